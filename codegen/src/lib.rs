@@ -1,0 +1,1 @@
+//! Prints lowered omplower IR as LLVM assembly.

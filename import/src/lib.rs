@@ -1,0 +1,1 @@
+//! Reads flang's generic-form MLIR into omplower IR.

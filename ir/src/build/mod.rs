@@ -1,0 +1,384 @@
+//! Appends instructions to blocks.
+
+use crate::{
+    Access, BinaryOp, Block, BulkOp, Call, CastOp, Clause, Construct, Definition, Directive, Edge,
+    Flags, FloatPredicate, Function, FunctionFlags, Inst, IntPredicate, Loc, Module, Op, Region,
+    Symbol, Type, UnaryOp, Value,
+};
+
+/// Where new instructions go, and the source location that they get.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Cursor {
+    pub region: Region,
+    pub block: Block,
+    pub loc: Loc,
+}
+
+/// A module and a [`Cursor`]. Its methods are those of [`Build`].
+#[derive(Debug)]
+pub struct Builder<'m> {
+    module: &'m mut Module,
+    cursor: Cursor,
+}
+
+impl<'m> Builder<'m> {
+    /// A builder at the end of the entry block of `region`.
+    pub fn new(module: &'m mut Module, region: Region, loc: Loc) -> Self {
+        let cursor = Cursor { region, block: module.entry(region), loc };
+        Self { module, cursor }
+    }
+
+    /// Defines `symbol` as `function` with an empty body, and gives a builder for that body.
+    pub fn function(module: &'m mut Module, symbol: Symbol, loc: Loc, function: Function) -> Self {
+        let params: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
+        let body = module.new_region(&params);
+        module.define(symbol, loc, Definition::Function(Function { body: Some(body), ..function }));
+        Self::new(module, body, loc)
+    }
+}
+
+impl Build for Builder<'_> {
+    fn module(&self) -> &Module {
+        self.module
+    }
+    fn module_mut(&mut self) -> &mut Module {
+        self.module
+    }
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+}
+
+/// A [`Value`], or a number that takes its type from where it is used.
+pub trait Operand {
+    /// The value itself, or a constant of type `ty`.
+    fn to_value(self, module: &mut Module, ty: Type) -> Value;
+}
+
+impl Operand for Value {
+    fn to_value(self, _: &mut Module, _: Type) -> Value {
+        self
+    }
+}
+
+impl Operand for i64 {
+    fn to_value(self, module: &mut Module, ty: Type) -> Value {
+        if ty.is_float() { module.float(ty, self as f64) } else { module.int(ty, self) }
+    }
+}
+
+impl Operand for f64 {
+    fn to_value(self, module: &mut Module, ty: Type) -> Value {
+        module.float(if ty.is_float() { ty } else { Type::F64 }, self)
+    }
+}
+
+macro_rules! binary_methods {
+    ($($method:ident $op:ident,)*) => {$(
+        #[doc = concat!("Appends `", stringify!($method), "`.")]
+        fn $method(&mut self, lhs: Value, rhs: impl Operand) -> Value {
+            self.binary(BinaryOp::$op, lhs, rhs)
+        }
+    )*};
+}
+
+/// Appends instructions at a [`Cursor`].
+///
+/// Nothing is checked here: the verifier reports every mistake, with its location.
+pub trait Build: Sized {
+    /// The module being built.
+    fn module(&self) -> &Module;
+    /// The module being built, to be changed.
+    fn module_mut(&mut self) -> &mut Module;
+    /// Where the next instruction goes.
+    fn cursor(&mut self) -> &mut Cursor;
+
+    /// The type of `value`.
+    fn ty(&self, value: Value) -> Type {
+        self.module().ty(value)
+    }
+
+    /// An integer constant.
+    fn int(&mut self, ty: Type, value: i64) -> Value {
+        self.module_mut().int(ty, value)
+    }
+
+    /// `operand` itself, or a constant of type `ty`.
+    fn operand(&mut self, ty: Type, operand: impl Operand) -> Value {
+        operand.to_value(self.module_mut(), ty)
+    }
+
+    /// Names `value` for readers, and gives it back.
+    fn named(&mut self, name: &str, value: Value) -> Value {
+        self.module_mut().set_name(value, name);
+        value
+    }
+
+    /// Appends an instruction that is in no block.
+    fn append(&mut self, inst: Inst) {
+        let block = self.cursor().block;
+        self.module_mut()[block].insts.push(inst);
+    }
+
+    /// Appends `op`, and gives its result if it has one.
+    fn emit(&mut self, op: Op) -> Option<Value> {
+        let loc = self.cursor().loc;
+        let inst = self.module_mut().new_inst(op, loc);
+        self.append(inst);
+        self.module()[inst].result
+    }
+
+    /// Appends `op`, and gives its result. If it has none, the verifier refuses what is given.
+    fn value(&mut self, op: Op) -> Value {
+        self.emit(op).unwrap_or_else(|| self.module_mut().new_param(Type::I1))
+    }
+
+    /// Appends a unary operation.
+    fn unary(&mut self, op: UnaryOp, value: Value) -> Value {
+        self.value(Op::Unary { op, flags: Flags::empty(), value })
+    }
+
+    /// Appends a binary operation.
+    fn binary(&mut self, op: BinaryOp, lhs: Value, rhs: impl Operand) -> Value {
+        self.binary_with(op, Flags::empty(), lhs, rhs)
+    }
+
+    /// Appends a binary operation that may assume `flags`.
+    fn binary_with(&mut self, op: BinaryOp, flags: Flags, lhs: Value, rhs: impl Operand) -> Value {
+        let rhs = self.operand(self.ty(lhs), rhs);
+        self.value(Op::Binary { op, flags, lhs, rhs })
+    }
+
+    binary_methods! {
+        add Add, sub Sub, mul Mul, sdiv Sdiv, udiv Udiv, srem Srem, urem Urem,
+        and And, or Or, xor Xor, smin Smin, smax Smax, umin Umin, umax Umax,
+        fadd Fadd, fsub Fsub, fmul Fmul, fdiv Fdiv,
+    }
+
+    /// Appends a comparison of integers or pointers.
+    fn icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: impl Operand) -> Value {
+        let rhs = self.operand(self.ty(lhs), rhs);
+        self.value(Op::Icmp { predicate, lhs, rhs })
+    }
+
+    /// Appends a comparison of floats.
+    fn fcmp(&mut self, predicate: FloatPredicate, lhs: Value, rhs: impl Operand) -> Value {
+        let rhs = self.operand(self.ty(lhs), rhs);
+        self.value(Op::Fcmp { flags: Flags::empty(), predicate, lhs, rhs })
+    }
+
+    /// Appends a choice between two values.
+    fn select(&mut self, condition: Value, then: Value, otherwise: impl Operand) -> Value {
+        let otherwise = self.operand(self.ty(then), otherwise);
+        self.value(Op::Select { flags: Flags::empty(), condition, then, otherwise })
+    }
+
+    /// Appends a conversion.
+    fn cast(&mut self, op: CastOp, value: Value, to: Type) -> Value {
+        self.value(Op::Cast { op, flags: Flags::empty(), value, to })
+    }
+
+    /// Converts a signed integer to another width. An `i1` counts as 0 or 1.
+    fn resize(&mut self, value: Value, to: Type) -> Value {
+        let from = self.ty(value);
+        if from == to {
+            value
+        } else if let Some(constant) = self.module().as_int(value) {
+            self.module_mut().constant(to, crate::Constant::Bits(constant as u128))
+        } else if from.int_bits() > to.int_bits() {
+            self.cast(CastOp::Trunc, value, to)
+        } else {
+            self.cast(if from == Type::I1 { CastOp::Zext } else { CastOp::Sext }, value, to)
+        }
+    }
+
+    /// Appends a stack slot.
+    fn alloca(&mut self, ty: Type) -> Value {
+        self.value(Op::Alloca { ty, count: None, align: None })
+    }
+
+    /// Appends the address of element `index` of an array of `ty`.
+    fn gep(&mut self, ty: Type, base: Value, index: impl Operand) -> Value {
+        let indices = vec![self.operand(Type::I64, index)];
+        self.value(Op::Gep { inbounds: false, ty, base, indices })
+    }
+
+    /// The address `bytes` after `base`.
+    fn offset(&mut self, base: Value, bytes: u64) -> Value {
+        if bytes == 0 { base } else { self.gep(Type::I8, base, bytes as i64) }
+    }
+
+    /// Appends a load.
+    fn load(&mut self, ty: Type, address: Value) -> Value {
+        self.value(Op::Load { ty, address, access: Access::default() })
+    }
+
+    /// Appends a store.
+    fn store(&mut self, value: Value, address: Value) {
+        self.emit(Op::Store { value, address, access: Access::default() });
+    }
+
+    /// Appends a copy between places that do not overlap.
+    fn memcpy(&mut self, to: Value, source: Value, bytes: impl Operand) {
+        let bytes = self.operand(Type::I64, bytes);
+        self.emit(Op::Bulk { op: BulkOp::Memcpy, to, source, bytes, access: Access::default() });
+    }
+
+    /// Appends a call to a function that has been declared.
+    fn call(&mut self, function: Symbol, args: &[Value]) -> Option<Value> {
+        self.emit_call(function, args, None)
+    }
+
+    /// Appends a call, by `signature` if it is not the function's own.
+    fn emit_call(
+        &mut self,
+        function: Symbol,
+        args: &[Value],
+        signature: Option<crate::Signature>,
+    ) -> Option<Value> {
+        let callee = self.module_mut().address(function);
+        let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
+        let call = Call { flags, callee, args: args.to_vec(), signature, attributes, memory: None };
+        self.emit(Op::Call(Box::new(call)))
+    }
+
+    /// A new block. It joins the current region when the builder first switches to it.
+    fn block(&mut self, name: &'static str, params: &[Type]) -> Block {
+        let block = self.module_mut().new_block(params);
+        self.module_mut()[block].name = Some(name.into());
+        block
+    }
+
+    /// Goes on at the end of `block`.
+    fn switch_to(&mut self, block: Block) {
+        let region = self.cursor().region;
+        self.module_mut().place_block(region, block);
+        self.cursor().block = block;
+    }
+
+    /// Ends the block with a jump.
+    fn jump(&mut self, block: Block, args: &[Value]) {
+        self.emit(Op::Jump { to: Edge { block, args: args.to_vec() }, hints: None });
+    }
+
+    /// Ends the block with a conditional branch.
+    fn branch(&mut self, condition: Value, then: impl Into<Edge>, otherwise: impl Into<Edge>) {
+        let (then, otherwise) = (then.into(), otherwise.into());
+        self.emit(Op::Branch { condition, then, otherwise, hints: None });
+    }
+
+    /// Ends the block by returning from the function.
+    fn ret(&mut self, value: Option<Value>) {
+        self.emit(Op::Return { value });
+    }
+
+    /// Jumps to `block`, unless the current block has ended already.
+    fn fall_into(&mut self, block: Block) {
+        if self.is_open() {
+            self.jump(block, &[]);
+        }
+    }
+
+    /// Whether the current block still lacks its terminator.
+    fn is_open(&mut self) -> bool {
+        let block = self.cursor().block;
+        self.module().terminator(block).is_none()
+    }
+
+    /// Runs `then` if `condition` holds.
+    fn if_then(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        let (yes, done) = (self.block("then", &[]), self.block("endif", &[]));
+        self.branch(condition, yes, done);
+        self.switch_to(yes);
+        then(self);
+        self.fall_into(done);
+        self.switch_to(done);
+    }
+
+    /// Runs `then` if `condition` holds, or else `otherwise`.
+    fn if_else(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        let [yes, no, done] = ["then", "else", "endif"].map(|name| self.block(name, &[]));
+        self.branch(condition, yes, no);
+        self.switch_to(yes);
+        then(self);
+        self.fall_into(done);
+        self.switch_to(no);
+        otherwise(self);
+        self.fall_into(done);
+        self.switch_to(done);
+    }
+
+    /// Runs `body` for as long as `condition` gives true.
+    fn while_loop(
+        &mut self,
+        condition: impl FnOnce(&mut Self) -> Value,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let [test, again, done] = ["while", "do", "done"].map(|name| self.block(name, &[]));
+        self.jump(test, &[]);
+        self.switch_to(test);
+        let holds = condition(self);
+        self.branch(holds, again, done);
+        self.switch_to(again);
+        body(self);
+        self.fall_into(test);
+        self.switch_to(done);
+    }
+
+    /// Runs `body` for each signed integer from `start` up to, and without, `end`.
+    fn for_range(&mut self, start: impl Operand, end: Value, body: impl FnOnce(&mut Self, Value)) {
+        let start = self.operand(self.ty(end), start);
+        let test = self.block("for", &[self.ty(end)]);
+        let (again, done) = (self.block("do", &[]), self.block("done", &[]));
+        let index = self.module()[test].params[0];
+        self.jump(test, &[start]);
+        self.switch_to(test);
+        let more = self.icmp(IntPredicate::Slt, index, end);
+        self.branch(more, again, done);
+        self.switch_to(again);
+        body(self, index);
+        if self.is_open() {
+            let next = self.binary_with(BinaryOp::Add, Flags::NSW, index, 1);
+            self.jump(test, &[next]);
+        }
+        self.switch_to(done);
+    }
+
+    /// Runs `fill` with the cursor at the end of the entry block of `region`, then comes back.
+    fn inside<T>(&mut self, region: Region, fill: impl FnOnce(&mut Self) -> T) -> T {
+        let outside = *self.cursor();
+        *self.cursor() = Cursor { region, block: self.module().entry(region), ..outside };
+        let result = fill(self);
+        *self.cursor() = outside;
+        result
+    }
+
+    /// A new region that `fill` fills, and that ends in `exit` unless `fill` ends it.
+    fn region(&mut self, exit: Op, fill: impl FnOnce(&mut Self)) -> Region {
+        let region = self.module_mut().new_region(&[]);
+        self.inside(region, |builder| {
+            fill(builder);
+            if builder.is_open() {
+                builder.emit(exit);
+            }
+        });
+        region
+    }
+
+    /// Appends a construct, with a body unless it is standalone.
+    fn construct(
+        &mut self,
+        directive: Directive,
+        clauses: impl IntoIterator<Item = Clause>,
+        body: Option<Region>,
+    ) {
+        let clauses = clauses.into_iter().collect();
+        self.emit(Op::Construct(Box::new(Construct { directive, clauses, body })));
+    }
+}

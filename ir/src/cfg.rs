@@ -1,0 +1,126 @@
+//! The control-flow graph of one region, and its dominator tree.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Module, Op, Region};
+
+/// The blocks that a region's entry reaches, numbered in reverse postorder.
+///
+/// In that order every block comes after those that dominate it, and the entry is number 0.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    blocks: Vec<Block>,
+    numbers: FxHashMap<Block, usize>,
+    predecessors: Vec<Vec<usize>>,
+    dominators: Vec<usize>,
+    /// Each block's subtree of the dominator tree, as a range of preorder positions.
+    subtrees: Vec<std::ops::Range<usize>>,
+}
+
+impl Cfg {
+    /// Analyses `region`, none of whose branches may leave it.
+    pub fn new(module: &Module, region: Region) -> Self {
+        let blocks = module.reverse_postorder(region);
+        let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let mut predecessors = vec![Vec::new(); blocks.len()];
+        for (number, &block) in blocks.iter().enumerate() {
+            for successor in module.successors(block) {
+                predecessors[numbers[&successor]].push(number);
+            }
+        }
+        let dominators = immediate_dominators(&predecessors);
+        let subtrees = subtrees(&dominators);
+        Self { blocks, numbers, predecessors, dominators, subtrees }
+    }
+
+    /// The reachable blocks, in reverse postorder.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The number of `block`, if it is reachable.
+    pub fn number(&self, block: Block) -> Option<usize> {
+        self.numbers.get(&block).copied()
+    }
+
+    /// The block at the start of each edge into block `number`, in rising order.
+    pub fn predecessors(&self, number: usize) -> &[usize] {
+        &self.predecessors[number]
+    }
+
+    /// The nearest other block on every path to block `number`. The entry's is itself.
+    pub fn immediate_dominator(&self, number: usize) -> usize {
+        self.dominators[number]
+    }
+
+    /// Whether every path to block `below` passes through block `above`.
+    pub fn dominates(&self, above: usize, below: usize) -> bool {
+        self.subtrees[above].contains(&self.subtrees[below].start)
+    }
+}
+
+impl Module {
+    /// The block at the end of each edge out of `block`.
+    pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.terminator(block).into_iter().flat_map(Op::edges).map(|edge| edge.block)
+    }
+
+    /// The blocks that the entry of `region` reaches, each after those that dominate it.
+    pub fn reverse_postorder(&self, region: Region) -> Vec<Block> {
+        if self[region].blocks.len() == 1 {
+            return self[region].blocks.clone();
+        }
+        let mut order = Vec::new();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut stack = vec![(self.entry(region), false)];
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                order.push(block);
+            } else if seen.insert(block) {
+                stack.push((block, true));
+                stack.extend(self.successors(block).map(|successor| (successor, false)));
+            }
+        }
+        order.reverse();
+        order
+    }
+}
+
+/// The iterative algorithm of Cooper, Harvey and Kennedy.
+fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
+    const UNKNOWN: usize = usize::MAX;
+    let mut dominators = vec![UNKNOWN; predecessors.len()];
+    dominators[0] = 0;
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (block, from) in predecessors.iter().enumerate().skip(1) {
+            // Latest first: the common ancestor then only ever climbs, which keeps a block with
+            // very many predecessors linear.
+            let known = from.iter().rev().copied().filter(|&from| dominators[from] != UNKNOWN);
+            let common = known.reduce(|mut a, mut b| {
+                while a != b {
+                    (a, b) = (dominators[a.max(b)], a.min(b));
+                }
+                a
+            });
+            let common = common.expect("a block follows one of its predecessors");
+            changed |= std::mem::replace(&mut dominators[block], common) != common;
+        }
+    }
+    dominators
+}
+
+fn subtrees(dominators: &[usize]) -> Vec<std::ops::Range<usize>> {
+    let mut sizes = vec![1; dominators.len()];
+    for block in (1..dominators.len()).rev() {
+        sizes[dominators[block]] += sizes[block];
+    }
+    // Each range starts as its block alone, and grows as its children are given their places.
+    let mut ranges = vec![std::ops::Range { start: 0, end: 1 }; dominators.len()];
+    for block in 1..dominators.len() {
+        let start = ranges[dominators[block]].end;
+        ranges[dominators[block]].end += sizes[block];
+        ranges[block] = start..start + 1;
+    }
+    ranges
+}

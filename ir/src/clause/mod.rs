@@ -1,0 +1,264 @@
+//! Clauses: the table that defines them, and the list in which a construct keeps them.
+
+mod list;
+mod payload;
+
+pub use list::{Clauses, Key};
+pub use payload::*;
+
+use crate::{Ordering, Part, PartMut, Unroll, Value, Walk};
+
+/// How often a clause may stand on one directive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Occurs {
+    Once,
+    Many,
+}
+
+/// What becomes of a clause. A pass that meets any but a hint must act on it or report it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    /// It decides what the program does.
+    Lowered,
+    /// It is checked, and has no effect on a host that is its own device.
+    Hint,
+}
+
+/// Defines [`Clause`]. The text form is the word, then any payload in parentheses.
+macro_rules! clauses {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident $(($binding:ident: $payload:ty))? = $word:literal, $occurs:ident, $treatment:ident;
+    )*) => {
+        /// A clause of a directive. [`Directive::clauses`](crate::Directive::clauses) says where
+        /// each is allowed.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub enum Clause { $($(#[$doc])* $name $(($payload))?,)* }
+
+        keywords! {
+            /// A [`Clause`] without its payload.
+            pub enum ClauseKind { $($name = $word,)* }
+        }
+
+        impl Clause {
+            /// Which clause this is.
+            pub fn kind(&self) -> ClauseKind {
+                match self { $(Self::$name { .. } => ClauseKind::$name,)* }
+            }
+        }
+
+        impl ClauseKind {
+            /// How often it may stand on one directive.
+            pub const fn occurs(self) -> Occurs {
+                match self { $(Self::$name => Occurs::$occurs,)* }
+            }
+
+            /// Whether lowering acts on it.
+            pub const fn treatment(self) -> Treatment {
+                match self { $(Self::$name => Treatment::$treatment,)* }
+            }
+        }
+
+        impl Walk for Clause {
+            fn walk(&self, visit: &mut impl FnMut(Part)) {
+                match self { $(Self::$name $(($binding))? => { $($binding.walk(visit);)? })* }
+            }
+            fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
+                match self { $(Self::$name $(($binding))? => { $($binding.walk_mut(visit);)? })* }
+            }
+        }
+
+        /// A [`Key`] for each clause that has a payload.
+        pub mod key {
+            $($(
+                #[doc = concat!("Finds the ", stringify!($binding), " of `", $word, "`.")]
+                #[derive(Clone, Copy, Debug)]
+                pub struct $name;
+            )?)*
+        }
+
+        $($(
+            impl Key for key::$name {
+                type Payload = $payload;
+
+                fn view(clause: &Clause) -> Option<&$payload> {
+                    if let Clause::$name(payload) = clause { Some(payload) } else { None }
+                }
+            }
+        )?)*
+    };
+}
+
+clauses! {
+    /// If false, the construct runs on one thread, at once, in one lane, or does not cancel.
+    If(condition: Value) = "if", Once, Lowered;
+    /// The size of the team.
+    NumThreads(count: Value) = "num_threads", Once, Lowered;
+    /// Where the team's threads run.
+    ProcBind(policy: ProcBind) = "proc_bind", Once, Lowered;
+    /// The size of the league.
+    NumTeams(range: NumTeams) = "num_teams", Once, Lowered;
+    /// The most threads in each team.
+    ThreadLimit(count: Value) = "thread_limit", Once, Lowered;
+
+    /// With `none`, every outer variable that the body uses must be named in a clause.
+    Default(sharing: DefaultSharing) = "default", Once, Hint;
+    /// Names variables that are shared, as they are by default.
+    Shared(addresses: Vec<Value>) = "shared", Many, Hint;
+    /// A copy with no value yet.
+    Private(binding: Binding) = "private", Many, Lowered;
+    /// A copy that starts with the original's value.
+    Firstprivate(binding: Binding) = "firstprivate", Many, Lowered;
+    /// A copy whose value after the last iteration goes to the original.
+    Lastprivate(copy: Lastprivate) = "lastprivate", Many, Lowered;
+    /// A copy that advances by a step in each iteration.
+    Linear(copy: Linear) = "linear", Many, Lowered;
+    /// A copy that starts as the identity, and is combined into the original at the end.
+    Reduction(copy: Reduction) = "reduction", Many, Lowered;
+    /// A variable into which the group's tasks reduce.
+    TaskReduction(variable: TaskReduction) = "task_reduction", Many, Lowered;
+    /// A copy that takes part in an enclosing `task_reduction` or `reduction(task)`.
+    InReduction(copy: InReduction) = "in_reduction", Many, Lowered;
+    /// Gives every thread's copy of a threadprivate global the value of the first thread's.
+    Copyin(global: Copyin) = "copyin", Many, Lowered;
+    /// Gives every thread's variable the value that it has on the thread that ran the body.
+    Copyprivate(variable: Variable) = "copyprivate", Many, Lowered;
+    /// No thread starts the body until all have made their copies, so it may write the originals.
+    CopyBarrier = "copy_barrier", Once, Lowered;
+
+    /// How iterations are dealt to threads.
+    Schedule(schedule: Schedule) = "schedule", Once, Lowered;
+    /// How iterations are dealt to teams.
+    DistSchedule(schedule: DistSchedule) = "dist_schedule", Once, Lowered;
+    /// Shares out only this many outer dimensions, rather than all.
+    Collapse(depth: u32) = "collapse", Once, Lowered;
+    /// The loop holds `omp.ordered`, or with a depth, `omp.doacross` over that many dimensions.
+    Ordered(depth: Option<u32>) = "ordered", Once, Lowered;
+    /// The iterations may run in any order.
+    Order(order: Order) = "order", Once, Lowered;
+    /// Leaves out the closing barrier, or defers the work as a task.
+    Nowait = "nowait", Once, Lowered;
+    /// What shares the iterations of an `omp.loop`.
+    Bind(binding: Bind) = "bind", Once, Lowered;
+    /// Tiles the outer dimensions. The loop's levels then share out the tiles.
+    Tile(sizes: Vec<Value>) = "tile", Once, Lowered;
+    /// Unrolls the loop. With a factor, the loop's levels share out groups of that many iterations.
+    Unroll(factor: Unroll) = "unroll", Once, Lowered;
+    /// Iterations this far apart may depend on one another.
+    Safelen(distance: u32) = "safelen", Once, Lowered;
+    /// The preferred number of lanes.
+    Simdlen(lanes: u32) = "simdlen", Once, Lowered;
+    /// Promises the alignment of a pointer.
+    Aligned(pointer: Aligned) = "aligned", Many, Lowered;
+    /// Accesses through this pointer need not be cached.
+    Nontemporal(pointer: Value) = "nontemporal", Many, Lowered;
+
+    /// The number of the thread that runs the body.
+    Filter(thread: Value) = "filter", Once, Lowered;
+    /// The name of a critical section, which is global to the program.
+    Name(name: String) = "name", Once, Lowered;
+    /// A sum of `omp_sync_hint_t` values.
+    Hint(bits: u64) = "hint", Once, Hint;
+    /// Orders the threads of an `omp.for`, which is the default.
+    Threads = "threads", Once, Lowered;
+    /// Orders the lanes of an `omp.simd`.
+    Simd = "simd", Once, Lowered;
+    /// Waits for the iteration whose indices differ from the current ones by these amounts.
+    Sink(offsets: Vec<i64>) = "sink", Many, Lowered;
+    /// Releases the iterations that wait for this one.
+    Source = "source", Once, Lowered;
+    /// By default `relaxed` on an atomic, and `seq_cst` on a flush.
+    MemoryOrder(ordering: Ordering) = "memory_order", Once, Lowered;
+    /// The ordering of a comparison that fails.
+    Fail(ordering: Ordering) = "fail", Once, Lowered;
+    /// The comparison may fail spuriously.
+    Weak = "weak", Once, Hint;
+    /// The variables to flush. All memory is flushed regardless.
+    List(addresses: Vec<Value>) = "list", Once, Hint;
+
+    /// If true, the task's descendants run at once.
+    Final(condition: Value) = "final", Once, Lowered;
+    /// Tasks with a higher priority should run first.
+    Priority(priority: Value) = "priority", Once, Lowered;
+    /// The task may move between threads.
+    Untied = "untied", Once, Hint;
+    /// The task may share its parent's copies.
+    Mergeable = "mergeable", Once, Hint;
+    /// The task should run near this data.
+    Affinity(addresses: Vec<Value>) = "affinity", Many, Hint;
+    /// Stores here an event, which must be fulfilled before the task counts as complete.
+    Detach(address: Value) = "detach", Once, Lowered;
+    /// Orders the task after the earlier siblings that name the same address.
+    Depend(dependence: Depend) = "depend", Many, Lowered;
+    /// The least number of iterations in a task.
+    Grainsize(size: Grain) = "grainsize", Once, Lowered;
+    /// The number of tasks.
+    NumTasks(count: Grain) = "num_tasks", Once, Lowered;
+    /// Does not wait for the tasks.
+    Nogroup = "nogroup", Once, Lowered;
+    /// The address of the pointer-sized handle to act on.
+    Object(address: Value) = "object", Once, Lowered;
+    /// Changes the kind of a dependence object.
+    Update(kind: DependKind) = "update", Once, Lowered;
+    /// Destroys the object.
+    Destroy = "destroy", Once, Lowered;
+    /// The kind of construct to cancel.
+    Kind(kind: CancelKind) = "kind", Once, Lowered;
+
+    /// The device to use.
+    Device(number: Value) = "device", Once, Lowered;
+    /// Makes host data available on the device.
+    Map(data: Map) = "map", Many, Lowered;
+    /// Passes a value into a target region.
+    Capture(value: Alias) = "capture", Many, Lowered;
+    /// Passes a pointer to device memory into a target region.
+    IsDevicePtr(pointer: Alias) = "is_device_ptr", Many, Lowered;
+    /// Passes a variable that is already on the device into a target region.
+    HasDeviceAddr(address: Alias) = "has_device_addr", Many, Lowered;
+    /// Gives the body the device's counterpart of a pointer.
+    UseDevicePtr(pointer: Alias) = "use_device_ptr", Many, Lowered;
+    /// Gives the body the device's address of a variable.
+    UseDeviceAddr(address: Alias) = "use_device_addr", Many, Lowered;
+    /// Makes an allocator that lasts as long as the region.
+    UsesAllocators(allocator: UsesAllocator) = "uses_allocators", Many, Lowered;
+    /// The bytes of fast memory that a GPU would reserve for each team.
+    DynCgroupMem(bytes: Value) = "ompx_dyn_cgroup_mem", Once, Hint;
+    /// Initialises an interop object.
+    Init(uses: InteropUses) = "init", Once, Lowered;
+    /// Waits for the work of an interop object.
+    Use = "use", Once, Lowered;
+    /// A function and its variant, one of which the body calls.
+    Variant(choice: Variant) = "variant", Many, Lowered;
+    /// If true, no variant is chosen.
+    Novariants(condition: Value) = "novariants", Once, Lowered;
+    /// If true, no variant that needs the `dispatch` context is chosen.
+    Nocontext(condition: Value) = "nocontext", Once, Lowered;
+
+    /// A variable of `omp.allocate`.
+    Variable(variable: Allocated) = "variable", Many, Lowered;
+    /// When an `omp.error` takes effect; by default, at `compilation`.
+    At(time: ErrorTime) = "at", Once, Lowered;
+    /// By default, `fatal`.
+    Severity(severity: Severity) = "severity", Once, Lowered;
+    /// The text of an `omp.error`.
+    Message(text: String) = "message", Once, Lowered;
+
+    /// The directive from which a pass made this one.
+    Origin(directive: crate::Directive) = "origin", Once, Hint;
+}
+
+impl Clause {
+    /// The private copy that the clause makes, if it makes one.
+    pub fn binding(&self) -> Option<&Binding> {
+        match self {
+            Self::Private(binding)
+            | Self::Firstprivate(binding)
+            | Self::Lastprivate(Lastprivate { binding, .. })
+            | Self::Linear(Linear { binding, .. })
+            | Self::Reduction(Reduction { binding, .. })
+            | Self::InReduction(InReduction { binding, .. }) => Some(binding),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Constructs: which directives exist, what they enclose and which clauses they allow.
+
+use crate::{ClauseKind, Clauses, Def, Region, Type, Value};
+
+records! {
+    /// A directive that is not a loop or an atomic.
+    pub struct Construct {
+        directive: Directive,
+        clauses: Clauses,
+        /// Absent from a standalone directive.
+        body: Option<Region>,
+    }
+
+    /// A rectangular loop nest, and the stack of levels that share out its iterations.
+    ///
+    /// The text form names the first level before the dimensions:
+    /// `omp.for %i: i64 = 0 to %n nowait omp.simd simdlen(4) { ... }`.
+    pub struct Loop {
+        /// Outermost first. Their bounds are evaluated once, outside every level's copies.
+        dimensions: Vec<Dimension>,
+        /// Outermost first. A level's clauses may use the copies of the levels before it.
+        levels: Vec<Level>,
+        /// One iteration; in a scan, its input phase.
+        body: Region,
+        scan: Option<Scan>,
+    }
+
+    /// One loop of a nest. Its bounds and step are signed, and have the type of its index.
+    #[derive(Copy)]
+    pub struct Dimension {
+        index: Def,
+        "=" start: Value,
+        bound: Bound,
+        end: Value,
+        /// 1 by default.
+        ["step"] step: Option<Value>,
+    }
+
+    /// One way in which a loop's iterations are shared out.
+    pub struct Level {
+        directive: Directive,
+        clauses: Clauses,
+    }
+
+    /// The phase of an iteration in which each `inscan` copy holds its running total.
+    #[derive(Copy)]
+    pub struct Scan {
+        "scan" kind: ScanKind,
+        body: Region,
+    }
+
+    /// An indivisible access to a variable of any type.
+    pub struct Atomic {
+        /// `omp.atomic`.
+        directive: Directive,
+        ty: Type,
+        "," address: Value,
+        clauses: Clauses,
+        kind: AtomicKind,
+    }
+}
+
+forms! {
+    /// What an [`Atomic`] does.
+    #[derive(Copy)]
+    pub enum AtomicKind {
+        /// Gives the value.
+        Read = "read",
+        Write { "write" value: Value },
+        /// Stores what `body` yields for the `old` value. The body may run more than once.
+        Update { "update" ["capture"] capture: Option<Captured>, old: Def, body: Region },
+        /// Stores `new` if the variable equals `expected` as a number, and gives the old value.
+        Compare { "compare" expected: Value, "," new: Value },
+    }
+}
+
+keywords! {
+    /// Whether a loop reaches its end value.
+    pub enum Bound {
+        Exclusive = "to",
+        Inclusive = "through",
+    }
+
+    /// Whether a running total includes the current iteration.
+    pub enum ScanKind {
+        Inclusive = "inclusive",
+        Exclusive = "exclusive",
+    }
+
+    /// Which value an atomic update gives.
+    pub enum Captured {
+        Old = "old",
+        New = "new",
+    }
+}
+
+/// What a directive applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// It is a [`Construct`] with no body.
+    Standalone,
+    /// It is a [`Construct`] with a body, which ends in `terminator`.
+    Block,
+    /// It is a [`Level`] of a loop, whose body ends in `yield`.
+    Level,
+    /// It is an [`Atomic`].
+    Atomic,
+}
+
+macro_rules! directives {
+    ($($(#[$doc:meta])* $name:ident = $word:literal, $shape:ident, [$($clause:ident)*];)*) => {
+        keywords! {
+            /// The kind of a construct, or of one level of a loop.
+            pub enum Directive { $($(#[$doc])* $name = $word,)* }
+        }
+
+        impl Directive {
+            /// What the directive applies to.
+            pub const fn shape(self) -> Shape {
+                match self { $(Self::$name => Shape::$shape,)* }
+            }
+
+            /// The clauses that it allows.
+            pub const fn clauses(self) -> &'static [ClauseKind] {
+                match self { $(Self::$name => &[$(ClauseKind::$clause),*],)* }
+            }
+        }
+    };
+}
+
+directives! {
+    /// Runs the body on every thread of a new team.
+    Parallel = "omp.parallel", Block,
+        [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier Origin];
+    /// Runs the body on the first thread of every team of a new league.
+    Teams = "omp.teams", Block,
+        [If NumTeams ThreadLimit Default Shared Private Firstprivate Reduction];
+
+    /// Shares iterations among the teams of a league.
+    Distribute = "omp.distribute", Level,
+        [DistSchedule Collapse Order Tile Unroll Private Firstprivate Lastprivate Reduction];
+    /// Shares iterations among the threads of a team.
+    For = "omp.for", Level,
+        [Schedule Collapse Ordered Order Nowait Tile Unroll Private Firstprivate Lastprivate Linear
+         Reduction CopyBarrier Origin];
+    /// Shares iterations among new tasks.
+    Taskloop = "omp.taskloop", Level,
+        [If Final Priority Untied Mergeable Grainsize NumTasks Nogroup Collapse Tile Unroll Default
+         Shared Private Firstprivate Lastprivate Reduction InReduction];
+    /// Shares iterations among vector lanes.
+    Simd = "omp.simd", Level,
+        [If Safelen Simdlen Aligned Nontemporal Collapse Order Tile Unroll Private Lastprivate
+         Linear Reduction];
+    /// Shares iterations among whatever it binds to.
+    Loop = "omp.loop", Level, [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
+    /// Runs every iteration, in order, on the current thread.
+    Canonical = "omp.canonical", Level, [Tile Unroll Private Firstprivate Lastprivate Reduction];
+
+    /// Shares the `omp.section`s of its body among the threads of a team.
+    Sections = "omp.sections", Block, [Nowait Private Firstprivate Lastprivate Reduction CopyBarrier];
+    /// One unit of `omp.sections`.
+    Section = "omp.section", Block, [];
+    /// Runs the body on one thread of the team.
+    Single = "omp.single", Block, [Nowait Private Firstprivate Copyprivate];
+    /// Runs the body on every thread of the team, with copies and reductions of its own.
+    Scope = "omp.scope", Block, [Nowait Private Firstprivate Reduction Origin];
+    /// Runs the body on one given thread of the team.
+    Masked = "omp.masked", Block, [Filter];
+    /// Runs the body on thread 0.
+    Master = "omp.master", Block, [];
+
+    /// Runs the body on one thread at a time, among all regions of the same name.
+    Critical = "omp.critical", Block, [Name Hint];
+    /// Runs the body in the order of the enclosing loop's iterations.
+    Ordered = "omp.ordered", Block, [Threads Simd];
+    /// Waits for earlier iterations of an `ordered(n)` loop, or lets later ones go on.
+    Doacross = "omp.doacross", Standalone, [Sink Source];
+    /// Reads, writes, updates or compares a variable indivisibly.
+    Atomic = "omp.atomic", Atomic, [MemoryOrder Fail Weak Hint];
+    /// Waits for the whole team and its tasks.
+    Barrier = "omp.barrier", Standalone, [];
+    /// Orders this thread's accesses to memory.
+    Flush = "omp.flush", Standalone, [MemoryOrder List];
+
+    /// Runs the body now or later, on any thread of the team.
+    Task = "omp.task", Block,
+        [If Final Priority Untied Mergeable Affinity Detach Depend Default Shared Private
+         Firstprivate InReduction Origin];
+    /// Runs the body, then waits for the tasks that it made and their descendants.
+    Taskgroup = "omp.taskgroup", Block, [TaskReduction];
+    /// Waits for the current task's children, or for those that `depend` names.
+    Taskwait = "omp.taskwait", Standalone, [Depend Nowait];
+    /// Lets the thread run another task.
+    Taskyield = "omp.taskyield", Standalone, [];
+    /// Initialises, updates or destroys a dependence object.
+    Depobj = "omp.depobj", Standalone, [Object Depend Update Destroy];
+
+    /// Cancels the enclosing construct of a kind.
+    Cancel = "omp.cancel", Standalone, [Kind If];
+    /// Leaves the enclosing construct of a kind if it has been cancelled.
+    CancellationPoint = "omp.cancellation_point", Standalone, [Kind];
+
+    /// Runs the body on a device, which is the host. It sees outer values only through clauses.
+    Target = "omp.target", Block,
+        [If Device Nowait Depend ThreadLimit Map Capture IsDevicePtr HasDeviceAddr Private
+         Firstprivate InReduction UsesAllocators DynCgroupMem];
+    /// Keeps data on a device while the body runs.
+    TargetData = "omp.target_data", Block, [If Device Map UseDevicePtr UseDeviceAddr];
+    /// Puts data on a device.
+    TargetEnterData = "omp.target_enter_data", Standalone, [If Device Nowait Depend Map];
+    /// Takes data off a device.
+    TargetExitData = "omp.target_exit_data", Standalone, [If Device Nowait Depend Map];
+    /// Copies data to or from a device.
+    TargetUpdate = "omp.target_update", Standalone, [If Device Nowait Depend Map];
+    /// Initialises, uses or destroys a handle to a foreign runtime, of which the host has none.
+    Interop = "omp.interop", Standalone, [Object Init Use Destroy Device Nowait Depend];
+    /// Chooses the variant of a function that the body calls.
+    Dispatch = "omp.dispatch", Block, [Variant Novariants Nocontext Device Nowait Depend];
+
+    /// Gives the body variables from an allocator, and frees them after it.
+    Allocate = "omp.allocate", Block, [Variable];
+    /// Reports a warning, or stops the program.
+    Error = "omp.error", Standalone, [At Severity Message];
+}
+
+impl Loop {
+    /// The level of that kind.
+    pub fn level(&self, directive: Directive) -> Option<&Level> {
+        self.levels.iter().find(|level| level.directive == directive)
+    }
+}

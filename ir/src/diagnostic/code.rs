@@ -1,0 +1,18 @@
+//! The stable code of every diagnostic.
+
+keywords! {
+    /// Names the rule that a [`Diagnostic`](crate::Diagnostic) is about. Codes never change.
+    #[non_exhaustive]
+    pub enum Code {
+        /// The text does not follow the grammar.
+        Syntax = "syntax",
+        /// The input exceeds a stated limit.
+        Limit = "limit",
+        /// The target is not one of those supported, or not the one that the input is for.
+        UnsupportedTarget = "unsupported-target",
+        /// The input is valid, and omplower cannot lower it.
+        Unsupported = "unsupported",
+        /// An `omp.error` that takes effect at compilation.
+        ErrorDirective = "error-directive",
+    }
+}

@@ -1,0 +1,138 @@
+//! What passes need in order to change a module: replace values, move blocks, clone regions.
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Block, Inst, InstData, Module, Op, PartMut, Region, RegionData, Value, ValueDef, Walk,
+};
+
+impl Module {
+    /// Makes every use of `old` stand for `new`, in constant time.
+    ///
+    /// Operands keep the old id until [`Module::settle`] runs, as it must before a pass ends.
+    /// Until then, read them through [`Module::resolve`].
+    pub fn replace_value(&mut self, old: Value, new: Value) {
+        let new = self.resolve(new);
+        if new != old {
+            self.values[old].def = ValueDef::Replaced(new);
+            if self.name(new).is_none()
+                && let Some(name) = self.value_names.remove(&old)
+            {
+                self.set_name(new, name);
+            }
+        }
+    }
+
+    /// The value that stands for `value` now.
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let ValueDef::Replaced(new) = self.def(value) {
+            value = new;
+        }
+        value
+    }
+
+    /// Resolves the operands of one instruction.
+    pub fn settle_inst(&mut self, inst: Inst) {
+        let values = &mut self.values;
+        self.insts[inst].op.map_uses(|operand| {
+            let mut last = operand;
+            while let ValueDef::Replaced(new) = values[last].def {
+                last = new;
+            }
+            // Shorten the chain, or a long one would be followed once for every use.
+            let mut link = operand;
+            while let ValueDef::Replaced(next) = values[link].def {
+                values[link].def = ValueDef::Replaced(last);
+                link = next;
+            }
+            last
+        });
+    }
+
+    /// Resolves every operand in the module.
+    pub fn settle(&mut self) {
+        for inst in self.insts.keys() {
+            self.settle_inst(inst);
+        }
+    }
+
+    /// Moves the operation out of `inst`, which must then be dropped or be given another.
+    pub fn take_op(&mut self, inst: Inst) -> Op {
+        std::mem::replace(&mut self[inst].op, Op::Unreachable)
+    }
+
+    /// Empties `region`, and gives its blocks, which can then be placed elsewhere.
+    pub fn take_blocks(&mut self, region: Region) -> Vec<Block> {
+        let blocks = std::mem::take(&mut self[region].blocks);
+        for &block in &blocks {
+            self[block].placed = false;
+        }
+        blocks
+    }
+
+    /// A deep copy of `region`, in which each key of `renamed` is replaced by its value.
+    ///
+    /// `renamed` gains an entry for every value that the region defines.
+    pub fn clone_region(
+        &mut self,
+        region: Region,
+        renamed: &mut FxHashMap<Value, Value>,
+    ) -> Region {
+        let clone = self.clone_definitions(region, renamed);
+        // Blocks come in any order, so a use can be renamed only when all definitions are.
+        for inst in self.nested_insts(clone) {
+            self.settle_inst(inst);
+            self[inst].op.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
+        }
+        clone
+    }
+
+    fn clone_definitions(
+        &mut self,
+        region: Region,
+        renamed: &mut FxHashMap<Value, Value>,
+    ) -> Region {
+        let clone = self.regions.push(RegionData::default());
+        let originals = self[region].blocks.clone();
+        let blocks: FxHashMap<Block, Block> =
+            originals.iter().map(|&block| (block, self.new_block(&[]))).collect();
+        for original in originals {
+            let block = blocks[&original];
+            self.place_block(clone, block);
+            self[block].name = self[original].name.clone();
+            for param in self[original].params.clone() {
+                let param = self.clone_value(param, ValueDef::Param, renamed);
+                self[block].params.push(param);
+            }
+            for inst in self[original].insts.clone() {
+                let InstData { mut op, result, loc } = self[inst].clone();
+                op.walk_mut(&mut |part| match part {
+                    PartMut::Def(def) => *def = self.clone_value(*def, ValueDef::Param, renamed),
+                    PartMut::Successor(successor) => *successor = blocks[successor],
+                    PartMut::Region(inner) => *inner = self.clone_definitions(*inner, renamed),
+                    _ => {}
+                });
+                let def = ValueDef::Result(self.insts.next_key());
+                let result = result.map(|result| self.clone_value(result, def, renamed));
+                let inst = self.insts.push(InstData { op, result, loc });
+                self[block].insts.push(inst);
+            }
+        }
+        clone
+    }
+
+    fn clone_value(
+        &mut self,
+        old: Value,
+        def: ValueDef,
+        renamed: &mut FxHashMap<Value, Value>,
+    ) -> Value {
+        let new = self.new_param(self.ty(old));
+        self.values[new].def = def;
+        if let Some(name) = self.value_names.get(&old) {
+            self.value_names.insert(new, name.clone());
+        }
+        renamed.insert(old, new);
+        new
+    }
+}

@@ -1,0 +1,40 @@
+//! The intermediate representation of omplower: low-level SSA with parallel constructs.
+//!
+//! A [`Module`] owns every entity in arenas and hands out 32-bit ids. A function's body is a
+//! [`Region`], a graph of [`Block`]s that hold [`Inst`]ructions. A construct is an instruction
+//! with [`Clause`]s that owns regions in turn. A region sees the values around it, and none of
+//! its own escape.
+
+#[macro_use]
+mod define;
+
+mod attributes;
+mod build;
+mod cfg;
+mod clause;
+mod constant;
+mod construct;
+mod diagnostic;
+mod edit;
+mod entities;
+mod module;
+mod op;
+mod symbol;
+mod target;
+mod types;
+mod walk;
+
+pub use attributes::*;
+pub use build::{Build, Builder, Cursor, Operand};
+pub use cfg::Cfg;
+pub use clause::*;
+pub use constant::Constant;
+pub use construct::*;
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note};
+pub use entities::*;
+pub use module::{BlockData, InstData, Module, RegionData, ValueDef};
+pub use op::*;
+pub use symbol::*;
+pub use target::{Arch, Os, Target};
+pub use types::{FloatKind, Layout, TypeData};
+pub use walk::{Part, PartMut, Walk};

@@ -1,0 +1,265 @@
+//! The arenas that hold a program.
+//!
+//! They span the module rather than one function, so that a block moves to another function
+//! without any id changing.
+
+use std::ops::{Index, IndexMut};
+
+use cranelift_entity::PrimaryMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::types::Types;
+use crate::{
+    AliasClass, Block, Constant, File, Inst, Loc, Location, Op, Region, Symbol, SymbolData, Target,
+    Type, Value, Walk,
+};
+
+/// One translation unit.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The target whose ABI the module is written for, if it depends on one.
+    pub target: Option<Target>,
+    pub(crate) types: Types,
+    pub(crate) values: PrimaryMap<Value, ValueData>,
+    pub(crate) constants: IndexMap<(Type, Constant), Value, FxBuildHasher>,
+    pub(crate) insts: PrimaryMap<Inst, InstData>,
+    pub(crate) blocks: PrimaryMap<Block, BlockData>,
+    pub(crate) regions: PrimaryMap<Region, RegionData>,
+    pub(crate) symbols: PrimaryMap<Symbol, SymbolData>,
+    pub(crate) symbols_by_name: FxHashMap<String, Symbol>,
+    pub(crate) last_suffix: FxHashMap<String, u32>,
+    pub(crate) defined: Vec<Symbol>,
+    pub(crate) alias_classes: IndexSet<(String, Option<AliasClass>), FxBuildHasher>,
+    pub(crate) files: IndexSet<String, FxBuildHasher>,
+    pub(crate) value_names: FxHashMap<Value, String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ValueData {
+    pub(crate) ty: Type,
+    pub(crate) def: ValueDef,
+}
+
+/// Where a [`Value`] comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueDef {
+    /// It is a constant, whose content [`Module::as_constant`] gives.
+    Constant(u32),
+    /// It is the result of an instruction.
+    Result(Inst),
+    /// It is a parameter of a block, or a [`Def`](crate::Def) of a construct.
+    Param,
+    /// It has been replaced. See [`Module::replace_value`].
+    Replaced(Value),
+}
+
+/// The content of an [`Inst`].
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct InstData {
+    pub op: Op,
+    pub result: Option<Value>,
+    pub loc: Loc,
+}
+
+/// The content of a [`Block`].
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Inst>,
+    /// A label for readers. It need not be unique.
+    pub name: Option<std::borrow::Cow<'static, str>>,
+    /// Whether a region lists the block.
+    pub(crate) placed: bool,
+}
+
+/// The content of a [`Region`].
+#[derive(Clone, Debug, Default)]
+pub struct RegionData {
+    /// The entry, then the others in any order.
+    pub blocks: Vec<Block>,
+}
+
+macro_rules! arenas {
+    ($($field:ident: $id:ident => $data:ident),*) => {$(
+        impl Index<$id> for Module {
+            type Output = $data;
+
+            fn index(&self, id: $id) -> &$data {
+                &self.$field[id]
+            }
+        }
+
+        impl IndexMut<$id> for Module {
+            fn index_mut(&mut self, id: $id) -> &mut $data {
+                &mut self.$field[id]
+            }
+        }
+    )*};
+}
+
+arenas!(insts: Inst => InstData, blocks: Block => BlockData, regions: Region => RegionData);
+arenas!(symbols: Symbol => SymbolData);
+
+impl Default for Module {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new() -> Self {
+        Self {
+            target: None,
+            types: Types::default(),
+            values: PrimaryMap::new(),
+            constants: IndexMap::default(),
+            insts: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            regions: PrimaryMap::new(),
+            symbols: PrimaryMap::new(),
+            symbols_by_name: FxHashMap::default(),
+            last_suffix: FxHashMap::default(),
+            defined: Vec::new(),
+            alias_classes: IndexSet::default(),
+            files: IndexSet::from_iter(["unknown".to_owned()]),
+            value_names: FxHashMap::default(),
+        }
+    }
+
+    /// The type of `value`.
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// Where `value` comes from.
+    pub fn def(&self, value: Value) -> ValueDef {
+        self.values[value].def
+    }
+
+    /// The operation whose result `value` is.
+    pub fn defining_op(&self, value: Value) -> Option<&Op> {
+        match self.def(value) {
+            ValueDef::Result(inst) => Some(&self[inst].op),
+            _ => None,
+        }
+    }
+
+    /// A new value, for use as a block's parameter or a construct's [`Def`](crate::Def).
+    pub fn new_param(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, def: ValueDef::Param })
+    }
+
+    /// A new instruction, in no block yet, with a result if `op` gives one.
+    pub fn new_inst(&mut self, op: Op, loc: Loc) -> Inst {
+        let def = ValueDef::Result(self.insts.next_key());
+        let result = self.result_type(&op).map(|ty| self.values.push(ValueData { ty, def }));
+        self.insts.push(InstData { op, result, loc })
+    }
+
+    /// A new block, in no region yet, with parameters of these types.
+    pub fn new_block(&mut self, params: &[Type]) -> Block {
+        let params = params.iter().map(|&ty| self.new_param(ty)).collect();
+        self.blocks.push(BlockData { params, ..BlockData::default() })
+    }
+
+    /// A new region that holds one empty block, with parameters of these types.
+    pub fn new_region(&mut self, params: &[Type]) -> Region {
+        let region = self.regions.push(RegionData::default());
+        let entry = self.new_block(params);
+        self.place_block(region, entry);
+        region
+    }
+
+    /// Puts `block` last in `region`, unless it is in a region already.
+    pub fn place_block(&mut self, region: Region, block: Block) {
+        if !std::mem::replace(&mut self[block].placed, true) {
+            self[region].blocks.push(block);
+        }
+    }
+
+    /// The entry block of `region`.
+    pub fn entry(&self, region: Region) -> Block {
+        self[region].blocks[0]
+    }
+
+    /// The parameters of the entry block of `region`.
+    pub fn params(&self, region: Region) -> &[Value] {
+        &self[self.entry(region)].params
+    }
+
+    /// The last operation of `block`, if it is a terminator.
+    pub fn terminator(&self, block: Block) -> Option<&Op> {
+        Some(&self[*self[block].insts.last()?].op).filter(|op| op.is_terminator())
+    }
+
+    /// The instructions of `region` itself, block by block.
+    pub fn insts(&self, region: Region) -> impl Iterator<Item = Inst> {
+        self[region].blocks.iter().flat_map(|&block| self[block].insts.iter().copied())
+    }
+
+    /// The instructions of `region` and of all regions inside it, each construct before its body.
+    pub fn nested_insts(&self, region: Region) -> Vec<Inst> {
+        let mut found = Vec::new();
+        self.collect_insts(region, &mut found);
+        found
+    }
+
+    fn collect_insts(&self, region: Region, found: &mut Vec<Inst>) {
+        for inst in self.insts(region) {
+            found.push(inst);
+            if self[inst].op.is_construct() {
+                for inner in self[inst].op.regions() {
+                    self.collect_insts(inner, found);
+                }
+            }
+        }
+    }
+
+    /// Gives `value` a name for readers. It need not be unique, and constants have none.
+    pub fn set_name(&mut self, value: Value, name: impl Into<String>) {
+        if self.as_constant(value).is_none() {
+            self.value_names.insert(value, name.into());
+        }
+    }
+
+    /// The name of `value`, if it has one.
+    pub fn name(&self, value: Value) -> Option<&str> {
+        self.value_names.get(&value).map(String::as_str)
+    }
+
+    /// The alias class with that name and parent. One without a parent is the root of a tree.
+    pub fn alias_class(&mut self, name: &str, parent: Option<AliasClass>) -> AliasClass {
+        AliasClass(self.alias_classes.insert_full((name.to_owned(), parent)).0 as u32)
+    }
+
+    /// The name and parent of `class`.
+    pub fn alias_class_data(&self, class: AliasClass) -> (&str, Option<AliasClass>) {
+        let (name, parent) = &self.alias_classes[class.0 as usize];
+        (name, *parent)
+    }
+
+    /// Every alias class, each after its parent.
+    pub fn alias_classes(&self) -> impl ExactSizeIterator<Item = AliasClass> + use<> {
+        (0..self.alias_classes.len() as u32).map(AliasClass)
+    }
+
+    /// The id of the source file with that path.
+    pub fn file(&mut self, path: &str) -> File {
+        let index = self.files.get_index_of(path);
+        File(index.unwrap_or_else(|| self.files.insert_full(path.to_owned()).0) as u32)
+    }
+
+    /// The path of `file`.
+    pub fn file_path(&self, file: File) -> &str {
+        &self.files[file.0 as usize]
+    }
+
+    /// `loc` in a form that outlives the module.
+    pub fn location(&self, loc: Loc) -> Location {
+        Location { file: self.file_path(loc.file).to_owned(), line: loc.line, column: loc.column }
+    }
+}

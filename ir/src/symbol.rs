@@ -1,0 +1,262 @@
+//! The named things of a module: functions, globals and recipes.
+
+use crate::{
+    FunctionFlags, Loc, MemoryEffects, Module, Region, Signature, Storage, Symbol, Type, Value,
+};
+
+/// What a [`Symbol`] stands for.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub enum Definition {
+    /// It has been mentioned, and not yet declared.
+    #[default]
+    Missing,
+    Function(Function),
+    Global(Global),
+    Recipe(Recipe),
+}
+
+/// A [`Symbol`]'s name, place and definition.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct SymbolData {
+    pub(crate) name: String,
+    pub loc: Loc,
+    pub definition: Definition,
+}
+
+impl SymbolData {
+    /// The name that the linker sees.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// A function, or the declaration of one. Those named `llvm.*` are LLVM's intrinsics.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Function {
+    pub linking: Linking,
+    pub signature: Signature,
+    pub flags: FunctionFlags,
+    pub memory: Option<MemoryEffects>,
+    /// Handed to LLVM as they are, such as `"target-cpu" = "znver3"`.
+    pub settings: Vec<Setting>,
+    /// Its entry block's parameters are the function's. A declaration has none.
+    pub body: Option<Region>,
+}
+
+/// A global variable, or the declaration of one.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Global {
+    pub linking: Linking,
+    pub ty: Type,
+    /// It is never written.
+    pub constant: bool,
+    pub thread_local: bool,
+    pub align: Option<u32>,
+    /// A constant. A declaration has none.
+    pub initialiser: Option<Value>,
+}
+
+records! {
+    /// How the linker treats a function or global.
+    #[derive(Default)]
+    pub struct Linking {
+        linkage: Option<Linkage>,
+        visibility: Option<Visibility>,
+        /// The linker keeps any one of the definitions with this name, and drops the others whole.
+        ["comdat"] comdat: bool,
+        ["section"] section: Option<String>,
+    }
+
+    /// One of LLVM's string attributes.
+    pub struct Setting {
+        key: String,
+        "=" value: String,
+    }
+
+    /// How to handle private copies of a type that is more than plain data.
+    ///
+    /// Each step is a region that takes addresses as its entry block's parameters, sees no other
+    /// values, and ends in a bare `yield`.
+    #[derive(Copy)]
+    pub struct Recipe {
+        /// What is allocated for each copy.
+        storage: Type,
+        /// `(copy, original)`: constructs the copy; in a reduction, as the identity.
+        "{" ["init"] init: Option<Region>,
+        /// `(to, from)`: assigns to a constructed variable.
+        ["copy"] copy: Option<Region>,
+        /// `(into, from)`: folds one partial result into another.
+        ["combine"] combine: Option<Region>,
+        /// `(copy)`: releases what the copy owns.
+        ["destroy"] destroy: Option<Region>;
+        "}"
+    }
+}
+
+keywords! {
+    /// LLVM's linkage kinds. A symbol with none is external.
+    pub enum Linkage {
+        Internal = "internal",
+        Private = "private",
+        Weak = "weak",
+        WeakOdr = "weak_odr",
+        Linkonce = "linkonce",
+        LinkonceOdr = "linkonce_odr",
+        Common = "common",
+        ExternWeak = "extern_weak",
+        AvailableExternally = "available_externally",
+    }
+
+    /// Limits who sees a symbol of a shared library.
+    pub enum Visibility {
+        Hidden = "hidden",
+        Protected = "protected",
+    }
+}
+
+impl Linking {
+    /// Whether only this module can name the symbol.
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage, Some(Linkage::Internal | Linkage::Private))
+    }
+}
+
+impl From<Linkage> for Linking {
+    fn from(linkage: Linkage) -> Self {
+        Self { linkage: Some(linkage), ..Self::default() }
+    }
+}
+
+impl Global {
+    /// The declaration of an external variable.
+    pub fn new(ty: Type) -> Self {
+        let linking = Linking::default();
+        Self { linking, ty, constant: false, thread_local: false, align: None, initialiser: None }
+    }
+}
+
+impl Definition {
+    /// The body of a function, or the steps of a recipe.
+    pub fn regions(&self) -> Vec<Region> {
+        match self {
+            Self::Function(function) => function.body.into_iter().collect(),
+            Self::Recipe(recipe) => crate::Walk::regions(recipe),
+            Self::Missing | Self::Global(_) => Vec::new(),
+        }
+    }
+}
+
+impl Module {
+    /// The symbol with that name. If it is new, its definition is [`Definition::Missing`].
+    pub fn symbol(&mut self, name: &str) -> Symbol {
+        self.find_symbol(name).unwrap_or_else(|| {
+            let definition = Definition::Missing;
+            let data = SymbolData { name: name.to_owned(), loc: Loc::default(), definition };
+            let symbol = self.symbols.push(data);
+            self.symbols_by_name.insert(name.to_owned(), symbol);
+            symbol
+        })
+    }
+
+    /// The symbol with that name, if it has been mentioned.
+    pub fn find_symbol(&self, name: &str) -> Option<Symbol> {
+        self.symbols_by_name.get(name).copied()
+    }
+
+    /// A new symbol named `stem`, or `stem.N` if that is taken.
+    pub fn fresh_symbol(&mut self, stem: &str) -> Symbol {
+        let name = self.unused_name(stem);
+        self.symbol(&name)
+    }
+
+    /// Gives `symbol` another name like its own, so that its own becomes free.
+    pub fn rename_aside(&mut self, symbol: Symbol) {
+        let old = self[symbol].name.clone();
+        let new = self.unused_name(&old);
+        self.symbols_by_name.remove(&old);
+        self.symbols_by_name.insert(new.clone(), symbol);
+        self[symbol].name = new;
+    }
+
+    fn unused_name(&mut self, stem: &str) -> String {
+        let mut name = stem.to_owned();
+        while self.symbols_by_name.contains_key(&name) {
+            let suffix = self.last_suffix.entry(stem.to_owned()).or_default();
+            *suffix += 1;
+            name = format!("{stem}.{suffix}");
+        }
+        name
+    }
+
+    /// Defines `symbol`, and puts it last in the module. The verifier refuses a second definition.
+    pub fn define(&mut self, symbol: Symbol, loc: Loc, definition: Definition) {
+        (self[symbol].loc, self[symbol].definition) = (loc, definition);
+        self.defined.push(symbol);
+    }
+
+    /// The defined symbols, in order.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.defined
+    }
+
+    /// Drops the definitions for which `keep` is false. Nothing may refer to them any more.
+    pub fn retain_symbols(&mut self, mut keep: impl FnMut(Symbol, &SymbolData) -> bool) {
+        self.defined.retain(|&symbol| {
+            let kept = keep(symbol, &self.symbols[symbol]);
+            if !kept {
+                self.symbols[symbol].definition = Definition::Missing;
+            }
+            kept
+        });
+    }
+
+    /// The function that `symbol` names.
+    pub fn function(&self, symbol: Symbol) -> Option<&Function> {
+        match &self.symbols.get(symbol)?.definition {
+            Definition::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// The function that `symbol` names, to be changed.
+    pub fn function_mut(&mut self, symbol: Symbol) -> Option<&mut Function> {
+        match &mut self.symbols.get_mut(symbol)?.definition {
+            Definition::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// The global that `symbol` names.
+    pub fn global(&self, symbol: Symbol) -> Option<&Global> {
+        match &self.symbols.get(symbol)?.definition {
+            Definition::Global(global) => Some(global),
+            _ => None,
+        }
+    }
+
+    /// The recipe that `symbol` names.
+    pub fn recipe(&self, symbol: Symbol) -> Option<&Recipe> {
+        match &self.symbols.get(symbol)?.definition {
+            Definition::Recipe(recipe) => Some(recipe),
+            _ => None,
+        }
+    }
+
+    /// Every function that has a body, with that body.
+    pub fn bodies(&self) -> Vec<(Symbol, Region)> {
+        let with_body = |&symbol| Some((symbol, self.function(symbol)?.body?));
+        self.defined.iter().filter_map(with_body).collect()
+    }
+
+    /// The type that is allocated for `storage`, unless it names something that is no recipe.
+    pub fn storage_type(&self, storage: Storage) -> Option<Type> {
+        match storage {
+            Storage::Type(ty) => Some(ty),
+            Storage::Recipe(recipe) => Some(self.recipe(recipe)?.storage),
+        }
+    }
+}

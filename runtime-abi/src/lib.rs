@@ -1,0 +1,1 @@
+//! The entry points, flags and struct layouts of libomp, as data.

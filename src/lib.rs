@@ -1,0 +1,1 @@
+//! Lowers OpenMP and OpenACC to libomp calls in LLVM IR.
