@@ -1,6 +1,7 @@
 //! Errors, warnings and remarks, as data.
 
 mod code;
+mod render;
 
 use std::fmt;
 
