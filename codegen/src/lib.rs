@@ -1,1 +1,93 @@
-//! Prints lowered omplower IR as LLVM assembly.
+//! Prints a lowered module as LLVM assembly. This crate knows nothing of OpenMP.
+//!
+//! The output is one dialect that clang 16 and later accept for every [`Target`]. It states no
+//! data layout, since clang would override it; every alignment is explicit instead. It assumes
+//! nothing of where symbols bind, so it suits executables and shared libraries alike.
+
+#[macro_use]
+mod print;
+
+mod attributes;
+mod constants;
+mod debug_info;
+mod functions;
+mod instructions;
+mod intrinsics;
+mod metadata;
+mod names;
+mod symbols;
+mod types;
+
+use omplower_ir::{Lowered, Module, Target};
+
+use crate::attributes::AttributeGroups;
+use crate::debug_info::DebugInfo;
+use crate::functions::Edges;
+use crate::intrinsics::Intrinsics;
+use crate::metadata::Metadata;
+use crate::names::{Locals, Quoted};
+use crate::types::Types;
+
+/// What to generate code for.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The machine that the code will run on.
+    pub target: Target,
+    /// Whether to describe functions and source lines to debuggers.
+    pub debug_info: bool,
+    /// Whether `clang -fsanitize=thread` should instrument the functions.
+    pub sanitize_thread: bool,
+}
+
+/// The text of a `.ll` file for `module`.
+pub fn emit(module: &Lowered, options: &Options) -> String {
+    let mut emitter = Emitter::new(module, options);
+    emitter.symbols();
+    emitter.intrinsic_declarations();
+    emitter.attribute_groups();
+    emitter.metadata();
+    emitter.finish()
+}
+
+/// The text so far, and the tables of what it refers to. Each file adds its own methods.
+struct Emitter<'m> {
+    module: &'m Module,
+    options: &'m Options,
+    out: String,
+    types: Types,
+    locals: Locals<'m>,
+    edges: Edges<'m>,
+    intrinsics: Intrinsics,
+    attribute_groups: AttributeGroups,
+    metadata: Metadata,
+    debug_info: Option<DebugInfo>,
+}
+
+impl<'m> Emitter<'m> {
+    fn new(module: &'m Module, options: &'m Options) -> Self {
+        let mut metadata = Metadata::new(module);
+        let debug_info = options.debug_info.then(|| DebugInfo::new(module, &mut metadata));
+        Self {
+            module,
+            options,
+            out: String::new(),
+            types: Types::new(module),
+            locals: Locals::default(),
+            edges: Edges::default(),
+            intrinsics: Intrinsics::default(),
+            attribute_groups: AttributeGroups::default(),
+            metadata,
+            debug_info,
+        }
+    }
+
+    /// Puts in front what LLVM must read first, and is known only now.
+    fn finish(mut self) -> String {
+        let source = Quoted(self.module.file_path(debug_info::main_file(self.module)));
+        let triple = Quoted(self.options.target.triple());
+        let types = self.types.definitions();
+        let header = format!("source_filename = {source}\ntarget triple = {triple}\n\n{types}");
+        self.out.insert_str(0, &header);
+        self.out
+    }
+}

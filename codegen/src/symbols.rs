@@ -1,0 +1,79 @@
+//! Global variables, and the headers of functions.
+
+use omplower_ir::{Function, Global, Linking, Os, Symbol};
+
+use crate::Emitter;
+use crate::attributes::Attributes;
+use crate::names::{Identifier, Quoted};
+
+impl<'m> Emitter<'m> {
+    /// Prints the globals, then the functions.
+    pub(crate) fn symbols(&mut self) {
+        let module = self.module;
+        for &symbol in module.symbols() {
+            if let Some(global) = module.global(symbol) {
+                self.global(symbol, global);
+            }
+        }
+        for &symbol in module.symbols() {
+            if let Some(function) = module.function(symbol) {
+                put!(self, (!self.out.is_empty()).then_some("\n"));
+                self.function(symbol, function);
+            }
+        }
+    }
+
+    fn global(&mut self, symbol: Symbol, global: &Global) {
+        let Global { ref linking, ty, constant, thread_local, align, initialiser } = *global;
+        let comdat = initialiser.is_some() && self.comdat(symbol, linking);
+        put!(self, symbol, " =");
+        put!(self, (initialiser.is_none() && linking.linkage.is_none()).then_some(" external"));
+        self.linkage(linking);
+        put!(self, thread_local.then_some(" thread_local"));
+        put!(self, if constant { " constant " } else { " global " }, ty);
+        put!(self, initialiser.map(|value| (" ", value)));
+        put!(self, linking.section.as_ref().map(|section| (", section ", Quoted(section))));
+        put!(self, comdat.then_some(", comdat"));
+        put!(self, ", align ", align.map_or(self.module.layout(ty).align, u64::from), "\n");
+    }
+
+    fn function(&mut self, symbol: Symbol, function: &'m Function) {
+        let Function { linking, signature, body, .. } = function;
+        let body = body.map(|region| self.lay_out(region));
+        let comdat = body.is_some() && self.comdat(symbol, linking);
+        put!(self, if body.is_some() { "define" } else { "declare" });
+        self.linkage(linking);
+        self.result(signature.result);
+        put!(self, " ", symbol, "(");
+        self.list(signature.params.iter().enumerate(), |this, (index, &param)| {
+            let value = function.body.map(|region| (" ", this.module.params(region)[index]));
+            put!(this, param.ty, Attributes(param), value);
+        });
+        self.close_params(signature);
+        self.function_attributes(function);
+        put!(self, linking.section.as_ref().map(|section| (" section ", Quoted(section))));
+        put!(self, comdat.then_some(" comdat"));
+        if let Some(body) = body {
+            self.subprogram(symbol, linking);
+            self.body(&body);
+        }
+        put!(self, "\n");
+    }
+
+    fn linkage(&mut self, linking: &Linking) {
+        put!(self, linking.linkage.map(|linkage| (" ", linkage.name())));
+        let visibility = linking.visibility.filter(|_| !linking.is_local());
+        put!(self, visibility.map(|visibility| (" ", visibility.name())));
+    }
+
+    /// Declares the comdat of `symbol`, and says whether it has one. Mach-O has none: there the
+    /// linkage alone merges definitions.
+    fn comdat(&mut self, symbol: Symbol, linking: &Linking) -> bool {
+        let has_comdat = linking.comdat && self.options.target.os() != Os::MacOs;
+        if has_comdat {
+            let module = self.module;
+            put!(self, "$", Identifier(module[symbol].name()), " = comdat any\n");
+        }
+        has_comdat
+    }
+}
