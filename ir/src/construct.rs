@@ -2,15 +2,7 @@
 
 use crate::{ClauseKind, Clauses, Def, Region, Type, Value};
 
-records! {
-    /// A directive that is not a loop or an atomic.
-    pub struct Construct {
-        directive: Directive,
-        clauses: Clauses,
-        /// Absent from a standalone directive.
-        body: Option<Region>,
-    }
-
+structs! {
     /// A rectangular loop nest, and the stack of levels that share out its iterations.
     ///
     /// The text form names the first level before the dimensions:
@@ -23,6 +15,16 @@ records! {
         /// One iteration; in a scan, its input phase.
         body: Region,
         scan: Option<Scan>,
+    }
+}
+
+records! {
+    /// A directive that is not a loop or an atomic.
+    pub struct Construct for Standalone | Block {
+        directive: Directive,
+        clauses: Clauses,
+        /// Absent from a standalone directive.
+        body: Option<Region>,
     }
 
     /// One loop of a nest. Its bounds and step are signed, and have the type of its index.
@@ -37,7 +39,7 @@ records! {
     }
 
     /// One way in which a loop's iterations are shared out.
-    pub struct Level {
+    pub struct Level for Level {
         directive: Directive,
         clauses: Clauses,
     }
@@ -50,7 +52,7 @@ records! {
     }
 
     /// An indivisible access to a variable of any type.
-    pub struct Atomic {
+    pub struct Atomic for Atomic {
         /// `omp.atomic`.
         directive: Directive,
         ty: Type,

@@ -8,6 +8,9 @@ pub const REGION_DEPTH: usize = 256;
 /// How deeply types may nest, and so constants too.
 pub const TYPE_DEPTH: usize = 256;
 
+/// How many characters a number in the text form may have.
+pub const NUMBER_LENGTH: usize = 1 << 10;
+
 /// How many types one type may mention when it is written out in full.
 pub const TYPE_MENTIONS: u64 = 1 << 20;
 

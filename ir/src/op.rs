@@ -81,16 +81,18 @@ records! {
         memory: Option<MemoryEffects>,
     }
 
-    /// A successor, and the values for its parameters. The text form puts them in parentheses.
-    pub struct Edge {
-        block: Block,
-        args: Vec<Value>,
-    }
-
     /// Where a `switch` goes for one constant.
     pub struct Case {
         constant: Value,
         ":" to: Edge,
+    }
+}
+
+structs! {
+    /// A successor, and the values for its parameters. The text form puts them in parentheses.
+    pub struct Edge {
+        block: Block,
+        args: Vec<Value>,
     }
 }
 

@@ -86,13 +86,13 @@ records! {
         /// What is allocated for each copy.
         storage: Type,
         /// `(copy, original)`: constructs the copy; in a reduction, as the identity.
-        "{" ["init"] init: Option<Region>,
+        "{" "\n" ["init"] init: Option<Region>,
         /// `(to, from)`: assigns to a constructed variable.
-        ["copy"] copy: Option<Region>,
+        "\n" ["copy"] copy: Option<Region>,
         /// `(into, from)`: folds one partial result into another.
-        ["combine"] combine: Option<Region>,
+        "\n" ["combine"] combine: Option<Region>,
         /// `(copy)`: releases what the copy owns.
-        ["destroy"] destroy: Option<Region>;
+        "\n" ["destroy"] destroy: Option<Region>;
         "}"
     }
 }

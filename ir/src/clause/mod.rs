@@ -6,6 +6,7 @@ mod payload;
 pub use list::{Clauses, Key};
 pub use payload::*;
 
+use crate::text::{Parsed, Parser, Printer, Syntax};
 use crate::{Ordering, Part, PartMut, Unroll, Value, Walk};
 
 /// How often a clause may stand on one directive.
@@ -66,6 +67,21 @@ macro_rules! clauses {
             }
             fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
                 match self { $(Self::$name $(($binding))? => { $($binding.walk_mut(visit);)? })* }
+            }
+        }
+
+        impl Syntax for Clause {
+            fn print(&self, p: &mut Printer<'_>) {
+                p.print(&self.kind());
+                match self { $(Self::$name $(($binding))? => { $(p.parenthesised($binding);)? })* }
+            }
+            fn starts(p: &mut Parser<'_>) -> bool {
+                p.at_clause()
+            }
+            fn parse(p: &mut Parser<'_>) -> Parsed<Self> {
+                Ok(match p.parse()? {
+                    $(ClauseKind::$name => Self::$name $((p.parenthesised::<$payload>()?))?,)*
+                })
             }
         }
 

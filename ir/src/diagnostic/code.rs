@@ -6,6 +6,12 @@ keywords! {
     pub enum Code {
         /// The text does not follow the grammar.
         Syntax = "syntax",
+        /// The text uses a name or label that nothing in scope defines.
+        UndefinedName = "undefined-name",
+        /// The text defines a name or label twice.
+        DuplicateName = "duplicate-name",
+        /// A literal does not fit its type, or nothing tells its type.
+        Literal = "literal",
         /// The input exceeds a stated limit.
         Limit = "limit",
         /// The target is not one of those supported, or not the one that the input is for.
