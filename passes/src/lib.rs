@@ -1,1 +1,5 @@
 //! The analyses and transformations of omplower.
+
+mod abi;
+
+pub use abi::apply_c_abi;

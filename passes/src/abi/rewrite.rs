@@ -1,0 +1,249 @@
+//! Changes signatures, bodies and calls to follow their [`Convention`]s.
+
+use omplower_ir::{
+    Block, Build, Builder, Call, CastOp, Effect, Inst, Loc, MemoryEffects, Module, Op, Param,
+    Region, Signature, Symbol, Target, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::{Convention, Passing, joined, promoted};
+
+/// Makes every function and call of a lowered module pass its values as C does on `target`.
+///
+/// A `raw` signature is left as it is, and each that changes becomes `raw`.
+pub fn apply_c_abi(module: &mut Module, target: &Target) {
+    let mut pass = Rewriter { target, originals: FxHashMap::default(), changed: false };
+    for symbol in module.symbols().to_vec() {
+        pass.function(module, symbol);
+    }
+    for (_, body) in module.bodies() {
+        for index in 0..module[body].blocks.len() {
+            pass.calls(module, body, module[body].blocks[index]);
+        }
+    }
+    if pass.changed {
+        module.settle();
+    }
+}
+
+struct Rewriter<'t> {
+    target: &'t Target,
+    /// What each rewritten function's signature was, which its calls still follow.
+    originals: FxHashMap<Symbol, Signature>,
+    changed: bool,
+}
+
+impl Rewriter<'_> {
+    fn function(&mut self, module: &mut Module, symbol: Symbol) {
+        let Some(function) = module.function(symbol) else { return };
+        if is_intrinsic(module, symbol)
+            || !Convention::is_needed(&function.signature, [].into_iter())
+        {
+            return;
+        }
+        let (original, body) = (function.signature.clone(), function.body);
+        let convention = Convention::new(module, self.target, &original, &[]);
+        let signature = convention.signature(module, original.params.len(), original.variadic);
+        if let Some(body) = body {
+            let loc = module[symbol].loc;
+            rewrite_body(&mut Builder::new(module, body, loc), &convention);
+        }
+        let function = module.function_mut(symbol).expect("it was a function");
+        function.signature = signature;
+        widen(&mut function.memory, &convention);
+        self.originals.insert(symbol, original);
+        self.changed = true;
+    }
+
+    fn calls(&mut self, module: &mut Module, region: Region, block: Block) {
+        if !module[block].insts.iter().any(|&inst| self.outdated(module, inst).is_some()) {
+            return;
+        }
+        self.changed = true;
+        let mut builder = Builder::new(module, region, Loc::default());
+        for inst in reopen(&mut builder, block) {
+            match self.outdated(builder.module(), inst) {
+                Some((call, signature)) => {
+                    let (call, signature) = (call.clone(), signature.clone());
+                    self.call(&mut builder, inst, call, &signature);
+                }
+                None => builder.append(inst),
+            }
+        }
+    }
+
+    /// The call that `inst` is and the signature that it follows, if it must be rewritten.
+    fn outdated<'a>(&'a self, module: &'a Module, inst: Inst) -> Option<(&'a Call, &'a Signature)> {
+        let Op::Call(call) = &module[inst].op else { return None };
+        let callee = module.as_symbol(call.callee);
+        let original = callee.filter(|_| call.signature.is_none());
+        let original = original.and_then(|callee| self.originals.get(&callee));
+        let signature = original.or_else(|| module.call_signature(call))?;
+        let variadic = call.args[signature.params.len()..].iter().map(|&arg| module.ty(arg));
+        let is_outdated = Convention::is_needed(signature, variadic)
+            && !callee.is_some_and(|callee| is_intrinsic(module, callee));
+        is_outdated.then_some((call, signature))
+    }
+
+    fn call(&self, b: &mut Builder<'_>, inst: Inst, mut call: Call, signature: &Signature) {
+        b.cursor().loc = b.module()[inst].loc;
+        let mut named = signature.params.len();
+        let mut args = std::mem::take(&mut call.args);
+        args[named..].iter_mut().for_each(|arg| *arg = promote(b, *arg));
+        let variadic: Vec<Type> = args[named..].iter().map(|&arg| b.ty(arg)).collect();
+        let convention = Convention::new(b.module_mut(), self.target, signature, &variadic);
+
+        // Only a parameter can have attributes. Where they occur, variadic and named arguments
+        // travel alike, so the call may name them all.
+        let mut further = convention.args[named..].iter().flat_map(Passing::params);
+        let names_all = further.any(|&param| param != param.ty.into());
+        if names_all {
+            named = args.len();
+        }
+        if names_all || call.signature.is_some() {
+            call.signature = Some(convention.signature(b.module_mut(), named, signature.variadic));
+        }
+        widen(&mut call.memory, &convention);
+
+        let result = b.module()[inst].result.zip(convention.result.as_ref());
+        if let Some((result, Passing::Memory(_))) = result {
+            call.args.push(b.alloca(b.ty(result)));
+        }
+        for (arg, passing) in args.into_iter().zip(&convention.args) {
+            call.args.extend(send(b, arg, passing));
+        }
+        let first_arg = call.args.first().copied();
+        let returned = b.emit(Op::Call(Box::new(call)));
+        if let Some((result, passing)) = result {
+            let carriers = match passing {
+                Passing::Memory(_) => first_arg.into_iter().collect(),
+                _ => split(b, returned, passing.params().len()),
+            };
+            let received = receive(b, b.ty(result), passing, &carriers);
+            b.module_mut().replace_value(result, received);
+        }
+    }
+}
+
+fn is_intrinsic(module: &Module, symbol: Symbol) -> bool {
+    module[symbol].name().starts_with("llvm.")
+}
+
+/// Lets a function reach the values that now travel in memory.
+fn widen(memory: &mut Option<MemoryEffects>, convention: &Convention) {
+    if let Some(memory) = memory.as_mut().filter(|_| convention.uses_memory()) {
+        memory.argument = Effect::ReadWrite;
+    }
+}
+
+/// Empties `block`, goes on at its start, and gives what it held.
+fn reopen(b: &mut Builder<'_>, block: Block) -> Vec<Inst> {
+    b.switch_to(block);
+    std::mem::take(&mut b.module_mut()[block].insts)
+}
+
+fn rewrite_body(b: &mut Builder<'_>, convention: &Convention) {
+    let entry = b.cursor().block;
+    let insts = reopen(b, entry);
+    let originals = std::mem::take(&mut b.module_mut()[entry].params);
+    let mut params = Vec::new();
+    if let Some(Passing::Memory(pointer)) = convention.result {
+        params.push(b.module_mut().new_param(pointer.ty));
+    }
+    for (original, passing) in originals.into_iter().zip(&convention.args) {
+        let first = params.len();
+        params.extend(passing.params().iter().map(|param| b.module_mut().new_param(param.ty)));
+        let received = receive(b, b.ty(original), passing, &params[first..]);
+        b.module_mut().replace_value(original, received);
+    }
+    b.module_mut()[entry].params = params;
+    b.module_mut()[entry].insts.extend(insts);
+    if let Some(passing) = &convention.result {
+        rewrite_returns(b, passing);
+    }
+}
+
+fn rewrite_returns(b: &mut Builder<'_>, passing: &Passing) {
+    let body = b.cursor().region;
+    for block in b.module()[body].blocks.clone() {
+        let Some(&Op::Return { value: Some(value) }) = b.module().terminator(block) else {
+            continue;
+        };
+        b.switch_to(block);
+        let old = b.module_mut()[block].insts.pop().expect("the block has a terminator");
+        b.cursor().loc = b.module()[old].loc;
+        let value = match passing {
+            Passing::Direct(_) => Some(value),
+            Passing::Pieces(pieces) => {
+                joined(b.module_mut(), pieces).map(|ty| recast(b, value, ty))
+            }
+            Passing::Memory(_) => {
+                b.store(value, b.module().params(body)[0]);
+                None
+            }
+        };
+        b.ret(value);
+    }
+}
+
+fn promote(b: &mut Builder<'_>, value: Value) -> Value {
+    match b.ty(value) {
+        Type::F32 => b.cast(CastOp::Fpext, value, promoted(Type::F32)),
+        ty => b.resize(value, promoted(ty)),
+    }
+}
+
+/// The values that carry `value`.
+fn send(b: &mut Builder<'_>, value: Value, passing: &Passing) -> Vec<Value> {
+    match passing {
+        Passing::Direct(_) => vec![value],
+        Passing::Pieces(pieces) => {
+            let whole = joined(b.module_mut(), pieces).map(|ty| recast(b, value, ty));
+            split(b, whole, pieces.len())
+        }
+        Passing::Memory(Param { align, .. }) => {
+            let copy = b.value(Op::Alloca { ty: b.ty(value), count: None, align: *align });
+            b.store(value, copy);
+            vec![copy]
+        }
+    }
+}
+
+/// The value of type `ty` that `carriers` carry.
+fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value]) -> Value {
+    match (passing, carriers) {
+        (Passing::Direct(_), _) => carriers[0],
+        (Passing::Memory(_), _) => b.load(ty, carriers[0]),
+        (Passing::Pieces(_), &[piece]) => recast(b, piece, ty),
+        (Passing::Pieces(pieces), _) => match joined(b.module_mut(), pieces) {
+            None => b.module_mut().zero(ty),
+            Some(joined) => {
+                let mut aggregate = b.module_mut().zero(joined);
+                for (&value, index) in carriers.iter().zip(0..) {
+                    aggregate = b.value(Op::Insert { aggregate, value, path: vec![index] });
+                }
+                recast(b, aggregate, ty)
+            }
+        },
+    }
+}
+
+/// The `count` pieces that `whole` has [`joined`].
+fn split(b: &mut Builder<'_>, whole: Option<Value>, count: usize) -> Vec<Value> {
+    match whole {
+        Some(aggregate) if count > 1 => (0..count as u32)
+            .map(|index| b.value(Op::Extract { aggregate, path: vec![index] }))
+            .collect(),
+        _ => whole.into_iter().collect(),
+    }
+}
+
+/// The bytes of `value` as a `to`, which may be longer or shorter.
+fn recast(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
+    let [old, new] = [b.ty(value), to].map(|ty| b.module().layout(ty));
+    let ty = if old.size > new.size { b.ty(value) } else { to };
+    let align = Some(old.align.max(new.align) as u32);
+    let slot = b.value(Op::Alloca { ty, count: None, align });
+    b.store(value, slot);
+    b.load(to, slot)
+}
