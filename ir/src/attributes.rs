@@ -217,4 +217,9 @@ impl Signature {
         let params = params.iter().map(|&ty| ty.into()).collect();
         Self { params, result: result.map(Param::from), ..Self::default() }
     }
+
+    /// The same, with any number of further arguments.
+    pub fn variadic(self) -> Self {
+        Self { variadic: true, ..self }
+    }
 }

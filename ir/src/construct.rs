@@ -116,6 +116,8 @@ macro_rules! directives {
             pub enum Directive { $($(#[$doc])* $name = $word,)* }
         }
 
+        typed_directives! { $($(#[$doc])* $name = $word, $shape, [$($clause)*];)* }
+
         impl Directive {
             /// What the directive applies to.
             pub const fn shape(self) -> Shape {

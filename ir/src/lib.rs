@@ -9,6 +9,7 @@
 mod define;
 
 mod attributes;
+#[macro_use]
 mod build;
 mod cfg;
 mod clause;
@@ -28,7 +29,7 @@ mod verify;
 mod walk;
 
 pub use attributes::*;
-pub use build::{Build, Builder, Cursor, Operand};
+pub use build::*;
 pub use cfg::Cfg;
 pub use clause::*;
 pub use constant::Constant;

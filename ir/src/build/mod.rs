@@ -1,4 +1,17 @@
-//! Appends instructions to blocks.
+//! Appends instructions to blocks. [`Build`] is all that passes need; for front ends, the other
+//! files add variables, declarations and typed constructs.
+
+#[macro_use]
+mod typed;
+
+mod pending;
+mod sharing;
+mod symbols;
+mod variables;
+
+pub use pending::{Pending, Range};
+pub use symbols::RecipeBuilder;
+pub use typed::{Allows, IntoPayload, TypedClause, TypedDirective, shapes};
 
 use crate::{
     Access, BinaryOp, Block, BulkOp, Call, CastOp, Clause, Construct, Definition, Directive, Edge,
@@ -15,7 +28,7 @@ pub struct Cursor {
     pub loc: Loc,
 }
 
-/// A module and a [`Cursor`]. Its methods are those of [`Build`].
+/// A module and a [`Cursor`]. Its methods for plain instructions are those of [`Build`].
 #[derive(Debug)]
 pub struct Builder<'m> {
     module: &'m mut Module,
@@ -152,7 +165,8 @@ pub trait Build: Sized {
 
     binary_methods! {
         add Add, sub Sub, mul Mul, sdiv Sdiv, udiv Udiv, srem Srem, urem Urem,
-        and And, or Or, xor Xor, smin Smin, smax Smax, umin Umin, umax Umax,
+        and And, or Or, xor Xor, shl Shl, lshr Lshr, ashr Ashr,
+        smin Smin, smax Smax, umin Umin, umax Umax,
         fadd Fadd, fsub Fsub, fmul Fmul, fdiv Fdiv,
     }
 

@@ -42,6 +42,8 @@ macro_rules! clauses {
             pub enum ClauseKind { $($name = $word,)* }
         }
 
+        typed_clauses! { $($(#[$doc])* $name $(($binding: $payload))?;)* }
+
         impl Clause {
             /// Which clause this is.
             pub fn kind(&self) -> ClauseKind {
