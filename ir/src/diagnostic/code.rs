@@ -20,5 +20,9 @@ keywords! {
         Unsupported = "unsupported",
         /// An `omp.error` that takes effect at compilation.
         ErrorDirective = "error-directive",
+        /// The command cannot read or write a file.
+        File = "file",
+        /// A program or library that the command needs is missing, or has failed.
+        Tool = "tool",
     }
 }
