@@ -4,12 +4,13 @@
 #[macro_use]
 mod typed;
 
+mod control;
 mod pending;
 mod sharing;
 mod symbols;
 mod variables;
 
-pub use pending::{Pending, Range};
+pub use pending::{Pending, Range, ScanPhase};
 pub use symbols::RecipeBuilder;
 pub use typed::{Allows, IntoPayload, TypedClause, TypedDirective, shapes};
 
@@ -205,6 +206,19 @@ pub trait Build: Sized {
         } else {
             self.cast(if from == Type::I1 { CastOp::Zext } else { CastOp::Sext }, value, to)
         }
+    }
+
+    /// Appends the reading of member `index` of a struct or array value.
+    fn extract(&mut self, aggregate: Value, index: u32) -> Value {
+        self.value(Op::Extract { aggregate, path: vec![index] })
+    }
+
+    /// Appends the making of a struct or array value from its members.
+    fn aggregate(&mut self, ty: Type, members: &[Value]) -> Value {
+        let zero = self.module_mut().zero(ty);
+        members.iter().zip(0..).fold(zero, |aggregate, (&value, index)| {
+            self.value(Op::Insert { aggregate, value, path: vec![index] })
+        })
     }
 
     /// Appends a stack slot.

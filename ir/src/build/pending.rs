@@ -45,6 +45,15 @@ impl Range {
     }
 }
 
+/// A part of each iteration of a [`scan`](Pending::scan).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScanPhase {
+    /// Adds to the copies from [`scan_reduction`](Pending::scan_reduction).
+    Input,
+    /// Finds the running totals in them.
+    Output,
+}
+
 impl<'m> Builder<'m> {
     /// Begins one of the [`directives`](crate::directives).
     ///
@@ -164,18 +173,16 @@ impl<'b, 'm, D: TypedDirective<Shape = shapes::Level>> Pending<'b, 'm, D> {
         self.finish_loop(dimensions, body, None);
     }
 
-    /// Appends a loop in two phases: `input` adds to the copies from
-    /// [`scan_reduction`](Self::scan_reduction), and `output` finds the running totals in them.
+    /// Appends a loop whose iterations have two phases. `body` is called to build each.
     pub fn scan(
         self,
         range: Range,
         kind: ScanKind,
-        input: impl FnOnce(&mut Builder<'m>, Value),
-        output: impl FnOnce(&mut Builder<'m>, Value),
+        mut body: impl FnMut(&mut Builder<'m>, ScanPhase, Value),
     ) {
         let (dimensions, indices) = dimensions(self.builder, &[range]);
-        let input = iteration(self.builder, |builder| input(builder, indices[0]));
-        let output = iteration(self.builder, |builder| output(builder, indices[0]));
+        let [input, output] = [ScanPhase::Input, ScanPhase::Output]
+            .map(|phase| iteration(self.builder, |builder| body(builder, phase, indices[0])));
         self.finish_loop(dimensions, input, Some(Scan { kind, body: output }));
     }
 

@@ -218,10 +218,7 @@ fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value])
         (Passing::Pieces(pieces), _) => match joined(b.module_mut(), pieces) {
             None => b.module_mut().zero(ty),
             Some(joined) => {
-                let mut aggregate = b.module_mut().zero(joined);
-                for (&value, index) in carriers.iter().zip(0..) {
-                    aggregate = b.value(Op::Insert { aggregate, value, path: vec![index] });
-                }
+                let aggregate = b.aggregate(joined, carriers);
                 recast(b, aggregate, ty)
             }
         },
@@ -231,9 +228,9 @@ fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value])
 /// The `count` pieces that `whole` has [`joined`].
 fn split(b: &mut Builder<'_>, whole: Option<Value>, count: usize) -> Vec<Value> {
     match whole {
-        Some(aggregate) if count > 1 => (0..count as u32)
-            .map(|index| b.value(Op::Extract { aggregate, path: vec![index] }))
-            .collect(),
+        Some(aggregate) if count > 1 => {
+            (0..count as u32).map(|index| b.extract(aggregate, index)).collect()
+        }
         _ => whole.into_iter().collect(),
     }
 }
