@@ -40,7 +40,7 @@ pub use module::{BlockData, InstData, Module, RegionData, ValueDef};
 pub use op::*;
 pub use symbol::*;
 pub use target::{Arch, Os, Target};
-pub use text::{format, parse};
+pub use text::{Fingerprint, format, parse};
 pub use types::{FloatKind, Layout, TypeData};
 pub use verify::{Lowered, Verified};
 pub use walk::{Part, PartMut, Walk};

@@ -2,7 +2,6 @@
 
 use super::layout::Role;
 use super::lex::Kind;
-use super::printer::Names;
 use super::syntax::Guarded;
 use super::{Parsed, Parser, Printer, Syntax};
 use crate::{
@@ -33,7 +32,7 @@ impl Printer<'_> {
 
     pub(super) fn item(&mut self, symbol: Symbol) {
         let SymbolData { name: _, loc, definition } = &self.module[symbol];
-        (self.values, self.labels, self.exit_type) = (Names::default(), Names::default(), None);
+        self.forget_names();
         self.mark(Role::Line);
         match definition {
             Definition::Missing => return,

@@ -3,6 +3,8 @@
 //! Instructions and clauses get their [`Syntax`] from their templates. The files here give it to
 //! the leaves of those templates, each with its printing and its parsing side by side.
 
+mod dot;
+mod fingerprint;
 mod format;
 mod implied;
 mod infer;
@@ -20,6 +22,7 @@ mod types;
 
 use std::fmt;
 
+pub use fingerprint::Fingerprint;
 pub use format::format;
 pub(crate) use parser::{Parsed, Parser};
 pub(crate) use printer::Printer;

@@ -17,6 +17,8 @@ pub(crate) enum Style {
     Located,
     /// Only the structure: no names, every type spelt, and blocks in reverse postorder.
     Canonical,
+    /// Without the braces of regions and what they enclose.
+    Heads,
 }
 
 pub(crate) struct Printer<'m> {
@@ -97,6 +99,11 @@ impl<'m> Printer<'m> {
             print(self, item);
         }
         self
+    }
+
+    /// Starts an item, whose names are its own.
+    pub(super) fn forget_names(&mut self) {
+        (self.values, self.labels, self.exit_type) = (Names::default(), Names::default(), None);
     }
 
     /// Makes what `print` prints a line of the preamble.

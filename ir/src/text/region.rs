@@ -75,15 +75,15 @@ impl Printer<'_> {
     /// Prints a region without the parameters of its entry.
     pub(super) fn body(&mut self, region: Region) {
         let module = self.module;
-        self.template_token("{");
-        self.depth += 1;
         let blocks = match self.style {
-            _ if self.depth > limits::REGION_DEPTH + 1 || module[region].blocks.is_empty() => {
-                &vec![]
-            }
+            Style::Heads => return,
+            // The verifier refuses both.
+            _ if self.depth > limits::REGION_DEPTH || module[region].blocks.is_empty() => &vec![],
             Style::Canonical => &module.reverse_postorder(region),
             Style::Plain | Style::Located => &module[region].blocks,
         };
+        self.template_token("{");
+        self.depth += 1;
         for (index, &block) in blocks.iter().enumerate() {
             if index > 0 {
                 self.mark(Role::Label).label(block).params(block).token(":");
@@ -98,7 +98,7 @@ impl Printer<'_> {
         self.template_token("}");
     }
 
-    fn inst(&mut self, inst: Inst) {
+    pub(super) fn inst(&mut self, inst: Inst) {
         let module = self.module;
         let InstData { op, result, loc } = &module[inst];
         self.mark(Role::Line);
@@ -117,13 +117,13 @@ impl Printer<'_> {
         (self.places, self.exit_type) = (outer_places, outer_exit_type);
     }
 
-    fn label(&mut self, block: Block) -> &mut Self {
+    pub(super) fn label(&mut self, block: Block) -> &mut Self {
         let name = self.module[block].name.as_deref().filter(|_| self.style != Style::Canonical);
         let token = self.labels.token('^', block, name);
         self.token(&token)
     }
 
-    fn params(&mut self, block: Block) -> &mut Self {
+    pub(super) fn params(&mut self, block: Block) -> &mut Self {
         let module = self.module;
         if !module[block].params.is_empty() {
             self.token("(").list(&module[block].params, |p, &param| {
