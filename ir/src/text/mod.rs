@@ -57,3 +57,37 @@ impl fmt::Display for Module {
         f.write_str(&printer.finish())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ClauseKind, Directive, Op};
+
+    /// The words that start an instruction, as the parser lists them when it meets none.
+    fn instruction_words() -> Vec<String> {
+        let mut parser = Parser::new("", "empty.omp");
+        assert!(!Op::starts(&mut parser));
+        let message = parser.unexpected().message;
+        let directives = Directive::ALL.iter().map(|directive| directive.name());
+        message.split('`').skip(1).step_by(2).chain(directives).map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn the_round_trip_sample_has_every_instruction_and_clause() {
+        let mut parser = Parser::new(include_str!("../../tests/text/everything.omp"), "sample.omp");
+        parser.file().unwrap();
+        let mut missing = instruction_words();
+        missing.extend(ClauseKind::ALL.iter().map(ClauseKind::to_string));
+        assert!(missing.iter().any(|word| word == "stackrestore"));
+        missing.retain(|word| parser.tokens.iter().all(|token| token.text != word));
+        assert_eq!(missing, [""; 0], "add these to `everything.omp`");
+    }
+
+    /// After a directive with no body, only the word tells a clause from the next instruction.
+    #[test]
+    fn no_clause_is_spelt_like_an_instruction() {
+        for word in instruction_words() {
+            assert_eq!(ClauseKind::from_name(&word), None);
+        }
+    }
+}

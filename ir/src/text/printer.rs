@@ -146,6 +146,7 @@ impl<T: Hash + Eq> Names<T> {
     /// The token for `entity`.
     pub fn token(&mut self, sigil: char, entity: T, own: Option<&str>) -> String {
         let token = self.given.entry(entity).or_insert_with(|| {
+            let own = own.filter(|own| !own.is_empty());
             let mut name = own.unwrap_or_default().to_owned();
             while name.is_empty() || !self.taken.insert(name.clone()) {
                 let number = self.next_number.entry(own.unwrap_or_default().into()).or_default();
