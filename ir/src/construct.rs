@@ -227,6 +227,16 @@ directives! {
     Error = "omp.error", Standalone, [At Severity Message];
 }
 
+impl Atomic {
+    /// The type of the value that it gives, if it gives one.
+    pub fn result_type(&self) -> Option<Type> {
+        match self.kind {
+            AtomicKind::Write { .. } | AtomicKind::Update { capture: None, .. } => None,
+            _ => Some(self.ty),
+        }
+    }
+}
+
 impl Loop {
     /// The level of that kind.
     pub fn level(&self, directive: Directive) -> Option<&Level> {

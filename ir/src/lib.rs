@@ -8,6 +8,7 @@
 #[macro_use]
 mod define;
 
+mod arena;
 mod attributes;
 #[macro_use]
 mod build;

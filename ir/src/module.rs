@@ -5,10 +5,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::ReservedValue;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::arena::Arena;
 use crate::types::Types;
 use crate::{
     AliasClass, Block, Constant, File, Inst, Loc, Location, Op, Region, Symbol, SymbolData, Target,
@@ -21,12 +22,12 @@ pub struct Module {
     /// The target whose ABI the module is written for, if it depends on one.
     pub target: Option<Target>,
     pub(crate) types: Types,
-    pub(crate) values: PrimaryMap<Value, ValueData>,
+    pub(crate) values: Arena<Value, ValueData>,
     pub(crate) constants: IndexMap<(Type, Constant), Value, FxBuildHasher>,
-    pub(crate) insts: PrimaryMap<Inst, InstData>,
-    pub(crate) blocks: PrimaryMap<Block, BlockData>,
-    pub(crate) regions: PrimaryMap<Region, RegionData>,
-    pub(crate) symbols: PrimaryMap<Symbol, SymbolData>,
+    pub(crate) insts: Arena<Inst, InstData>,
+    pub(crate) blocks: Arena<Block, BlockData>,
+    pub(crate) regions: Arena<Region, RegionData>,
+    pub(crate) symbols: Arena<Symbol, SymbolData>,
     pub(crate) symbols_by_name: FxHashMap<String, Symbol>,
     pub(crate) last_suffix: FxHashMap<String, u32>,
     pub(crate) defined: Vec<Symbol>,
@@ -115,12 +116,12 @@ impl Module {
         Self {
             target: None,
             types: Types::default(),
-            values: PrimaryMap::new(),
+            values: Arena::new(ValueData { ty: Type::I1, def: ValueDef::Param }),
             constants: IndexMap::default(),
-            insts: PrimaryMap::new(),
-            blocks: PrimaryMap::new(),
-            regions: PrimaryMap::new(),
-            symbols: PrimaryMap::new(),
+            insts: Arena::new(InstData { op: Op::Unreachable, result: None, loc: Loc::default() }),
+            blocks: Arena::new(BlockData::default()),
+            regions: Arena::new(RegionData::default()),
+            symbols: Arena::new(SymbolData::default()),
             symbols_by_name: FxHashMap::default(),
             last_suffix: FxHashMap::default(),
             defined: Vec::new(),
@@ -183,7 +184,7 @@ impl Module {
 
     /// The entry block of `region`.
     pub fn entry(&self, region: Region) -> Block {
-        self[region].blocks[0]
+        self[region].blocks.first().copied().unwrap_or_else(Block::reserved_value)
     }
 
     /// The parameters of the entry block of `region`.
@@ -255,7 +256,7 @@ impl Module {
 
     /// The path of `file`.
     pub fn file_path(&self, file: File) -> &str {
-        &self.files[file.0 as usize]
+        self.files.get_index(file.0 as usize).unwrap_or(&self.files[0])
     }
 
     /// `loc` in a form that outlives the module.

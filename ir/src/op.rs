@@ -1,8 +1,8 @@
 //! The instruction set. Scalar and vector operations mean what LLVM's of the same name do.
 
 use crate::{
-    Access, Atomic, AtomicKind, Block, Construct, Flags, FunctionFlags, Loop, LoopHints,
-    MemoryEffects, Module, Ordering, Signature, Symbol, Type, TypeData, Value,
+    Access, Atomic, Block, Construct, Flags, FunctionFlags, Loop, LoopHints, MemoryEffects, Module,
+    Ordering, Signature, Symbol, Type, TypeData, Value,
 };
 
 forms! {
@@ -304,10 +304,7 @@ impl Module {
                 Type::PTR
             }
             Op::Call(ref call) => self.call_signature(call)?.result?.ty,
-            Op::Atomic(ref atomic) => match atomic.kind {
-                AtomicKind::Write { .. } | AtomicKind::Update { capture: None, .. } => return None,
-                _ => atomic.ty,
-            },
+            Op::Atomic(ref atomic) => atomic.result_type()?,
             Op::StackRestore { .. }
             | Op::Store { .. }
             | Op::Bulk { .. }

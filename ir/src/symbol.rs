@@ -17,7 +17,7 @@ pub enum Definition {
 }
 
 /// A [`Symbol`]'s name, place and definition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]
 pub struct SymbolData {
     pub(crate) name: String,

@@ -161,8 +161,13 @@ impl Types {
         Type(index as u32)
     }
 
+    /// A type of another module reads as `i1`, until the verifier reports it.
+    fn entry(&self, ty: Type) -> (&TypeData, &Layout) {
+        self.0.get_index(ty.0 as usize).unwrap_or_else(|| self.entry(Type::I1))
+    }
+
     fn layout(&self, ty: Type) -> &Layout {
-        &self.0[ty.0 as usize]
+        self.entry(ty).1
     }
 
     fn measure(&self, data: &TypeData) -> Layout {
@@ -206,7 +211,7 @@ impl std::ops::Index<Type> for Module {
     type Output = TypeData;
 
     fn index(&self, ty: Type) -> &TypeData {
-        self.types.0.get_index(ty.0 as usize).expect("the type belongs to this module").0
+        self.types.entry(ty).0
     }
 }
 

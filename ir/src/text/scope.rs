@@ -75,7 +75,7 @@ impl<'s> Parser<'s> {
             None => self.undefined(token),
             Some(&definition) => {
                 let message = format!("{token} is used outside the region that defines it");
-                self.error(Code::UndefinedName, token, message)
+                self.error(Code::OutOfScope, token, message)
                     .note(self.location(definition), "defined here")
                     .hint("a value leaves a region through memory: store it inside, load it after")
             }

@@ -1,23 +1,64 @@
 //! The verifier, and the types that prove that it has run.
+//!
+//! It walks a module twice. The [`inventory`] checks that every id resolves and that regions form
+//! a tree, and notes where each value is defined. The [`Verifier`] can then index and recurse
+//! freely. It checks [`symbols`], control [`flow`], the [`scope`] of each use, the types of
+//! [`operands`], and the rules of each [`directive`].
+
+/// An error with that code and message.
+macro_rules! error {
+    ($code:ident, $($message:tt)*) => {
+        $crate::Diagnostic::error($crate::Code::$code, format!($($message)*))
+    };
+}
+
+/// Ends a [`Check`] with an error unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($error:tt)*) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err(error!($($error)*));
+        }
+    };
+}
+
+mod constants;
+mod directive;
+mod flow;
+mod inventory;
+mod names;
+mod operands;
+mod scope;
+mod signatures;
+mod symbols;
+mod types;
 
 use std::ops::Deref;
 
-use crate::{Code, Diagnostic, Diagnostics, Module, Target};
+use crate::{Diagnostic, DiagnosticLevel, Diagnostics, Loc, Module, Target};
+use directive::Directives;
+use inventory::Inventory;
+use scope::Scope;
 
 /// A module that has passed [`Module::check`].
 #[derive(Clone, Debug)]
-pub struct Verified(Module);
+pub struct Verified {
+    module: Module,
+    warnings: Vec<Diagnostic>,
+}
 
 /// A module that has passed [`Module::verify_lowered`], from which code can be generated.
 #[derive(Clone, Debug)]
-pub struct Lowered(Module);
+pub struct Lowered {
+    module: Module,
+}
 
 macro_rules! stages {
     ($($stage:ident),*) => {$(
         impl $stage {
             /// The module, free to be changed again.
             pub fn into_module(self) -> Module {
-                self.0
+                self.module
             }
         }
 
@@ -25,7 +66,7 @@ macro_rules! stages {
             type Target = Module;
 
             fn deref(&self) -> &Module {
-                &self.0
+                &self.module
             }
         }
     )*};
@@ -33,23 +74,85 @@ macro_rules! stages {
 
 stages!(Verified, Lowered);
 
+impl Verified {
+    /// What the verifier found that is legal, and has unspecified behaviour.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+}
+
 impl Module {
-    /// Checks every rule, and reports all that are broken.
+    /// Checks every rule, and reports all that are broken, in the order of the source.
+    ///
+    /// ```
+    /// use omplower_ir::{Build, Builder, Code, Function, Loc, Module};
+    ///
+    /// let mut module = Module::new();
+    /// let main = module.symbol("main");
+    /// let mut builder = Builder::function(&mut module, main, Loc::default(), Function::default());
+    /// assert_eq!(builder.module().check().unwrap_err().0[0].code, Code::Terminator);
+    /// builder.ret(None);
+    /// assert!(module.check().is_ok());
+    /// ```
     pub fn check(&self) -> Result<(), Diagnostics> {
-        let deep = |&ty: &crate::Type| self.layout(ty).depth as usize > crate::limits::TYPE_DEPTH;
-        match self.types().find(deep) {
-            Some(_) => Err(Diagnostic::error(Code::Limit, "a type nests too deeply").into()),
-            None => Ok(()),
-        }
+        run(self, None).map(drop)
     }
 
     /// Checks every rule, and keeps the proof.
     pub fn verify(self) -> Result<Verified, Diagnostics> {
-        self.check().map(|()| Verified(self))
+        run(&self, None).map(|warnings| Verified { module: self, warnings })
     }
 
     /// Checks every rule, that no construct or recipe remains, and that `target` has every type.
-    pub fn verify_lowered(self, _target: &Target) -> Result<Lowered, Diagnostics> {
-        self.check().map(|()| Lowered(self))
+    pub fn verify_lowered(self, target: &Target) -> Result<Lowered, Diagnostics> {
+        run(&self, Some(target)).map(|_| Lowered { module: self })
     }
+}
+
+/// Gives the warnings, unless there are errors too.
+fn run(module: &Module, lowered_for: Option<&Target>) -> Result<Vec<Diagnostic>, Diagnostics> {
+    let mut report = Report { module, loc: Loc::default(), found: Vec::new() };
+    if let Some(inventory) = Inventory::take(module, lowered_for, &mut report) {
+        let (scope, directives) = (Scope::default(), Directives::default());
+        Verifier { module, report: &mut report, inventory, scope, directives }.symbols();
+    }
+    let mut found = report.found;
+    found.sort_by(|a, b| a.location.cmp(&b.location));
+    found.dedup();
+    let has_errors = found.iter().any(|diagnostic| diagnostic.level == DiagnosticLevel::Error);
+    if has_errors { Err(Diagnostics(found)) } else { Ok(found) }
+}
+
+/// The outcome of one rule, or of several of which only the first broken one is worth reporting.
+type Check = Result<(), Diagnostic>;
+
+/// The findings so far.
+struct Report<'m> {
+    module: &'m Module,
+    /// The place of what is being checked.
+    loc: Loc,
+    found: Vec<Diagnostic>,
+}
+
+impl Report<'_> {
+    #[inline]
+    fn check(&mut self, check: Check) {
+        if let Err(diagnostic) = check {
+            self.add(diagnostic);
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, diagnostic: Diagnostic) {
+        self.found.push(diagnostic.at(self.module.location(self.loc)));
+    }
+}
+
+/// The state of the second walk.
+struct Verifier<'m, 'r> {
+    module: &'m Module,
+    report: &'r mut Report<'m>,
+    inventory: Inventory,
+    scope: Scope,
+    directives: Directives<'m>,
 }

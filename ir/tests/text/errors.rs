@@ -99,7 +99,7 @@ fn names() {
     ] {
         assert_body_error(
             marked,
-            "[undefined-name]: `%x` is used outside the region that defines it",
+            "[out-of-scope]: `%x` is used outside the region that defines it",
         );
     }
     assert_body_error(

@@ -1,0 +1,104 @@
+//! The attributes of parameters and functions, and the calls that must match them.
+
+use super::Check;
+use super::names::type_name;
+use super::operands::{Operands, alignment, fast_math, flags};
+use crate::{Call, Definition, FunctionFlags, Module, Param, ParamFlags, Signature, Type};
+
+const EXTENSIONS: ParamFlags = ParamFlags::ZEROEXT.union(ParamFlags::SIGNEXT);
+const OF_RESULTS: ParamFlags =
+    EXTENSIONS.union(ParamFlags::NOALIAS).union(ParamFlags::NONNULL).union(ParamFlags::NOUNDEF);
+
+/// LLVM's limits.
+const BYVAL_ALIGN: u32 = 1 << 14;
+const STACK_ALIGN: u32 = 256;
+
+pub(super) fn signature(module: &Module, signature: &Signature) -> Check {
+    let Signature { params, result, .. } = signature;
+    params.iter().chain(result).try_for_each(|each| param(module, each))?;
+    let chains = params.iter().filter(|param| param.flags.contains(ParamFlags::NEST));
+    require!(chains.count() <= 1, Attribute, "only one parameter may be `nest`");
+    let mut places = (0..params.len()).filter(|&place| params[place].sret.is_some());
+    if let Some(place) = places.next() {
+        require!(
+            place <= 1 && places.next().is_none() && result.is_none(),
+            Attribute,
+            "`sret` must be the function's one result, and its first or second parameter"
+        );
+    }
+    if let Some(Param { flags, byval, sret, align_stack, .. }) = *result {
+        require!(
+            OF_RESULTS.contains(flags) && byval.or(sret).is_none() && align_stack.is_none(),
+            Attribute,
+            "the result has an attribute that only a parameter may have"
+        );
+    }
+    Ok(())
+}
+
+fn param(module: &Module, param: &Param) -> Check {
+    let Param { ty, flags, byval, sret, align, align_stack } = *param;
+    let of_pointers = flags - EXTENSIONS - ParamFlags::NOUNDEF;
+    let needs_pointer = !of_pointers.is_empty() || byval.or(sret).is_some() || align.is_some();
+    require!(
+        (ty == Type::PTR || !needs_pointer) && (ty.is_int() || !flags.intersects(EXTENSIONS)),
+        Attribute,
+        "an attribute does not suit type {}",
+        type_name(module, ty)
+    );
+    require!(!flags.contains(EXTENSIONS), Attribute, "`zeroext` excludes `signext`");
+    let ways = [byval.is_some(), sret.is_some(), flags.contains(ParamFlags::NEST)];
+    let ways = ways.into_iter().filter(|&way| way).count();
+    require!(ways <= 1, Attribute, "`byval`, `sret` and `nest` exclude one another");
+    alignment(align).and(alignment(align_stack))?;
+    require!(align_stack <= Some(STACK_ALIGN), Alignment, "`alignstack` is at most {STACK_ALIGN}");
+    if let Some(copied) = byval {
+        require!(align <= Some(BYVAL_ALIGN), Alignment, "`byval` aligns to at most {BYVAL_ALIGN}");
+        let size = module.layout(copied).size;
+        require!(u32::try_from(size).is_ok(), Attribute, "`byval` cannot copy {size} bytes");
+    }
+    Ok(())
+}
+
+pub(super) fn function_flags(flags: FunctionFlags) -> Check {
+    let both = FunctionFlags::NOINLINE | FunctionFlags::ALWAYSINLINE;
+    require!(!flags.contains(both), Attribute, "`noinline` excludes `alwaysinline`");
+    Ok(())
+}
+
+impl Operands<'_> {
+    /// Checks a call whose instruction has a result of type `result`.
+    pub(super) fn call(self, call: &Call, result: Option<Type>) -> Check {
+        let module = self.0;
+        self.has_type(call.callee, Type::PTR)?;
+        function_flags(call.attributes)?;
+        let callee = module.as_symbol(call.callee).map(|symbol| &module[symbol]);
+        let Some(used) = module.call_signature(call) else {
+            let is_reported =
+                callee.is_some_and(|data| matches!(data.definition, Definition::Missing));
+            require!(is_reported, CallSignature, "an indirect call needs a signature");
+            return Ok(());
+        };
+        if let Some(own) = &call.signature {
+            signature(module, own)?;
+            if let Some(data) = callee.filter(|data| data.name().starts_with("llvm."))
+                && let Definition::Function(intrinsic) = &data.definition
+            {
+                let is_same = intrinsic.signature == *own;
+                require!(is_same, CallSignature, "an intrinsic has only its own signature");
+            }
+        }
+        let fixed =
+            if used.variadic { call.args.len().min(used.params.len()) } else { call.args.len() };
+        let types = used.params.iter().map(|param| param.ty);
+        self.arguments(&call.args[..fixed], types).map_err(|error| match callee {
+            Some(data) => error.note(module.location(data.loc), "the callee is declared here"),
+            None => error,
+        })?;
+        if result != used.result.map(|result| result.ty) {
+            let error = error!(CallSignature, "the call's result is not that of its signature");
+            return Err(error.hint("declare a function before building a call to it"));
+        }
+        flags(call.flags, result.map(|ty| fast_math(module, ty)).unwrap_or_default())
+    }
+}

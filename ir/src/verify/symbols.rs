@@ -1,0 +1,129 @@
+//! Functions, globals and recipes: their names, linkage, initialisers and entry blocks.
+
+use cranelift_entity::EntitySet;
+
+use super::flow::Exit;
+use super::names::type_name;
+use super::operands::{Operands, alignment};
+use super::signatures::{function_flags, signature};
+use super::{Check, Verifier};
+use crate::{
+    Constant, Definition, Function, Global, Linkage, Linking, Module, Recipe, Region, Symbol,
+    SymbolData, Type,
+};
+
+impl Verifier<'_, '_> {
+    pub(super) fn symbols(&mut self) {
+        let mut seen = EntitySet::new();
+        for &symbol in self.module.symbols().iter().filter(|&&symbol| seen.insert(symbol)) {
+            let data = &self.module[symbol];
+            self.report.loc = data.loc;
+            self.report.check(name(data));
+            match &data.definition {
+                Definition::Function(function) => self.function(function),
+                Definition::Global(global) => self.global(global),
+                Definition::Recipe(recipe) => self.recipe(recipe),
+                Definition::Missing => {}
+            }
+        }
+    }
+
+    fn function(&mut self, function: &Function) {
+        let Function { linking, flags, body, .. } = function;
+        self.report.check(linkage(linking, body.is_some(), false));
+        self.report.check(signature(self.module, &function.signature));
+        self.report.check(function_flags(*flags));
+        if let Some(body) = *body {
+            let params: Vec<Type> =
+                function.signature.params.iter().map(|param| param.ty).collect();
+            self.report.check(entry_params(self.module, body, &params));
+            self.region(body, Exit::Return(function.signature.result.map(|result| result.ty)));
+        }
+    }
+
+    fn global(&mut self, global: &Global) {
+        let content = global.initialiser.and_then(|value| self.module.as_constant(value));
+        let is_zero = matches!(content, Some(Constant::Zero | Constant::Bits(0)));
+        let may_be_common = is_zero && !global.constant && !global.linking.comdat;
+        self.report.check(linkage(&global.linking, global.initialiser.is_some(), may_be_common));
+        self.report.check(alignment(global.align));
+        self.report.check(self.initialiser(global));
+    }
+
+    fn initialiser(&self, global: &Global) -> Check {
+        let Some(value) = global.initialiser else { return Ok(()) };
+        let facts = self.inventory.constants.facts(value);
+        require!(
+            self.module.as_constant(value).is_some()
+                && !facts.is_thread_local
+                && !facts.is_intrinsic,
+            InvalidConstant,
+            "an initialiser must be known at link time"
+        );
+        Operands(self.module).has_type(value, global.ty)
+    }
+
+    fn recipe(&mut self, recipe: &Recipe) {
+        let Recipe { storage: _, init, copy, combine, destroy } = *recipe;
+        for (step, addresses) in [(init, 2), (copy, 2), (combine, 2), (destroy, 1)] {
+            if let Some(step) = step {
+                self.report.check(entry_params(self.module, step, &[Type::PTR; 2][..addresses]));
+                self.region(step, Exit::Yield(None));
+            }
+        }
+    }
+}
+
+fn name(data: &SymbolData) -> Check {
+    let name = data.name();
+    require!(
+        !name.is_empty() && !name.contains('\0'),
+        SymbolName,
+        "no linker takes the name {name:?}"
+    );
+    let is_declaration =
+        matches!(data.definition, Definition::Function(Function { body: None, .. }));
+    require!(
+        is_declaration || !name.starts_with("llvm."),
+        SymbolName,
+        "`@{name}` is a name for one of LLVM's intrinsics, which can only be declared"
+    );
+    Ok(())
+}
+
+fn linkage(linking: &Linking, is_definition: bool, may_be_common: bool) -> Check {
+    if let Some(linkage) = linking.linkage {
+        let (suits, what) = match linkage {
+            Linkage::ExternWeak => (!is_definition, "a declaration"),
+            Linkage::Common => (may_be_common, "a writable global of zeros, without `comdat`"),
+            _ => (is_definition, "a definition"),
+        };
+        require!(suits, Linkage, "`{linkage}` suits only {what}");
+    }
+    let is_emitted = is_definition && linking.linkage != Some(Linkage::AvailableExternally);
+    require!(is_emitted || !linking.comdat, Linkage, "`comdat` needs a definition for the linker");
+    require!(
+        !linking.is_local() || linking.visibility.is_none(),
+        Linkage,
+        "a symbol that only this module can name has no visibility"
+    );
+    Ok(())
+}
+
+/// Requires the entry block of `region` to have parameters of these types.
+pub(super) fn entry_params(module: &Module, region: Region, types: &[Type]) -> Check {
+    if module.params(region).iter().map(|&param| module.ty(param)).eq(types.iter().copied()) {
+        return Ok(());
+    }
+    let names: Vec<String> = types.iter().map(|&ty| type_name(module, ty)).collect();
+    let expected = if types.is_empty() { "no parameters".to_owned() } else { names.join(", ") };
+    Err(error!(EntryParams, "the entry block must take {expected}"))
+}
+
+/// Requires `symbol` to be of the `kind` that `is_kind` tells, unless it is known to be missing.
+pub(super) fn symbol_kind(module: &Module, symbol: Symbol, is_kind: bool, kind: &str) -> Check {
+    let data = &module[symbol];
+    let is_missing = matches!(data.definition, Definition::Missing);
+    require!(is_kind || is_missing, SymbolKind, "`@{}` is not a {kind}", data.name());
+    Ok(())
+}
