@@ -219,7 +219,8 @@ impl<'s> Parser<'s> {
                 return Ok(Constant::Address { symbol, offset });
             }
             (Kind::Number, text) if text.len() > limits::NUMBER_LENGTH => {
-                let message = format!("a number has more than {} digits", limits::NUMBER_LENGTH);
+                let message =
+                    format!("a number has more than {} characters", limits::NUMBER_LENGTH);
                 return Err(self.error(Code::Limit, token, message).into());
             }
             (Kind::Number, text) => number::read(text, ty).map(Constant::Bits),
