@@ -1,0 +1,296 @@
+//! Builds variables and expressions.
+
+use omplower_ir::{
+    Arch, BinaryOp, Build, Call, CastOp, Definition, Flags, FunctionFlags, Global, Linkage, Op,
+    Operator, Signature, Type, Value,
+};
+
+use super::Emitter;
+use crate::model::{Expr, FILL_STEP, Home, Place, Shape, Var};
+
+impl Emitter<'_> {
+    /// The type of a cell on this target.
+    pub fn scalar(&self, var: Var, cell: usize) -> Type {
+        match self.variables[var].cells[cell] {
+            Type::F80 if self.arch != Arch::X86_64 => Type::F128,
+            ty => ty,
+        }
+    }
+
+    pub fn whole_type(&mut self, var: Var) -> Type {
+        let (first, length) = (self.scalar(var, 0), self.variables[var].cells.len());
+        match self.variables[var].shape {
+            Shape::Scalar => first,
+            Shape::Array | Shape::Counted => self.module.array_type(first, length as u64),
+            Shape::Vector => self.module.vector_type(first, length as u32),
+            Shape::Object => Type::PTR,
+            Shape::Struct => {
+                let fields: Vec<Type> = (0..length).map(|cell| self.scalar(var, cell)).collect();
+                self.module.struct_type(&fields)
+            }
+        }
+    }
+
+    /// The address of a variable in memory, or else its value.
+    pub fn whole(&mut self, var: Var) -> Value {
+        self.values[var].unwrap_or_else(|| {
+            let global = self.globals[var].expect("a variable in use is in scope, or global");
+            match self.variables[var].home {
+                Home::Threadprivate => self.value(Op::Threadprivate { global }),
+                _ => self.module.address(global),
+            }
+        })
+    }
+
+    pub fn declare(&mut self, var: Var, value: &Expr) {
+        let (ty, home) = (self.whole_type(var), self.variables[var].home);
+        match home {
+            Home::Value => return self.define_value(var, ty, value),
+            Home::Stack => {
+                let slot = self.alloca(ty);
+                self.bind(var, slot);
+            }
+            Home::Global | Home::Threadprivate => {
+                let global = Global {
+                    linking: Linkage::Internal.into(),
+                    thread_local: home == Home::Threadprivate,
+                    initialiser: Some(self.module.zero(ty)),
+                    ..Global::new(ty)
+                };
+                let symbol = self.module.fresh_symbol("global");
+                self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+                self.globals[var] = Some(symbol);
+            }
+        }
+        if self.variables[var].shape == Shape::Object {
+            let (cell, object) = (self.alloca(Type::I64), self.whole(var));
+            self.store(cell, object);
+        }
+        self.fill(var, value);
+    }
+
+    fn define_value(&mut self, var: Var, ty: Type, value: &Expr) {
+        let (mut whole, mut number) = (self.module.zero(ty), self.expr(value));
+        for cell in 0..self.variables[var].cells.len() {
+            if cell > 0 {
+                number = self.add(number, FILL_STEP);
+            }
+            let value = self.encode(var, cell, number);
+            whole = match self.variables[var].shape {
+                Shape::Scalar => value,
+                Shape::Vector => {
+                    let lane = self.int(Type::I64, cell as i64);
+                    self.value(Op::InsertLane { vector: whole, value, lane })
+                }
+                _ => self.value(Op::Insert { aggregate: whole, value, path: vec![cell as u32] }),
+            };
+        }
+        self.bind(var, whole);
+    }
+
+    pub fn fill(&mut self, var: Var, value: &Expr) {
+        let first = self.expr(value);
+        self.each_cell(var, |b, cell, index| {
+            let offset = b.arithmetic(BinaryOp::Mul, index, FILL_STEP);
+            let number = b.arithmetic(BinaryOp::Add, first, offset);
+            let (value, address) = (b.encode(var, cell, number), b.address(var, cell, index));
+            b.store(value, address);
+        });
+    }
+
+    fn digest(&mut self, var: Var) -> Value {
+        let (zero, is_looped) = (self.int(Type::I64, 0), self.variables[var].is_indexable());
+        let mut hash = zero;
+        let slot = is_looped.then(|| self.alloca(Type::I64));
+        slot.inspect(|&slot| self.store(zero, slot));
+        self.each_cell(var, |b, cell, index| {
+            let before = slot.map_or(hash, |slot| b.load(Type::I64, slot));
+            let (shifted, number) =
+                (b.arithmetic(BinaryOp::Mul, before, 31), b.read(var, cell, index));
+            hash = b.arithmetic(BinaryOp::Add, number, shifted);
+            slot.inspect(|&slot| b.store(hash, slot));
+        });
+        slot.map_or(hash, |slot| self.load(Type::I64, slot))
+    }
+
+    /// Runs `visit` with each cell's index, and the number of a cell that has the same type.
+    fn each_cell(&mut self, var: Var, mut visit: impl FnMut(&mut Self, usize, Value)) {
+        let length = self.variables[var].cells.len();
+        if self.variables[var].is_indexable() {
+            let end = self.int(Type::I64, length as i64);
+            return self.for_range(0, end, |b, index| visit(b, 0, index));
+        }
+        for cell in 0..length {
+            let index = self.int(Type::I64, cell as i64);
+            visit(self, cell, index);
+        }
+    }
+
+    /// Adds or multiplies, unless a zero makes that needless.
+    fn arithmetic(&mut self, op: BinaryOp, lhs: Value, rhs: impl omplower_ir::Operand) -> Value {
+        let rhs = self.operand(Type::I64, rhs);
+        match (self.module.as_int(lhs), op, self.module.as_int(rhs)) {
+            (Some(0), BinaryOp::Mul, _) | (_, BinaryOp::Add, Some(0)) => lhs,
+            _ => self.binary(op, lhs, rhs),
+        }
+    }
+
+    fn address(&mut self, var: Var, cell: usize, index: Value) -> Value {
+        let base = self.whole(var);
+        match self.variables[var].shape {
+            Shape::Scalar => base,
+            Shape::Object => self.load(Type::PTR, base),
+            Shape::Struct => {
+                let indices = vec![self.int(Type::I64, 0), self.int(Type::I32, cell as i64)];
+                let ty = self.whole_type(var);
+                self.value(Op::Gep { inbounds: true, ty, base, indices })
+            }
+            _ => self.value(Op::Gep {
+                inbounds: true,
+                ty: self.scalar(var, 0),
+                base,
+                indices: vec![index],
+            }),
+        }
+    }
+
+    pub fn cell_type(&self, place: &Place) -> Type {
+        self.scalar(place.var, place.cell())
+    }
+
+    pub fn cell_address(&mut self, place: &Place) -> Value {
+        let index = self.expr(&place.index);
+        self.address(place.var, place.cell(), index)
+    }
+
+    /// What a cell holds for `value`.
+    pub fn cell_value(&mut self, place: &Place, value: &Expr) -> Value {
+        let number = self.expr(value);
+        self.encode(place.var, place.cell(), number)
+    }
+
+    fn read(&mut self, var: Var, cell: usize, index: Value) -> Value {
+        let variable = &self.variables[var];
+        let value = if variable.home == Home::Value {
+            let whole = self.whole(var);
+            match variable.shape {
+                Shape::Scalar => whole,
+                Shape::Vector => self.value(Op::ExtractLane { vector: whole, lane: index }),
+                _ => self.value(Op::Extract { aggregate: whole, path: vec![cell as u32] }),
+            }
+        } else {
+            let address = self.address(var, cell, index);
+            self.load(self.scalar(var, cell), address)
+        };
+        self.decode(value)
+    }
+
+    fn encode(&mut self, var: Var, cell: usize, mut number: Value) -> Value {
+        if self.variables[var].is_logical() {
+            number = self.and(number, 1);
+        }
+        match self.scalar(var, cell) {
+            Type::PTR => self.cast(CastOp::Inttoptr, number, Type::PTR),
+            Type::I128 if !self.variables[var].is_logical() => {
+                let low = self.cast(CastOp::Zext, number, Type::I128);
+                let high = self.shl(low, 64);
+                self.or(high, low)
+            }
+            // Few C libraries can convert this format, so the byte goes into its bits.
+            Type::BF16 => {
+                let byte = self.and(number, 0xFF);
+                let normal = self.or(byte, 0x4000);
+                let bits = self.resize(normal, Type::I16);
+                self.cast(CastOp::Bitcast, bits, Type::BF16)
+            }
+            ty if ty.is_float() => {
+                let byte = self.resize(number, Type::I8);
+                self.cast(CastOp::Sitofp, byte, ty)
+            }
+            ty => self.resize(number, ty),
+        }
+    }
+
+    fn decode(&mut self, value: Value) -> Value {
+        match self.ty(value) {
+            Type::PTR => self.cast(CastOp::Ptrtoint, value, Type::I64),
+            Type::I128 => {
+                let high = self.lshr(value, 64);
+                let sum = self.add(high, value);
+                self.resize(sum, Type::I64)
+            }
+            Type::BF16 => {
+                let bits = self.cast(CastOp::Bitcast, value, Type::I16);
+                let byte = self.resize(bits, Type::I8);
+                self.resize(byte, Type::I64)
+            }
+            ty if ty.is_float() => self.cast(CastOp::Fptosi, value, Type::I64),
+            _ => self.resize(value, Type::I64),
+        }
+    }
+
+    /// Applies the variable's operator.
+    pub fn combine(&mut self, var: Var, old: Value, operand: Value) -> Value {
+        let operator =
+            self.variables[var].operator.expect("only a variable with an operator is updated");
+        let op = match (operator, self.ty(old).is_float()) {
+            (Operator::Add, true) => BinaryOp::Fadd,
+            (Operator::Mul, true) => BinaryOp::Fmul,
+            (Operator::Min, true) => BinaryOp::Fmin,
+            (Operator::Max, true) => BinaryOp::Fmax,
+            (Operator::Add, _) => BinaryOp::Add,
+            (Operator::Mul, _) => BinaryOp::Mul,
+            (Operator::Min, _) => BinaryOp::Smin,
+            (Operator::Max, _) => BinaryOp::Smax,
+            (Operator::Umin, _) => BinaryOp::Umin,
+            (Operator::Umax, _) => BinaryOp::Umax,
+            (Operator::And | Operator::LogicalAnd, _) => BinaryOp::And,
+            (Operator::Or | Operator::LogicalOr, _) => BinaryOp::Or,
+            (Operator::Xor, _) => BinaryOp::Xor,
+        };
+        self.binary(op, old, operand)
+    }
+
+    /// `value` as an integer of type `ty`.
+    pub fn number(&mut self, ty: Type, value: &Expr) -> Value {
+        let number = self.expr(value);
+        self.resize(number, ty)
+    }
+
+    pub fn expr(&mut self, expr: &Expr) -> Value {
+        match expr {
+            Expr::Const(value) => self.int(Type::I64, *value),
+            Expr::Read(place) => {
+                let index = self.expr(&place.index);
+                self.read(place.var, place.cell(), index)
+            }
+            Expr::Digest(var) => self.digest(*var),
+            Expr::Binary(op, lhs, rhs) => {
+                let (lhs, rhs) = (self.expr(lhs), self.expr(rhs));
+                self.binary(*op, lhs, rhs)
+            }
+            Expr::Misalignment(var, align) => {
+                let address = self.whole(*var);
+                let number = self.decode(address);
+                self.urem(number, i64::from(*align))
+            }
+            Expr::Callee(var) => {
+                let (callee, signature) =
+                    (self.whole(*var), Some(Signature::new(&[], Some(Type::I64))));
+                let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
+                let call =
+                    Call { flags, callee, args: Vec::new(), signature, attributes, memory: None };
+                self.value(Op::Call(Box::new(call)))
+            }
+            Expr::TeamSize => self.ask("omp_get_num_threads", &[]),
+            Expr::ThreadNumber => self.ask("omp_get_thread_num", &[]),
+            Expr::Cancellation => self.ask("omp_get_cancellation", &[]),
+        }
+    }
+
+    /// Calls a function of the support code that gives an integer.
+    pub fn ask(&mut self, name: &str, args: &[Value]) -> Value {
+        let answer = self.support(name, args).expect("the function has a result");
+        self.resize(answer, Type::I64)
+    }
+}

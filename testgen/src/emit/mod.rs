@@ -1,0 +1,258 @@
+//! Builds the IR of a model: functions, statements and constructs.
+
+mod clauses;
+mod data;
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use omplower_ir::{
+    self as ir, Arch, AtomicKind, Build, Cursor, Def, Definition, Function, IntPredicate, Level,
+    Linkage, Loc, Module, Op, Region, Scan, Shape, Signature, Symbol, Target, Type, Value,
+};
+
+use crate::model::{Access, Clause, Expr, Loop, Place, Program, Stmt, Var, Variable, ZERO};
+
+static SUPPORT: LazyLock<Module> = LazyLock::new(|| {
+    ir::parse(include_str!("support.omp"), "support.omp").expect("the support code parses")
+});
+
+/// A module whose `main` runs the programs in turn, and prints each one's result on a line.
+///
+/// It needs the C library and libomp. A program differs between targets only in its widest floats.
+pub fn module(programs: &[Program], target: &Target) -> Module {
+    let mut module = SUPPORT.clone();
+    let entries: Vec<Symbol> =
+        programs.iter().map(|program| define(&mut module, program, target.arch())).collect();
+    let [opaque, report] = ["opaque", "report"].map(|name| module.symbol(name));
+    module.define_function("main", Signature::new(&[], Some(Type::I32)), |b, _| {
+        let [zero, success] = [Type::I64, Type::I32].map(|ty| b.int(ty, 0));
+        let zero = Vec::from_iter(b.call(opaque, &[zero]));
+        for entry in entries {
+            b.call(entry, &zero);
+            b.call(report, &[]);
+        }
+        b.ret(Some(success));
+    });
+    module
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut module = SUPPORT.clone();
+        define(&mut module, self, Arch::X86_64);
+        module.retain_symbols(|symbol, _| !SUPPORT.symbols().contains(&symbol));
+        write!(f, "\n{module}")
+    }
+}
+
+fn define(module: &mut Module, program: &Program, arch: Arch) -> Symbol {
+    let (symbol, region) = new_function(module, "program", &[Type::I64]);
+    let path = module[symbol].name().to_owned();
+    let loc = Loc { file: module.file(&path), line: 1, column: 1 };
+    let cursor = Cursor { region, block: module.entry(region), loc };
+    let (variables, zero) = (&program.variables[..], module.params(region)[0]);
+    let (values, globals) = (vec![None; variables.len()], vec![None; variables.len()]);
+    let mut emitter = Emitter { module, cursor, arch, variables, values, globals, line: 1 };
+    emitter.bind(ZERO, zero);
+    emitter.last_statements(&program.body, &Op::Return { value: None });
+    symbol
+}
+
+fn new_function(module: &mut Module, stem: &str, params: &[Type]) -> (Symbol, Region) {
+    let (symbol, body) = (module.fresh_symbol(stem), module.new_region(params));
+    let function = Function {
+        linking: Linkage::Internal.into(),
+        signature: Signature::new(params, None),
+        body: Some(body),
+        ..Function::default()
+    };
+    module.define(symbol, Loc::default(), Definition::Function(function));
+    (symbol, body)
+}
+
+struct Emitter<'a> {
+    module: &'a mut Module,
+    cursor: Cursor,
+    arch: Arch,
+    variables: &'a [Variable],
+    /// The address or SSA value that stands for each variable at the cursor.
+    values: Vec<Option<Value>>,
+    globals: Vec<Option<Symbol>>,
+    /// Each statement gets a line of its own.
+    line: u32,
+}
+
+impl Build for Emitter<'_> {
+    fn module(&self) -> &Module {
+        self.module
+    }
+    fn module_mut(&mut self) -> &mut Module {
+        self.module
+    }
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+}
+
+impl Emitter<'_> {
+    fn bind(&mut self, var: Var, value: Value) {
+        let name = if var == ZERO { "zero".to_owned() } else { format!("v{var}") };
+        self.module.set_name(value, name);
+        self.values[var] = Some(value);
+    }
+
+    /// Calls a function of the support code.
+    fn support(&mut self, name: &str, args: &[Value]) -> Option<Value> {
+        let function = self.module.symbol(name);
+        self.call(function, args)
+    }
+
+    fn statements(&mut self, body: &[Stmt]) {
+        body.iter().for_each(|stmt| self.statement(stmt));
+    }
+
+    /// Emits `body`, then `exit`. A final branch gives the region one exit in each arm.
+    fn last_statements(&mut self, body: &[Stmt], exit: &Op) {
+        let [first @ .., Stmt::If(condition, then, otherwise)] = body else {
+            self.statements(body);
+            self.emit(exit.clone());
+            return;
+        };
+        self.statements(first);
+        let condition = self.condition(condition);
+        let [yes, no] = ["then", "else"].map(|name| self.block(name, &[]));
+        self.branch(condition, yes, no);
+        for (block, arm) in [(yes, then), (no, otherwise)] {
+            self.switch_to(block);
+            self.last_statements(arm, exit);
+        }
+    }
+
+    fn condition(&mut self, condition: &Expr) -> Value {
+        let number = self.expr(condition);
+        self.icmp(IntPredicate::Ne, number, 0)
+    }
+
+    fn statement(&mut self, stmt: &Stmt) {
+        self.line += 1;
+        self.cursor.loc.line = self.line;
+        match stmt {
+            Stmt::Declare(var, value) => self.declare(*var, value),
+            Stmt::Fill(var, value) => self.fill(*var, value),
+            Stmt::Assign(place, value) => {
+                let (value, address) = (self.cell_value(place, value), self.cell_address(place));
+                self.store(value, address);
+            }
+            Stmt::Update(place, value) => {
+                let (value, address) = (self.cell_value(place, value), self.cell_address(place));
+                let old = self.load(self.ty(value), address);
+                let new = self.combine(place.var, old, value);
+                self.store(new, address);
+            }
+            Stmt::Atomic { place, access, clauses, result } => {
+                let value = self.atomic(place, access, clauses);
+                result.zip(value).into_iter().for_each(|(result, value)| self.bind(result, value));
+            }
+            Stmt::Count(value) | Stmt::Notice(value) => {
+                let value = self.expr(value);
+                self.support(
+                    if matches!(stmt, Stmt::Count(_)) { "count" } else { "notice" },
+                    &[value],
+                );
+            }
+            Stmt::Pause => _ = self.support("pause", &[]),
+            Stmt::If(condition, then, otherwise) => {
+                let condition = self.condition(condition);
+                self.if_else(condition, |b| b.statements(then), |b| b.statements(otherwise));
+            }
+            Stmt::Repeat { index, count, body } => {
+                let count = self.expr(count);
+                self.for_range(0, count, |b, value| {
+                    b.bind(*index, value);
+                    b.statements(body);
+                });
+            }
+            Stmt::Call { args, body } => self.function(args, body),
+            Stmt::Construct { directive, clauses, body } => {
+                let outside = self.values.clone();
+                let (clauses, event) = self.clauses(clauses);
+                let body = (directive.shape() == Shape::Block).then(|| {
+                    self.region(Op::Terminator, |b| {
+                        if let Some(event) = event {
+                            let event = b.load(Type::I64, event);
+                            b.support("omp_fulfill_event", &[event]);
+                        }
+                        b.last_statements(body, &Op::Terminator);
+                    })
+                });
+                self.construct(*directive, clauses, body);
+                self.values = outside;
+            }
+            Stmt::Loop(nest) => self.nest(nest),
+        }
+    }
+
+    fn function(&mut self, params: &[Var], body: &[Stmt]) {
+        let args: Vec<Value> = params.iter().map(|&var| self.whole(var)).collect();
+        let types: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let (symbol, region) = new_function(self.module, "callee", &types);
+        let outside = std::mem::replace(&mut self.values, vec![None; self.variables.len()]);
+        for (&var, param) in params.iter().zip(self.module.params(region).to_vec()) {
+            self.bind(var, param);
+        }
+        self.inside(region, |b| b.last_statements(body, &Op::Return { value: None }));
+        self.values = outside;
+        self.call(symbol, &args);
+    }
+
+    fn atomic(&mut self, place: &Place, access: &Access, clauses: &[Clause]) -> Option<Value> {
+        let (ty, address) = (self.cell_type(place), self.cell_address(place));
+        let kind = match access {
+            Access::Read => AtomicKind::Read,
+            Access::Write(value) => AtomicKind::Write { value: self.cell_value(place, value) },
+            Access::Update(value, capture) => {
+                let (value, old) = (self.cell_value(place, value), self.module.new_param(ty));
+                let body = self.region(Op::Unreachable, |b| {
+                    let value = Some(b.combine(place.var, old, value));
+                    b.emit(Op::Yield { value });
+                });
+                AtomicKind::Update { capture: *capture, old: Def(old), body }
+            }
+            Access::Compare { expected, new } => {
+                let [expected, new] = [expected, new].map(|value| self.cell_value(place, value));
+                AtomicKind::Compare { expected, new }
+            }
+        };
+        let (directive, clauses) = (ir::Directive::Atomic, self.clauses(clauses).0);
+        self.emit(Op::Atomic(Box::new(ir::Atomic { directive, ty, address, clauses, kind })))
+    }
+
+    fn nest(&mut self, nest: &Loop) {
+        let mut dimensions = Vec::new();
+        for dimension in &nest.dimensions {
+            let ty = self.variables[dimension.index].cells[0];
+            let [start, end] = [&dimension.start, &dimension.end].map(|at| self.number(ty, at));
+            let step = dimension.step.as_ref().map(|step| self.number(ty, step));
+            let index = self.define_inside(dimension.index, ty);
+            dimensions.push(ir::Dimension { index, start, bound: dimension.bound, end, step });
+        }
+        let level = |(directive, clauses): &(_, Vec<Clause>)| Level {
+            directive: *directive,
+            clauses: self.clauses(clauses).0,
+        };
+        let levels = nest.levels.iter().map(level).collect();
+        let exit = Op::Yield { value: None };
+        let mut phase = |body| self.region(exit.clone(), |b| b.last_statements(body, &exit));
+        let body = phase(&nest.body);
+        let scan = nest.scan.as_ref().map(|(kind, body)| Scan { kind: *kind, body: phase(body) });
+        self.emit(Op::Loop(Box::new(ir::Loop { dimensions, levels, body, scan })));
+    }
+
+    /// A value that a construct defines for its region, and that stands for `var` there.
+    fn define_inside(&mut self, var: Var, ty: Type) -> Def {
+        let value = self.module.new_param(ty);
+        self.bind(var, value);
+        Def(value)
+    }
+}

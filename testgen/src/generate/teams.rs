@@ -1,0 +1,221 @@
+//! Parallel regions, leagues, and the worksharing constructs that are not loops.
+
+use omplower_ir::{self as ir, CancelKind, ClauseKind, Directive};
+
+use super::cancel::Fate;
+use super::scope::{Claim, Crew, Grant, Scope, Uses, Wait};
+use super::{Generator, Mark, observe};
+use crate::dice::Dice;
+use crate::model::{Clause, Copy, Expr, Home, Operand, Role, Stmt, has, operands};
+
+impl Generator {
+    /// The scope of a body that other threads may run, with threadprivate variables of their own.
+    pub fn elsewhere(&self, scope: &Scope) -> Scope {
+        let mut inner = self.enter(scope);
+        inner.grants.retain(|grant| self.variables[grant.var].home != Home::Threadprivate);
+        inner
+    }
+
+    /// The scope in which a new team or league starts.
+    pub fn new_crew(&self, scope: &Scope, crew: Crew) -> Scope {
+        let mut inner = self.elsewhere(scope);
+        inner.limit(Uses::OWN);
+        let forbids = |_| false;
+        Scope { crew, forbids, cancellable: false, orphaned: false, team_size: None, ..inner }
+    }
+
+    pub fn parallel(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.admits(Directive::Parallel).filter(|()| scope.runs <= 9)?;
+        let (mark, fate) = (self.mark(), Fate::any(dice, 8));
+        let outer = self.narrow(scope, fate);
+        let mut clauses = self.tuning(dice, Directive::Parallel, scope);
+        let mut inner = self.new_crew(&outer, Crew::Team);
+        inner.cancellable = fate != Fate::Plain;
+        inner.team_size = team_size(&clauses, scope);
+        let copies = self.copies(dice, Directive::Parallel, &outer, &mut inner);
+        clauses.extend(self.copy_barrier(dice, &copies, &outer, &mut inner));
+        let is_threadprivate =
+            |grant: &Grant| self.variables[grant.var].home == Home::Threadprivate;
+        let copyin = outer
+            .choose(dice, Uses::READ | Uses::WRITE, |g| is_threadprivate(g) && g.cell.is_none());
+        if let Some(grant) = copyin.filter(|_| dice.keep("copyin")) {
+            self.uses.push((grant.var, Uses::READ));
+            clauses.push(Clause::Copyin(grant.var));
+            inner.grants.push(Grant { private_to: Some(Crew::Team), ..grant });
+        }
+        let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
+        body.extend(self.cancellable(dice, fate, CancelKind::Parallel, &mut inner, Self::block));
+        self.name_shared(dice, mark, &mut clauses);
+        let region = Stmt::Construct { directive: Directive::Parallel, clauses, body };
+        Some([vec![region], self.recover(fate, mark, scope)].concat())
+    }
+
+    /// Sometimes gives a body its `firstprivate` originals back, behind a barrier.
+    pub fn copy_barrier(
+        &self,
+        dice: Dice,
+        copies: &[Copy],
+        outer: &Scope,
+        inner: &mut Scope,
+    ) -> Option<Clause> {
+        let original = copies.iter().find(|copy| copy.role == Role::First)?.original;
+        let grant = outer.grants.iter().find(|grant| grant.var == original)?;
+        dice.one_in("copy barrier", 3).then(|| {
+            inner.grants.push(Grant { rights: outer.rights(grant) & Uses::OWN, ..grant.clone() });
+            ir::Clause::CopyBarrier.into()
+        })
+    }
+
+    pub fn teams(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.outermost.then_some(())?;
+        let mark = self.mark();
+        let mut clauses = self.tuning(dice, Directive::Teams, scope);
+        let mut inner = self.new_crew(scope, Crew::League);
+        inner.forbids =
+            |d| !matches!(d, Directive::Distribute | Directive::Parallel | Directive::Loop);
+        let copies = self.copies(dice, Directive::Teams, scope, &mut inner);
+        let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
+        body.extend(self.block(dice.at("body"), &mut inner));
+        self.name_shared(dice, mark, &mut clauses);
+        Some(vec![Stmt::Construct { directive: Directive::Teams, clauses, body }])
+    }
+
+    /// Worksharing in a function that is called outside any parallel region.
+    pub fn orphans(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.outermost.then_some(())?;
+        let mark = self.mark();
+        let mut inner = Scope { orphaned: true, ..self.new_crew(scope, Crew::Team) };
+        let body = self.closed_block(dice.at("body"), &mut inner);
+        Some(vec![self.in_function(mark, body)])
+    }
+
+    pub fn barrier(&mut self, _: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.has_barriers().then_some(())?;
+        scope.claims.clear();
+        Some(vec![Stmt::standalone(Directive::Barrier, Vec::new())])
+    }
+
+    /// Ends a worksharing construct that began at `mark`, with a barrier or with `nowait`.
+    pub fn finish(&self, nowait: bool, mark: Mark, clauses: &mut Vec<Clause>, scope: &mut Scope) {
+        if nowait {
+            clauses.push(ir::Clause::Nowait.into());
+            self.lag(mark, scope);
+        } else {
+            scope.claims.clear();
+        }
+    }
+
+    pub fn single(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.has_barriers().then_some(())?;
+        let (mark, mut clauses) = (self.mark(), Vec::new());
+        let mut inner = self.enter(&scope.once());
+        let is_private = |grant: &Grant| grant.private_to.is_some();
+        let broadcast = scope.choose(dice, Uses::READ | Uses::WRITE, is_private);
+        let broadcast = broadcast.filter(|_| dice.one_in("copyprivate", 2));
+        inner.grants.retain(|grant| broadcast.as_ref().is_none_or(|b| b.var != grant.var));
+        let copies = self.copies(dice, Directive::Single, scope, &mut inner);
+        let mut body = pause(dice, scope);
+        body.extend(self.open_all(dice, copies, &mut clauses, &mut inner));
+        body.extend(self.block(dice.at("body"), &mut inner));
+        if let Some(grant) = &broadcast {
+            body.push(self.overwrite(dice, grant, &inner));
+            clauses.push(Clause::Copyprivate(grant.var));
+        }
+        outlast(inner, scope);
+        self.finish(broadcast.is_none() && dice.one_in("nowait", 3), mark, &mut clauses, scope);
+        Some(vec![Stmt::Construct { directive: Directive::Single, clauses, body }])
+    }
+
+    pub fn masked(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.has_barriers().then_some(())?;
+        let (mark, mut inner) = (self.mark(), self.enter(&scope.once()));
+        let directive = dice.pick("directive", &[Directive::Masked, Directive::Master]);
+        let threads = [0, scope.team_size.unwrap_or(1) - 1, 99];
+        let filter = (directive == Directive::Masked && dice.one_in("filter", 2))
+            .then(|| Clause::with(ir::Clause::Filter, self.number(dice, &threads)));
+        let mut body = pause(dice, scope);
+        body.extend(observe(Expr::ThreadNumber, &inner).filter(|_| dice.one_in("who", 2)));
+        body.extend(self.block(dice.at("body"), &mut inner));
+        outlast(inner, scope);
+        self.lag(mark, scope);
+        Some(vec![Stmt::Construct { directive, clauses: Vec::from_iter(filter), body }])
+    }
+
+    pub fn sections(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.has_barriers().then_some(())?;
+        let (mark, mut clauses) = (self.mark(), Vec::new());
+        let fate = if scope.cancellable { Fate::Plain } else { Fate::any(dice, 5) };
+        let outer = self.narrow(scope, fate);
+        let mut all = self.enter(&outer.once());
+        let copies = self.copies(dice, Directive::Sections, &outer, &mut all);
+        clauses.extend(self.copy_barrier(dice, &copies, &outer, &mut all));
+        let count = 1 + dice.below("sections", 3);
+        all.size = all.size / count + 1;
+        let mut body = Vec::new();
+        for (position, dice) in
+            (0..count).map(|position| (position, dice.at("section").nth(position)))
+        {
+            let (section_mark, mut inner) = (self.mark(), self.enter(&all));
+            let mut section = pause(dice, scope);
+            for copy in &copies {
+                section.extend(self.open_unit(dice, copy, &mut inner));
+            }
+            let last = if position + 1 == count { fate } else { Fate::Plain };
+            section.extend(self.cancellable(
+                dice,
+                last,
+                CancelKind::Sections,
+                &mut inner,
+                Self::closed_block,
+            ));
+            body.push(Stmt::Construct {
+                directive: Directive::Section,
+                clauses: Vec::new(),
+                body: section,
+            });
+            self.lag(section_mark, &mut all);
+        }
+        clauses.extend(copies.into_iter().map(Clause::Copy));
+        self.finish(fate == Fate::Plain && dice.one_in("nowait", 3), mark, &mut clauses, scope);
+        let sections = Stmt::Construct { directive: Directive::Sections, clauses, body };
+        Some([vec![sections], self.recover(fate, mark, scope)].concat())
+    }
+
+    pub fn scope(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.has_barriers().then_some(())?;
+        let (mark, mut clauses) = (self.mark(), Vec::new());
+        let mut inner = self.enter(scope);
+        inner.forbids = |directive| directive == Directive::Barrier;
+        let copies = self.copies(dice, Directive::Scope, scope, &mut inner);
+        let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
+        body.extend(self.block(dice.at("body"), &mut inner));
+        outlast(inner, scope);
+        self.finish(dice.one_in("nowait", 3), mark, &mut clauses, scope);
+        Some(vec![Stmt::Construct { directive: Directive::Scope, clauses, body }])
+    }
+}
+
+/// Sometimes makes the thread late, so that others get ahead unless something holds them.
+pub fn pause(dice: Dice, scope: &Scope) -> Vec<Stmt> {
+    Vec::from_iter((scope.runs <= 3 && dice.one_in("pause", 3)).then_some(Stmt::Pause))
+}
+
+/// Keeps the claims of the tasks that a body left running.
+fn outlast(inner: Scope, scope: &mut Scope) {
+    scope.claims.extend(inner.claims.into_iter().map(|c| Claim { until: Wait::Barrier, ..c }));
+}
+
+/// The size of a parallel region's team, if its clauses fix it.
+fn team_size(clauses: &[Clause], scope: &Scope) -> Option<i64> {
+    let number = |kind| match operands(clauses, kind)? {
+        [Operand::Number(_, Expr::Const(number))] => Some(*number),
+        _ => None,
+    };
+    match number(ClauseKind::If) {
+        Some(0) => Some(1),
+        None if has(clauses, ClauseKind::If) => None,
+        _ => {
+            number(ClauseKind::NumThreads).filter(|_| scope.outermost && scope.team_size.is_some())
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Evaluates a model as one thread would, running each task where it is made.
+
+use omplower_ir::{BinaryOp, Bound, Captured, ClauseKind, Directive, Operator, ScanKind, Type};
+
+use crate::dice::scramble;
+use crate::model::{
+    Access, Clause, Copy, Dimension, Expr, FILL_STEP, Loop, Operand, Place, Program, Role, Stmt,
+    Var, Variable, operands,
+};
+
+impl Program {
+    /// The number that the compiled program must print.
+    pub fn expected(&self) -> u64 {
+        let variables = &self.variables;
+        let cells = variables.iter().map(|variable| vec![0; variable.cells.len()]).collect();
+        let mut oracle =
+            Oracle { variables, cells, team_size: 1, thread: 0, counted: 0, noticed: [0; 16] };
+        oracle.run(&self.body);
+        oracle.noticed.iter().fold(oracle.counted, |result, word| scramble(result ^ word))
+    }
+}
+
+struct Oracle<'a> {
+    variables: &'a [Variable],
+    /// Integers are extended with their sign. Floats hold whole numbers, which stand here as such.
+    cells: Vec<Vec<i128>>,
+    /// A program asks for these two only where clauses fix them.
+    team_size: i64,
+    thread: i64,
+    counted: u64,
+    noticed: [u64; 16],
+}
+
+impl Oracle<'_> {
+    fn run(&mut self, body: &[Stmt]) {
+        body.iter().for_each(|stmt| self.step(stmt));
+    }
+
+    fn step(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Declare(var, value) | Stmt::Fill(var, value) => {
+                let mut value = self.eval(value);
+                for cell in 0..self.cells[*var].len() {
+                    self.cells[*var][cell] = self.encode(*var, cell, value);
+                    value = value.wrapping_add(FILL_STEP);
+                }
+            }
+            Stmt::Assign(place, value) => _ = self.access(place, &Access::Write(value.clone())),
+            Stmt::Update(place, value) => {
+                self.access(place, &Access::Update(value.clone(), None));
+            }
+            Stmt::Atomic { place, access, result, .. } => {
+                let value = self.access(place, access);
+                result.iter().for_each(|&result| self.cells[result][0] = value);
+            }
+            Stmt::Count(value) => {
+                self.counted = self.counted.wrapping_add(scramble(self.eval(value) as u64));
+            }
+            Stmt::Notice(value) => {
+                let bit = scramble(self.eval(value) as u64) % 1024;
+                self.noticed[bit as usize / 64] |= 1 << (bit % 64);
+            }
+            Stmt::Pause => {}
+            Stmt::If(condition, then, otherwise) => {
+                self.run(if self.eval(condition) != 0 { then } else { otherwise });
+            }
+            Stmt::Repeat { index, count, body } => {
+                for value in 0..self.eval(count) {
+                    self.cells[*index][0] = value.into();
+                    self.run(body);
+                }
+            }
+            Stmt::Call { body, .. } => self.run(body),
+            Stmt::Construct { directive, clauses, body } => {
+                self.construct(*directive, clauses, body);
+            }
+            Stmt::Loop(nest) => self.nest(nest),
+        }
+    }
+
+    fn access(&mut self, place: &Place, access: &Access) -> i128 {
+        let (var, cell) = (place.var, self.eval(&place.index) as usize);
+        let old = self.cells[var][cell];
+        let operand = |value| self.encode(var, cell, self.eval(value));
+        let new = match access {
+            Access::Read => old,
+            Access::Write(value) => operand(value),
+            Access::Update(value, _) => self.combine(var, cell, operand(value)),
+            Access::Compare { expected, new } if operand(expected) == old => operand(new),
+            Access::Compare { .. } => old,
+        };
+        self.cells[var][cell] = new;
+        if matches!(access, Access::Update(_, Some(Captured::New))) { new } else { old }
+    }
+
+    fn construct(&mut self, directive: Directive, clauses: &[Clause], body: &[Stmt]) {
+        let number = |kind| match operands(clauses, kind)? {
+            [Operand::Number(_, value)] => Some(self.eval(value)),
+            _ => None,
+        };
+        let holds = |kind| number(kind).is_some_and(|condition| condition != 0);
+        let (no_variants, no_context) =
+            (holds(ClauseKind::Novariants), holds(ClauseKind::Nocontext));
+        let outside = (self.team_size, self.thread);
+        (self.team_size, self.thread) = match directive {
+            Directive::Parallel if number(ClauseKind::If) == Some(0) => (1, 0),
+            Directive::Parallel => (number(ClauseKind::NumThreads).unwrap_or(1), 0),
+            Directive::Masked | Directive::Master => {
+                (self.team_size, number(ClauseKind::Filter).unwrap_or(0))
+            }
+            _ => outside,
+        };
+        for clause in clauses {
+            if let Clause::Variant { callee, needs_context } = *clause {
+                self.cells[callee][0] = (!(no_variants || needs_context && no_context)).into();
+            }
+        }
+        if self.thread < self.team_size {
+            let copies = clauses.iter().filter_map(Clause::as_copy);
+            copies.clone().for_each(|copy| self.copy_in(copy));
+            self.run(body);
+            copies.for_each(|copy| self.copy_out(copy));
+        }
+        (self.team_size, self.thread) = outside;
+    }
+
+    fn nest(&mut self, nest: &Loop) {
+        let mut iterations = vec![Vec::new()];
+        for dimension in &nest.dimensions {
+            let indices = self.indices(dimension);
+            let extend =
+                |outer: Vec<i128>| indices.iter().map(move |&i| [&outer[..], &[i]].concat());
+            iterations = iterations.into_iter().flat_map(extend).collect();
+        }
+        if iterations.is_empty() {
+            return;
+        }
+        let clauses = nest.levels.iter().flat_map(|(_, clauses)| clauses);
+        let copies: Vec<&Copy> = clauses.filter_map(Clause::as_copy).collect();
+        copies.iter().for_each(|copy| self.copy_in(copy));
+        for indices in iterations {
+            for (dimension, index) in nest.dimensions.iter().zip(indices) {
+                self.cells[dimension.index][0] = index;
+            }
+            match &nest.scan {
+                None => self.run(&nest.body),
+                Some((ScanKind::Inclusive, scan)) => {
+                    [&nest.body, scan].iter().for_each(|b| self.run(b))
+                }
+                Some((ScanKind::Exclusive, scan)) => {
+                    [scan, &nest.body].iter().for_each(|b| self.run(b))
+                }
+            }
+        }
+        copies.iter().rev().for_each(|copy| self.copy_out(copy));
+    }
+
+    fn indices(&self, dimension: &Dimension) -> Vec<i128> {
+        let [start, end] = [&dimension.start, &dimension.end].map(|e| i128::from(self.eval(e)));
+        let step = i128::from(dimension.step.as_ref().map_or(1, |step| self.eval(step)));
+        let in_range = |&index: &i128| {
+            (end - index).signum() == step.signum()
+                || index == end && dimension.bound == Bound::Inclusive
+        };
+        (0..).map(|trip| start + trip * step).take_while(in_range).collect()
+    }
+
+    /// With one thread, every copy may simply go on from the value of its original.
+    fn copy_in(&mut self, copy: &Copy) {
+        self.cells[copy.copy] = self.cells[copy.original].clone();
+    }
+
+    fn copy_out(&mut self, copy: &Copy) {
+        if !matches!(copy.role, Role::Private | Role::First) {
+            self.cells[copy.original] = self.cells[copy.copy].clone();
+        }
+    }
+
+    fn eval(&self, expr: &Expr) -> i64 {
+        match expr {
+            Expr::Const(value) => *value,
+            Expr::Read(place) => self.decode(place.var, self.eval(&place.index) as usize),
+            Expr::Digest(var) => (0..self.cells[*var].len()).fold(0, |hash: i64, cell| {
+                hash.wrapping_mul(31).wrapping_add(self.decode(*var, cell))
+            }),
+            Expr::Binary(op, lhs, rhs) => binary(*op, self.eval(lhs), self.eval(rhs)),
+            Expr::Callee(var) => self.decode(*var, 0),
+            Expr::TeamSize => self.team_size,
+            Expr::ThreadNumber => self.thread,
+            Expr::Misalignment(..) | Expr::Cancellation => 0,
+        }
+    }
+
+    fn encode(&self, var: Var, cell: usize, value: i64) -> i128 {
+        let variable = &self.variables[var];
+        match variable.cells[cell] {
+            _ if variable.is_logical() => (value & 1).into(),
+            Type::I128 => i128::from(value) << 64 | i128::from(value as u64),
+            ty if ty.is_float() => (value as i8).into(),
+            ty => wrap(ty, value.into()),
+        }
+    }
+
+    fn decode(&self, var: Var, cell: usize) -> i64 {
+        let value = self.cells[var][cell];
+        match self.variables[var].cells[cell] {
+            Type::I128 => (value as i64).wrapping_add((value >> 64) as i64),
+            _ => value as i64,
+        }
+    }
+
+    fn combine(&self, var: Var, cell: usize, operand: i128) -> i128 {
+        let (variable, old) = (&self.variables[var], self.cells[var][cell]);
+        let new = match variable.operator.expect("only a variable with an operator is updated") {
+            Operator::Add => old.wrapping_add(operand),
+            Operator::Mul => old.wrapping_mul(operand),
+            Operator::Min => old.min(operand),
+            Operator::Max => old.max(operand),
+            Operator::Umin => (old as u128).min(operand as u128) as i128,
+            Operator::Umax => (old as u128).max(operand as u128) as i128,
+            Operator::And | Operator::LogicalAnd => old & operand,
+            Operator::Or | Operator::LogicalOr => old | operand,
+            Operator::Xor => old ^ operand,
+        };
+        wrap(variable.cells[cell], new)
+    }
+}
+
+fn wrap(ty: Type, value: i128) -> i128 {
+    match ty.int_bits() {
+        Some(1) => value & 1,
+        Some(bits) => value << (128 - bits) >> (128 - bits),
+        None => value,
+    }
+}
+
+fn binary(op: BinaryOp, lhs: i64, rhs: i64) -> i64 {
+    match op {
+        BinaryOp::Add => lhs.wrapping_add(rhs),
+        BinaryOp::Sub => lhs.wrapping_sub(rhs),
+        BinaryOp::Mul => lhs.wrapping_mul(rhs),
+        BinaryOp::And => lhs & rhs,
+        BinaryOp::Or => lhs | rhs,
+        BinaryOp::Xor => lhs ^ rhs,
+        BinaryOp::Shl => lhs << rhs,
+        BinaryOp::Udiv => (lhs as u64 / rhs as u64) as i64,
+        BinaryOp::Urem => (lhs as u64 % rhs as u64) as i64,
+        BinaryOp::Umin => (lhs as u64).min(rhs as u64) as i64,
+        _ => unreachable!("the generator does not use `{op}`"),
+    }
+}

@@ -1,0 +1,67 @@
+//! The generator makes valid programs, uses all that the IR offers, and shrinks well.
+
+use std::collections::BTreeSet;
+
+use omplower_ir::{ClauseKind, Clauses, Directive, Module, Op, Target};
+use omplower_testgen::{Program, module, programs};
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
+
+fn target() -> Target {
+    "x86_64-unknown-linux-gnu".parse().unwrap()
+}
+
+/// Each directive in the module, alone and with each of its clauses.
+fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
+    let mut found = BTreeSet::new();
+    let mut note = |directive, clauses: &Clauses| {
+        found.insert((directive, None));
+        found.extend(clauses.iter().map(|clause| (directive, Some(clause.kind()))));
+    };
+    for inst in module.bodies().into_iter().flat_map(|(_, body)| module.nested_insts(body)) {
+        match &module[inst].op {
+            Op::Construct(construct) => note(construct.directive, &construct.clauses),
+            Op::Atomic(atomic) => note(atomic.directive, &atomic.clauses),
+            Op::Loop(nest) => {
+                nest.levels.iter().for_each(|level| note(level.directive, &level.clauses))
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+#[test]
+fn every_clause_of_every_directive_is_generated() {
+    let mut missing = BTreeSet::new();
+    for &directive in Directive::ALL {
+        // Only passes make an `origin`.
+        let clauses = directive.clauses().iter().filter(|&&kind| kind != ClauseKind::Origin);
+        missing.extend(clauses.map(|&kind| Some(kind)).chain([None]).map(|kind| (directive, kind)));
+    }
+    let mut runner = TestRunner::deterministic();
+    for _ in 0..5000 {
+        let program = programs().new_tree(&mut runner).unwrap().current();
+        missing = &missing - &constructs(&module(&[program], &target()));
+        if missing.is_empty() {
+            return;
+        }
+    }
+    panic!("never generated: {missing:?}");
+}
+
+#[test]
+fn a_failure_shrinks_to_a_few_lines() {
+    let has_nowait_loop = |program: Program| {
+        let found = constructs(&module(&[program], &target()));
+        let fails = found.contains(&(Directive::For, Some(ClauseKind::Nowait)));
+        if fails { Err(TestCaseError::fail("found")) } else { Ok(()) }
+    };
+    let config = Config { failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRunner::deterministic().new_rng());
+    let Err(TestError::Fail(_, program)) = runner.run(&programs(), has_nowait_loop) else {
+        panic!("no program has such a loop");
+    };
+    let text = format!("{program:?}");
+    assert!(text.lines().count() <= 15, "{text}");
+}
