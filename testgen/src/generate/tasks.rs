@@ -76,7 +76,9 @@ impl Generator {
         let copies = self.copies(dice, Directive::Task, scope, &mut inner);
         let mut body = pause(dice, scope);
         body.extend(self.open_all(dice, copies, &mut clauses, &mut inner));
-        body.extend(self.cancellable(dice, fate, CancelKind::Taskgroup, &mut inner, Self::block));
+        // Only a taskgroup waits for grandchildren, and none may be put around an `omp.teams`.
+        let block = if scope.outermost { Self::closed_block } else { Self::block };
+        body.extend(self.cancellable(dice, fate, CancelKind::Taskgroup, &mut inner, block));
         self.name_shared(dice, mark, &mut clauses);
 
         let mut dependences = if dependent { self.dependences(dice, mark) } else { Vec::new() };
