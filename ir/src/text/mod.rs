@@ -49,6 +49,8 @@ pub fn parse(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
 }
 
 /// The text form. With `{:#}`, every instruction and item ends in its location.
+///
+/// The module need not be valid, but like indexing, this panics on an id from another module.
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = if f.alternate() { Style::Located } else { Style::Plain };
