@@ -1,1 +1,54 @@
 //! Reads flang's generic-form MLIR into omplower IR.
+//!
+//! The input is what flang 22 hands to LLVM's translator: the `llvm` and `omp` dialects. Every
+//! operation and attribute is converted or refused with its location, except for the few that
+//! `ignored.rs` lists. This is the only crate that knows MLIR, or flang's habits.
+//!
+//! ```
+//! let source = r#"
+//!     "builtin.module"() ({
+//!       "llvm.func"() <{function_type = !llvm.func<void ()>, sym_name = "wait_"}> ({
+//!         "omp.barrier"() : () -> () loc("wait.f90":2:9)
+//!         "llvm.return"() : () -> ()
+//!       }) : () -> ()
+//!     }) : () -> ()"#;
+//! let module = omplower_import::import(source, "wait.mlir")?;
+//!
+//! let (_, body) = module.bodies()[0];
+//! let barrier = module.insts(body).next().unwrap();
+//! assert_eq!(module.location(module[barrier].loc).to_string(), "wait.f90:2:9");
+//! # Ok::<(), omplower_ir::Diagnostics>(())
+//! ```
+
+mod constants;
+mod descriptor;
+mod error;
+mod fold;
+mod ignored;
+mod importer;
+mod llvm;
+mod locations;
+mod omp;
+mod symbols;
+mod syntax;
+mod temporaries;
+mod types;
+
+use omplower_ir::{Diagnostics, Module};
+
+/// Converts one `builtin.module`. The result has not been verified.
+///
+/// Instructions get the Fortran locations that `source` holds, or else their place in the file
+/// `file_name`.
+///
+/// # Errors
+///
+/// The first thing that is malformed or cannot be converted. Regions, types and attributes may
+/// nest 256 deep.
+pub fn import(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let arena = bumpalo::Bump::new();
+    syntax::parse(source, &arena)
+        .and_then(|file| importer::Importer::new(&file, file_name).import())
+        .map_err(|error| error.into_diagnostic(source, file_name).into())
+}

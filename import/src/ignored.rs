@@ -1,0 +1,36 @@
+//! All that the importer reads and drops. Anything else that it does not convert is an error.
+
+/// Whether the operation `name` has no effect on the program.
+pub fn is_ignored_operation(name: &str) -> bool {
+    matches!(
+        name,
+        // Variables are not described to debuggers; only lines are.
+        "llvm.intr.dbg.declare" | "llvm.intr.dbg.value" | "llvm.intr.dbg.label"
+        // A stack slot lasts as long as its region.
+        | "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end"
+        // These say which parts of a variable move to a device. On the host nothing moves.
+        | "omp.map.bounds" | "omp.declare_mapper"
+    )
+}
+
+/// Whether the property or attribute `key` has no effect on the program.
+pub fn is_ignored_attribute(key: &str) -> bool {
+    key.starts_with("fir.")
+        || matches!(
+            key,
+            // What remains of FIR.
+            "bindc_name" | "uniq_name" | "in_type" | "pinned" | "procedure_attrs" | "adapt.valuebyref"
+            | "accessGroups" | "inline_attr"
+            // What matters to MLIR alone, or repeats what the structure says.
+            | "sym_visibility" | "omp.composite" | "omp.combined"
+            // What follows from the target.
+            | "dlti.dl_spec" | "llvm.data_layout" | "llvm.ident" | "dso_local" | "uwtable_kind"
+            // Facts that the IR has no place for, and that LLVM can do without.
+            | "dbg_exprs" | "unnamed_addr" | "vscale_range" | "branch_weights" | "nonNeg"
+            | "isDisjoint"
+            // What concerns other devices than the host.
+            | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
+            | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
+            | "private_maps" | "byref_element_type"
+        )
+}

@@ -1,0 +1,314 @@
+//! Builds the tree, in one pass over the source.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use omplower_ir::Code;
+use omplower_ir::limits::REGION_DEPTH;
+use rustc_hash::FxHashMap;
+
+use super::scan::{self, Until};
+use super::{Argument, Attr, Block, Entry, File, Name, Operation, Region};
+use crate::error::{Error, Result, excerpt};
+
+/// Parses alias definitions around one top-level operation.
+pub fn parse<'a>(source: &'a str, arena: &'a Bump) -> Result<File<'a>> {
+    let mut parser = Parser {
+        rest: source,
+        line: 1,
+        line_start: source.len(),
+        depth: 0,
+        arena,
+        names: Vec::new(),
+        by_spelling: FxHashMap::default(),
+        operands: Vec::new(),
+        entries: Vec::new(),
+        operations: Vec::new(),
+    };
+    let mut aliases = FxHashMap::default();
+    parser.aliases(&mut aliases)?;
+    let module = parser.operation()?;
+    parser.aliases(&mut aliases)?;
+    if !parser.rest.is_empty() {
+        return Err(parser.expected("the end of the file, after its one `builtin.module`"));
+    }
+    Ok(File { module, aliases, names: parser.names })
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    line: u32,
+    /// The length of `rest` where the current line began.
+    line_start: usize,
+    depth: usize,
+    arena: &'a Bump,
+    names: Vec<&'a str>,
+    by_spelling: FxHashMap<&'a str, Name>,
+    // Stacks on which lists grow until their length is known, and they move to the arena.
+    operands: Vec<Name>,
+    entries: Vec<Entry<'a>>,
+    operations: Vec<Operation<'a>>,
+}
+
+impl<'a> Parser<'a> {
+    fn aliases(&mut self, aliases: &mut FxHashMap<&'a str, Attr<'a>>) -> Result<()> {
+        while let Some(b'#' | b'!') = self.peek() {
+            let name = self.word(1);
+            self.expect("=")?;
+            aliases.insert(name, Attr::new(self.stretch(Until::Newline)?));
+        }
+        Ok(())
+    }
+
+    fn operation(&mut self) -> Result<Operation<'a>> {
+        let first_entry = self.entries.len();
+        let mut operation = self.head()?;
+        if self.eat("(") {
+            operation.regions = self.regions()?;
+        }
+        self.tail(&mut operation)?;
+        operation.entries = self.arena.alloc_slice_fill_iter(self.entries.drain(first_entry..));
+        Ok(operation)
+    }
+
+    /// The part of an operation before its regions.
+    fn head(&mut self) -> Result<Operation<'a>> {
+        let has_result = self.peek() == Some(b'%');
+        let (line, column) = (self.line, (self.line_start - self.rest.len() + 1) as u32);
+        let result = if has_result { Some(self.result()?) } else { None };
+        let name = match self.peek() {
+            Some(b'"') => self.string()?,
+            Some(b'a'..=b'z') => return Err(Error::custom_form(self.word(0))),
+            _ => return Err(self.expected("an operation")),
+        };
+
+        self.expect("(")?;
+        self.separated(")", |parser| parser.name().map(|name| parser.operands.push(name)))?;
+        let operands = self.arena.alloc_slice_fill_iter(self.operands.drain(..));
+        let mut successors = Vec::new();
+        if self.eat("[") {
+            self.separated("]", |parser| parser.label().map(|label| successors.push(label)))?;
+        }
+        if self.eat("<{") {
+            self.separated("}", Self::entry)?;
+            self.expect(">")?;
+        }
+        Ok(Operation {
+            name,
+            result,
+            result_type: "",
+            operands,
+            successors: self.arena.alloc_slice_copy(&successors),
+            entries: &[],
+            regions: &[],
+            location: "",
+            line,
+            column,
+        })
+    }
+
+    /// The part of an operation after its regions.
+    fn tail(&mut self, operation: &mut Operation<'a>) -> Result<()> {
+        if self.eat("{") {
+            self.separated("}", Self::entry)?;
+        }
+        self.expect(":")?;
+        self.parenthesised()?;
+        self.expect("->")?;
+        operation.result_type = self.stretch(Until::Space)?;
+        operation.location = self.location()?;
+        Ok(())
+    }
+
+    /// `%name =`, or `%name:2 =` as in FIR, which conversion refuses with better advice.
+    fn result(&mut self) -> Result<Name> {
+        let name = self.name()?;
+        if self.eat(":") {
+            self.word(0);
+        }
+        self.expect("=")?;
+        Ok(name)
+    }
+
+    fn entry(&mut self) -> Result<()> {
+        let key = match self.peek() {
+            Some(b'"') => self.string()?,
+            Some(byte) if is_in_word(byte) => self.word(0),
+            _ => return Err(self.expected("the name of an attribute")),
+        };
+        let value = if self.eat("=") { self.stretch(Until::Comma)? } else { &key[key.len()..] };
+        self.entries.push(Entry { key, value: Attr::new(value), consumed: Cell::new(false) });
+        Ok(())
+    }
+
+    fn regions(&mut self) -> Result<&'a [Region<'a>]> {
+        // The module's region and a function's do not count.
+        if self.depth == REGION_DEPTH + 2 {
+            let message = format!("regions nest more than {REGION_DEPTH} deep");
+            return Err(Error::new(Code::Limit, self.rest, message));
+        }
+        self.depth += 1;
+        let mut regions = vec![self.region()?];
+        while self.eat(",") {
+            regions.push(self.region()?);
+        }
+        self.expect(")")?;
+        self.depth -= 1;
+        Ok(self.arena.alloc_slice_fill_iter(regions))
+    }
+
+    fn region(&mut self) -> Result<Region<'a>> {
+        self.expect("{")?;
+        let mut blocks = Vec::new();
+        while !self.eat("}") {
+            let mut block = self.block_header()?;
+            let first = self.operations.len();
+            while !matches!(self.peek(), Some(b'^' | b'}')) {
+                let operation = self.operation()?;
+                self.operations.push(operation);
+            }
+            block.operations = self.arena.alloc_slice_fill_iter(self.operations.drain(first..));
+            blocks.push(block);
+        }
+        Ok(Region { blocks: self.arena.alloc_slice_fill_iter(blocks) })
+    }
+
+    fn block_header(&mut self) -> Result<Block<'a>> {
+        let (mut label, mut arguments) = ("", Vec::new());
+        if self.peek() == Some(b'^') {
+            label = self.label()?;
+            if self.eat("(") {
+                self.separated(")", |parser| parser.argument().map(|it| arguments.push(it)))?;
+            }
+            self.expect(":")?;
+        }
+        Ok(Block { label, arguments: self.arena.alloc_slice_fill_iter(arguments), operations: &[] })
+    }
+
+    fn argument(&mut self) -> Result<Argument<'a>> {
+        let name = self.name()?;
+        self.expect(":")?;
+        let ty = self.stretch(Until::Space)?;
+        self.location()?;
+        Ok(Argument { name, ty })
+    }
+
+    fn location(&mut self) -> Result<&'a str> {
+        if self.eat("loc") { self.parenthesised() } else { Ok("") }
+    }
+
+    fn name(&mut self) -> Result<Name> {
+        if self.peek() != Some(b'%') {
+            return Err(self.expected("a value"));
+        }
+        let spelling = self.word(1);
+        Ok(*self.by_spelling.entry(spelling).or_insert_with(|| {
+            self.names.push(spelling);
+            Name(self.names.len() as u32 - 1)
+        }))
+    }
+
+    fn label(&mut self) -> Result<&'a str> {
+        if self.peek() == Some(b'^') { Ok(self.word(1)) } else { Err(self.expected("a block")) }
+    }
+
+    /// Items with commas between them, and then `close`.
+    fn separated(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if self.eat(close) {
+            return Ok(());
+        }
+        item(self)?;
+        while self.eat(",") {
+            item(self)?;
+        }
+        self.expect(close)
+    }
+
+    /// What stands between quotes, with its escapes as they are.
+    fn string(&mut self) -> Result<&'a str> {
+        let length = scan::quoted(self.rest)?;
+        Ok(&self.advance(length)[1..length - 1])
+    }
+
+    /// What stands between parentheses.
+    fn parenthesised(&mut self) -> Result<&'a str> {
+        if self.peek() != Some(b'(') {
+            return Err(self.expected("`(`"));
+        }
+        let text = self.stretch(Until::Balanced)?;
+        Ok(&text[1..text.len() - 1])
+    }
+
+    #[inline]
+    fn stretch(&mut self, until: Until) -> Result<&'a str> {
+        self.peek();
+        let stretch = scan::stretch(self.rest, until)?;
+        if stretch.length == 0 {
+            return Err(self.expected("a type or attribute"));
+        }
+        let text = self.advance(stretch.length);
+        if stretch.has_newline {
+            self.line += text.matches('\n').count() as u32;
+            self.line_start = self.rest.len() + text.rsplit('\n').next().map_or(0, str::len);
+        }
+        Ok(text.trim_ascii_end())
+    }
+
+    /// An identifier, after a sigil of that many bytes.
+    fn word(&mut self, sigil: usize) -> &'a str {
+        let length = self.rest.bytes().skip(sigil).take_while(|&byte| is_in_word(byte)).count();
+        self.advance(sigil + length)
+    }
+
+    #[inline]
+    fn expect(&mut self, token: &str) -> Result<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    #[inline]
+    fn eat(&mut self, token: &str) -> bool {
+        self.peek();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// Skips white space and comments, and gives the next byte.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.rest.as_bytes() {
+                [b' ' | b'\t' | b'\r', ..] => self.rest = &self.rest[1..],
+                [b'\n', ..] => {
+                    self.rest = &self.rest[1..];
+                    (self.line, self.line_start) = (self.line + 1, self.rest.len());
+                }
+                [b'/', b'/', ..] => self.rest = self.rest.trim_start_matches(|c| c != '\n'),
+                [byte, ..] => return Some(byte),
+                [] => return None,
+            }
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        taken
+    }
+
+    #[cold]
+    fn expected(&self, what: &str) -> Error {
+        let found = match excerpt(self.rest).split_whitespace().next() {
+            Some(word) => format!("`{}`", word.escape_debug()),
+            None => "the end of the file".to_owned(),
+        };
+        Error::malformed(self.rest, format!("expected {what}, found {found}"))
+    }
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-' | b'#')
+}
