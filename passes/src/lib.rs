@@ -1,7 +1,49 @@
 //! The analyses and transformations of omplower.
+//!
+//! [`normalise`] rewrites every construct into a small core, and [`lower`] replaces that core by
+//! calls to libomp. Each takes a module that verifies, and leaves one that does.
+
+#[macro_use]
+mod runtime;
 
 mod abi;
+mod lower;
 mod merge;
+mod normalise;
+mod rewrite;
+mod trips;
 
 pub use abi::apply_c_abi;
-pub use merge::merge_identical;
+pub use lower::lower;
+pub use normalise::normalise;
+
+use omplower_ir::{Clauses, Code, Diagnostic, Directive, Loc, Module, Treatment, Verified};
+
+/// How closely the output keeps to libomp's protocols.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuntimeCalls {
+    /// Every construct makes its usual calls, which OMPT tools and Archer observe.
+    Plain,
+    /// Calls are left out, or replaced by inline code, where that is faster.
+    Lean,
+}
+
+/// Finds likely mistakes in a valid module.
+pub fn warnings(_module: &Verified) -> Vec<Diagnostic> {
+    Vec::new()
+}
+
+/// Optimises a normalised module, and says what it did.
+pub fn optimise(_module: &mut Module, _calls: RuntimeCalls) -> Vec<Diagnostic> {
+    Vec::new()
+}
+
+/// An error for each clause that a pass has left untaken, so that none is dropped in silence.
+fn untaken(module: &Module, loc: Loc, directive: Directive, clauses: Clauses) -> Vec<Diagnostic> {
+    let kinds = clauses.into_iter().map(|clause| clause.kind());
+    let refuse = |kind| {
+        Diagnostic::error(Code::Unsupported, format!("cannot lower `{kind}` on this `{directive}`"))
+            .at(module.location(loc))
+    };
+    kinds.filter(|kind| kind.treatment() != Treatment::Hint).map(refuse).collect()
+}

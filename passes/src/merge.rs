@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 /// Replaces each candidate by the first one of the same structure, and drops its definition.
 ///
 /// Only recipes and local functions are merged. The program must not compare their addresses.
-pub fn merge_identical(module: &mut Module, candidates: &[Symbol]) {
+pub(crate) fn merge_identical(module: &mut Module, candidates: &[Symbol]) {
     // Merging two functions can make their callers identical in turn.
     while let survivors = find_survivors(module, candidates)
         && !survivors.is_empty()

@@ -1,1 +1,10 @@
-//! The entry points, flags and struct layouts of libomp, as data.
+//! What omplower knows of libomp: entry points, flags and struct layouts, as data.
+//!
+//! The facts are the same on x86-64 and AArch64. They hold from libomp 16 on, except that
+//! [`SET_THREAD_LIMIT`] needs 18.
+
+mod entries;
+mod layouts;
+
+pub use entries::*;
+pub use layouts::*;

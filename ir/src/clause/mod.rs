@@ -154,7 +154,7 @@ clauses! {
     /// The loop holds `omp.ordered`, or with a depth, `omp.doacross` over that many dimensions.
     Ordered(depth: Option<u32>) = "ordered", Once, Lowered;
     /// The iterations may run in any order.
-    Order(order: Order) = "order", Once, Lowered;
+    Order(order: Order) = "order", Once, Hint;
     /// Leaves out the closing barrier, or defers the work as a task.
     Nowait = "nowait", Once, Lowered;
     /// What shares the iterations of an `omp.loop`.

@@ -1,0 +1,124 @@
+//! Calls the runtime from the cursor, supplying the ident and the thread id that entries take.
+
+use omplower_ir::{
+    Build, Constant, Definition, Global, IntPredicate, Linkage, Loc, Symbol, Type, Value,
+};
+use omplower_runtime_abi::{Entry, Kind, ident};
+use rustc_hash::FxHashMap;
+
+use super::Lowerer;
+use crate::runtime::{self, Arg};
+
+/// The constants made so far for idents.
+#[derive(Default)]
+pub(super) struct Idents {
+    /// The source string of each place, and its length.
+    sources: FxHashMap<(Symbol, Loc), (Value, usize)>,
+    idents: FxHashMap<(Value, u32), Value>,
+}
+
+impl Lowerer<'_> {
+    /// Calls `entry`. `args` leaves out the ident and the thread id.
+    pub(super) fn runtime(&mut self, entry: Entry, args: &[Arg]) {
+        self.runtime_flagged(0, entry, args);
+    }
+
+    /// Calls an entry that has a result.
+    pub(super) fn ask(&mut self, entry: Entry, args: &[Arg]) -> Value {
+        self.runtime_flagged(0, entry, args).expect("the entry has a result")
+    }
+
+    /// Calls an entry that answers with 0 for no.
+    pub(super) fn ask_whether(&mut self, entry: Entry, args: &[Arg]) -> Value {
+        let answer = self.ask(entry, args);
+        self.icmp(IntPredicate::Ne, answer, 0)
+    }
+
+    /// Calls `entry` with these `flags` in its ident.
+    pub(super) fn runtime_flagged(
+        &mut self,
+        flags: u32,
+        entry: Entry,
+        args: &[Arg],
+    ) -> Option<Value> {
+        let mut all = Vec::with_capacity(args.len() + 2);
+        for kind in entry.params {
+            match kind {
+                Kind::Ident => all.push(self.ident(flags).into()),
+                Kind::Thread => all.push(self.thread().into()),
+                _ => break,
+            }
+        }
+        all.extend(args);
+        runtime::call(self, entry, &all)
+    }
+
+    fn ident(&mut self, flags: u32) -> Value {
+        let (source, length) = self.ident_source();
+        if let Some(&ident) = self.shared.idents.idents.get(&(source, flags)) {
+            return ident;
+        }
+        let numbers = [0, (ident::KMPC | flags).into(), 0, length as i64];
+        let fields = numbers.map(|number| self.int(Type::I32, number)).into_iter().chain([source]);
+        let ty = self.module.struct_type(&[Type::I32, Type::I32, Type::I32, Type::I32, Type::PTR]);
+        let content = self.module.constant(ty, Constant::Aggregate(fields.collect()));
+        let ident = self.constant_global("omp.ident", content);
+        self.shared.idents.idents.insert((source, flags), ident);
+        ident
+    }
+
+    fn ident_source(&mut self) -> (Value, usize) {
+        let place = (self.source, self.cursor.loc);
+        if let Some(&source) = self.shared.idents.sources.get(&place) {
+            return source;
+        }
+        // The runtime would take either character for the end of a field.
+        let field = |text: &str| text.replace(';', "%3B").replace('\0', "%00");
+        let Loc { file, line, column } = self.cursor.loc;
+        let (file, function) = (self.module.file_path(file), self.module[self.source].name());
+        let text = format!(";{};{};{line};{column};;", field(file), field(function));
+        let source = (self.c_string("omp.source", &text), text.len());
+        self.shared.idents.sources.insert(place, source);
+        source
+    }
+
+    /// The address of a new constant that holds `text` and a NUL.
+    pub(super) fn c_string(&mut self, stem: &str, text: &str) -> Value {
+        let bytes: Vec<u8> = text.bytes().chain([0]).collect();
+        let ty = self.module.array_type(Type::I8, bytes.len() as u64);
+        let content = self.module.constant(ty, Constant::Bytes(bytes));
+        self.constant_global(stem, content)
+    }
+
+    fn constant_global(&mut self, stem: &str, content: Value) -> Value {
+        let global = Global {
+            linking: Linkage::Private.into(),
+            constant: true,
+            initialiser: Some(content),
+            ..Global::new(self.ty(content))
+        };
+        let symbol = self.module.fresh_symbol(stem);
+        self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+        self.module.address(symbol)
+    }
+
+    /// The address of a zeroed variable that the linker shares among all who use `name`.
+    pub(super) fn common_global(&mut self, name: &str, ty: Type, align: u32) -> Value {
+        let is_ours = |global: &Global| global.ty == ty && global.linking == Linkage::Common.into();
+        if let Some(symbol) = self.module.find_symbol(name) {
+            if self.module.global(symbol).is_some_and(is_ours) {
+                return self.module.address(symbol);
+            }
+            self.module.rename_aside(symbol);
+        }
+        let global = Global {
+            linking: Linkage::Common.into(),
+            align: Some(align),
+            initialiser: Some(self.module.zero(ty)),
+            ..Global::new(ty)
+        };
+        let symbol = self.module.symbol(name);
+        self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+        self.module.address(symbol)
+    }
+}

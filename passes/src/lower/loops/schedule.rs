@@ -1,0 +1,329 @@
+//! Deals a span's iterations to teams and to threads.
+//!
+//! Inline static schedules split exactly as libomp does, since equal loops in one region must
+//! map alike whoever compiled them.
+
+use omplower_ir::{
+    Build, CancelKind, Clause, Clauses, DistSchedule, Edge, IntPredicate, Monotonicity, Schedule,
+    ScheduleKind, Type, Value, key,
+};
+use omplower_runtime_abi::{self as abi, schedule, user_schedule};
+
+use super::{Lowerer, Nest, Span};
+use crate::RuntimeCalls;
+
+/// What the clauses of a `for` level ask.
+pub(super) struct Worksharing {
+    /// Its chunk is a positive `i64`.
+    pub schedule: Schedule,
+    pub ordered: bool,
+    pub doacross: bool,
+    /// Present if the body can cancel the loop.
+    pub cancel: Option<CancelKind>,
+    pub copy_barrier: bool,
+    pub nowait: bool,
+    /// The ident flags of the loop and of its closing barrier.
+    pub work: u32,
+    pub barrier: u32,
+}
+
+impl Worksharing {
+    fn is_dispatched(&self) -> bool {
+        self.ordered || self.schedule.kind != ScheduleKind::Static
+    }
+
+    /// Whether the others would hang, now or in a later loop, if a thread stayed away.
+    pub fn needs_whole_team(&self, nest: &Nest, copies: &[Clause]) -> bool {
+        let is_collective = |copy: &Clause| match copy {
+            Clause::Lastprivate(last) => last.conditional,
+            other => matches!(other, Clause::Reduction(_)),
+        };
+        self.is_dispatched()
+            || self.doacross
+            || self.cancel.is_some()
+            || nest.scan.is_some()
+            || copies.iter().any(is_collective)
+    }
+}
+
+/// One of `count` takers of work. Both are `i64`s.
+#[derive(Clone, Copy)]
+pub(super) struct Taker {
+    pub number: Value,
+    pub count: Value,
+}
+
+impl Lowerer<'_> {
+    /// Takes the schedule of a loop that has so many `lanes`.
+    pub(super) fn schedule(&mut self, clauses: &mut Clauses, lanes: u32) -> Schedule {
+        let plain =
+            Schedule { monotonicity: None, simd: false, kind: ScheduleKind::Static, chunk: None };
+        let mut schedule = clauses.take(key::Schedule).unwrap_or(plain);
+        schedule.chunk = schedule.chunk.map(|chunk| {
+            let chunk = self.positive(chunk);
+            if !schedule.simd {
+                return chunk;
+            }
+            let lanes = self.i64(lanes.into());
+            let vectors = self.divide_up(chunk, lanes);
+            self.mul(vectors, lanes)
+        });
+        schedule
+    }
+
+    /// Runs `body` on this team's parts of `span`, if the loop is distributed, or else on all of it.
+    ///
+    /// This is always inline: the runtime's entry fails inside a serialised parallel region.
+    pub(super) fn distribute(
+        &mut self,
+        level: Option<Option<DistSchedule>>,
+        span: Span,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        let Some(schedule) = level else { return body(self, span) };
+        let [number, count] =
+            [(abi::TEAM_NUM, "team"), (abi::NUM_TEAMS, "teams")].map(|(question, name)| {
+                let answer = self.ask_once(question, name);
+                self.resize(answer, Type::I64)
+            });
+        let chunk = schedule.and_then(|schedule| schedule.chunk).map(|chunk| self.positive(chunk));
+        self.deal_statically(span, Taker { number, count }, chunk, body);
+    }
+
+    /// Runs `body` on this thread's parts of `span`.
+    pub(super) fn share(
+        &mut self,
+        nest: &Nest,
+        sharing: &Worksharing,
+        span: Span,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        self.with_doacross(nest, sharing.doacross, |this| {
+            if sharing.is_dispatched() {
+                this.dispatch(sharing, span, body);
+            } else if this.calls == RuntimeCalls::Plain {
+                this.ask_for_static(sharing, span, body);
+            } else {
+                let thread = this.thread_as_taker();
+                this.until_cancelled(sharing, |this| {
+                    this.deal_statically(span, thread, sharing.schedule.chunk, body)
+                });
+            }
+        });
+    }
+
+    pub(super) fn thread_as_taker(&mut self) -> Taker {
+        let [number, count] =
+            [(abi::THREAD_NUM, "thread"), (abi::NUM_THREADS, "threads")].map(|(question, name)| {
+                let answer = self.ask_once(question, name);
+                self.resize(answer, Type::I64)
+            });
+        Taker { number, count }
+    }
+
+    /// The part of `span` that falls to `taker`. The first takers get one iteration more.
+    pub(super) fn even_share(&mut self, span: Span, taker: Taker) -> Span {
+        let length = self.length(span);
+        let (each, spare) = (self.udiv(length, taker.count), self.urem(length, taker.count));
+        let next = self.add(taker.number, 1);
+        let [first, end] = [taker.number, next].map(|takers_before| {
+            let (whole, extra) = (self.mul(takers_before, each), self.smin(takers_before, spare));
+            let taken = self.add(whole, extra);
+            self.add(span.first, taken)
+        });
+        Span { first, end }
+    }
+
+    /// `number` as an `i64` that is at least 1.
+    pub(super) fn positive(&mut self, number: Value) -> Value {
+        let number = self.resize(number, Type::I64);
+        if self.module.as_int(number) > Some(0) { number } else { self.smax(number, 1) }
+    }
+
+    /// The quotient, rounded up, of two `i64`s that are not negative.
+    pub(super) fn divide_up(&mut self, dividend: Value, divisor: Value) -> Value {
+        let less = self.sub(divisor, 1);
+        let padded = self.add(dividend, less);
+        self.udiv(padded, divisor)
+    }
+
+    fn length(&mut self, span: Span) -> Value {
+        self.sub(span.end, span.first)
+    }
+
+    fn deal_statically(
+        &mut self,
+        span: Span,
+        taker: Taker,
+        chunk: Option<Value>,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        let Some(chunk) = chunk else {
+            let part = self.even_share(span, taker);
+            return body(self, part);
+        };
+        let chunk = self.bounded_chunk(chunk, span);
+        let (skipped, stride) = (self.mul(taker.number, chunk), self.mul(taker.count, chunk));
+        let first = self.add(span.first, skipped);
+        self.strided_chunks(Span { first, ..span }, chunk, stride, body);
+    }
+
+    /// A huge chunk, times the number of takers, would overflow. A small constant stays one.
+    fn bounded_chunk(&mut self, chunk: Value, span: Span) -> Value {
+        if self.module.as_int(chunk).is_some_and(|chunk| chunk <= i32::MAX.into()) {
+            return chunk;
+        }
+        let length = self.length(span);
+        let most = self.smax(length, 1);
+        self.smin(chunk, most)
+    }
+
+    /// Runs `body` on the chunks that start every `stride` iterations through `span`.
+    fn strided_chunks(
+        &mut self,
+        span: Span,
+        chunk: Value,
+        stride: Value,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        let [test, run, done] =
+            [("chunks", &[Type::I64][..]), ("chunk", &[]), ("chunks.done", &[])]
+                .map(|(name, params)| self.block(name, params));
+        self.jump(test, &[span.first]);
+        self.switch_to(test);
+        let first = self.module[test].params[0];
+        let more = self.icmp(IntPredicate::Slt, first, span.end);
+        self.branch(more, Edge::from(run), done);
+        self.switch_to(run);
+        let full = self.add(first, chunk);
+        let end = self.smin(full, span.end);
+        body(self, Span { first, end });
+        let next = self.add(first, stride);
+        self.jump(test, &[next]);
+        self.switch_to(done);
+    }
+
+    fn ask_for_static(
+        &mut self,
+        sharing: &Worksharing,
+        span: Span,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        // With no iterations, the runtime would take the bounds for a huge range.
+        let is_some = self.icmp(IntPredicate::Slt, span.first, span.end);
+        self.if_then(is_some, |this| {
+            let chunk = sharing.schedule.chunk.map(|chunk| this.bounded_chunk(chunk, span));
+            let kind = if chunk.is_some() { schedule::STATIC_CHUNKED } else { schedule::STATIC };
+            let (last_number, one, no) =
+                (this.sub(span.end, 1), this.i64(1), this.int(Type::I32, 0));
+            let [is_last, lower, upper, stride] =
+                [no, span.first, last_number, one].map(|value| this.spill(value));
+            let request = args![kind, is_last, lower, upper, stride, 1, chunk.unwrap_or(one)];
+            this.runtime_flagged(sharing.work, abi::STATIC_INIT, request);
+            let part = this.load_span(lower, upper);
+            this.until_cancelled(sharing, |this| match chunk {
+                None => body(this, part),
+                Some(_) => {
+                    // A lone thread is given the whole span as one chunk.
+                    let (chunk, stride) = (this.length(part), this.load(Type::I64, stride));
+                    this.strided_chunks(Span { first: part.first, ..span }, chunk, stride, body);
+                }
+            });
+            this.runtime_flagged(sharing.work, abi::STATIC_FINI, args![]);
+        });
+    }
+
+    pub(super) fn dispatch(
+        &mut self,
+        sharing: &Worksharing,
+        span: Span,
+        body: impl FnOnce(&mut Self, Span),
+    ) {
+        let is_some = self.icmp(IntPredicate::Slt, span.first, span.end);
+        self.if_then(is_some, |this| {
+            let (kind, chunk) = this.dispatch_kind(sharing);
+            let (chunk, last_number) = (this.bounded_chunk(chunk, span), this.sub(span.end, 1));
+            this.runtime(abi::DISPATCH_INIT, args![kind, span.first, last_number, 1, chunk]);
+            let [is_last, lower, upper, stride] =
+                [Type::I32, Type::I64, Type::I64, Type::I64].map(|ty| this.slot(ty));
+            let next = |this: &mut Self| {
+                this.ask_whether(abi::DISPATCH_NEXT, args![is_last, lower, upper, stride])
+            };
+            let run_all = |this: &mut Self| {
+                this.shared.open_dispatches += 1;
+                this.while_loop(next, |this| {
+                    let part = this.load_span(lower, upper);
+                    body(this, part);
+                });
+                this.shared.open_dispatches -= 1;
+            };
+            let Some(kind) = sharing.cancel else { return run_all(this) };
+            let done = this.block("dispatched", &[]);
+            this.cancellable(kind, |this| {
+                run_all(this);
+                this.jump(done, &[]);
+            });
+            // The runtime frees the loop's buffer only when every thread has run out of chunks.
+            this.while_loop(next, |_| {});
+            this.jump(done, &[]);
+            this.switch_to(done);
+        });
+    }
+
+    /// The runtime's number for the schedule, and the chunk.
+    fn dispatch_kind(&mut self, sharing: &Worksharing) -> (Value, Value) {
+        let Schedule { monotonicity, kind, chunk, .. } = sharing.schedule;
+        let in_order =
+            sharing.ordered || sharing.doacross || monotonicity == Some(Monotonicity::Monotonic);
+        let order = if in_order { schedule::MONOTONIC } else { schedule::NONMONOTONIC };
+        let ordered = if sharing.ordered { schedule::ORDERED } else { 0 };
+        let number = match kind {
+            ScheduleKind::Static if chunk.is_some() => schedule::STATIC_CHUNKED,
+            ScheduleKind::Static => schedule::STATIC,
+            ScheduleKind::Dynamic => schedule::DYNAMIC | order,
+            ScheduleKind::Guided => schedule::GUIDED | order,
+            ScheduleKind::Auto => schedule::AUTO | order,
+            ScheduleKind::Runtime if in_order && !sharing.ordered => {
+                return self.monotonic_runtime_kind();
+            }
+            ScheduleKind::Runtime => schedule::RUNTIME,
+        };
+        (self.int(Type::I32, number + ordered), chunk.unwrap_or_else(|| self.i64(1)))
+    }
+
+    /// The runtime would let `OMP_SCHEDULE` overrule `monotonic`, so we read the setting ourselves.
+    fn monotonic_runtime_kind(&mut self) -> (Value, Value) {
+        let (kind, chunk) = (self.slot(Type::I32), self.slot(Type::I32));
+        self.runtime(abi::GET_SCHEDULE, args![kind, chunk]);
+        let (setting, chunk) = (self.load(Type::I32, kind), self.load(Type::I32, chunk));
+        let setting = self.and(setting, user_schedule::KIND_MASK);
+
+        let (is_chunked, chunked) =
+            (self.icmp(IntPredicate::Sgt, chunk, 0), self.int(Type::I32, schedule::STATIC_CHUNKED));
+        let fixed = self.select(is_chunked, chunked, schedule::STATIC);
+        let [mut number, guided, auto] = [schedule::DYNAMIC, schedule::GUIDED, schedule::AUTO]
+            .map(|kind| self.int(Type::I32, kind | schedule::MONOTONIC));
+        for (name, kind) in [
+            (user_schedule::STATIC, fixed),
+            (user_schedule::GUIDED, guided),
+            (user_schedule::AUTO, auto),
+        ] {
+            let is_set = self.icmp(IntPredicate::Eq, setting, name);
+            number = self.select(is_set, kind, number);
+        }
+        (number, self.positive(chunk))
+    }
+
+    fn until_cancelled(&mut self, sharing: &Worksharing, body: impl FnOnce(&mut Self)) {
+        match sharing.cancel {
+            Some(kind) => self.cancellable(kind, body),
+            None => body(self),
+        }
+    }
+
+    /// The span whose inclusive bounds the runtime has stored.
+    fn load_span(&mut self, lower: Value, upper: Value) -> Span {
+        let (first, last) = (self.load(Type::I64, lower), self.load(Type::I64, upper));
+        Span { first, end: self.add(last, 1) }
+    }
+}

@@ -1,0 +1,228 @@
+//! Replaces the core constructs by calls to libomp.
+//!
+//! The lowering empties each function and fills it again. A plain instruction is appended as it
+//! is. A construct appends its calls around the blocks of its region, or has them outlined.
+
+mod atomic;
+mod calls;
+mod cancel;
+mod copies;
+mod depend;
+mod frame;
+mod loops;
+mod operators;
+mod outline;
+mod reduction;
+mod sync;
+mod task;
+mod task_reduction;
+mod team;
+mod threadprivate;
+
+use omplower_ir::{
+    Block, Build, Clauses, Code, Construct, Cursor, Definition, Diagnostic, Diagnostics, Directive,
+    Inst, Module, Op, Region, Symbol, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use self::frame::{Cleanup, Frame};
+use crate::RuntimeCalls;
+
+/// Lowers a module that [`normalise`](crate::normalise) has been through.
+///
+/// # Errors
+///
+/// If a construct or clause cannot be lowered.
+pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics> {
+    let mut shared = Shared::default();
+    for (function, body) in module.bodies() {
+        let blocks = module.take_blocks(body);
+        module.place_block(body, blocks[0]);
+        let cursor = Cursor { region: body, block: blocks[0], loc: module[function].loc };
+        let frame = Frame::new(module, function);
+        let mut lowerer =
+            Lowerer { module, cursor, calls, source: function, frame, shared: &mut shared };
+        lowerer.append_blocks(&blocks, None);
+        lowerer.finish_frame();
+    }
+    module.settle();
+    module.retain_symbols(|_, symbol| !matches!(symbol.definition, Definition::Recipe(_)));
+    crate::merge::merge_identical(module, &shared.helpers);
+    if shared.errors.is_empty() { Ok(()) } else { Err(Diagnostics(shared.errors)) }
+}
+
+/// Lowers one of the program's functions, and those outlined from it.
+struct Lowerer<'a> {
+    module: &'a mut Module,
+    cursor: Cursor,
+    calls: RuntimeCalls,
+    /// The program's function, after which idents and outlined functions are named.
+    source: Symbol,
+    /// The function being filled.
+    frame: Frame,
+    shared: &'a mut Shared,
+}
+
+/// What outlasts the lowering of one function.
+#[derive(Default)]
+struct Shared {
+    errors: Vec<Diagnostic>,
+    idents: calls::Idents,
+    /// The function made from each step of a recipe.
+    steps: FxHashMap<Region, Symbol>,
+    operations: FxHashMap<(Type, operators::Operation), Symbol>,
+    /// The table of copies of each threadprivate global that is local to the module.
+    caches: FxHashMap<Symbol, Symbol>,
+    /// Generated functions that capture nothing, of which many are alike.
+    helpers: Vec<Symbol>,
+    /// For each conditional `lastprivate` copy, the flag that a store to it sets.
+    watched: FxHashMap<Value, Value>,
+    /// How many loops around the cursor get their chunks from the runtime's dispatcher.
+    open_dispatches: u32,
+    access_groups: u32,
+}
+
+impl Build for Lowerer<'_> {
+    fn module(&self) -> &Module {
+        self.module
+    }
+    fn module_mut(&mut self) -> &mut Module {
+        self.module
+    }
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+}
+
+impl Lowerer<'_> {
+    /// Lowers `region` at the cursor, and goes on after it.
+    fn inline(&mut self, region: Region) {
+        self.inline_yielding(region, None);
+    }
+
+    /// Like [`Self::inline`], for a region that may yield a value of type `ty`.
+    fn inline_yielding(&mut self, region: Region, ty: Option<Type>) -> Option<Value> {
+        let loc = self.cursor.loc;
+        self.with_cleanups(|this| {
+            if this.module.insts(region).any(|inst| this.grows_stack(inst)) {
+                let saved = this.value(Op::StackSave);
+                this.frame.cleanups.push(Cleanup::RestoreStack(saved));
+            }
+            let blocks = this.module.take_blocks(region);
+            let is_straight = blocks.len() == 1
+                && this.module.terminator(blocks[0]).is_some_and(Op::is_region_exit);
+            let exit = (!is_straight).then(|| this.block("end", ty.as_slice()));
+            let yielded = this.append_blocks(&blocks, exit);
+            this.cursor.loc = loc;
+            let Some(exit) = exit else { return yielded };
+            this.switch_to(exit);
+            this.module[exit].params.first().copied()
+        })
+    }
+
+    /// Lowers the first of `blocks` at the cursor, and the others after it.
+    ///
+    /// Where they leave their region, they jump to `exit`. With none, gives what they yield.
+    fn append_blocks(&mut self, blocks: &[Block], exit: Option<Block>) -> Option<Value> {
+        for (position, &block) in blocks.iter().enumerate() {
+            let insts = std::mem::take(&mut self.module[block].insts);
+            if position > 0 {
+                self.switch_to(block);
+            }
+            for inst in insts {
+                self.module.settle_inst(inst);
+                self.cursor.loc = self.module[inst].loc;
+                let yielded = match self.module[inst].op {
+                    Op::Yield { value } => value,
+                    Op::Terminator => None,
+                    _ => {
+                        self.instruction(inst);
+                        continue;
+                    }
+                };
+                let Some(exit) = exit else { return yielded };
+                self.jump(exit, yielded.as_slice());
+            }
+        }
+        None
+    }
+
+    fn instruction(&mut self, inst: Inst) {
+        self.note_store(inst);
+        if !self.module[inst].op.is_construct() {
+            return self.append(inst);
+        }
+        let result = match self.module.take_op(inst) {
+            Op::Threadprivate { global } => Some(self.threadprivate(global)),
+            Op::Atomic(atomic) => self.atomic(*atomic),
+            Op::Loop(nest) => {
+                self.loop_nest(*nest);
+                None
+            }
+            Op::Construct(construct) => {
+                self.directive(*construct);
+                None
+            }
+            _ => unreachable!("every other operation is plain"),
+        };
+        if let (Some(old), Some(new)) = (self.module[inst].result, result) {
+            self.module.replace_value(old, new);
+        }
+    }
+
+    fn directive(&mut self, Construct { directive, mut clauses, body }: Construct) {
+        let taken = &mut clauses;
+        match (directive, body) {
+            (Directive::Parallel, Some(body)) => self.parallel(taken, body),
+            (Directive::Teams, Some(body)) => self.teams(taken, body),
+            (Directive::Single, Some(body)) => self.single(taken, body),
+            (Directive::Scope, Some(body)) => self.scope(taken, body),
+            (Directive::Masked, Some(body)) => self.masked(taken, body),
+            (Directive::Critical, Some(body)) => self.critical(taken, body),
+            (Directive::Ordered, Some(body)) => self.ordered(taken, body),
+            (Directive::Task, Some(body)) => self.task(taken, |this, _| this.inline(body)),
+            (Directive::Taskgroup, Some(body)) => self.taskgroup(taken, body),
+            (Directive::Doacross, _) => self.doacross(taken),
+            (Directive::Barrier, _) => self.barrier(omplower_runtime_abi::ident::BARRIER_EXPLICIT),
+            (Directive::Flush, _) => self.flush(taken),
+            (Directive::Taskwait, _) => self.taskwait(taken),
+            (Directive::Taskyield, _) => self.taskyield(),
+            (Directive::Depobj, _) => self.depobj(taken),
+            (Directive::Cancel | Directive::CancellationPoint, _) => self.cancel(directive, taken),
+            (Directive::Error, _) => self.error(taken),
+            _ => {
+                return self
+                    .refuse(format!("`{directive}` must be normalised before it is lowered"));
+            }
+        }
+        self.finish(directive, clauses);
+    }
+
+    /// Reports the clauses that the lowering of `directive` has not taken.
+    fn finish(&mut self, directive: Directive, clauses: Clauses) {
+        self.shared.errors.extend(crate::untaken(self.module, self.cursor.loc, directive, clauses));
+    }
+
+    fn refuse(&mut self, message: String) {
+        let location = self.module.location(self.cursor.loc);
+        self.shared.errors.push(Diagnostic::error(Code::Unsupported, message).at(location));
+    }
+
+    fn grows_stack(&self, inst: Inst) -> bool {
+        matches!(self.module[inst].op, Op::Alloca { count: Some(count), .. }
+            if self.module.as_int(self.module.resolve(count)).is_none())
+    }
+
+    fn i64(&mut self, number: i64) -> Value {
+        self.int(Type::I64, number)
+    }
+
+    /// Runs `then` if `condition` holds, with no branch if that is known.
+    fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        match self.module.as_int(condition) {
+            Some(0) => {}
+            Some(_) => then(self),
+            None => self.if_then(condition, then),
+        }
+    }
+}

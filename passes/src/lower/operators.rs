@@ -1,0 +1,143 @@
+//! The identity and the combination of a reduction, built in or by recipe.
+
+use omplower_ir::{
+    BinaryOp, Build, CastOp, Constant, FloatPredicate, IntPredicate, Operator, Storage, Type,
+    TypeData, Value, Variable,
+};
+
+use super::Lowerer;
+
+/// What to do to each number of a variable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Operation {
+    /// Takes one address.
+    Identity(Operator),
+    /// Takes the addresses `into` and `from`.
+    Combine(Operator),
+}
+
+/// The one instruction that applies `operator` to numbers of type `ty`, if there is one.
+pub(crate) fn instruction_of(operator: Operator, ty: Type) -> Option<BinaryOp> {
+    let pick = |int, float| Some(if ty.is_float() { float } else { int });
+    match operator {
+        Operator::Add => pick(BinaryOp::Add, BinaryOp::Fadd),
+        Operator::Mul => pick(BinaryOp::Mul, BinaryOp::Fmul),
+        Operator::Min => pick(BinaryOp::Smin, BinaryOp::Fmin),
+        Operator::Max => pick(BinaryOp::Smax, BinaryOp::Fmax),
+        Operator::Umin => Some(BinaryOp::Umin),
+        Operator::Umax => Some(BinaryOp::Umax),
+        Operator::And => Some(BinaryOp::And),
+        Operator::Or => Some(BinaryOp::Or),
+        Operator::Xor => Some(BinaryOp::Xor),
+        Operator::LogicalAnd | Operator::LogicalOr => None,
+    }
+}
+
+impl Lowerer<'_> {
+    /// Constructs, in the fresh memory at `address`, the identity of a reduction into `original`.
+    pub(super) fn set_identity(
+        &mut self,
+        operator: Option<Operator>,
+        original: Variable,
+        address: Value,
+    ) {
+        match operator {
+            Some(operator) => self.operate(Operation::Identity(operator), original, &[address]),
+            None => self.apply_step(original, |recipe| recipe.init, &[address, original.address]),
+        }
+    }
+
+    pub(super) fn combine(&mut self, operator: Option<Operator>, into: Variable, from: Value) {
+        match operator {
+            Some(operator) => {
+                self.operate(Operation::Combine(operator), into, &[into.address, from])
+            }
+            None => self.apply_step(into, |recipe| recipe.combine, &[into.address, from]),
+        }
+    }
+
+    /// Applies `operator` to two numbers, or two vectors.
+    pub(super) fn apply_operator(&mut self, operator: Operator, lhs: Value, rhs: Value) -> Value {
+        let ty = self.ty(lhs);
+        let lane = self.module.lane_type(ty);
+        if let Some(op) = instruction_of(operator, lane) {
+            return self.binary(op, lhs, rhs);
+        }
+        let zero = self.module.zero(ty);
+        let [lhs, rhs] = [lhs, rhs].map(|number| match lane.is_float() {
+            true => self.fcmp(FloatPredicate::Une, number, zero),
+            false => self.icmp(IntPredicate::Ne, number, zero),
+        });
+        let truth =
+            if operator == Operator::LogicalAnd { self.and(lhs, rhs) } else { self.or(lhs, rhs) };
+        match lane {
+            Type::I1 => truth,
+            _ => self.cast(if lane.is_float() { CastOp::Uitofp } else { CastOp::Zext }, truth, ty),
+        }
+    }
+
+    fn operate(&mut self, operation: Operation, model: Variable, addresses: &[Value]) {
+        let ty = self.element_type(model);
+        self.each_element(model, addresses, |this, elements| {
+            this.operate_on(operation, ty, elements)
+        });
+    }
+
+    fn operate_on(&mut self, operation: Operation, ty: Type, addresses: &[Value]) {
+        match (self.module[ty].clone(), operation) {
+            (TypeData::Array { element, length }, _) => {
+                let count = Some(self.i64(length as i64));
+                let model =
+                    Variable { storage: Storage::Type(element), count, address: addresses[0] };
+                self.operate(operation, model, addresses);
+            }
+            (TypeData::Struct { fields, .. }, _) => {
+                // A function for each struct type keeps the code linear in the size of the types.
+                let function =
+                    self.shared.operations.get(&(ty, operation)).copied().unwrap_or_else(|| {
+                        self.helper("omp.fields", addresses.len(), |this, structs| {
+                            for (&field, offset) in
+                                fields.iter().zip(this.module.layout(ty).offsets.clone())
+                            {
+                                let members: Vec<Value> =
+                                    structs.iter().map(|&base| this.offset(base, offset)).collect();
+                                this.operate_on(operation, field, &members);
+                            }
+                        })
+                    });
+                self.shared.operations.insert((ty, operation), function);
+                self.call(function, addresses);
+            }
+            (_, Operation::Identity(operator)) => {
+                let identity = self.identity(operator, ty);
+                self.store(identity, addresses[0]);
+            }
+            (_, Operation::Combine(operator)) => {
+                let (lhs, rhs) = (self.load(ty, addresses[0]), self.load(ty, addresses[1]));
+                let combined = self.apply_operator(operator, lhs, rhs);
+                self.store(combined, addresses[0]);
+            }
+        }
+    }
+
+    fn identity(&mut self, operator: Operator, ty: Type) -> Value {
+        let lane = self.module.lane_type(ty);
+        if lane != ty {
+            let identity = self.identity(operator, lane);
+            return self.module.constant(ty, Constant::Splat(identity));
+        }
+        let sign_bit = lane.int_bits().map(|bits| 1 << (bits - 1));
+        match (operator, sign_bit) {
+            (
+                Operator::Add | Operator::Or | Operator::Xor | Operator::Umax | Operator::LogicalOr,
+                _,
+            ) => self.operand(ty, 0),
+            (Operator::Mul | Operator::LogicalAnd, _) => self.operand(ty, 1),
+            (Operator::And | Operator::Umin, _) => self.operand(ty, -1),
+            (Operator::Min, Some(sign)) => self.module.constant(ty, Constant::Bits(sign - 1)),
+            (Operator::Max, Some(sign)) => self.module.constant(ty, Constant::Bits(sign)),
+            (Operator::Min, None) => self.operand(ty, f64::INFINITY),
+            (Operator::Max, None) => self.operand(ty, f64::NEG_INFINITY),
+        }
+    }
+}

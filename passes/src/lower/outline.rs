@@ -1,0 +1,118 @@
+//! The one outliner, and the helper functions that the runtime calls back.
+//!
+//! A region is lowered straight into its new function. Constructs inside it have been outlined
+//! by the time it is scanned for captures, so each instruction is scanned once.
+
+use omplower_ir::{
+    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Param, Signature, Symbol, Type,
+    Value, Walk,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Lowerer;
+use super::frame::Frame;
+
+impl Lowerer<'_> {
+    /// Makes a function of whatever `body` appends, given the function's parameters.
+    ///
+    /// For each value from outside that it uses, in a fixed order, `receive` appends the way to
+    /// get that value inside. The function is named after its source, its `role` and its line.
+    pub(super) fn outline(
+        &mut self,
+        role: &str,
+        signature: Signature,
+        body: impl FnOnce(&mut Self, &[Value]),
+        mut receive: impl FnMut(&mut Self, Value) -> Value,
+    ) -> Symbol {
+        let name =
+            format!("{}.omp_{role}.{}", self.module[self.source].name(), self.cursor.loc.line);
+        let parent = self.module.function(self.source).expect("the source is a function");
+        let function =
+            Function { signature, settings: parent.settings.clone(), ..Function::default() };
+        self.function(&name, function, |this, params| {
+            body(this, params);
+            let region = this.cursor.region;
+            let insts: Vec<_> = this.module.insts(region).collect();
+            let own = this.own_values();
+            let mut received = FxHashMap::default();
+            for inst in insts {
+                this.module.settle_inst(inst);
+                let mut op = this.module.take_op(inst);
+                op.map_uses(|value| {
+                    if own.contains(&value) || this.module.as_constant(value).is_some() {
+                        return value;
+                    }
+                    *received.entry(value).or_insert_with(|| {
+                        let inside = this.in_prologue(|this| receive(this, value));
+                        if let Some(name) = this.module.name(value).map(str::to_owned) {
+                            this.module.set_name(inside, name);
+                        }
+                        inside
+                    })
+                });
+                this.module[inst].op = op;
+            }
+        })
+    }
+
+    /// Makes a function of `arity` pointers that uses no value from outside.
+    pub(super) fn helper(
+        &mut self,
+        name: &str,
+        arity: usize,
+        body: impl FnOnce(&mut Self, &[Value]),
+    ) -> Symbol {
+        let signature = Signature::new(&vec![Type::PTR; arity], None);
+        let helper = self.function(name, Function { signature, ..Function::default() }, body);
+        self.shared.helpers.push(helper);
+        helper
+    }
+
+    /// Gives the function being filled one more parameter.
+    pub(super) fn add_param(&mut self, param: Param) -> Value {
+        let function =
+            self.module.function_mut(self.frame.function).expect("a frame has a function");
+        function.signature.params.push(param);
+        let (value, entry) =
+            (self.module.new_param(param.ty), self.module.entry(self.cursor.region));
+        self.module[entry].params.push(value);
+        value
+    }
+
+    fn function(
+        &mut self,
+        name: &str,
+        function: Function,
+        body: impl FnOnce(&mut Self, &[Value]),
+    ) -> Symbol {
+        let types: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
+        let result = function.signature.result.map(|result| self.module.zero(result.ty));
+        let (symbol, region) = (self.module.fresh_symbol(name), self.module.new_region(&types));
+        let (linking, flags) = (Linkage::Internal.into(), FunctionFlags::NOUNWIND);
+        let function = Function { linking, flags, body: Some(region), ..function };
+        self.module.define(symbol, self.cursor.loc, Definition::Function(function));
+
+        let outer_frame = std::mem::replace(&mut self.frame, Frame::new(self.module, symbol));
+        let outer_cursor = self.cursor;
+        self.cursor = Cursor { region, block: self.module.entry(region), ..outer_cursor };
+        let params = self.module.params(region).to_vec();
+        body(self, &params);
+        self.ret(result);
+        self.finish_frame();
+        (self.frame, self.cursor) = (outer_frame, outer_cursor);
+        symbol
+    }
+
+    /// The values that the function being filled defines.
+    fn own_values(&self) -> FxHashSet<Value> {
+        let blocks = self.module[self.cursor.region].blocks.iter().chain([&self.frame.prologue]);
+        let mut own = FxHashSet::default();
+        for &block in blocks {
+            own.extend(&self.module[block].params);
+            own.extend(
+                self.module[block].insts.iter().filter_map(|&inst| self.module[inst].result),
+            );
+        }
+        own
+    }
+}

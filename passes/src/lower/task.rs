@@ -1,0 +1,198 @@
+//! Explicit tasks. A task's block holds its early copies and every value that it captures.
+
+use omplower_ir::{
+    Access, Binding, Build, CancelKind, Clause, Clauses, Op, Signature, Type, Value, Variable, key,
+};
+use omplower_runtime_abi::{self as abi, task};
+
+use super::Lowerer;
+use super::copies::{binding_of, starts_as_original, take_copies};
+use super::frame::Cleanup;
+
+/// The fields that follow the runtime's own in a task's block.
+struct Block {
+    size: u64,
+    /// The values to store when the task is made, with their offsets.
+    captures: Vec<(Value, u64)>,
+}
+
+/// A copy that is made with the task, because the original may change or be gone when it runs.
+struct EarlyCopy {
+    clause: Clause,
+    offset: u64,
+    /// The field holds the address of the copy, which is allocated apart.
+    is_apart: bool,
+}
+
+impl Block {
+    fn add_field(&mut self, size: u64) -> u64 {
+        let offset = self.size;
+        self.size += size.next_multiple_of(task::ALIGN);
+        offset
+    }
+}
+
+/// A captured value may want more alignment than a field has.
+const FIELD: Access = Access {
+    atomic: None,
+    volatile: false,
+    nontemporal: false,
+    align: Some(task::ALIGN as u32),
+    alias: None,
+    group: None,
+};
+
+impl Lowerer<'_> {
+    /// Makes and submits a task that runs `body`, which is given the task's copies.
+    pub(super) fn task(&mut self, clauses: &mut Clauses, body: impl FnOnce(&mut Self, &[Clause])) {
+        let copies = take_copies(clauses);
+        let mut block = Block { size: task::SIZE, captures: Vec::new() };
+        let (early, late): (Vec<_>, Vec<_>) =
+            copies.iter().cloned().partition(|copy| self.reads_original(copy));
+        let early: Vec<EarlyCopy> =
+            early.into_iter().map(|copy| self.lay_out(&mut block, copy)).collect();
+
+        let entry = self.task_function("task", &mut block, |this, task| {
+            for copy in &early {
+                let address = this.early_copy_in(task, copy).address;
+                this.module.replace_value(binding_of(&copy.clause).copy.0, address);
+            }
+            this.make_copies(&late);
+            this.cancellable(CancelKind::Taskgroup, |this| body(this, &copies));
+        });
+        let destructor = self.destructor(&mut block, &early);
+
+        let (priority, event) = (clauses.take(key::Priority), clauses.take(key::Detach));
+        let undeferred = clauses.take(key::If).map(|deferred| self.negate(deferred));
+        let flags = self.task_flags(
+            &[
+                (task::HAS_DESTRUCTOR, destructor.is_some()),
+                (task::HAS_PRIORITY, priority.is_some()),
+                (task::DETACHABLE, event.is_some()),
+            ],
+            &[(task::FINAL, clauses.take(key::Final)), (task::IMMEDIATE, undeferred)],
+        );
+        let task = self.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, entry]);
+        self.named("task", task);
+
+        // The event comes first, as the task's copy of the handle must hold it.
+        if let Some(handle) = event {
+            let event = self.ask(abi::TASK_EVENT, args![task]);
+            self.store(event, handle);
+        }
+        let priority = priority.map(|priority| self.resize(priority, Type::I32));
+        block.captures.extend(priority.map(|priority| (priority, task::PRIORITY_OFFSET)));
+        block.captures.extend(destructor.map(|destructor| (destructor, task::DESTRUCTOR_OFFSET)));
+        for (value, offset) in block.captures {
+            let address = self.offset(task, offset);
+            self.emit(Op::Store { value, address, access: FIELD });
+        }
+        for copy in &early {
+            self.make_early_copy(task, copy);
+        }
+        self.submit(task, &clauses.take_all(key::Depend), undeferred);
+    }
+
+    pub(super) fn taskyield(&mut self) {
+        self.runtime(abi::TASKYIELD, args![0]);
+    }
+
+    fn reads_original(&self, copy: &Clause) -> bool {
+        let has_init = self.step_of(binding_of(copy).original, |recipe| recipe.init).is_some();
+        starts_as_original(copy) || has_init && !matches!(copy, Clause::InReduction(_))
+    }
+
+    fn lay_out(&self, block: &mut Block, clause: Clause) -> EarlyCopy {
+        let Binding { original, allocate, .. } = binding_of(&clause);
+        let layout = self.module.layout(self.element_type(original));
+        let is_apart = allocate.is_some() || original.count.is_some() || layout.align > task::ALIGN;
+        let size = if is_apart { self.module.layout(Type::PTR).size } else { layout.size };
+        EarlyCopy { clause, offset: block.add_field(size), is_apart }
+    }
+
+    fn make_early_copy(&mut self, task: Value, copy: &EarlyCopy) {
+        let Binding { original, allocate, .. } = binding_of(&copy.clause);
+        let mut address = self.offset(task, copy.offset);
+        if copy.is_apart {
+            let apart = self.allocate_like(original, allocate.unwrap_or_default());
+            self.store(apart, address);
+            address = apart;
+        }
+        self.initialise(&copy.clause, address);
+    }
+
+    fn early_copy_in(&mut self, task: Value, copy: &EarlyCopy) -> Variable {
+        let field = self.offset(task, copy.offset);
+        let address = if copy.is_apart { self.load(Type::PTR, field) } else { field };
+        Variable { address, ..binding_of(&copy.clause).original }
+    }
+
+    /// The body cannot destroy the early copies, since a cancelled task never enters it.
+    fn destructor(&mut self, block: &mut Block, early: &[EarlyCopy]) -> Option<Value> {
+        let has_destroy = |copy: &Clause| {
+            self.step_of(binding_of(copy).original, |recipe| recipe.destroy).is_some()
+        };
+        let owners: Vec<_> =
+            early.iter().filter(|copy| copy.is_apart || has_destroy(&copy.clause)).collect();
+        (!owners.is_empty()).then(|| {
+            self.task_function("task_destructor", block, |this, task| {
+                for owner in owners {
+                    let copy = this.early_copy_in(task, owner);
+                    this.frame
+                        .cleanups
+                        .extend(owner.is_apart.then_some(Cleanup::Free(copy.address)));
+                    this.frame.cleanups.push(Cleanup::Destroy(copy));
+                }
+            })
+        })
+    }
+
+    /// Outlines `body`, which is given the task's block, and gives the function's address.
+    fn task_function(
+        &mut self,
+        role: &str,
+        block: &mut Block,
+        body: impl FnOnce(&mut Self, Value),
+    ) -> Value {
+        let function = self.outline(
+            role,
+            Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)),
+            |this, params| {
+                let (thread, task) = (this.named("gtid", params[0]), this.named("task", params[1]));
+                this.frame.set_thread(thread);
+                this.with_cleanups(|this| body(this, task));
+            },
+            |this, value| {
+                let (ty, task) = (this.ty(value), this.module.params(this.cursor.region)[1]);
+                let offset = block.add_field(this.module.layout(ty).size);
+                block.captures.push((value, offset));
+                let address = this.offset(task, offset);
+                this.value(Op::Load { ty, address, access: FIELD })
+            },
+        );
+        self.module.address(function)
+    }
+
+    /// Every task is tied: the runtime never moves a running one anyway.
+    fn task_flags(&mut self, known: &[(i64, bool)], conditional: &[(i64, Option<Value>)]) -> Value {
+        let fixed = known
+            .iter()
+            .filter(|(_, is_set)| *is_set)
+            .fold(task::TIED, |all, (flag, _)| all | flag);
+        let mut flags = self.int(Type::I32, fixed);
+        for &(flag, condition) in conditional {
+            if let Some(condition) = condition {
+                let with_flag = self.or(flags, flag);
+                flags = self.select(condition, with_flag, flags);
+            }
+        }
+        flags
+    }
+
+    fn negate(&mut self, condition: Value) -> Value {
+        match self.module.as_int(condition) {
+            Some(known) => self.int(Type::I1, (known == 0).into()),
+            None => self.xor(condition, 1),
+        }
+    }
+}

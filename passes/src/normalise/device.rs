@@ -1,0 +1,142 @@
+//! The device constructs, on a host that is its own only device.
+//!
+//! Mapped data is the original data, and `if` and `device` choose between equals. What remains
+//! is the task that each construct generates.
+
+use omplower_ir::{
+    Alias, Binding, Build, Builder, Clause, ClauseKind, Clauses, Def, Directive, Op, Region, Type,
+    UsesAllocator, Value, Variant, key,
+};
+use omplower_runtime_abi as abi;
+
+use super::{empty_task, holder, task_clauses};
+use crate::runtime;
+
+/// A task that runs the body as the one thread of a team of its own.
+pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
+    share_memory(b, clauses);
+    let mut task = task_clauses(b, Directive::Target, clauses);
+    let mut team = vec![Clause::Origin(Directive::Target)];
+    task.extend(clauses.take_kinds(&[ClauseKind::InReduction]));
+    // Copies are made with the task, while the originals are there. But those from an allocator
+    // must wait for the region's own allocators.
+    for binding in clauses.take_all(key::Private) {
+        if binding.allocate.is_some() { &mut team } else { &mut task.0 }
+            .push(Clause::Private(binding));
+    }
+    for mut binding in clauses.take_all(key::Firstprivate) {
+        if binding.allocate.is_some() {
+            let taken = Def(b.module_mut().new_param(Type::PTR));
+            let mut inner = binding;
+            inner.original.address = taken.0;
+            team.push(Clause::Firstprivate(inner));
+            binding = Binding { copy: taken, allocate: None, ..binding };
+        }
+        task.push(Clause::Firstprivate(binding));
+    }
+
+    let allocators = clauses.take_all(key::UsesAllocators);
+    let limit = clauses.take(key::ThreadLimit);
+    let work = b.region(Op::Terminator, |b| {
+        if let Some(limit) = limit {
+            limit_threads(b, body, limit);
+        }
+        let handles: Vec<Value> =
+            allocators.iter().map(|wanted| make_allocator(b, wanted)).collect();
+        b.construct(Directive::Parallel, team, Some(body));
+        for handle in handles {
+            runtime::call(b, abi::DESTROY_ALLOCATOR, args![handle]);
+        }
+    });
+    b.construct(Directive::Task, task, Some(work));
+}
+
+pub(super) fn target_data(b: &mut Builder, clauses: &mut Clauses, body: Region) {
+    share_memory(b, clauses);
+    holder(b, Directive::TargetData, [], body);
+}
+
+/// `target_enter_data`, `target_exit_data` and `target_update`.
+pub(super) fn move_data(b: &mut Builder, directive: Directive, clauses: &mut Clauses) {
+    share_memory(b, clauses);
+    empty_task(b, directive, clauses);
+}
+
+/// The host has no foreign runtime, so every object is `omp_interop_none`.
+pub(super) fn interop(b: &mut Builder, clauses: &mut Clauses) {
+    empty_task(b, Directive::Interop, clauses);
+    clauses.take_kinds(&[ClauseKind::Device, ClauseKind::Use]);
+    let changes = !clauses.take_kinds(&[ClauseKind::Init, ClauseKind::Destroy]).is_empty();
+    if let Some(object) = clauses.take(key::Object).filter(|_| changes) {
+        let none = b.module_mut().zero(Type::PTR);
+        b.store(none, object);
+    }
+}
+
+/// An undeferred task, whose own default device is the one named.
+pub(super) fn dispatch(b: &mut Builder, clauses: &mut Clauses, body: Region) {
+    let never = b.int(Type::I1, 0);
+    let no_variants = clauses.take(key::Novariants).unwrap_or(never);
+    let no_context = clauses.take(key::Nocontext).unwrap_or(never);
+    for Variant { base, variant, needs_context, callee } in clauses.take_all(key::Variant) {
+        let use_base = if needs_context { b.or(no_variants, no_context) } else { no_variants };
+        let chosen = b.select(use_base, base, variant);
+        b.module_mut().replace_value(callee.0, chosen);
+    }
+    // Here `nowait` only lets the variant leave work to a foreign runtime.
+    clauses.take_flag(ClauseKind::Nowait);
+    let task = task_clauses(b, Directive::Dispatch, clauses);
+    let device = clauses.take(key::Device);
+    let work = b.region(Op::Terminator, |b| {
+        if let Some(device) = device {
+            runtime::call(b, abi::SET_DEFAULT_DEVICE, args![device]);
+        }
+        holder(b, Directive::Dispatch, [], body);
+    });
+    b.construct(Directive::Task, task, Some(work));
+}
+
+/// Takes the clauses that say where data is, and makes every device address the host's.
+fn share_memory(b: &mut Builder, clauses: &mut Clauses) {
+    clauses.retain(|clause| {
+        match *clause {
+            Clause::Map(map) => {
+                if let Some(inside) = map.inside {
+                    b.module_mut().replace_value(inside.0, map.variable.address);
+                }
+            }
+            Clause::Capture(Alias { outside, inside })
+            | Clause::IsDevicePtr(Alias { outside, inside })
+            | Clause::HasDeviceAddr(Alias { outside, inside })
+            | Clause::UseDevicePtr(Alias { outside, inside })
+            | Clause::UseDeviceAddr(Alias { outside, inside }) => {
+                b.module_mut().replace_value(inside.0, outside);
+            }
+            Clause::If(_) | Clause::Device(_) => {}
+            _ => return true,
+        }
+        false
+    });
+}
+
+/// A league takes its limit from its own clause, and any other team from the task.
+fn limit_threads(b: &mut Builder, body: Region, limit: Value) {
+    for inst in b.module().insts(body).collect::<Vec<_>>() {
+        if let Op::Construct(teams) = &mut b.module_mut()[inst].op
+            && teams.directive == Directive::Teams
+            && !teams.clauses.has(ClauseKind::ThreadLimit)
+        {
+            teams.clauses.push(Clause::ThreadLimit(limit));
+        }
+    }
+    let thread = runtime::call(b, abi::GLOBAL_THREAD_NUM, args![0]);
+    runtime::call(b, abi::SET_THREAD_LIMIT, args![0, thread, limit]);
+}
+
+fn make_allocator(b: &mut Builder, wanted: &UsesAllocator) -> Value {
+    let (count, traits) = wanted.traits.map(|traits| (traits.count, traits.address)).unzip();
+    let handle = runtime::call(b, abi::INIT_ALLOCATOR, args![wanted.memspace, count, traits]);
+    let handle = handle.expect("the entry has a result");
+    b.module_mut().replace_value(wanted.handle.0, handle);
+    handle
+}

@@ -1,0 +1,114 @@
+//! Builds calls to the runtime from its typed table.
+
+use omplower_ir::{
+    Build, CastOp, Definition, Effect, Function, FunctionFlags, Loc, MemoryEffects, Module, Param,
+    ParamFlags, Signature, Symbol, Type, Value,
+};
+use omplower_runtime_abi::{Class, Entry, Kind};
+
+/// An argument of a runtime call.
+#[derive(Clone, Copy)]
+pub(crate) enum Arg {
+    /// An integer of any width, or a pointer.
+    Value(Value),
+    /// A number, or with 0, a null pointer.
+    Number(i64),
+}
+
+impl From<Value> for Arg {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+impl From<i64> for Arg {
+    fn from(number: i64) -> Self {
+        Self::Number(number)
+    }
+}
+
+/// An absent value is 0, by which the runtime means "the default".
+impl From<Option<Value>> for Arg {
+    fn from(value: Option<Value>) -> Self {
+        value.map_or(Self::Number(0), Self::Value)
+    }
+}
+
+/// A slice of [`Arg`]s, from values and numbers.
+macro_rules! args {
+    ($($arg:expr),* $(,)?) => { &[$($crate::runtime::Arg::from($arg)),*] };
+}
+
+/// Appends a call to `entry`, with each argument converted to the type of its parameter.
+pub(crate) fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Value> {
+    let convert = |(position, &arg)| {
+        let ty = entry.params.get(position).copied().map(param_type);
+        match arg {
+            Arg::Number(0) => b.module_mut().zero(ty.unwrap_or(Type::I64)),
+            Arg::Number(number) => b.int(ty.unwrap_or(Type::I64), number),
+            Arg::Value(value) => match (b.ty(value), ty) {
+                (Type::PTR, Some(Type::I64)) => b.cast(CastOp::Ptrtoint, value, Type::I64),
+                (from, Some(to)) if from.is_int() => b.resize(value, to),
+                _ => value,
+            },
+        }
+    };
+    let args: Vec<Value> = args.iter().enumerate().map(convert).collect();
+    let signature = signature(entry);
+    let function = declare(b.module_mut(), entry.name, || declaration(entry));
+    // The program may have declared the same function in its own way.
+    let declared = b.module().function(function).map(|function| &function.signature);
+    let differs = declared != Some(&signature);
+    b.emit_call(function, &args, differs.then_some(signature))
+}
+
+/// The external function `name`, which `describe` declares if the module lacks it.
+pub(crate) fn declare(
+    module: &mut Module,
+    name: &str,
+    describe: impl FnOnce() -> Function,
+) -> Symbol {
+    let is_external = |function: &Function| !function.linking.is_local();
+    if let Some(symbol) = module.find_symbol(name) {
+        if module.function(symbol).is_some_and(is_external) {
+            return symbol;
+        }
+        module.rename_aside(symbol);
+    }
+    let symbol = module.symbol(name);
+    module.define(symbol, Loc::default(), Definition::Function(describe()));
+    symbol
+}
+
+fn param_type(kind: Kind) -> Type {
+    match kind {
+        Kind::Ident | Kind::Ptr => Type::PTR,
+        Kind::Thread | Kind::I32 => Type::I32,
+        Kind::Bool => Type::I1,
+        Kind::I64 => Type::I64,
+    }
+}
+
+fn signature(entry: Entry) -> Signature {
+    let param = |&kind| match kind {
+        Kind::Bool => Param { flags: ParamFlags::ZEROEXT, ..Type::I1.into() },
+        _ => param_type(kind).into(),
+    };
+    Signature {
+        params: entry.params.iter().map(param).collect(),
+        variadic: entry.class == Class::Variadic,
+        result: entry.result.as_ref().map(param),
+        raw: false,
+    }
+}
+
+fn declaration(entry: Entry) -> Function {
+    let reads_runtime = MemoryEffects { inaccessible: Effect::Read, ..MemoryEffects::NONE };
+    let (flags, memory) = match entry.class {
+        Class::Query => (FunctionFlags::WILLRETURN, Some(reads_runtime)),
+        Class::Convergent => (FunctionFlags::CONVERGENT, None),
+        Class::Plain | Class::Variadic => (FunctionFlags::empty(), None),
+    };
+    let flags = flags | FunctionFlags::NOUNWIND;
+    Function { signature: signature(entry), flags, memory, ..Function::default() }
+}

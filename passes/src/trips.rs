@@ -1,0 +1,55 @@
+//! Counts the iterations of a loop dimension, and finds its index from a position in `0..trips`.
+
+use omplower_ir::{Bound, Build, Dimension, IntPredicate, Type, Value};
+
+/// A dimension, counted in 64 bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Axis {
+    /// The value by which the body knows the index.
+    pub index: Value,
+    pub start: Value,
+    pub step: Value,
+    /// An `i64`.
+    pub trips: Value,
+}
+
+impl Axis {
+    /// Appends the count of the iterations of `dimension`.
+    pub fn measure(b: &mut impl Build, dimension: Dimension) -> Self {
+        let Dimension { index, start, bound, end, step } = dimension;
+        let ty = b.ty(index.0);
+        let step = step.unwrap_or_else(|| b.int(ty, 1));
+        let wide = if ty == Type::I128 { ty } else { Type::I64 };
+        let [from, to, by] = [start, end, step].map(|value| b.resize(value, wide));
+        let zero = b.int(wide, 0);
+
+        let (low, high, stride) = match b.module().as_int(by) {
+            Some(0..) => (from, to, by),
+            Some(_) => (to, from, b.sub(zero, by)),
+            None => {
+                let (falls, back) = (b.icmp(IntPredicate::Slt, by, 0), b.sub(zero, by));
+                (b.select(falls, to, from), b.select(falls, from, to), b.select(falls, back, by))
+            }
+        };
+        // Read as unsigned, the distance is exact even when it exceeds the signed range.
+        let distance = b.sub(high, low);
+        let (reached, runs) = match bound {
+            Bound::Inclusive => (distance, b.icmp(IntPredicate::Sle, low, high)),
+            Bound::Exclusive => (b.sub(distance, 1), b.icmp(IntPredicate::Slt, low, high)),
+        };
+        let is_unit = b.module().as_int(by).is_some_and(|by| by.unsigned_abs() == 1);
+        let steps = if is_unit { reached } else { b.udiv(reached, stride) };
+        let count = b.add(steps, 1);
+        let trips = b.select(runs, count, zero);
+        let trips = b.resize(trips, Type::I64);
+        Self { index: index.0, start, step, trips: b.named("trips", trips) }
+    }
+
+    /// Appends the index at `position`. Wrapping arithmetic is exact here, as the result fits.
+    pub fn index_at(&self, b: &mut impl Build, position: Value) -> Value {
+        let position = b.resize(position, b.ty(self.index));
+        let is_unit = b.module().as_int(self.step) == Some(1);
+        let offset = if is_unit { position } else { b.mul(position, self.step) };
+        b.add(self.start, offset)
+    }
+}

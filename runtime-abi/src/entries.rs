@@ -1,0 +1,174 @@
+//! The functions of libomp and libatomic that lowered code calls.
+
+/// The type of a parameter or result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Kind {
+    /// A pointer to an [`ident`](crate::ident) for the place of the call.
+    Ident,
+    /// The caller's global thread id, an `i32`.
+    Thread,
+    /// C's `bool`.
+    Bool,
+    I32,
+    I64,
+    Ptr,
+}
+
+/// What a call means to the other threads of the team.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// It answers a question about the calling thread, and changes nothing.
+    Query,
+    /// It may touch any memory.
+    Plain,
+    /// It may also wait for other threads, so the set of threads that reach it must not change.
+    Convergent,
+    /// Like [`Class::Plain`], and it takes more arguments, each one 8-byte integer or pointer.
+    Variadic,
+}
+
+/// A function of the runtime.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Entry {
+    pub name: &'static str,
+    pub class: Class,
+    pub params: &'static [Kind],
+    pub result: Option<Kind>,
+}
+
+macro_rules! entries {
+    (@result) => { None };
+    (@result $result:ident) => { Some(Kind::$result) };
+    ($(
+        $(#[$doc:meta])*
+        $constant:ident = $class:ident $name:ident($($param:ident: $kind:ident),*) $(-> $result:ident)?;
+    )*) => {
+        $(
+            #[doc = concat!("`", stringify!($name($($param),*)), "`")]
+            #[doc = ""]
+            $(#[$doc])*
+            pub const $constant: Entry = Entry {
+                name: stringify!($name),
+                class: Class::$class,
+                params: &[$(Kind::$kind),*],
+                result: entries!(@result $($result)?),
+            };
+        )*
+
+        /// Every entry point.
+        pub const ENTRIES: &[Entry] = &[$($constant),*];
+    };
+}
+
+entries! {
+    /// Also initialises the runtime.
+    GLOBAL_THREAD_NUM = Plain __kmpc_global_thread_num(loc: Ident) -> I32;
+    THREAD_NUM = Query __kmpc_bound_thread_num(loc: Ident) -> I32;
+    NUM_THREADS = Query __kmpc_bound_num_threads(loc: Ident) -> I32;
+    TEAM_NUM = Query omp_get_team_num() -> I32;
+    NUM_TEAMS = Query omp_get_num_teams() -> I32;
+    LEVEL = Query omp_get_level() -> I32;
+    MAX_THREADS = Query omp_get_max_threads() -> I32;
+    GET_SCHEDULE = Plain omp_get_schedule(kind: Ptr, chunk: Ptr);
+    SET_DEFAULT_DEVICE = Plain omp_set_default_device(device: I32);
+    /// Limits the teams that the current task starts.
+    SET_THREAD_LIMIT = Plain __kmpc_set_thread_limit(loc: Ident, gtid: Thread, limit: I32);
+
+    /// A push stays pending until a fork takes it, so it belongs directly before one.
+    PUSH_NUM_THREADS = Plain __kmpc_push_num_threads(loc: Ident, gtid: Thread, count: I32);
+    PUSH_PROC_BIND = Plain __kmpc_push_proc_bind(loc: Ident, gtid: Thread, policy: I32);
+    /// Calls `microtask(&gtid, &thread_number, ...)` on each thread.
+    FORK_CALL = Variadic __kmpc_fork_call(loc: Ident, argc: I32, microtask: Ptr);
+    SERIALIZED_PARALLEL = Plain __kmpc_serialized_parallel(loc: Ident, gtid: Thread);
+    END_SERIALIZED_PARALLEL = Plain __kmpc_end_serialized_parallel(loc: Ident, gtid: Thread);
+    /// 0 asks for the default.
+    PUSH_NUM_TEAMS = Plain __kmpc_push_num_teams_51(
+        loc: Ident, gtid: Thread, least: I32, most: I32, thread_limit: I32);
+    FORK_TEAMS = Variadic __kmpc_fork_teams(loc: Ident, argc: I32, microtask: Ptr);
+
+    /// The bounds are inclusive, in and out. Nothing is checked for overflow.
+    STATIC_INIT = Plain __kmpc_for_static_init_8(
+        loc: Ident, gtid: Thread, schedule: I32, last: Ptr, lower: Ptr, upper: Ptr, stride: Ptr,
+        step: I64, chunk: I64);
+    STATIC_FINI = Plain __kmpc_for_static_fini(loc: Ident, gtid: Thread);
+    DISPATCH_INIT = Convergent __kmpc_dispatch_init_8(
+        loc: Ident, gtid: Thread, schedule: I32, lower: I64, upper: I64, step: I64, chunk: I64);
+    /// Every thread must call it until it gives 0, or a later loop loses iterations.
+    DISPATCH_NEXT = Convergent __kmpc_dispatch_next_8(
+        loc: Ident, gtid: Thread, last: Ptr, lower: Ptr, upper: Ptr, stride: Ptr) -> I32;
+    /// Follows every iteration of an ordered loop.
+    DISPATCH_FINI = Convergent __kmpc_dispatch_fini_8(loc: Ident, gtid: Thread);
+    ORDERED = Convergent __kmpc_ordered(loc: Ident, gtid: Thread);
+    END_ORDERED = Convergent __kmpc_end_ordered(loc: Ident, gtid: Thread);
+    /// `dims` holds three `i64`s for each: lower bound, inclusive upper bound and step.
+    DOACROSS_INIT = Convergent __kmpc_doacross_init(loc: Ident, gtid: Thread, count: I32, dims: Ptr);
+    /// Ignores an iteration outside the bounds.
+    DOACROSS_WAIT = Convergent __kmpc_doacross_wait(loc: Ident, gtid: Thread, iteration: Ptr);
+    DOACROSS_POST = Convergent __kmpc_doacross_post(loc: Ident, gtid: Thread, iteration: Ptr);
+    DOACROSS_FINI = Convergent __kmpc_doacross_fini(loc: Ident, gtid: Thread);
+
+    BARRIER = Convergent __kmpc_barrier(loc: Ident, gtid: Thread);
+    /// Reads the team's cancellation request after its barrier. If there is one, clears it.
+    CANCEL_BARRIER = Convergent __kmpc_cancel_barrier(loc: Ident, gtid: Thread) -> I32;
+    CANCEL = Plain __kmpc_cancel(loc: Ident, gtid: Thread, kind: I32) -> I32;
+    /// Aborts if a request of another kind is pending.
+    CANCELLATION_POINT = Plain __kmpc_cancellationpoint(loc: Ident, gtid: Thread, kind: I32) -> I32;
+    FLUSH = Plain __kmpc_flush(loc: Ident);
+    SINGLE = Convergent __kmpc_single(loc: Ident, gtid: Thread) -> I32;
+    END_SINGLE = Convergent __kmpc_end_single(loc: Ident, gtid: Thread);
+    /// Calls `copy(list, winner's list)` on the other threads, between two barriers.
+    COPYPRIVATE = Convergent __kmpc_copyprivate(
+        loc: Ident, gtid: Thread, size: I64, list: Ptr, copy: Ptr, won: I32);
+    MASKED = Plain __kmpc_masked(loc: Ident, gtid: Thread, filter: I32) -> I32;
+    END_MASKED = Plain __kmpc_end_masked(loc: Ident, gtid: Thread);
+    CRITICAL = Convergent __kmpc_critical(loc: Ident, gtid: Thread, lock: Ptr);
+    CRITICAL_WITH_HINT = Convergent __kmpc_critical_with_hint(
+        loc: Ident, gtid: Thread, lock: Ptr, hint: I32);
+    END_CRITICAL = Convergent __kmpc_end_critical(loc: Ident, gtid: Thread, lock: Ptr);
+    /// Gives 1 to the threads that must fold their copies into the originals. Large teams first
+    /// call `combine(list, another's list)` up a tree, which is a barrier.
+    REDUCE = Convergent __kmpc_reduce_nowait(
+        loc: Ident, gtid: Thread, count: I32, size: I64, list: Ptr, combine: Ptr, lock: Ptr) -> I32;
+    END_REDUCE = Convergent __kmpc_end_reduce_nowait(loc: Ident, gtid: Thread, lock: Ptr);
+    THREADPRIVATE = Plain __kmpc_threadprivate_cached(
+        loc: Ident, gtid: Thread, global: Ptr, size: I64, cache: Ptr) -> Ptr;
+
+    /// `entry` is `i32 (i32 gtid, ptr task)`. The block is not zeroed.
+    TASK_ALLOC = Plain __kmpc_omp_task_alloc(
+        loc: Ident, gtid: Thread, flags: I32, size: I64, shareds_size: I64, entry: Ptr) -> Ptr;
+    TASK_EVENT = Plain __kmpc_task_allow_completion_event(loc: Ident, gtid: Thread, task: Ptr) -> Ptr;
+    TASK = Plain __kmpc_omp_task(loc: Ident, gtid: Thread, task: Ptr) -> I32;
+    /// Writes to `list`.
+    TASK_WITH_DEPS = Plain __kmpc_omp_task_with_deps(
+        loc: Ident, gtid: Thread, task: Ptr, count: I32, list: Ptr, unused: I32, null: Ptr) -> I32;
+    /// Writes to `list`.
+    WAIT_DEPS = Convergent __kmpc_omp_wait_deps(
+        loc: Ident, gtid: Thread, count: I32, list: Ptr, unused: I32, null: Ptr);
+    TASKWAIT = Convergent __kmpc_omp_taskwait(loc: Ident, gtid: Thread) -> I32;
+    TASKYIELD = Plain __kmpc_omp_taskyield(loc: Ident, gtid: Thread, unused: I32) -> I32;
+    TASKGROUP = Plain __kmpc_taskgroup(loc: Ident, gtid: Thread);
+    END_TASKGROUP = Convergent __kmpc_end_taskgroup(loc: Ident, gtid: Thread);
+    TASK_REDUCTION_INIT = Plain __kmpc_taskred_init(gtid: Thread, count: I32, items: Ptr) -> Ptr;
+    /// Finds this thread's copy by the address of the original, or one inside any copy.
+    /// In a team of one it gives `address` itself.
+    TASK_REDUCTION_COPY = Plain __kmpc_task_reduction_get_th_data(
+        gtid: Thread, group: Ptr, address: Ptr) -> Ptr;
+
+    /// Allocator 0 is the current default.
+    ALLOC = Plain __kmpc_aligned_alloc(gtid: Thread, align: I64, size: I64, allocator: I64) -> Ptr;
+    /// Allocator 0 stands for the one that the block came from.
+    FREE = Plain __kmpc_free(gtid: Thread, block: Ptr, allocator: I64);
+    INIT_ALLOCATOR = Plain omp_init_allocator(memspace: I64, count: I32, traits: Ptr) -> I64;
+    DESTROY_ALLOCATOR = Plain omp_destroy_allocator(allocator: I64);
+    ERROR = Plain __kmpc_error(loc: Ident, severity: I32, message: Ptr);
+
+    /// From libatomic.
+    ATOMIC_LOAD = Plain __atomic_load(size: I64, address: Ptr, into: Ptr, order: I32);
+    /// From libatomic.
+    ATOMIC_STORE = Plain __atomic_store(size: I64, address: Ptr, from: Ptr, order: I32);
+    /// From libatomic. If it fails, `expected` is set to what was found.
+    ATOMIC_CAS = Plain __atomic_compare_exchange(
+        size: I64, address: Ptr, expected: Ptr, new: Ptr, success: I32, failure: I32) -> Bool;
+}

@@ -1,0 +1,126 @@
+//! The numbers and structs that the entry points take. Offsets and sizes are in bytes.
+
+#![allow(missing_docs)]
+
+/// `ident_t`: `{i32 0, i32 flags, i32 0, i32 length, ptr source}`. The runtime keeps the pointer.
+///
+/// The source is `;file;function;line;column;;`, with no way to escape a `;`.
+pub mod ident {
+    /// Set in every ident.
+    pub const KMPC: u32 = 0x2;
+    pub const BARRIER_EXPLICIT: u32 = 0x20;
+    pub const BARRIER_IMPLICIT: u32 = 0x40;
+    pub const BARRIER_SECTIONS: u32 = 0xC0;
+    pub const BARRIER_SINGLE: u32 = 0x140;
+    pub const WORK_LOOP: u32 = 0x200;
+    pub const WORK_SECTIONS: u32 = 0x400;
+}
+
+/// `sched_type`.
+pub mod schedule {
+    pub const STATIC_CHUNKED: i64 = 33;
+    pub const STATIC: i64 = 34;
+    pub const DYNAMIC: i64 = 35;
+    pub const GUIDED: i64 = 36;
+    /// Ignores the two bits below.
+    pub const RUNTIME: i64 = 37;
+    pub const AUTO: i64 = 38;
+    /// Added to a kind.
+    pub const ORDERED: i64 = 32;
+    /// Never on a static kind.
+    pub const MONOTONIC: i64 = 1 << 29;
+    /// Never on a static kind.
+    pub const NONMONOTONIC: i64 = 1 << 30;
+}
+
+/// `omp_sched_t`, as `omp_get_schedule` gives it.
+pub mod user_schedule {
+    pub const STATIC: i64 = 1;
+    pub const GUIDED: i64 = 3;
+    pub const AUTO: i64 = 4;
+    /// The rest is the monotonic bit.
+    pub const KIND_MASK: i64 = 0x7FFF_FFFF;
+}
+
+/// `kmp_proc_bind_t`.
+pub mod proc_bind {
+    pub const PRIMARY: i64 = 2;
+    pub const CLOSE: i64 = 3;
+    pub const SPREAD: i64 = 4;
+}
+
+/// `kmp_cancel_kind_t`.
+pub mod cancel {
+    pub const PARALLEL: i64 = 1;
+    pub const LOOP: i64 = 2;
+    pub const SECTIONS: i64 = 3;
+    pub const TASKGROUP: i64 = 4;
+}
+
+/// `kmp_critical_name`: a zeroed common global in which the runtime keeps a pointer.
+pub mod lock {
+    /// Its length in `i32`s.
+    pub const WORDS: u64 = 8;
+    pub const ALIGN: u32 = 8;
+    /// With these names, our critical sections exclude those that clang and flang compile.
+    pub const PREFIX: &str = ".gomp_critical_user_";
+    pub const SUFFIX: &str = ".var";
+    /// The name of the critical section around reductions.
+    pub const REDUCTION: &str = ".reduction";
+}
+
+/// `kmp_task_t`, and the flags of `__kmpc_omp_task_alloc`.
+pub mod task {
+    /// An `i32 (i32 gtid, ptr task)` that runs after the body, or instead of a cancelled one.
+    pub const DESTRUCTOR_OFFSET: u64 = 24;
+    pub const PRIORITY_OFFSET: u64 = 32;
+    /// The compiler's own fields start here.
+    pub const SIZE: u64 = 40;
+    /// All that the runtime promises.
+    pub const ALIGN: u64 = 8;
+
+    pub const TIED: i64 = 0x1;
+    pub const FINAL: i64 = 0x2;
+    /// The task runs as soon as it is submitted and its dependences are met.
+    pub const IMMEDIATE: i64 = 0x4;
+    pub const HAS_DESTRUCTOR: i64 = 0x8;
+    pub const HAS_PRIORITY: i64 = 0x20;
+    pub const DETACHABLE: i64 = 0x40;
+}
+
+/// `kmp_depend_info_t`: `{i64 address, i64 length, i8 flags}`. Only the address is compared.
+pub mod depend {
+    pub const LENGTH_OFFSET: u64 = 8;
+    pub const FLAGS_OFFSET: u64 = 16;
+    pub const SIZE: u64 = 24;
+
+    pub const IN: i64 = 1;
+    pub const INOUT: i64 = 3;
+    pub const MUTEXINOUTSET: i64 = 4;
+    pub const INOUTSET: i64 = 8;
+    /// Goes with address 0.
+    pub const ALL_MEMORY: i64 = 0x80;
+}
+
+/// `kmp_taskred_input_t`: seven words, `{shared, original, size, init, fini, combine, flags}`.
+///
+/// The callbacks are `init(copy, original)`, `fini(copy)` and `combine(shared, copy)`.
+pub mod task_reduction {
+    /// The runtime starts each copy on a cache line.
+    pub const COPY_ALIGN: u64 = 64;
+}
+
+/// The severities of `__kmpc_error`.
+pub mod severity {
+    pub const WARNING: i64 = 1;
+    pub const FATAL: i64 = 2;
+}
+
+/// C's `memory_order`.
+pub mod memory_order {
+    pub const RELAXED: i64 = 0;
+    pub const ACQUIRE: i64 = 2;
+    pub const RELEASE: i64 = 3;
+    pub const ACQ_REL: i64 = 4;
+    pub const SEQ_CST: i64 = 5;
+}
