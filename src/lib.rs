@@ -1,1 +1,31 @@
-//! Lowers OpenMP and OpenACC to libomp calls in LLVM IR.
+//! Gives a language OpenMP and OpenACC parallelism without linking LLVM.
+//!
+//! Get a [`Module`] from [`parse`], from [`import`] or from an [`ir::Builder`]. One call to
+//! [`compile`] then gives LLVM assembly that calls libomp, for clang 16 or later to compile.
+//!
+//! ```
+//! let source = "
+//!     func @meet() {
+//!       omp.parallel {
+//!         omp.barrier
+//!         terminator
+//!       }
+//!       return
+//!     }";
+//! let module = omplower::parse(source, "meet.omp")?;
+//! let output = omplower::compile(module, &omplower::Options::default())?;
+//! assert!(output.text.contains("define void @meet()"));
+//! # Ok::<(), omplower::Diagnostics>(())
+//! ```
+//!
+//! The library reads no file and starts no process. Bad input is a [`Diagnostics`] value.
+
+#[cfg(doctest)]
+mod manual;
+mod options;
+mod pipeline;
+
+pub use omplower_import::import;
+pub use omplower_ir::{self as ir, Diagnostic, Diagnostics, Module, Target, parse};
+pub use options::{Emit, OptLevel, Options};
+pub use pipeline::{Output, check, compile};

@@ -1,0 +1,189 @@
+//! The grammar of the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use omplower::{Diagnostic, Emit, OptLevel, Options, Target};
+
+use crate::libraries::Libraries;
+use crate::report::MessageFormat;
+use crate::tools::Tools;
+
+const EXAMPLES: &str = "\
+Examples:
+  omplower pi.omp -o pi.ll                 Write LLVM assembly
+  omplower run pi.omp                      Build the program and run it
+  omplower build sum.omp main.c -o sum     Link with C
+  omplower pi.omp --emit dot | dot -Tsvg   Draw its blocks and regions
+  make FC='omplower fc' FFLAGS=-fopenmp    Compile Fortran
+
+Exit status: 0 for success, 1 for bad input, 2 for bad usage.";
+
+/// Lowers OpenMP and OpenACC to libomp calls in LLVM assembly.
+#[derive(Parser)]
+#[command(name = "omplower", version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub compile: Compile,
+    /// How to write diagnostics to standard error
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(skip)]
+    Compile(Compile),
+    /// Verify and warn; write nothing
+    Check {
+        /// .omp or .mlir files, or - for standard input
+        #[arg(required = true, value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+    },
+    /// Lay out .omp files canonically, keeping names and comments
+    Fmt {
+        /// Change nothing; list the files that would change, and fail if there are any
+        #[arg(long)]
+        check: bool,
+        /// Files to rewrite, or - to copy standard input to standard output
+        #[arg(required = true, value_name = "INPUT")]
+        inputs: Vec<PathBuf>,
+    },
+    /// Print a structural hash of each function
+    Fingerprint {
+        /// An .omp or .mlir file, or - for standard input
+        input: PathBuf,
+    },
+    /// Lower, then compile and link with clang
+    Build {
+        #[command(flatten)]
+        program: Program,
+        /// The executable to write
+        #[arg(short, long, value_name = "EXE", default_value = "a.out")]
+        output: PathBuf,
+    },
+    /// Build and execute
+    Run {
+        #[command(flatten)]
+        program: Program,
+        /// The program's own arguments
+        #[arg(last = true)]
+        args: Vec<OsString>,
+    },
+    /// Compile Fortran: flang's front end, our middle end, LLVM's back end
+    #[command(disable_help_flag = true)]
+    Fc {
+        /// flang's arguments, and those of ours that `omplower fc --help` lists
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// An .omp or .mlir file, or - for standard input
+    #[arg(required = true)]
+    pub input: Option<PathBuf>,
+    /// Where to write; - is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    pub output: PathBuf,
+    /// What to write
+    #[arg(long, value_name = "FORM", default_value = "ll")]
+    pub emit: Emit,
+    #[command(flatten)]
+    pub codegen: Codegen,
+}
+
+/// What goes into an executable.
+#[derive(Args)]
+pub struct Program {
+    /// .omp and .mlir files to lower, and C files, objects or libraries for clang
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// Link with a library
+    #[arg(short = 'l', value_name = "NAME")]
+    pub library_names: Vec<OsString>,
+    /// Look for libraries in a folder
+    #[arg(short = 'L', value_name = "FOLDER")]
+    pub library_folders: Vec<PathBuf>,
+    /// Pass an argument to clang, such as -X -march=native
+    #[arg(short = 'X', long = "clang-arg", value_name = "ARG", allow_hyphen_values = true)]
+    pub clang_args: Vec<OsString>,
+    #[command(flatten)]
+    pub codegen: Codegen,
+    #[command(flatten)]
+    pub tools: Tools,
+    #[command(flatten)]
+    pub libraries: Libraries,
+}
+
+/// The choices for which `fc` takes flang's flags instead.
+#[derive(Args)]
+pub struct Codegen {
+    /// The machine to compile for [default: the input's own, or else this one]
+    #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
+    target: Option<Target>,
+    /// The optimisation level: 0 lowers each construct as written, and the others optimise
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, overrides_with = "level")]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
+    pub level: u8,
+    /// Emit line tables for debuggers
+    #[arg(short = 'g')]
+    debug_info: bool,
+    #[command(flatten)]
+    pub lowering: Lowering,
+}
+
+/// The choices that flang has no flags for.
+#[derive(Args)]
+pub struct Lowering {
+    /// Call libomp for every construct, as OMPT tools expect
+    #[arg(long)]
+    plain_runtime: bool,
+    /// Report what the optimiser did, or could not do
+    #[arg(long)]
+    pub remarks: bool,
+    /// -fsanitize=thread finds data races at run time, with ThreadSanitizer and Archer
+    #[arg(short = 'f', value_name = "FEATURE")]
+    feature: Option<Feature>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Feature {
+    #[value(name = "sanitize=thread")]
+    SanitizeThread,
+}
+
+impl Codegen {
+    pub fn options(&self) -> Options {
+        Options {
+            target: self.target.clone(),
+            opt_level: if self.level == 0 { OptLevel::O0 } else { OptLevel::O2 },
+            debug_info: self.debug_info,
+            ..self.lowering.options()
+        }
+    }
+}
+
+impl Lowering {
+    pub fn options(&self) -> Options {
+        let (plain_runtime, sanitize_thread) = (self.plain_runtime, self.sanitize_thread());
+        Options { plain_runtime, sanitize_thread, ..Options::default() }
+    }
+
+    pub fn sanitize_thread(&self) -> bool {
+        self.feature == Some(Feature::SanitizeThread)
+    }
+}
+
+fn parse_target(triple: &str) -> Result<Target, String> {
+    triple.parse().map_err(|Diagnostic { message, hint, .. }| {
+        format!("{message}; {}", hint.unwrap_or_default())
+    })
+}

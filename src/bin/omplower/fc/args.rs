@@ -1,0 +1,63 @@
+//! Tells our few arguments from flang's many.
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser};
+
+use crate::args::Lowering;
+use crate::libraries::Libraries;
+use crate::report::MessageFormat;
+use crate::tools::Tools;
+
+const EXAMPLES: &str = "\
+Every other argument is flang's; `flang --help` lists them.
+
+Examples:
+  omplower fc -fopenmp -O2 solver.f90 -o solver
+  make FC='omplower fc' FFLAGS='-fopenmp -O2'";
+
+/// Compiles Fortran with flang's front end, our middle end and LLVM's back end.
+#[derive(Parser)]
+#[command(name = "omplower fc", no_binary_name = true, args_override_self = true)]
+#[command(override_usage = "omplower fc [OPTIONS] [FLANG-ARGS]...", after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    pub lowering: Lowering,
+    /// How to write our diagnostics to standard error; flang's stay as they are
+    #[arg(long, value_name = "FORMAT")]
+    pub message_format: Option<MessageFormat>,
+    #[command(flatten)]
+    pub tools: Tools,
+    #[command(flatten)]
+    pub libraries: Libraries,
+    #[arg(skip)]
+    pub for_flang: Vec<OsString>,
+}
+
+impl Args {
+    /// Exits on bad usage.
+    pub fn split(args: Vec<OsString>) -> Self {
+        let mut grammar = Self::command();
+        grammar.build();
+        let (mut ours, mut for_flang) = (Vec::new(), Vec::new());
+        let mut args = args.into_iter();
+        while let Some(arg) = args.next() {
+            let text = arg.to_string_lossy().into_owned();
+            let long = text.strip_prefix("--").and_then(|rest| rest.split('=').next());
+            let option = grammar.get_arguments().find(|it| long.is_some() && it.get_long() == long);
+            if option.is_none() && text != "-fsanitize=thread" {
+                for_flang.push(arg);
+                continue;
+            }
+            ours.push(arg);
+            if option.is_some_and(|it| it.get_action().takes_values()) && !text.contains('=') {
+                ours.extend(args.next());
+            }
+        }
+        Self { for_flang, ..Self::parse_from(ours) }
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.for_flang.iter().any(|arg| arg == flag)
+    }
+}

@@ -1,0 +1,71 @@
+//! A job of flang's compiler proper, `flang -fc1`, in a form that is easy to vary.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::plan::Job;
+
+/// The actions that go through LLVM.
+const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+
+#[derive(Clone)]
+pub struct Compilation {
+    /// Everything but the input. Where flags conflict, the last wins.
+    pub job: Job,
+    /// The name of the input's language, for `-x`.
+    pub language: OsString,
+    pub input: PathBuf,
+}
+
+impl Compilation {
+    /// `job`, if it reads Fortran.
+    pub fn of_fortran(job: &Job) -> Option<Self> {
+        let [flags @ .., x, language, input] = &job.args[..] else { return None };
+        if !job.has("-fc1") || x != "-x" || !language.to_str()?.starts_with("f95") {
+            return None;
+        }
+        // Debian keeps `omp_lib.h` with the intrinsic modules, where `include` does not look. They
+        // stay intrinsic only if the folder is spelt as flang spells it.
+        let headers = job.program.with_file_name("../include/flang/");
+        let args = [flags, &["-I".into(), headers.into()]].concat();
+        let job = Job { program: job.program.clone(), args };
+        Some(Self { job, language: language.clone(), input: input.into() })
+    }
+
+    pub fn makes_code(&self) -> bool {
+        CODE_ACTIONS.iter().any(|action| self.job.has(action))
+    }
+
+    pub fn optimises(&self) -> bool {
+        self.job.joined("-O").last().is_some_and(|level| level != "0")
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        self.job.joined("-debug-info-kind=").next().is_some()
+    }
+
+    /// The same job, with another action in place of making code.
+    pub fn with_action(&self, action: &str) -> Self {
+        let mut changed = self.clone();
+        let is_action = |arg: &&mut OsString| CODE_ACTIONS.iter().any(|known| *arg == known);
+        changed.job.args.iter_mut().filter(is_action).for_each(|arg| *arg = action.into());
+        changed
+    }
+
+    /// The job that makes the same output, with the same options, from LLVM assembly.
+    pub fn back_end(&self, assembly: PathBuf) -> Self {
+        let mut job = self.job.clone();
+        // These would only repeat the front end's warnings.
+        let front_end_flags = [b"-fopenmp".as_slice(), b"-fopenacc"];
+        job.args
+            .retain(|arg| !front_end_flags.iter().any(|it| arg.as_encoded_bytes().starts_with(it)));
+        Self { job, language: "ir".into(), input: assembly }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = self.job.command();
+        command.arg("-x").arg(&self.language).arg(&self.input);
+        command
+    }
+}

@@ -1,0 +1,89 @@
+//! `fc`: a Fortran compiler made of flang's front end, our middle end and LLVM's back end.
+//!
+//! flang's driver plans the work. We run its jobs, and split each that turns Fortran into code.
+
+mod args;
+mod compilation;
+mod front_end;
+mod link;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use omplower::{OptLevel, Options};
+
+use self::args::Args;
+use self::compilation::Compilation;
+use crate::executable::QUIET;
+use crate::plan::Plan;
+use crate::report::{self, Context, Reporter};
+use crate::{Result, input, libraries, output, scratch, tools};
+
+pub fn run(args: Vec<OsString>, reporter: &mut Reporter) -> Result {
+    let args = Args::split(args);
+    reporter.format = args.message_format.unwrap_or(reporter.format);
+    let flang = args.tools.flang()?;
+    let scratch = scratch::folder()?;
+    let plan = Plan::new(&flang, &args.for_flang, scratch.path())?;
+
+    if plan.jobs.is_empty() || args.has("-###") {
+        if args.has("--version") {
+            output::print(concat!("omplower ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())?;
+        }
+        return tools::run(Command::new(flang).args(&args.for_flang));
+    }
+    report::relay(&plan.messages);
+    refuse_overwriting_sources(&plan)?;
+
+    for (number, job) in plan.jobs.iter().enumerate() {
+        match Compilation::of_fortran(job) {
+            Some(compilation) if compilation.makes_code() => {
+                let folder = scratch.path().join(number.to_string());
+                fs::create_dir(&folder).cannot("make", &folder)?;
+                compile(&compilation, &args, &folder, reporter)?;
+            }
+            Some(compilation) => tools::run(&mut compilation.command())?,
+            None if job.library_folders().is_empty() => tools::run(&mut job.command())?,
+            None => link::run(job, &plan.target()?, &args, scratch.path())?,
+        }
+    }
+    Ok(())
+}
+
+fn refuse_overwriting_sources(plan: &Plan) -> Result {
+    let sources = plan.jobs.iter().filter_map(Compilation::of_fortran);
+    for source in sources.map(|compilation| compilation.input) {
+        for destination in plan.jobs.iter().filter_map(|job| job.value("-o")) {
+            output::refuse_overwriting(&source, Path::new(destination))?;
+        }
+    }
+    Ok(())
+}
+
+fn compile(fortran: &Compilation, args: &Args, folder: &Path, reporter: &mut Reporter) -> Result {
+    let name = format!("{} (as MLIR)", fortran.input.display());
+    let mlir = input::decode(front_end::mlir(fortran, folder)?, &name)?;
+    reporter.remember(&name, &mlir);
+    let module = omplower::import(&mlir, &name)?;
+
+    let options = Options {
+        opt_level: if fortran.optimises() { OptLevel::O2 } else { OptLevel::O0 },
+        debug_info: fortran.has_debug_info(),
+        ..args.lowering.options()
+    };
+    let compiled = reporter.compile(module, &options, args.lowering.remarks)?;
+    let assembly = folder.join("lowered.ll");
+    fs::write(&assembly, compiled.text).cannot("write", &assembly)?;
+
+    if options.sanitize_thread {
+        // flang has no sanitizers, so clang instruments the code before flang compiles it.
+        let mut clang = Command::new(args.tools.clang()?);
+        clang.args(compiled.module.target.as_ref().and_then(libraries::target_flag)).args(QUIET);
+        clang.args(["-fsanitize=thread", "-S", "-emit-llvm"]);
+        clang.args(fortran.optimises().then_some("-O1"));
+        tools::run(clang.arg(&assembly).arg("-o").arg(&assembly))?;
+    }
+    tools::run(&mut fortran.back_end(assembly).command())
+}

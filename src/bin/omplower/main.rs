@@ -1,0 +1,55 @@
+//! The `omplower` command. Only this crate touches files or starts processes.
+
+mod args;
+mod executable;
+mod fc;
+mod input;
+mod libraries;
+mod output;
+mod plan;
+mod report;
+mod scratch;
+mod text;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use omplower::Diagnostics;
+
+use crate::args::{Cli, Command};
+use crate::report::Reporter;
+
+type Result<T = ()> = std::result::Result<T, Diagnostics>;
+
+fn main() -> ExitCode {
+    let mut cli = Cli::parse();
+    let command = cli.command.take().unwrap_or(Command::Compile(cli.compile));
+    let mut reporter = Reporter::new(cli.message_format);
+    match execute(command, &mut reporter) {
+        Ok(status) if !reporter.has_errors() => status,
+        Ok(_) => ExitCode::FAILURE,
+        Err(errors) => {
+            reporter.report(&errors.0);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command, reporter: &mut Reporter) -> Result<ExitCode> {
+    match command {
+        Command::Compile(args) => text::compile(&args, reporter)?,
+        Command::Check { inputs } => text::check(&inputs, reporter),
+        Command::Fmt { check, inputs } => return Ok(text::format(&inputs, check, reporter)),
+        Command::Fingerprint { input } => text::fingerprint(&input, reporter)?,
+        Command::Build { program, output } => executable::build(&program, &output, reporter)?,
+        Command::Run { program, args } => return executable::run(&program, &args, reporter),
+        Command::Fc { args } => fc::run(args, reporter)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "omplower", &mut script);
+            output::print(&script)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

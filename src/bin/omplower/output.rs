@@ -1,0 +1,89 @@
+//! Writes results, so that a file is replaced whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access};
+
+use crate::Result;
+use crate::input::is_standard_stream;
+use crate::report::{Context, file_error};
+
+/// The permissions of a new file, before the user's mask.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Text = 0o666,
+    Executable = 0o777,
+}
+
+/// Writes to standard output.
+pub fn print(bytes: &[u8]) -> Result {
+    let mut out = io::stdout().lock();
+    ignore_closed_pipe(out.write_all(bytes).and_then(|()| out.flush())).cannot("write", "<stdout>")
+}
+
+/// Writes to the file that `path` leads to, or for `-`, to standard output.
+pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result {
+    if is_standard_stream(path) {
+        return print(bytes);
+    }
+    let written = match replaceable_file(path) {
+        Some(file) => replace(&file, bytes, mode),
+        None => File::options().append(true).open(path).and_then(|mut out| out.write_all(bytes)),
+    };
+    ignore_closed_pipe(written).cannot("write", path)
+}
+
+/// Fails if writing `output` would destroy `input`, under whatever names the two go.
+pub fn refuse_overwriting(input: &Path, output: &Path) -> Result {
+    let identity = |path: &Path, stream: &str| {
+        let path = if is_standard_stream(path) { Path::new(stream) } else { path };
+        let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        Some((file.dev(), file.ino()))
+    };
+    match identity(input, "/dev/stdin") {
+        Some(input) if identity(output, "/dev/stdout") == Some(input) => {
+            Err(file_error(format!("the output `{}` is also an input", output.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Where the symbolic links from `path` end, unless that is a device, a pipe or an open stream.
+fn replaceable_file(path: &Path) -> Option<PathBuf> {
+    let is_regular = match fs::metadata(path) {
+        Ok(metadata) => metadata.is_file(),
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    };
+    if !is_regular || path.starts_with("/dev/fd") || path.starts_with("/proc") {
+        return None;
+    }
+    match fs::read_link(path) {
+        Ok(link) => replaceable_file(&path.parent()?.join(link)),
+        Err(_) => Some(path.to_owned()),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    let mut file = tempfile::Builder::new()
+        .prefix(".omplower")
+        .make_in(path.parent().unwrap_or(path), |name| create(name, mode))?;
+    if let (Ok(old), Mode::Text) = (fs::metadata(path), mode) {
+        access(path, AccessFlags::W_OK)?;
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn create(path: &Path, mode: Mode) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(mode as u32).open(path)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn ignore_closed_pipe(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

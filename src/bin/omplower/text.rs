@@ -1,0 +1,69 @@
+//! The commands that need no other program: compiling to text, `check`, `fmt` and `fingerprint`.
+
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use omplower::Options;
+
+use crate::Result;
+use crate::args::Compile;
+use crate::input::{Format, Source, is_standard_stream};
+use crate::output::{self, Mode};
+use crate::report::{Reporter, file_error};
+
+pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
+    let input = args.input.as_ref().expect("the grammar requires an input");
+    output::refuse_overwriting(input, &args.output)?;
+    let module = Source::read(input, reporter)?.into_module()?;
+    let options = Options { emit: args.emit, ..args.codegen.options() };
+    // Exiting frees the module far sooner than dropping it would.
+    let compiled =
+        ManuallyDrop::new(reporter.compile(module, &options, args.codegen.lowering.remarks)?);
+    output::write(&args.output, compiled.text.as_bytes(), Mode::Text)
+}
+
+pub fn check(inputs: &[PathBuf], reporter: &mut Reporter) {
+    for input in inputs {
+        let module = Source::read(input, reporter).and_then(Source::into_module);
+        reporter.report(&module.and_then(omplower::check).unwrap_or_else(|errors| errors.0));
+    }
+}
+
+pub fn format(inputs: &[PathBuf], only_check: bool, reporter: &mut Reporter) -> ExitCode {
+    let mut status = ExitCode::SUCCESS;
+    for input in inputs {
+        match format_one(input, only_check, reporter) {
+            Ok(true) => {}
+            Ok(false) => status = ExitCode::FAILURE,
+            Err(errors) => reporter.report(&errors.0),
+        }
+    }
+    status
+}
+
+/// Says whether the text is canonical now.
+fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result<bool> {
+    let Source { name, text, format } = Source::read(input, reporter)?;
+    if format == Format::Mlir {
+        return Err(file_error(format!("`{name}` is MLIR, and only .omp text can be formatted")));
+    }
+    let formatted = omplower::ir::format(&text, &name)?;
+    let differs = formatted != text;
+    if only_check && differs {
+        output::print(format!("{name}\n").as_bytes())?;
+        return Ok(false);
+    }
+    if !only_check && (differs || is_standard_stream(input)) {
+        output::write(input, formatted.as_bytes(), Mode::Text)?;
+    }
+    Ok(true)
+}
+
+pub fn fingerprint(input: &Path, reporter: &mut Reporter) -> Result {
+    let module = Source::read(input, reporter)?.into_module()?.verify()?;
+    let lines = module.bodies().into_iter().map(|(function, _)| {
+        format!("{} {}\n", module.fingerprint(function), module[function].name().escape_debug())
+    });
+    output::print(lines.collect::<String>().as_bytes())
+}

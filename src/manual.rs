@@ -1,0 +1,4 @@
+//! Makes doctests of the manual's Rust samples. `tests/samples.rs` sees that no page is missing.
+
+#[doc = include_str!("../README.md")]
+struct Readme;

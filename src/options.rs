@@ -1,0 +1,71 @@
+//! The choices that a caller has.
+
+use omplower_ir::{Code, Diagnostic, Module, Target};
+use omplower_passes::RuntimeCalls;
+
+/// How to [`compile`](crate::compile). The default is optimised LLVM assembly.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The machine to compile for; by default the module's own target, or else the host.
+    pub target: Option<Target>,
+    /// Whether to optimise.
+    pub opt_level: OptLevel,
+    /// Whether to emit line tables for debuggers.
+    pub debug_info: bool,
+    /// Whether every construct calls libomp, as OMPT tools expect, even when optimising.
+    pub plain_runtime: bool,
+    /// Whether `clang -fsanitize=thread` should instrument the code. Implies `plain_runtime`.
+    pub sanitize_thread: bool,
+    /// What to print.
+    pub emit: Emit,
+}
+
+/// How much to optimise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OptLevel {
+    /// Lowers each construct as it is written.
+    O0,
+    /// Optimises while the parallel structure is still visible.
+    #[default]
+    O2,
+}
+
+/// The form in which [`compile`](crate::compile) stops and prints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Emit {
+    /// LLVM assembly.
+    #[default]
+    Ll,
+    /// The input, verified.
+    Ir,
+    /// The core constructs, just before they are lowered.
+    Optimised,
+    /// Our IR with no construct left.
+    Lowered,
+    /// The input's blocks and regions, for Graphviz.
+    Dot,
+}
+
+impl Options {
+    pub(crate) fn runtime_calls(&self) -> RuntimeCalls {
+        if self.opt_level == OptLevel::O0 || self.plain_runtime || self.sanitize_thread {
+            RuntimeCalls::Plain
+        } else {
+            RuntimeCalls::Lean
+        }
+    }
+
+    pub(crate) fn target_for(&self, module: &Module) -> Result<Target, Diagnostic> {
+        match (&self.target, &module.target) {
+            (Some(wanted), Some(own)) if !wanted.has_abi_of(own) => {
+                let (wanted, own) = (wanted.triple(), own.triple());
+                let message = format!("the input follows the ABI of `{own}`, not of `{wanted}`");
+                let hint = format!("have the front end write it for `{wanted}`");
+                Err(Diagnostic::error(Code::UnsupportedTarget, message).hint(hint))
+            }
+            (Some(target), _) | (None, Some(target)) => Ok(target.clone()),
+            (None, None) => Target::host(),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The stages of compilation, in order.
+
+use omplower_codegen as codegen;
+use omplower_ir::{Diagnostic, Diagnostics, Module};
+use omplower_passes as passes;
+
+use crate::{Emit, OptLevel, Options};
+
+/// The result of [`compile`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The module in the form that [`Options::emit`] asks for.
+    pub text: String,
+    /// What is very likely wrong with the program.
+    pub warnings: Vec<Diagnostic>,
+    /// What the optimiser did, or could not do.
+    pub remarks: Vec<Diagnostic>,
+    /// The module as it was printed. Once it is compiled for a target, it names that target.
+    pub module: Module,
+}
+
+/// Verifies, optimises and lowers `module`, and prints it.
+pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics> {
+    let target = options.target_for(&module)?;
+    let calls = options.runtime_calls();
+    let mut findings = Findings::default();
+
+    let verified = module.verify()?;
+    findings.warnings = passes::warnings(&verified);
+    let mut module = verified.into_module();
+    match options.emit {
+        Emit::Ir => return Ok(findings.with(module.to_string(), module)),
+        Emit::Dot => return Ok(findings.with(module.to_dot(), module)),
+        Emit::Optimised | Emit::Lowered | Emit::Ll => module.target = Some(target.clone()),
+    }
+
+    findings.warnings.extend(passes::normalise(&mut module)?);
+    debug_check(&module, "normalising")?;
+
+    if options.opt_level == OptLevel::O2 {
+        findings.remarks = passes::optimise(&mut module, calls);
+        debug_check(&module, "optimising")?;
+    }
+    if options.emit == Emit::Optimised {
+        return Ok(findings.with(module.to_string(), module));
+    }
+
+    passes::lower(&mut module, calls)?;
+    debug_check(&module, "lowering")?;
+    passes::apply_c_abi(&mut module, &target);
+    let lowered = module.verify_lowered(&target)?;
+
+    let Options { debug_info, sanitize_thread, .. } = *options;
+    let text = match options.emit {
+        Emit::Lowered => lowered.to_string(),
+        _ => codegen::emit(&lowered, &codegen::Options { target, debug_info, sanitize_thread }),
+    };
+    Ok(findings.with(text, lowered.into_module()))
+}
+
+/// Verifies `module`, and gives the warnings about it.
+pub fn check(module: Module) -> Result<Vec<Diagnostic>, Diagnostics> {
+    Ok(passes::warnings(&module.verify()?))
+}
+
+#[derive(Default)]
+struct Findings {
+    warnings: Vec<Diagnostic>,
+    remarks: Vec<Diagnostic>,
+}
+
+impl Findings {
+    fn with(self, text: String, module: Module) -> Output {
+        Output { text, warnings: self.warnings, remarks: self.remarks, module }
+    }
+}
+
+/// In a debug build, blames the stage that has just run for any rule that `module` breaks.
+fn debug_check(module: &Module, stage: &str) -> Result<(), Diagnostics> {
+    if !cfg!(debug_assertions) {
+        return Ok(());
+    }
+    let blame = |error: Diagnostic| error.hint(format!("this is a fault of omplower's {stage}"));
+    module.check().map_err(|errors| Diagnostics(errors.0.into_iter().map(blame).collect()))
+}

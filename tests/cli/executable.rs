@@ -1,0 +1,142 @@
+//! `build` and `run`.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use libtest_mimic::Trial;
+
+use crate::support::{self, AARCH64, NATIVE, Outcome, SANITIZER, Tool, succeed};
+use crate::{Folder, ODD_NAME, PI};
+
+const PI_LINE: &str = "pi = 3.141592654\n";
+const COUNT_THREADS: &str = "func @count_threads() -> i32 {
+  %count = alloca i32
+  store i32 0, %count
+  omp.parallel {
+    omp.atomic i32, %count update %old: i32 {
+      %new = add %old, 1
+      yield %new
+    }
+    terminator
+  }
+  %result = load i32, %count
+  return %result
+}";
+
+pub fn trials() -> Vec<Trial> {
+    let mut all = trials![[]; a_missing_clang_says_what_to_install];
+    all.extend(trials![NATIVE;
+        run_leaves_nothing_behind,
+        run_passes_on_arguments_and_status,
+        a_signal_leaves_nothing_behind,
+        build_links_c_objects_and_libraries,
+        a_failed_link_leaves_the_output_alone,
+        a_missing_libomp_says_what_to_install,
+    ]);
+    let older = [Tool::Program("clang-16"), Tool::Program("clang-19"), support::LIBOMP];
+    all.extend(trials![older; older_clangs_find_libomp]);
+    all.extend(trials![AARCH64; build_cross_compiles]);
+    all.extend(trials![SANITIZER; the_sanitizer_tells_a_race_from_none]);
+    all
+}
+
+fn a_missing_clang_says_what_to_install(folder: &Folder) -> Outcome {
+    folder.write("pi.omp", PI)?;
+    let without_path = support::run(folder.omplower("build pi.omp").env("PATH", folder.path("")))?;
+    without_path.exits(1)?.says("cannot find clang 16 or later")?.says("apt install clang-22")?;
+    folder.run("build pi.omp --clang absent")?.exits(1)?.says("`absent`")?;
+    let named = support::run(folder.omplower("run pi.omp").env("OMPLOWER_CLANG", "false"))?;
+    named.exits(1)?.says("is not clang 16 or later")?;
+    Ok(())
+}
+
+fn run_leaves_nothing_behind(folder: &Folder) -> Outcome {
+    let name = format!("{ODD_NAME}.omp");
+    folder.write(&name, PI)?;
+    assert_eq!(succeed(folder.omplower("run -g").arg(&name))?.quietly()?.stdout, PI_LINE);
+    assert_eq!(folder.listing()?, [name]);
+    Ok(())
+}
+
+fn run_passes_on_arguments_and_status(folder: &Folder) -> Outcome {
+    folder
+        .pipe("func @main(%count: i32) -> i32 { return %count }", "run - -- a -b --c")?
+        .exits(4)?;
+    let aborts = "func @abort()\nfunc @main() -> i32 {\n call @abort()\n unreachable\n}";
+    folder.pipe(aborts, "run -")?.exits(128 + 6)?.says("SIGABRT")?;
+    folder.pipe(PI, "run - --target arm64-apple-darwin")?.exits(1)?.says("omplower build")?;
+    Ok(())
+}
+
+fn a_signal_leaves_nothing_behind(folder: &Folder) -> Outcome {
+    let waits = "#include <stdio.h>
+#include <unistd.h>
+int main() { puts(\"ready\"); fflush(stdout); sleep(30); puts(\"alive\"); }";
+    folder.write("wait.c", waits)?;
+    let mut command = folder.omplower("run wait.c");
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let mut lines = BufReader::new(child.stdout.take().ok_or("no pipe")?).lines();
+    assert_eq!(lines.next().transpose()?.as_deref(), Some("ready"));
+    succeed(Command::new("sh").args(["-c", "kill -TERM $0", &child.id().to_string()]))?;
+    assert_eq!(child.wait()?.signal(), Some(15));
+    assert_eq!(lines.count(), 0, "the program outlives the command");
+    assert_eq!(folder.listing()?, ["wait.c"]);
+    Ok(())
+}
+
+fn build_links_c_objects_and_libraries(folder: &Folder) -> Outcome {
+    folder.write("count.omp", COUNT_THREADS)?;
+    folder.write("lib/ten.c", "int ten(void) { return 10; }")?;
+    folder.write("two.c", "int two(void) { return 2; }")?;
+    folder.write(
+        "main.c",
+        "#include <stdio.h>
+         int count_threads(void), ten(void), two(void);
+         int main(void) { printf(\"%d\", count_threads() * ten() * two() + EXTRA); }",
+    )?;
+    succeed(folder.command("clang-22").args(["-c", "two.c", "lib/ten.c"]))?;
+    succeed(folder.command("ar").args(["rcs", "lib/libten.a", "ten.o"]))?;
+    folder.run("build main.c count.omp two.o -Llib -lten -X -DEXTRA=7")?.exits(0)?.quietly()?;
+    assert_eq!(folder.execute("a.out")?, "67");
+    Ok(())
+}
+
+fn a_failed_link_leaves_the_output_alone(folder: &Folder) -> Outcome {
+    folder.write("count.omp", COUNT_THREADS)?;
+    folder.write("out", "old")?;
+    folder.run("build count.omp -o out")?.exits(1)?.says("main")?;
+    folder.run("build count.omp absent.o -o out")?.exits(1)?.says("cannot read `absent.o`")?;
+    assert_eq!(folder.read("out")?, "old");
+    assert_eq!(folder.listing()?, ["count.omp", "out"]);
+    Ok(())
+}
+
+fn a_missing_libomp_says_what_to_install(folder: &Folder) -> Outcome {
+    folder.pipe(PI, "build - --libomp absent.so")?.exits(1)?.says("absent.so")?;
+    folder.pipe(PI, "build - --target arm64-apple-darwin")?.exits(1)?.says("OMPLOWER_LIBOMP")?;
+    Ok(())
+}
+
+fn older_clangs_find_libomp(folder: &Folder) -> Outcome {
+    for clang in ["clang-16", "clang-19"] {
+        assert_eq!(folder.pipe(PI, &format!("run - --clang {clang}"))?.quietly()?.stdout, PI_LINE);
+    }
+    Ok(())
+}
+
+fn build_cross_compiles(folder: &Folder) -> Outcome {
+    folder.write("pi.omp", PI)?;
+    succeed(support::target_aarch64(&mut folder.omplower("build pi.omp -o pi")))?.quietly()?;
+    assert_eq!(succeed(&mut support::emulate_aarch64(&folder.path("pi")))?.stdout, PI_LINE);
+    Ok(())
+}
+
+fn the_sanitizer_tells_a_race_from_none(folder: &Folder) -> Outcome {
+    folder.pipe(PI, "run - -fsanitize=thread")?.exits(0)?.quietly()?;
+    let racy = PI.replace("reduction(add f64 %sum -> %part)", "").replace("%part", "%sum");
+    folder.write("racy.omp", racy)?;
+    let ran = folder.run("run racy.omp -g -fsanitize=thread")?;
+    ran.exits(66)?.says("ThreadSanitizer: data race")?;
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! Builds and runs every program in `examples`, `tests/run` and `tests/fortran`.
+//!
+//! A program checks its own values: it exits with status 0, and in Fortran also prints `ok`. A C
+//! file with the name of an `.omp` program is linked with it. The comments at the top of a program
+//! can hold these lines:
+//!
+//! | Line | Meaning |
+//! |---|---|
+//! | `env: NAME=VALUE` | Set when it runs |
+//! | `expect: TEXT` | Must be on its standard output or standard error |
+//! | `exit: N`, `exit: failure` | Its exit status, if that is not 0 |
+//! | `flags: FLAG...` | More arguments for the compiler |
+//! | `racy` | It races on purpose, so ThreadSanitizer does not run it |
+//! | `only: x86_64` | It is not built for AArch64 |
+//!
+//! Tests are named by file and mode, so `cargo test --test run -- pi.omp::O2` runs just one.
+
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use support::{Outcome, Tool, omplower, succeed};
+
+/// libomp reduces in a tree from five threads on.
+const THREADS: [u32; 3] = [1, 2, 7];
+
+fn main() {
+    let mut trials = Vec::new();
+    let mut add = |folder, extension, modes: &[Mode]| {
+        for path in support::files(folder, extension) {
+            let program = Program::read(path);
+            trials.extend(modes.iter().filter_map(|&mode| program.clone().trial(mode)));
+        }
+    };
+    let native = [Mode::Native("-O0"), Mode::Native("-O2")];
+    let thorough = [&native[..], &[Mode::Verifier, Mode::Aarch64, Mode::Sanitizer]].concat();
+    let clangs = ["clang-16", "clang-19", "clang-22"].map(Mode::Clang);
+    add("examples", "omp", &[&thorough[..], &clangs].concat());
+    add("tests/run", "omp", &thorough);
+    add("tests/fortran", "f90", &native);
+    support::run_trials(trials);
+}
+
+/// One way to try a program.
+#[derive(Clone, Copy)]
+enum Mode {
+    /// Runs it at this optimisation level.
+    Native(&'static str),
+    /// Runs it under qemu.
+    Aarch64,
+    /// Runs it under ThreadSanitizer with Archer.
+    Sanitizer,
+    /// Gives its `.ll` to LLVM's verifier.
+    Verifier,
+    /// Compiles its `.ll` for both targets with this clang.
+    Clang(&'static str),
+}
+
+#[derive(Clone)]
+struct Program {
+    path: PathBuf,
+    is_fortran: bool,
+    /// The comments at the top, without their marks.
+    header: Vec<String>,
+    /// Those that its directives need, and those that it asks for.
+    flags: Vec<String>,
+}
+
+impl Program {
+    fn read(path: PathBuf) -> Self {
+        let text = fs::read_to_string(&path).expect("a program is text");
+        let is_fortran = path.extension().is_some_and(|extension| extension == "f90");
+        let mark = if is_fortran { "!" } else { "//" };
+        let comments =
+            text.lines().filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix(mark));
+        let header = comments.map(|comment| comment.trim().to_owned()).collect();
+        let mut program = Self { path, is_fortran, header, flags: Vec::new() };
+
+        let text = text.to_lowercase();
+        let mut flags = Vec::new();
+        if is_fortran && text.contains("!$acc") {
+            flags.push("-fopenacc");
+        }
+        if is_fortran && (text.contains("!$omp") || text.contains("omp_lib")) {
+            flags.extend(["-fopenmp", "-fopenmp-version=52"]);
+        }
+        flags.extend(program.settings("flags").flat_map(str::split_whitespace));
+        program.flags = flags.into_iter().map(str::to_owned).collect();
+        program
+    }
+
+    fn settings(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.header.iter().filter_map(move |line| line.strip_prefix(key)?.strip_prefix(": "))
+    }
+
+    fn is_portable(&self) -> bool {
+        self.settings("only").all(|arch| arch != "x86_64")
+    }
+
+    fn trial(self, mode: Mode) -> Option<Trial> {
+        let (label, tools) = match mode {
+            Mode::Aarch64 if !self.is_portable() => return None,
+            Mode::Sanitizer if self.header.iter().any(|line| line == "racy") => return None,
+            Mode::Native(level) if self.is_fortran => (&level[1..], support::FORTRAN),
+            Mode::Native(level) => (&level[1..], support::NATIVE),
+            Mode::Aarch64 => ("aarch64", support::AARCH64),
+            Mode::Sanitizer => ("sanitizer", support::SANITIZER),
+            Mode::Verifier => ("verifier", &[support::LLVM_AS][..]),
+            Mode::Clang(name) => (name, &[Tool::Program(name)][..]),
+        };
+        let name =
+            format!("{}::{label}", self.path.strip_prefix(support::repository("")).ok()?.display());
+        Some(support::trial(name, tools, move || self.test(mode, tempfile::tempdir()?.path())))
+    }
+
+    fn test(&self, mode: Mode, folder: &Path) -> Outcome {
+        let output = folder.join("output");
+        let mut compiler = omplower();
+        compiler.current_dir(folder).arg(if self.is_fortran { "fc" } else { "build" });
+        compiler.args(&self.flags).arg(&self.path).arg("-o").arg(&output);
+        compiler.args(Some(self.path.with_extension("c")).filter(|c| c.exists()));
+        match mode {
+            Mode::Native(level) => {
+                succeed(compiler.arg(level))?;
+                self.run(Command::new(output), &THREADS)
+            }
+            Mode::Aarch64 => {
+                succeed(support::target_aarch64(&mut compiler))?;
+                self.run(support::emulate_aarch64(&output), &THREADS[1..])
+            }
+            Mode::Sanitizer => {
+                succeed(compiler.args(["-fsanitize=thread", "-g"]))?;
+                let mut command = Command::new(output);
+                command.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 atexit_sleep_ms=0");
+                self.run(command, &THREADS[1..])
+            }
+            Mode::Verifier => [["-O0", "-g"], ["-O2", "-g"]].iter().try_for_each(|flags| {
+                let assembly = self.lower(flags, folder)?;
+                succeed(support::LLVM_AS.command().arg("--disable-output").arg(assembly))?
+                    .quietly()?;
+                Ok(())
+            }),
+            Mode::Clang(name) => self.compile_with(name, folder),
+        }
+    }
+
+    fn lower(&self, flags: &[&str], folder: &Path) -> Outcome<PathBuf> {
+        let assembly = folder.join("program.ll");
+        succeed(omplower().arg(&self.path).args(flags).arg("-o").arg(&assembly))?;
+        Ok(assembly)
+    }
+
+    fn compile_with(&self, clang: &str, folder: &Path) -> Outcome {
+        let targets = ["--target=x86_64-pc-linux-gnu", "--target=aarch64-unknown-linux-gnu"];
+        for target in targets.into_iter().take(if self.is_portable() { 2 } else { 1 }) {
+            let assembly = self.lower(&[target, "-g"], folder)?;
+            succeed(Command::new(clang).current_dir(folder).args([target, "-c"]).arg(assembly))?;
+        }
+        Ok(())
+    }
+
+    fn run(&self, mut command: Command, thread_counts: &[u32]) -> Outcome {
+        for threads in thread_counts {
+            command.env("OMP_WAIT_POLICY", "passive").env("OMP_NUM_THREADS", threads.to_string());
+            command.envs(self.settings("env").filter_map(|setting| setting.split_once('=')));
+            let ran = support::run(&mut command)?;
+            let ran = match self.settings("exit").next() {
+                Some("failure") => ran.require(|it| !it.status.success(), "a failure")?,
+                Some(code) => ran.exits(code.parse()?)?,
+                None if self.is_fortran => {
+                    ran.exits(0)?.require(|it| it.stdout.trim() == "ok", "only `ok`")?
+                }
+                None => ran.exits(0)?,
+            };
+            let ran = ran.require(|it| !it.stderr.contains("ThreadSanitizer"), "no race")?;
+            self.settings("expect").try_fold(ran, |ran, text| ran.says(text))?;
+        }
+        Ok(())
+    }
+}
