@@ -15,6 +15,9 @@ use omplower_ir::{Arch, Module, Param, ParamFlags, Signature, Target, Type, Type
 
 pub use rewrite::apply_c_abi;
 
+/// Only on x86-64 Linux does C align wide vectors further, as the IR does.
+const SURE_ALIGNMENT: u64 = 16;
+
 /// How one argument or result travels.
 enum Passing {
     /// As it is.

@@ -1,12 +1,12 @@
 //! Changes signatures, bodies and calls to follow their [`Convention`]s.
 
 use omplower_ir::{
-    Block, Build, Builder, Call, CastOp, Effect, Inst, Loc, MemoryEffects, Module, Op, Param,
-    Region, Signature, Symbol, Target, Type, Value,
+    Access, Block, Build, Builder, Call, CastOp, Effect, Inst, Loc, MemoryEffects, Module, Op,
+    Param, Region, Signature, Symbol, Target, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Convention, Passing, joined, promoted};
+use super::{Convention, Passing, SURE_ALIGNMENT, joined, promoted};
 
 /// Makes every function and call of a lowered module pass its values as C does on `target`.
 ///
@@ -178,7 +178,8 @@ fn rewrite_returns(b: &mut Builder<'_>, passing: &Passing) {
                 joined(b.module_mut(), pieces).map(|ty| recast(b, value, ty))
             }
             Passing::Memory(_) => {
-                b.store(value, b.module().params(body)[0]);
+                let (address, access) = (b.module().params(body)[0], foreign(b, b.ty(value)));
+                b.emit(Op::Store { value, address, access });
                 None
             }
         };
@@ -202,7 +203,9 @@ fn send(b: &mut Builder<'_>, value: Value, passing: &Passing) -> Vec<Value> {
             split(b, whole, pieces.len())
         }
         Passing::Memory(Param { align, .. }) => {
-            let copy = b.value(Op::Alloca { ty: b.ty(value), count: None, align: *align });
+            let ty = b.ty(value);
+            let align = align.filter(|&align| u64::from(align) > b.module().layout(ty).align);
+            let copy = b.value(Op::Alloca { ty, count: None, align });
             b.store(value, copy);
             vec![copy]
         }
@@ -213,7 +216,9 @@ fn send(b: &mut Builder<'_>, value: Value, passing: &Passing) -> Vec<Value> {
 fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value]) -> Value {
     match (passing, carriers) {
         (Passing::Direct(_), _) => carriers[0],
-        (Passing::Memory(_), _) => b.load(ty, carriers[0]),
+        (Passing::Memory(_), _) => {
+            b.value(Op::Load { ty, address: carriers[0], access: foreign(b, ty) })
+        }
         (Passing::Pieces(_), &[piece]) => recast(b, piece, ty),
         (Passing::Pieces(pieces), _) => match joined(b.module_mut(), pieces) {
             None => b.module_mut().zero(ty),
@@ -223,6 +228,12 @@ fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value])
             }
         },
     }
+}
+
+/// An access to a `ty` for which C may have found the memory.
+fn foreign(b: &Builder<'_>, ty: Type) -> Access {
+    let align = b.module().layout(ty).align.min(SURE_ALIGNMENT);
+    Access { align: Some(align as u32), ..Access::default() }
 }
 
 /// The `count` pieces that `whole` has [`joined`].

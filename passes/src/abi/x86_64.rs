@@ -2,7 +2,7 @@
 
 use omplower_ir::{Module, Os, Param, ParamFlags, Type, TypeData};
 
-use super::{Convention, Passing, is_vector, leaves};
+use super::{Convention, Passing, SURE_ALIGNMENT, is_vector, leaves};
 
 /// The numbers of registers that are needed, or are still free.
 #[derive(Clone, Copy)]
@@ -68,7 +68,8 @@ fn passed(module: &mut Module, os: Os, param: Param, free: &mut Registers) -> Pa
             if pieces == [ty.into()] { Passing::Direct(param) } else { Passing::Pieces(pieces) }
         }
         _ => {
-            let align = Some(module.layout(ty).align.max(8) as u32);
+            let limit = if os == Os::MacOs { SURE_ALIGNMENT } else { u64::MAX };
+            let align = Some(module.layout(ty).align.clamp(8, limit) as u32);
             Passing::Memory(Param { byval: Some(ty), align, ..Type::PTR.into() })
         }
     }
