@@ -1,7 +1,7 @@
 //! Recognises flang's declarations of the built-in reductions, by what their steps do.
 
 use omplower_ir::{
-    BinaryOp, CastOp, Constant, FloatKind, IntPredicate, Op, Operator, Recipe, Region, Type,
+    BinaryOp, CastOp, Constant, Flags, FloatKind, IntPredicate, Op, Operator, Recipe, Region, Type,
     TypeData, Value,
 };
 
@@ -75,6 +75,8 @@ impl Importer<'_> {
     /// The operator that gives `result`, and its operands.
     fn applied_operator(&mut self, result: Value) -> Option<(Operator, Value, Value)> {
         match *self.module.defining_op(result)? {
+            // The built-in operators start from an infinity, which such code may not be given.
+            Op::Binary { op: BinaryOp::Fmin | BinaryOp::Fmax, flags, .. } if flags.contains(Flags::NINF) => None,
             Op::Binary { op, lhs, rhs, .. } => Some((arithmetic_operator(op)?, lhs, rhs)),
             Op::Cast { op: CastOp::Zext, value, .. } => {
                 let &Op::Binary { op, lhs, rhs, .. } = self.module.defining_op(value)? else {

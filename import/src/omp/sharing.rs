@@ -1,10 +1,10 @@
 //! Private and reduction copies, and the arguments by which a region refers to them.
 
 use omplower_ir::{
-    Allocate, Binding, Build, Clause, Def, Directive, InReduction, Linear, Operator, Reduction,
+    Allocate, Binding, Build, Clause, Def, Directive, InReduction, Linear, Op, Operator, Reduction,
     ReductionModifier, Storage, TaskReduction, Type, Value, Variable,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clauses::Header;
 use super::groups::Group;
@@ -70,7 +70,7 @@ impl<'a> Importer<'a> {
     }
 
     fn privates(&mut self, header: &mut Header<'a>, allocators: &mut Allocators) -> Result<()> {
-        let names = header.groups.get(Group::Private);
+        let (names, mut seen) = (header.groups.get(Group::Private), FxHashSet::default());
         for (&name, reference) in names.iter().zip(header.op.list("private_syms", names.len())?) {
             let privatizer = self.find_privatizer(reference)?;
             let outside = self.outside(name)?;
@@ -87,13 +87,21 @@ impl<'a> Importer<'a> {
                         || self.constant_size(array).is_some_and(|size| size <= MAX_STACK_COPY))
             });
             let element = array.as_ref().and_then(|array| self.opaque_element(array));
-            let (binding, inside) = match array.zip(element) {
+            let (mut binding, inside) = match array.zip(element) {
                 Some((array, element)) => self.bind_array(array, element, allocators),
                 None => {
                     let storage = self.storage(privatizer.method);
                     self.bind_variable(outside, storage, allocators)
                 }
             };
+            let base = binding.original.address;
+            if !seen.insert(base) {
+                // flang copies a variable again for the tasks inside, and each copy is used. An
+                // address may stand in one clause only, so this one gets another spelling.
+                let indices = vec![self.int(Type::I64, 0)];
+                let same = self.emit(Op::Gep { inbounds: false, ty: Type::I8, base, indices });
+                binding.original.address = same.unwrap_or(base);
+            }
             let clause = if privatizer.is_first { Clause::Firstprivate } else { Clause::Private };
             header.clauses.push(clause(binding));
             header.arguments.push(inside);
