@@ -33,7 +33,8 @@ impl<'a> Importer<'a> {
     }
 
     pub fn result_type(&mut self, op: &Operation<'a>) -> Result<Type> {
-        self.parse_type(op.result_type)
+        // Only the operations of `x87.rs` get this far with an `i80`.
+        self.parse_type(if op.result_type == "i80" { "i128" } else { op.result_type })
     }
 
     /// Like [`Importer::result_type`], for an operation that need not have a result.

@@ -5,6 +5,7 @@ mod facts;
 mod functions;
 mod globals;
 mod intrinsics;
+mod x87;
 
 use omplower_ir::{
     BinaryOp, Build, Case, CastOp, Constant, Edge, FloatPredicate, IntPredicate, Op, Type, UnaryOp,
@@ -35,6 +36,9 @@ impl<'a> Importer<'a> {
     /// Converts an operation in a block, whose name without the dialect is `name`.
     pub fn llvm_operation(&mut self, name: &str, op: &'a Operation<'a>) -> Result<Option<Value>> {
         op.exact_regions::<0>()?;
+        if x87::involves_i80(op) {
+            return self.i80_operation(name, op).map(Some);
+        }
         if let Some(name) = name.strip_prefix("mlir.") {
             return self.constant_operation(name, op).map(Some);
         }

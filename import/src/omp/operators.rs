@@ -76,7 +76,11 @@ impl Importer<'_> {
     fn applied_operator(&mut self, result: Value) -> Option<(Operator, Value, Value)> {
         match *self.module.defining_op(result)? {
             // The built-in operators start from an infinity, which such code may not be given.
-            Op::Binary { op: BinaryOp::Fmin | BinaryOp::Fmax, flags, .. } if flags.contains(Flags::NINF) => None,
+            Op::Binary { op: BinaryOp::Fmin | BinaryOp::Fmax, flags, .. }
+                if flags.contains(Flags::NINF) =>
+            {
+                None
+            }
             Op::Binary { op, lhs, rhs, .. } => Some((arithmetic_operator(op)?, lhs, rhs)),
             Op::Cast { op: CastOp::Zext, value, .. } => {
                 let &Op::Binary { op, lhs, rhs, .. } = self.module.defining_op(value)? else {

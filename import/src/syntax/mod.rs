@@ -39,6 +39,8 @@ pub struct Operation<'a> {
     /// `()` if there is no result.
     pub result_type: &'a str,
     pub operands: &'a [Name],
+    /// With commas between them.
+    pub operand_types: &'a str,
     pub successors: &'a [&'a str],
     /// Properties and attributes alike.
     pub entries: &'a [Entry<'a>],

@@ -98,6 +98,7 @@ impl<'a> Parser<'a> {
             result,
             result_type: "",
             operands,
+            operand_types: "",
             successors: self.arena.alloc_slice_copy(&successors),
             entries: &[],
             regions: &[],
@@ -113,7 +114,7 @@ impl<'a> Parser<'a> {
             self.separated("}", Self::entry)?;
         }
         self.expect(":")?;
-        self.parenthesised()?;
+        operation.operand_types = self.parenthesised()?;
         self.expect("->")?;
         operation.result_type = self.stretch(Until::Space)?;
         operation.location = self.location()?;
