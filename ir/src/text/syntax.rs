@@ -52,7 +52,7 @@ impl Guarded for bool {
 
 impl<T: Syntax> Guarded for Option<T> {
     fn print_present(&self, p: &mut Printer<'_>) {
-        self.print(p);
+        self.iter().for_each(|item| item.print(p));
     }
 
     fn parse_present(p: &mut Parser<'_>) -> Parsed<Self> {
@@ -73,7 +73,7 @@ impl<T: Syntax> Guarded for Vec<T> {
 impl<T: Syntax> Syntax for Option<T> {
     fn print(&self, p: &mut Printer<'_>) {
         if let Some(item) = self {
-            item.print(p);
+            p.mark(Role::Wrap).print(item);
         }
     }
 
@@ -82,7 +82,11 @@ impl<T: Syntax> Syntax for Option<T> {
     }
 
     fn parse(p: &mut Parser<'_>) -> Parsed<Self> {
-        if T::starts(p) { T::parse(p).map(Some) } else { Ok(None) }
+        if !T::starts(p) {
+            return Ok(None);
+        }
+        p.mark(Role::Wrap);
+        T::parse(p).map(Some)
     }
 
     fn absent() -> Option<Self> {
@@ -197,7 +201,7 @@ impl Printer<'_> {
 
     pub fn flags<T: Flags>(&mut self, flags: &T) {
         for (name, _) in flags.iter_names() {
-            self.token(&name.to_ascii_lowercase());
+            self.mark(Role::Wrap).token(&name.to_ascii_lowercase());
         }
     }
 }
@@ -232,6 +236,7 @@ impl Parser<'_> {
     pub fn flags<T: Flags + Copy>(&mut self) -> T {
         let mut flags = T::empty();
         while let Some(flag) = self.at_flag() {
+            self.mark(Role::Wrap);
             self.bump();
             flags.insert(flag);
         }
