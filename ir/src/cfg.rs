@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::dominators::immediate_dominators;
 use crate::{Block, Module, Op, Region};
 
 /// The blocks that a region's entry reaches, numbered in reverse postorder.
@@ -22,13 +23,13 @@ impl Cfg {
     pub fn new(module: &Module, region: Region) -> Self {
         let blocks = module.reverse_postorder(region);
         let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let numbered = |&block| module.successors(block).map(|to| numbers[&to]).collect();
+        let successors: Vec<Vec<usize>> = blocks.iter().map(numbered).collect();
         let mut predecessors = vec![Vec::new(); blocks.len()];
-        for (number, &block) in blocks.iter().enumerate() {
-            for successor in module.successors(block) {
-                predecessors[numbers[&successor]].push(number);
-            }
+        for (number, successors) in successors.iter().enumerate() {
+            successors.iter().for_each(|&successor| predecessors[successor].push(number));
         }
-        let dominators = immediate_dominators(&predecessors);
+        let dominators = immediate_dominators(&predecessors, &successors);
         let subtrees = subtrees(&dominators);
         Self { blocks, numbers, predecessors, dominators, subtrees }
     }
@@ -84,30 +85,6 @@ impl Module {
         order.reverse();
         order
     }
-}
-
-/// The iterative algorithm of Cooper, Harvey and Kennedy.
-fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
-    const UNKNOWN: usize = usize::MAX;
-    let mut dominators = vec![UNKNOWN; predecessors.len()];
-    dominators[0] = 0;
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (block, from) in predecessors.iter().enumerate().skip(1) {
-            // Latest first: the common ancestor then only ever climbs, which keeps a block with
-            // very many predecessors linear.
-            let known = from.iter().rev().copied().filter(|&from| dominators[from] != UNKNOWN);
-            let common = known.reduce(|mut a, mut b| {
-                while a != b {
-                    (a, b) = (dominators[a.max(b)], a.min(b));
-                }
-                a
-            });
-            let common = common.expect("a block follows one of its predecessors");
-            changed |= std::mem::replace(&mut dominators[block], common) != common;
-        }
-    }
-    dominators
 }
 
 fn subtrees(dominators: &[usize]) -> Vec<std::ops::Range<usize>> {

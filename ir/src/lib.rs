@@ -17,6 +17,7 @@ mod clause;
 mod constant;
 mod construct;
 mod diagnostic;
+mod dominators;
 mod edit;
 mod entities;
 pub mod limits;
