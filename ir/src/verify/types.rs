@@ -17,11 +17,18 @@ pub(super) struct Types {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
-    /// The innermost type that makes this one invalid, if any does.
-    culprit: Option<Type>,
+    /// The gravest fault of the type or its members, and the type that has it.
+    fault: Option<(Fault, Type)>,
     mentions: u64,
     pub holds_floats: bool,
     pub holds_pointers: bool,
+}
+
+/// In rising order, as the second walk relies on the limits and must not miss a broken one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    Form,
+    Limit,
 }
 
 impl Types {
@@ -30,19 +37,18 @@ impl Types {
         let mut types = Self { facts: SecondaryMap::new(), has_f80, reported: EntitySet::new() };
         for ty in module.types() {
             let (holds_floats, holds_pointers) = (ty.is_float(), ty == Type::PTR);
-            let mut whole = Facts { culprit: None, mentions: 1, holds_floats, holds_pointers };
+            let mut whole = Facts { fault: None, mentions: 1, holds_floats, holds_pointers };
             for member in members(&module[ty]).iter().map(|&member| types.facts[member]) {
-                whole.culprit = whole.culprit.or(member.culprit);
+                whole.fault = whole.fault.max(member.fault);
                 whole.mentions = whole.mentions.saturating_add(member.mentions);
                 whole.holds_floats |= member.holds_floats;
                 whole.holds_pointers |= member.holds_pointers;
             }
             types.facts[ty] = whole;
-            // Limits come first, as the second walk relies on them.
-            if types.limits(module, ty).is_err()
-                || whole.culprit.is_none() && types.form(module, ty).is_err()
-            {
-                types.facts[ty].culprit = Some(ty);
+            if types.limits(module, ty).is_err() {
+                types.facts[ty].fault = Some((Fault::Limit, ty));
+            } else if whole.fault.is_none() && types.form(module, ty).is_err() {
+                types.facts[ty].fault = Some((Fault::Form, ty));
             }
         }
         types
@@ -53,14 +59,14 @@ impl Types {
     }
 
     pub fn is_valid(&self, module: &Module, ty: Type) -> bool {
-        (ty.0 as usize) < module.types().len() && self.facts[ty].culprit.is_none()
+        (ty.0 as usize) < module.types().len() && self.facts[ty].fault.is_none()
     }
 
     #[inline]
     pub fn check(&mut self, module: &Module, ty: Type) -> Check {
         known((ty.0 as usize) < module.types().len(), "a type")?;
-        match self.facts[ty].culprit {
-            Some(culprit) if self.reported.insert(culprit) => {
+        match self.facts[ty].fault {
+            Some((_, culprit)) if self.reported.insert(culprit) => {
                 self.limits(module, culprit).and(self.form(module, culprit))
             }
             _ => Ok(()),

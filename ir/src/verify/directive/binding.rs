@@ -1,52 +1,42 @@
 //! The constructs that must stand inside another of a given kind.
 
+use std::fmt::Display;
+
 use super::Directed;
 use super::loops::has_level;
 use super::nesting::Reach;
 use crate::Directive::*;
 use crate::verify::{Check, Verifier};
-use crate::{Bind, CancelKind, ClauseKind, Diagnostic, key};
+use crate::{Bind, CancelKind, ClauseKind, Code, Diagnostic, key};
 
 impl Verifier<'_, '_> {
     pub(super) fn binding(&self, levels: &[Directed<'_>]) -> Check {
         let inner = &levels[0];
         let mut outward = self.outward(Reach::Anywhere);
+        let in_teams = |outer: Option<&Directed<'_>>| {
+            let message = format_args!("`{}` must stand directly in `omp.teams`", inner.directive);
+            self.refuse(outer.filter(|outer| outer.directive != Teams), Code::Binding, message)
+        };
         match inner.directive {
-            Teams => self.unless(outward.next(), Directed::starts_initial_thread, || {
-                error!(Binding, "`omp.teams` must be outermost, or stand directly in `omp.target`")
-            }),
+            Teams => {
+                let misfit = outward.next().filter(|outer| !outer.starts_initial_thread());
+                let message = "`omp.teams` must be outermost, or stand directly in `omp.target`";
+                self.refuse(misfit, Code::Binding, message)
+            }
             Distribute if has_level(levels, For) => {
-                let misplaced = || {
-                    error!(
-                        Binding,
-                        "`omp.distribute` with `omp.for` must stand directly in an `omp.parallel` in `omp.teams`"
-                    )
-                };
-                self.unless(
-                    outward.next(),
-                    |outer| outer.directive == Parallel && !outer.starts_initial_thread(),
-                    misplaced,
-                )?;
-                self.unless(outward.next(), |outer| outer.directive == Teams, misplaced)
+                let misfit = outward
+                    .next()
+                    .filter(|outer| outer.directive != Parallel || outer.starts_initial_thread());
+                let misfit = misfit.or(outward.next().filter(|outer| outer.directive != Teams));
+                let message = "this loop must stand directly in an `omp.parallel` in `omp.teams`";
+                self.refuse(misfit, Code::Binding, message)
             }
-            Distribute | Loop
-                if inner.directive == Distribute
-                    || inner.firsts.get(key::Bind) == Some(&Bind::Teams) =>
-            {
-                self.unless(
-                    outward.next(),
-                    |outer| outer.directive == Teams,
-                    || error!(Binding, "`{}` must stand directly in `omp.teams`", inner.directive),
-                )
-            }
+            Distribute => in_teams(outward.next()),
+            Loop if inner.firsts.get(key::Bind) == Some(&Bind::Teams) => in_teams(outward.next()),
             Section => {
-                let parent = self.directives.around.last();
-                let is_placed = parent.is_some_and(|parent| parent.directive == Sections);
-                require!(
-                    is_placed,
-                    Sections,
-                    "`omp.section` must stand directly in `omp.sections`"
-                );
+                let parent = self.directives.around.last().map(|parent| parent.directive);
+                let message = "`omp.section` must stand directly in `omp.sections`";
+                require!(parent == Some(Sections), Sections, "{message}");
                 Ok(())
             }
             Ordered => self.ordered(inner),
@@ -56,16 +46,11 @@ impl Verifier<'_, '_> {
         }
     }
 
-    /// Reports `outer` unless it `fits`. If there is none, a caller may yet provide it.
-    fn unless<'d>(
-        &self,
-        outer: Option<&Directed<'d>>,
-        fits: impl FnOnce(&Directed<'d>) -> bool,
-        error: impl FnOnce() -> Diagnostic,
-    ) -> Check {
-        match outer {
-            Some(outer) if !fits(outer) => Err(self.note_outer(error(), Some(outer))),
-            _ => Ok(()),
+    /// Reports an outer construct that does not fit. With none in sight, a caller may provide one.
+    fn refuse(&self, misfit: Option<&Directed<'_>>, code: Code, message: impl Display) -> Check {
+        match misfit {
+            Some(_) => Err(self.note_outer(Diagnostic::error(code, message.to_string()), misfit)),
+            None => Ok(()),
         }
     }
 
@@ -76,18 +61,15 @@ impl Verifier<'_, '_> {
 
     fn ordered(&self, inner: &Directed<'_>) -> Check {
         if inner.has(ClauseKind::Simd) {
-            self.unless(
-                self.outward(Reach::Closely).next(),
-                |outer| outer.directive == Simd,
-                || error!(OrderedLoop, "`omp.ordered simd` must stand directly in an `omp.simd`"),
-            )?;
+            let misfit =
+                self.outward(Reach::Closely).next().filter(|outer| outer.directive != Simd);
+            let message = "`omp.ordered simd` must stand directly in an `omp.simd`";
+            self.refuse(misfit, Code::OrderedLoop, message)?;
         }
         let giver = self.work_giver().filter(|_| inner.orders_threads());
-        self.unless(
-            giver,
-            |outer| outer.firsts.get(key::Ordered) == Some(&None),
-            || error!(OrderedLoop, "`omp.ordered` needs an `omp.for` with `ordered` and no depth"),
-        )
+        let misfit = giver.filter(|outer| outer.firsts.get(key::Ordered) != Some(&None));
+        let message = "`omp.ordered` needs an `omp.for` with `ordered` and no depth";
+        self.refuse(misfit, Code::OrderedLoop, message)
     }
 
     fn doacross(&self, inner: &Directed<'_>) -> Check {
@@ -130,11 +112,8 @@ impl Verifier<'_, '_> {
         };
         let cancelled = cancelled.filter(|_| inner.directive == Cancel);
         [ClauseKind::Nowait, ClauseKind::Ordered].into_iter().try_for_each(|clause| {
-            self.unless(
-                cancelled,
-                |outer| !outer.has(clause),
-                || error!(Cancel, "a construct with `{clause}` cannot be cancelled"),
-            )
+            let message = format_args!("a construct with `{clause}` cannot be cancelled");
+            self.refuse(cancelled.filter(|outer| outer.has(clause)), Code::Cancel, message)
         })
     }
 }

@@ -55,7 +55,7 @@ const BANS: &[Ban] = &[
         inner: |inner| !inner.is_concurrent_work() && inner.origin().is_none(),
         reach: Reach::Directly,
         outer: |outer| outer.directive == Loop || outer.has(ClauseKind::Order),
-        hint: "concurrent iterations may run only `omp.parallel`, `omp.loop`, `omp.simd` and `omp.atomic`",
+        hint: "concurrent iterations may run in any order, so they cannot synchronise or share work",
         ..ERROR
     },
     Ban {
@@ -70,7 +70,7 @@ const BANS: &[Ban] = &[
         outer: |outer| {
             outer.divides_team() || matches!(outer.directive, Critical | Ordered | Masked | Master)
         },
-        hint: "every thread of the team must reach it: move it out, or give it an `omp.parallel` of its own",
+        hint: "the whole team must reach it: move it out, or give it an `omp.parallel` of its own",
         ..ERROR
     },
     Ban {
@@ -86,12 +86,7 @@ const BANS: &[Ban] = &[
         ..ERROR
     },
     Ban {
-        inner: |inner| {
-            matches!(
-                inner.directive,
-                Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate
-            )
-        },
+        inner: |inner| inner.directive.clauses().contains(&ClauseKind::Map),
         reach: Reach::Anywhere,
         outer: |outer| outer.directive == Target,
         level: DiagnosticLevel::Warning,
