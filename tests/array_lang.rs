@@ -1,0 +1,70 @@
+//! Runs the sample programs of `examples/array_lang`, and tries its diagnostics.
+//!
+//! A comment `# prints TEXT` in a program stands for one line of its output.
+
+#[path = "../examples/array_lang/ast.rs"]
+mod ast;
+#[path = "../examples/array_lang/parse.rs"]
+mod parse;
+mod support;
+#[path = "../examples/array_lang/translate.rs"]
+mod translate;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use omplower::{Diagnostics, Options};
+use support::{CLANG, Outcome, succeed};
+
+fn main() {
+    let mut trials = vec![Trial::test("mistakes_are_located", mistakes_are_located)];
+    for path in support::files("examples/array_lang/programs", "arr") {
+        let name = path.file_name().expect("a file has a name").display().to_string();
+        trials.push(support::trial(name, support::NATIVE, move || prints_what_it_says(&path)));
+    }
+    support::run_trials(trials);
+}
+
+fn compile(source: &str) -> Result<omplower::Output, Diagnostics> {
+    let module = translate::translate(&parse::parse(source, "a.arr")?, "a.arr")?;
+    omplower::compile(module, &Options { debug_info: true, ..Options::default() })
+}
+
+fn prints_what_it_says(path: &Path) -> Outcome {
+    let source = fs::read_to_string(path)?;
+    let lines = source.lines().filter_map(|line| line.split_once("# prints "));
+    let expected: Vec<&str> = lines.map(|(_, text)| text).collect();
+    let output = compile(&source)?;
+    assert_eq!(output.warnings, []);
+
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("a.ll"), output.text)?;
+    succeed(CLANG.command().current_dir(&folder).args(["-O2", "-fopenmp", "a.ll", "-lm"]))?;
+    for threads in ["1", "2", "5"] {
+        let mut program = Command::new(folder.path().join("a.out"));
+        program.env("OMP_NUM_THREADS", threads).env("OMP_WAIT_POLICY", "passive");
+        let is_right = |ran: &support::Finished| ran.stdout.lines().eq(expected.iter().copied());
+        succeed(&mut program)?.require(is_right, &format!("{expected:?}"))?;
+    }
+    Ok(())
+}
+
+fn mistakes_are_located() -> Outcome {
+    let mistakes = [
+        ("fn f() { print 1 }", "a.arr:1:18: error[syntax]"),
+        ("fn f() { print x; }", "a.arr:1:16: error[undefined-name]"),
+        ("fn f() { print 1 + 2.0; }", "a.arr:1:18: error[type-mismatch]"),
+        ("fn f(n: int) { f(); }", "a.arr:1:16: error[argument-count]"),
+        (
+            "fn f() -> int { for i in 0..9 { return i; } return 0; }",
+            "a.arr:1:33: error[region-exit]",
+        ),
+    ];
+    for (source, expected) in mistakes {
+        let errors = compile(source).expect_err(source).to_string();
+        assert!(errors.starts_with(expected), "{source}\n{errors}");
+    }
+    Ok(())
+}
