@@ -53,7 +53,7 @@ records! {
 
     /// An indivisible access to a variable of any type.
     pub struct Atomic for Atomic {
-        /// `omp.atomic`.
+        /// `omp.atomic` or `acc.atomic`.
         directive: Directive,
         ty: Type,
         "," address: Value,
@@ -225,6 +225,65 @@ directives! {
     Allocate = "omp.allocate", Block, [Variable];
     /// Reports a warning, or stops the program.
     Error = "omp.error", Standalone, [At Severity Message];
+
+    /// Runs the body on every gang.
+    AccParallel = "acc.parallel", Block,
+        [If OnSelf Async Wait DeviceType NumGangs NumWorkers VectorLength Default Copy AccCopyin
+         Copyout Create NoCreate Present Deviceptr Attach Private Firstprivate Reduction];
+    /// Runs the body on one gang.
+    AccSerial = "acc.serial", Block,
+        [If OnSelf Async Wait DeviceType Default Copy AccCopyin Copyout Create NoCreate Present
+         Deviceptr Attach Private Firstprivate Reduction];
+    /// Runs the body once, and each independent loop in it on gangs of its own.
+    AccKernels = "acc.kernels", Block,
+        [If OnSelf Async Wait DeviceType NumGangs NumWorkers VectorLength Default Copy AccCopyin
+         Copyout Create NoCreate Present Deviceptr Attach];
+    /// Shares iterations among gangs, workers and vector lanes.
+    AccLoop = "acc.loop", Level,
+        [Gang Worker Vector Seq Auto Independent Collapse Tile DeviceType Private Firstprivate
+         Lastprivate Reduction];
+    /// Reads, writes or updates a scalar indivisibly.
+    AccAtomic = "acc.atomic", Atomic, [];
+    /// Asks for the listed data to be kept in fast memory.
+    AccCache = "acc.cache", Standalone, [List];
+    /// In a function's entry block: compute regions may call it, and its loops use this level.
+    AccRoutine = "acc.routine", Standalone, [Gang Worker Vector Seq Nohost DeviceType];
+
+    /// Keeps data on the device while the body runs.
+    AccData = "acc.data", Block,
+        [If Async Wait DeviceType Default Copy AccCopyin Copyout Create NoCreate Present Deviceptr
+         Attach];
+    /// In a function's entry block: keeps data on the device until the function returns.
+    AccDeclare = "acc.declare", Standalone,
+        [Copy AccCopyin Copyout Create Present Deviceptr DeviceResident Link];
+    /// Puts data on the device.
+    AccEnterData = "acc.enter_data", Standalone, [If Async Wait AccCopyin Create Attach];
+    /// Takes data off the device.
+    AccExitData = "acc.exit_data", Standalone, [If Async Wait Copyout Delete AccDetach Finalize];
+    /// Copies data to or from the device.
+    AccUpdate = "acc.update", Standalone, [If Async Wait DeviceType IfPresent Host AccDevice];
+    /// Gives the body the device's addresses of variables.
+    AccHostData = "acc.host_data", Block, [If IfPresent UseDevice];
+    /// Waits for the queues that `wait` names, or for all.
+    AccWait = "acc.wait", Standalone, [If Async Wait DeviceNum];
+    /// Starts a device.
+    AccInit = "acc.init", Standalone, [If DeviceType DeviceNum];
+    /// Stops a device.
+    AccShutdown = "acc.shutdown", Standalone, [If DeviceType DeviceNum];
+    /// Chooses the current device, or the default queue.
+    AccSet = "acc.set", Standalone, [If DefaultAsync DeviceType DeviceNum];
+}
+
+impl Directive {
+    /// Whether it belongs to OpenACC, rather than to OpenMP.
+    pub fn is_acc(self) -> bool {
+        self.name().starts_with("acc.")
+    }
+
+    /// Whether it is one of OpenACC's compute constructs.
+    pub fn is_acc_compute(self) -> bool {
+        matches!(self, Self::AccParallel | Self::AccSerial | Self::AccKernels)
+    }
 }
 
 impl Atomic {

@@ -76,7 +76,8 @@ macro_rules! keywords {
                 match self { $(Self::$variant => $word,)* }
             }
 
-            /// The variant that `word` names.
+            /// The first variant that `word` names.
+            #[allow(unreachable_patterns)]
             pub fn from_name(word: &str) -> Option<Self> {
                 match word { $($word => Some(Self::$variant),)* _ => None }
             }

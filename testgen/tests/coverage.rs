@@ -34,7 +34,7 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
 #[test]
 fn every_clause_of_every_directive_is_generated() {
     let mut missing = BTreeSet::new();
-    for &directive in Directive::ALL {
+    for &directive in Directive::ALL.iter().filter(|directive| !directive.is_acc()) {
         // Only passes make an `origin`.
         let clauses = directive.clauses().iter().filter(|&&kind| kind != ClauseKind::Origin);
         missing.extend(clauses.map(|&kind| Some(kind)).chain([None]).map(|kind| (directive, kind)));

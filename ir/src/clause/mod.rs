@@ -1,8 +1,10 @@
 //! Clauses: the table that defines them, and the list in which a construct keeps them.
 
+mod acc;
 mod list;
 mod payload;
 
+pub use acc::{DeviceType, GangArgument, Parallelism};
 pub use list::{Clauses, Key};
 pub use payload::*;
 
@@ -81,7 +83,7 @@ macro_rules! clauses {
                 p.at_clause()
             }
             fn parse(p: &mut Parser<'_>) -> Parsed<Self> {
-                Ok(match p.parse()? {
+                Ok(match p.clause_kind()? {
                     $(ClauseKind::$name => Self::$name $((p.parenthesised::<$payload>()?))?,)*
                 })
             }
@@ -261,6 +263,75 @@ clauses! {
     Severity(severity: Severity) = "severity", Once, Lowered;
     /// The text of an `omp.error`.
     Message(text: String) = "message", Once, Lowered;
+
+    /// If true or empty, the region runs on the local device.
+    OnSelf(condition: Option<Value>) = "self", Once, Hint;
+    /// The work may join a queue, by default the default one. It is done at once regardless.
+    Async(queue: Option<Value>) = "async", Once, Hint;
+    /// Waits for these queues first, or for all.
+    Wait(queues: Vec<Value>) = "wait", Many, Hint;
+    /// The clauses that follow are for these devices only. Or the devices to start, stop or set.
+    DeviceType(devices: Vec<DeviceType>) = "device_type", Many, Lowered;
+    /// Which device of its type.
+    DeviceNum(number: Value) = "device_num", Once, Hint;
+    /// The queue that an empty `async` stands for.
+    DefaultAsync(queue: Value) = "default_async", Once, Lowered;
+
+    /// The most gangs along each of up to three dimensions.
+    NumGangs(counts: Vec<Value>) = "num_gangs", Once, Lowered;
+    /// The most workers in a gang. There is one regardless.
+    NumWorkers(count: Value) = "num_workers", Once, Hint;
+    /// The most lanes in a worker. LLVM chooses how many.
+    VectorLength(lanes: Value) = "vector_length", Once, Hint;
+    /// Shares iterations among gangs.
+    Gang(arguments: Vec<GangArgument>) = "gang", Once, Lowered;
+    /// Shares iterations among the workers of a gang; in `acc.kernels`, among at most so many.
+    Worker(count: Option<Value>) = "worker", Once, Lowered;
+    /// Shares iterations among the lanes of a worker; in `acc.kernels`, among at most so many.
+    Vector(lanes: Option<Value>) = "vector", Once, Lowered;
+    /// The iterations run in order.
+    Seq = "seq", Once, Lowered;
+    /// The iterations run in order, unless they are proved independent.
+    Auto = "auto", Once, Lowered;
+    /// The iterations do not depend on one another.
+    Independent = "independent", Once, Lowered;
+    /// The routine is called only from compute regions.
+    Nohost = "nohost", Once, Hint;
+
+    /// Variables that go to the device, and come back.
+    Copy(addresses: Vec<Value>) = "copy", Many, Hint;
+    /// Variables that go to the device.
+    AccCopyin(addresses: Vec<Value>) = "copyin", Many, Hint;
+    /// Variables that come back from the device.
+    Copyout(addresses: Vec<Value>) = "copyout", Many, Hint;
+    /// Variables that get room on the device.
+    Create(addresses: Vec<Value>) = "create", Many, Hint;
+    /// Variables that are used wherever they are.
+    NoCreate(addresses: Vec<Value>) = "no_create", Many, Hint;
+    /// Variables that are on the device already.
+    Present(addresses: Vec<Value>) = "present", Many, Hint;
+    /// Pointers into the device's memory.
+    Deviceptr(pointers: Vec<Value>) = "deviceptr", Many, Hint;
+    /// Variables that only the device uses.
+    DeviceResident(addresses: Vec<Value>) = "device_resident", Many, Hint;
+    /// Globals that get room on the device only when a data clause names them.
+    Link(addresses: Vec<Value>) = "link", Many, Hint;
+    /// Pointer variables whose device copies are to point to device memory.
+    Attach(addresses: Vec<Value>) = "attach", Many, Hint;
+    /// Pointer variables whose device copies are to point to host memory again.
+    AccDetach(addresses: Vec<Value>) = "detach", Many, Hint;
+    /// Variables that leave the device without a copy.
+    Delete(addresses: Vec<Value>) = "delete", Many, Hint;
+    /// The variables leave, however often they have entered.
+    Finalize = "finalize", Once, Hint;
+    /// Variables that are not on the device are no error.
+    IfPresent = "if_present", Once, Hint;
+    /// Variables to update on the host.
+    Host(addresses: Vec<Value>) = "host", Many, Hint;
+    /// Variables to update on the device.
+    AccDevice(addresses: Vec<Value>) = "device", Many, Hint;
+    /// Gives the body the device's address of a variable.
+    UseDevice(address: Alias) = "use_device", Many, Lowered;
 
     /// The directive from which a pass made this one.
     Origin(directive: crate::Directive) = "origin", Once, Hint;

@@ -266,6 +266,8 @@ keywords! {
     pub enum DefaultSharing {
         Shared = "shared",
         None = "none",
+        /// OpenACC's only: they are on the device already.
+        Present = "present",
     }
 
     /// How a task uses the data that it depends on.

@@ -30,6 +30,8 @@ pub(crate) struct Parser<'s> {
     pub(super) unresolved: Unresolved,
     pub(super) type_aliases: FxHashMap<Cow<'s, str>, Type>,
     pub(super) alias_classes: FxHashMap<Cow<'s, str>, AliasClass>,
+    /// The directive that was met last, to which any clause belongs.
+    pub(super) directive: Option<Directive>,
     file: File,
     wanted: Vec<Wanted>,
 }
@@ -46,6 +48,7 @@ impl<'s> Parser<'s> {
             unresolved: Unresolved::default(),
             type_aliases: FxHashMap::default(),
             alias_classes: FxHashMap::default(),
+            directive: None,
             wanted: Vec::new(),
         }
     }
@@ -111,6 +114,7 @@ impl<'s> Parser<'s> {
 
     pub fn at_directive(&mut self, shapes: &[Shape]) -> bool {
         let directive = Directive::from_name(self.peek().text);
+        self.directive = directive.or(self.directive);
         self.at_a("a directive", |_| directive.is_some_and(|it| shapes.contains(&it.shape())))
     }
 

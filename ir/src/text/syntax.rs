@@ -224,6 +224,13 @@ impl Parser<'_> {
         })
     }
 
+    /// Parses the word of a clause. Some, like `copyin`, mean what their directive takes them for.
+    pub fn clause_kind(&mut self) -> Parsed<ClauseKind> {
+        let first: ClauseKind = self.parse()?;
+        let mut allowed = self.directive.iter().flat_map(|directive| directive.clauses()).copied();
+        Ok(allowed.find(|kind| kind.name() == first.name()).unwrap_or(first))
+    }
+
     /// The flag that is next, if one is.
     pub fn at_flag<T: Flags + Copy>(&mut self) -> Option<T> {
         let word = self.peek().text;

@@ -136,7 +136,12 @@ impl Generator {
         let free = self.free_since(mark).into_iter().map(|(var, _)| var);
         let shared: Vec<_> =
             free.filter(|&v| in_memory(v) && !copied(v)).map(Operand::Outside).collect();
-        clauses.push(ir::Clause::Default(dice.pick("sharing", DefaultSharing::ALL)).into());
+        clauses.push(
+            ir::Clause::Default(
+                dice.pick("sharing", &[DefaultSharing::Shared, DefaultSharing::None]),
+            )
+            .into(),
+        );
         if !shared.is_empty() {
             clauses.push(Clause::Plain(ir::Clause::Shared(vec![hole(); shared.len()]), shared));
         }

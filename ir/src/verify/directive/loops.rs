@@ -13,7 +13,7 @@ use crate::{
 /// A loop's levels are those of one row, or some of them, in that order.
 const STACKS: &[&[Directive]] = {
     use Directive::*;
-    &[&[Distribute, For, Simd], &[Taskloop, Simd], &[Loop], &[Canonical]]
+    &[&[Distribute, For, Simd], &[Taskloop, Simd], &[Loop], &[Canonical], &[AccLoop]]
 };
 
 /// The clauses that reshape the nest, and so stand on its first level.
