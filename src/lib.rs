@@ -1,6 +1,6 @@
 //! Gives a language OpenMP and OpenACC parallelism without linking LLVM.
 //!
-//! Get a [`Module`] from [`parse`], from [`import`] or from an [`ir::Builder`]. One call to
+//! Get a [`Module`] from [`parse`], from [`import`] or from [`Module::define_function`]. One call to
 //! [`compile`] then gives LLVM assembly that calls libomp, for clang 16 or later to compile.
 //!
 //! ```
@@ -26,6 +26,9 @@ mod options;
 mod pipeline;
 
 pub use omplower_import::import;
-pub use omplower_ir::{self as ir, Diagnostic, Diagnostics, Module, Target, parse};
+pub use omplower_ir::{
+    self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
+    Value, Variable, clauses, directives, parse,
+};
 pub use options::{Emit, OptLevel, Options};
 pub use pipeline::{Output, check, compile};

@@ -19,7 +19,10 @@ use omplower::{Diagnostics, Options};
 use support::{CLANG, Outcome, succeed};
 
 fn main() {
-    let mut trials = vec![Trial::test("mistakes_are_located", mistakes_are_located)];
+    let mut trials = vec![
+        Trial::test("mistakes_are_located", mistakes_are_located),
+        Trial::test("the_tutorial_quotes_truly", the_tutorial_quotes_truly),
+    ];
     for path in support::files("examples/array_lang/programs", "arr") {
         let name = path.file_name().expect("a file has a name").display().to_string();
         trials.push(support::trial(name, support::NATIVE, move || prints_what_it_says(&path)));
@@ -65,6 +68,24 @@ fn mistakes_are_located() -> Outcome {
     for (source, expected) in mistakes {
         let errors = compile(source).expect_err(source).to_string();
         assert!(errors.starts_with(expected), "{source}\n{errors}");
+    }
+    Ok(())
+}
+
+/// The tutorial's excerpts do not compile alone, so each must stand in the example, which does.
+fn the_tutorial_quotes_truly() -> Outcome {
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let originals = [
+        ("```rs\n", include_str!("../examples/array_lang/translate.rs")),
+        ("```arr\n", include_str!("../examples/array_lang/programs/pi.arr")),
+    ];
+    for (fence, original) in originals {
+        let tutorial = include_str!("../docs/tutorial.md");
+        assert!(tutorial.contains(fence));
+        for after_fence in tutorial.split(fence).skip(1) {
+            let (excerpt, _) = after_fence.split_once("```").expect("the block ends");
+            assert!(words(original).contains(&words(excerpt)), "not in the example:\n{excerpt}");
+        }
     }
     Ok(())
 }

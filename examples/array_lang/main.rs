@@ -2,7 +2,7 @@
 //!
 //! ```sh
 //! cargo run --example array_lang examples/array_lang/programs/pi.arr > pi.ll
-//! clang -O2 -fopenmp pi.ll -lm -o pi && ./pi
+//! clang -O2 -fopenmp -Wno-override-module pi.ll -lm -o pi && ./pi
 //! ```
 
 mod ast;

@@ -3,11 +3,11 @@
 //! Only names are checked here. Omplower's verifier finds the wrong types, and a `return` from
 //! parallel code, and reports them at the locations that `at` gives it.
 
-use omplower::ir::{
-    BinaryOp, Build, Builder, CastOp, Code, FloatPredicate, IntPredicate, Operator, Signature,
-    Symbol, Type, UnaryOp, Value, Variable, directives,
+use omplower::ir::{BinaryOp, CastOp, Code, FloatPredicate, IntPredicate, Symbol, UnaryOp};
+use omplower::{
+    Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Type, Value, Variable,
+    directives,
 };
-use omplower::{Diagnostic, Diagnostics, Module};
 
 use crate::ast::{Block, Expr, Function, Kind, Place, Range, Statement, Token};
 

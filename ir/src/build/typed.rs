@@ -124,6 +124,8 @@ macro_rules! short_forms {
 
 short_forms! {
     |number: i64, module| -> Value { module.int(Type::I64, number) }
+    |number: i64, module| -> Option<Value> { Some(module.int(Type::I64, number)) }
+    |value: Value, _| -> Option<Value> { Some(value) }
     |text: &str, _| -> String { text.to_owned() }
     |kind: ScheduleKind, _| -> Schedule {
         Schedule { monotonicity: None, simd: false, kind, chunk: None }
@@ -144,5 +146,18 @@ short_forms! {
 impl<C: Operand> IntoPayload<Schedule> for (ScheduleKind, C) {
     fn into_payload(self, module: &mut Module) -> Schedule {
         Schedule { chunk: Some(self.1.to_value(module, Type::I64)), ..self.0.into_payload(module) }
+    }
+}
+
+impl<T: Operand, const N: usize> IntoPayload<Vec<Value>> for [T; N] {
+    fn into_payload(self, module: &mut Module) -> Vec<Value> {
+        self.map(|operand| operand.to_value(module, Type::I64)).into()
+    }
+}
+
+/// The addresses of variables.
+impl<const N: usize> IntoPayload<Vec<Value>> for [Variable; N] {
+    fn into_payload(self, _: &mut Module) -> Vec<Value> {
+        self.map(|variable| variable.address).into()
     }
 }
