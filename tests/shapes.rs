@@ -210,7 +210,7 @@ fn an_implicit_barrier_says_which_construct_it_ends() {
 fn a_barrier_carries_its_location_for_debuggers() {
     let ll = Ll(&lower(&parallel("", "  omp.barrier"), true));
     let (_, location) = ll.only_call(BARRIER).line.split_once("!dbg ").unwrap();
-    assert!(ll.definition(location).starts_with("!DILocation(line: 4, column: 3,"));
+    assert!(location.starts_with("!DILocation(line: 4, column: 3,"), "{location}");
 }
 
 #[test]
@@ -247,10 +247,13 @@ fn a_cancellable_barrier_branches_to_the_clean_up() {
     let paths: Vec<_> = successors(branch).map(|label| region.reachable(label)).collect();
     let (cancelled, onward) = (Ll(&paths[0]), Ll(&paths[1]));
 
-    assert_eq!((cancelled.calls("@use").len(), cancelled.calls("@release").len()), (0, 1));
+    let callee =
+        cancelled.line(|line| line.ends_with("(ptr %own)")).split([' ', '(']).nth(2).unwrap();
+    ll.function(callee).only_call("@release");
+    assert!(cancelled.calls("@use").is_empty());
     // The plain barrier keeps a new request out until every thread has seen that there was none.
     assert!(onward.0.lines().next().unwrap().contains(BARRIER), "{}", onward.0);
-    assert_eq!((onward.calls("@use").len(), onward.calls("@release").len()), (1, 1));
+    assert_eq!((onward.calls("@use").len(), onward.calls(callee).len()), (1, 1));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `fc`.
 
-use std::env;
 use std::path::Path;
+use std::{env, fs};
 
 use libtest_mimic::Trial;
 
@@ -98,6 +98,7 @@ fn a_missing_flang_says_what_to_install(folder: &Folder) -> Outcome {
 fn a_makefile_builds(folder: &Folder) -> Outcome {
     write_project(folder)?;
     folder.write("Makefile", MAKEFILE)?;
+    fs::create_dir(folder.path("modules"))?;
     let installed = Path::new(support::OMPLOWER).with_file_name("");
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([installed].into_iter().chain(env::split_paths(&path)))?;

@@ -28,7 +28,7 @@ impl Compilation {
         // Debian keeps `omp_lib.h` with the intrinsic modules, where `include` does not look. They
         // stay intrinsic only if the folder is spelt as flang spells it.
         let headers = job.program.with_file_name("../include/flang/");
-        let args = [flags, &["-I".into(), headers.into()]].concat();
+        let args = flags.iter().map(numeric_level).chain(["-I".into(), headers.into()]).collect();
         let job = Job { program: job.program.clone(), args };
         Some(Self { job, language: language.clone(), input: input.into() })
     }
@@ -67,5 +67,14 @@ impl Compilation {
         let mut command = self.job.command();
         command.arg("-x").arg(&self.language).arg(&self.input);
         command
+    }
+}
+
+/// flang's driver passes on levels that its compiler refuses. These are the nearest that it takes.
+fn numeric_level(flag: &OsString) -> OsString {
+    match flag.to_str() {
+        Some("-Og") => "-O1".into(),
+        Some("-Os" | "-Oz") => "-O2".into(),
+        _ => flag.clone(),
     }
 }
