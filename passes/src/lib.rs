@@ -29,8 +29,8 @@ pub enum RuntimeCalls {
 }
 
 /// Finds likely mistakes in a valid module.
-pub fn warnings(_module: &Verified) -> Vec<Diagnostic> {
-    Vec::new()
+pub fn warnings(module: &Verified) -> Vec<Diagnostic> {
+    module.warnings().to_vec()
 }
 
 /// Optimises a normalised module, and says what it did.
