@@ -186,6 +186,52 @@ fn target_regions_get_their_values_through_clauses() {
 }
 
 #[test]
+fn openacc_is_built_like_openmp() {
+    assert_builds(
+        |b, x| {
+            b.begin(directives::AccData).with(clauses::Copy([x])).body(|b| {
+                let gangs = b.begin(directives::AccParallel).with(clauses::NumGangs([4]));
+                let mut gangs = gangs.with(clauses::Async(1));
+                let part = gangs.reduction(Operator::Add, x);
+                gangs.body(|b| {
+                    b.begin(directives::AccLoop).with(clauses::Vector(None)).each(0, 9, |b, i| {
+                        b.begin(directives::AccAtomic).write(part, i);
+                    });
+                });
+            });
+        },
+        "acc.data copy(%x) {
+           acc.parallel num_gangs(4) async(1) reduction(add i64 %x -> %a) {
+             acc.loop %i: i64 = 0 to 9 vector {
+               acc.atomic i64, %a write %i
+               yield
+             }
+             terminator
+           }
+           terminator
+         }",
+    );
+}
+
+#[test]
+fn sections_nest() {
+    assert_builds(
+        |b, x| {
+            let mut sections = b.begin(directives::Sections);
+            let last = sections.lastprivate(x);
+            sections.body(|b| b.begin(directives::Section).body(|b| b.set(last, 1)));
+        },
+        "omp.sections lastprivate(i64 %x -> %a) {
+           omp.section {
+             store i64 1, %a
+             terminator
+           }
+           terminator
+         }",
+    );
+}
+
+#[test]
 fn allocated_variables_last_for_the_body() {
     assert_builds(
         |b, _| {

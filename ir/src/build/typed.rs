@@ -61,13 +61,14 @@ macro_rules! typed_clauses {
     ($($(#[$doc:meta])* $name:ident $(($binding:ident: $payload:ty))?;)*) => {
         /// The clauses, for [`Pending::with`](crate::Pending::with).
         ///
-        /// Each holds its payload, or a shorter form that [`IntoPayload`](crate::IntoPayload) lists.
+        /// Each holds its payload, or a shorter form from [`IntoPayload`](crate::IntoPayload).
         pub mod clauses {
             $(
                 $(#[$doc])*
                 #[derive(Clone, Copy, Debug)]
                 pub struct $name $(<P = ()>(
-                    #[doc = concat!("The ", stringify!($binding), ": `", stringify!($payload), "`.")]
+                    #[doc = concat!("The ", stringify!($binding), ":")]
+                    #[doc = concat!("`", stringify!($payload), "`.")]
                     pub P
                 ))?;
             )*
