@@ -10,8 +10,10 @@ use crate::error::{Error, Result};
 use crate::importer::Importer;
 use crate::syntax::{Attr, Operation};
 
-/// The most members that an initialiser may spell out by changing a uniform aggregate.
-const MAX_MEMBERS: u64 = 1 << 24;
+/// One insertion into a uniform array spells out all of it. This many members may arise that way
+/// in one file, on top of [`MEMBERS_PER_NAME`] for each of its values.
+const SPARE_MEMBERS: u64 = 1 << 23;
+const MEMBERS_PER_NAME: u64 = 16;
 
 /// A value that takes the place of the member at a path.
 type Insertion = (Vec<u32>, Value);
@@ -156,11 +158,13 @@ impl<'a> Importer<'a> {
             return Ok(base);
         }
         let ty = self.module.ty(base);
-        if self.module.member(ty, MAX_MEMBERS).is_some() {
-            let message = format!("an initialiser lists more than {MAX_MEMBERS} members");
+        let allowed = SPARE_MEMBERS + MEMBERS_PER_NAME * self.file.names.len() as u64;
+        if self.module.member(ty, allowed.saturating_sub(self.listed_members)).is_some() {
+            let message = format!("the initialisers list more than {allowed} members");
             return Err(Error::new(Code::Limit, op.name, message));
         }
         let mut members: Vec<_> = (0..).map_while(|index| self.member_of(base, index)).collect();
+        self.listed_members += members.len() as u64;
         insertions.sort_by_key(|(path, _)| path[depth]);
         for group in insertions.chunk_by_mut(|a, b| a.0[depth] == b.0[depth]) {
             let member = members.get_mut(group[0].0[depth] as usize);

@@ -54,6 +54,12 @@ impl Error {
         self
     }
 
+    /// Points at `text` instead.
+    pub fn pointing_at(mut self, text: &str) -> Self {
+        self.0.address = text.as_ptr().addr();
+        self
+    }
+
     /// Gives the error the location of an operation, unless one inside has done so.
     pub fn within(mut self, location: Location) -> Self {
         self.0.diagnostic.location.get_or_insert(location);

@@ -23,6 +23,8 @@ pub struct Importer<'a> {
     labels: FxHashMap<&'a str, Block>,
     pub types: FxHashMap<&'a str, Type>,
     pub locations: FxHashMap<&'a str, Option<Loc>>,
+    /// How many members initialisers have been given so far.
+    pub listed_members: u64,
     pub symbols: Symbols<'a>,
     pub temporaries: Temporaries,
     pub facts: llvm::Facts<'a>,
@@ -58,6 +60,7 @@ impl<'a> Importer<'a> {
             labels: FxHashMap::default(),
             types: FxHashMap::default(),
             locations: FxHashMap::default(),
+            listed_members: 0,
             symbols: Symbols::default(),
             temporaries: Temporaries::default(),
             facts: llvm::Facts::default(),
@@ -94,7 +97,7 @@ impl<'a> Importer<'a> {
         if self.result_type(op)? != self.ty(value) {
             return Err(op.malformed(&format!("does not give `{}` here", op.result_type)));
         }
-        self.bind(name, value)
+        self.bind(name, value).map_err(|error| error.pointing_at(op.name))
     }
 
     /// Brings `name` into scope.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use omplower_ir::{Code, Definition, Module, Symbol, Target};
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, excerpt};
 use crate::ignored::is_ignored_operation;
 use crate::importer::{Importer, unknown};
 use crate::syntax::{Attr, Operation};
@@ -69,7 +69,8 @@ impl<'a> Importer<'a> {
     /// The operation that defines the symbol to which `reference` refers.
     pub fn definer(&self, reference: Attr<'a>) -> Result<&'a Operation<'a>> {
         let found = self.symbols.get(&reference.symbol()?).copied();
-        found.ok_or_else(|| reference.expected("a symbol of this module"))
+        let message = || format!("`{}` is not defined", excerpt(reference.text()));
+        found.ok_or_else(|| Error::new(Code::UndefinedName, reference.text(), message()))
     }
 
     /// The function or global to which `reference` refers.
@@ -83,7 +84,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Converts the declaration `op` on the first use of its `symbol`: most of flang's have none.
-    pub fn use_symbol(&mut self, symbol: Symbol, op: &'a Operation<'a>) -> Result<()> {
+    fn use_symbol(&mut self, symbol: Symbol, op: &'a Operation<'a>) -> Result<()> {
         match self.module[symbol].definition {
             Definition::Missing if is_declaration(op) => {
                 self.consume(op, |this| this.definition(op))?
@@ -95,6 +96,17 @@ impl<'a> Importer<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// A symbol that conversion itself needs. Unless the input has it too, `declare` describes it.
+    pub fn external(&mut self, name: &str, declare: impl FnOnce() -> Definition) -> Result<Symbol> {
+        let symbol = self.module.symbol(name);
+        if let Some(&op) = self.symbols.get(name) {
+            self.use_symbol(symbol, op)?;
+        } else if let Definition::Missing = self.module[symbol].definition {
+            self.module.define(symbol, self.cursor.loc, declare());
+        }
+        Ok(symbol)
     }
 
     /// The symbol that `op` defines.

@@ -18,6 +18,7 @@ impl<'a> Importer<'a> {
         let (callee, declared) = match op.get("callee") {
             Some(reference) => {
                 let symbol = self.symbol(reference)?;
+                self.adapt_to_library(&reference.symbol()?, &mut args)?;
                 let function = self.module.function(symbol);
                 let function = function.ok_or_else(|| reference.expected("a function"))?;
                 let declared = function.signature.clone();

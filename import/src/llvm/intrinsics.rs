@@ -99,17 +99,12 @@ impl<'a> Importer<'a> {
             let suffix = ty.and_then(|ty| mangle(&self.module, ty)).ok_or_else(unsupported)?;
             mangled = format!("{mangled}.{suffix}");
         }
-        let symbol = self.module.symbol(&mangled);
-        if let Some(&declaration) = self.symbols.get(&*mangled) {
-            // flang declares some intrinsics as functions, too.
-            self.use_symbol(symbol, declaration)?;
-        } else if self.module.function(symbol).is_none() {
+        let symbol = self.external(&mangled, || {
             let memory = is_pure.then_some(MemoryEffects::NONE);
             let mut flags = FunctionFlags::NOUNWIND | FunctionFlags::NOSYNC;
             flags.set(FunctionFlags::WILLRETURN, is_pure);
-            let function = Function { signature, flags, memory, ..Function::default() };
-            self.module.define(symbol, self.cursor.loc, Definition::Function(function));
-        }
+            Definition::Function(Function { signature, flags, memory, ..Function::default() })
+        })?;
         let flags = self.flags(op)?;
         Ok(Op::Call(Box::new(Call {
             flags: result.map(|ty| self.flags_for(ty, flags)).unwrap_or_default(),

@@ -5,6 +5,7 @@ mod canonical;
 mod clauses;
 mod groups;
 mod lastprivate;
+mod library;
 mod loops;
 mod operators;
 mod recipes;

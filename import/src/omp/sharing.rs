@@ -88,7 +88,10 @@ impl<'a> Importer<'a> {
             });
             let element = array.as_ref().and_then(|array| self.opaque_element(array));
             let (mut binding, inside) = match array.zip(element) {
-                Some((array, element)) => self.bind_array(array, element, allocators),
+                Some((array, element)) => {
+                    let length = self.constant_count(&array);
+                    self.bind_array(array, element, length, allocators)
+                }
                 None => {
                     let storage = self.storage(privatizer.method);
                     self.bind_variable(outside, storage, allocators)
@@ -167,7 +170,10 @@ impl<'a> Importer<'a> {
         };
         let (operator, (binding, inside)) = match (reducer.builtin, array) {
             (Some((operator, element)), Some(array)) => {
-                (Some(operator), self.bind_array(array, element, allocators))
+                // Tasks and their group must agree, and only some of them may know the length.
+                let length =
+                    self.constant_count(&array).filter(|_| !joins_tasks || rank == Some(0));
+                (Some(operator), self.bind_array(array, element, length, allocators))
             }
             (Some((operator, ty)), None) if rank.is_none() => {
                 (Some(operator), self.bind_variable(outside, Storage::Type(ty), allocators))
@@ -209,16 +215,17 @@ impl<'a> Importer<'a> {
         (binding, spilled.map_or(Inside::Value(slot), |ty| Inside::Spilled { ty, slot }))
     }
 
-    /// A copy of the data that `array` describes.
+    /// A copy of the data that `array` describes. Without a `length`, the clause gives a count.
     fn bind_array(
         &mut self,
         array: Descriptor,
         element: Type,
+        length: Option<u64>,
         allocators: &mut Allocators,
     ) -> (Binding, Inside) {
-        let mut binding = match self.constant_count(&array) {
-            Some(count) => {
-                let ty = self.module.array_type(element, count);
+        let mut binding = match length {
+            Some(length) => {
+                let ty = self.module.array_type(element, length);
                 self.binding(Variable::plain(ty, array.data()))
             }
             None => {
