@@ -122,6 +122,8 @@ impl Operands<'_> {
                 self.pointer(address).and(self.atomic_type(module.ty(value)))?;
                 if op != RmwOp::Xchg {
                     self.number(value, matches!(op, RmwOp::Fadd | RmwOp::Fsub))?;
+                    // Clang 16 crashes on it, on x86-64.
+                    self.is(value, module.ty(value) != Type::F128, "a float of at most 64 bits")?;
                 }
                 Some(module.ty(value))
             }
@@ -183,7 +185,7 @@ impl Operands<'_> {
 
     pub fn arguments(self, args: &[Value], types: impl ExactSizeIterator<Item = Type>) -> Check {
         let (given, needed) = (args.len(), types.len());
-        require!(given == needed, ArgumentCount, "{given} given for {needed} parameter(s)");
+        require!(given == needed, ArgumentCount, "expected {needed} argument(s), not {given}");
         args.iter().zip(types).try_for_each(|(&arg, ty)| self.has_type(arg, ty))
     }
 
