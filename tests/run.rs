@@ -7,6 +7,8 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `env: NAME=VALUE` | Set when it runs |
+//! | `each: NAME=VALUE VALUE...` | It runs once for each value |
+//! | `link: PATH` | Another source to build it with, relative to its own folder |
 //! | `expect: TEXT` | Must be on its standard output or standard error |
 //! | `exit: N`, `exit: failure` | Its exit status, if that is not 0 |
 //! | `flags: FLAG...` | More arguments for the compiler |
@@ -122,6 +124,7 @@ impl Program {
         compiler.current_dir(folder).arg(if self.is_fortran { "fc" } else { "build" });
         compiler.args(&self.flags).arg(&self.path).arg("-o").arg(&output);
         compiler.args(Some(self.path.with_extension("c")).filter(|c| c.exists()));
+        compiler.args(self.settings("link").map(|other| self.path.with_file_name(other)));
         match mode {
             Mode::Native(level) => {
                 succeed(compiler.arg(level))?;
@@ -163,10 +166,19 @@ impl Program {
     }
 
     fn run(&self, mut command: Command, thread_counts: &[u32]) -> Outcome {
+        let Some((name, values)) = self.settings("each").find_map(|each| each.split_once('='))
+        else {
+            return self.run_on_threads(&mut command, thread_counts);
+        };
+        let mut values = values.split_whitespace();
+        values.try_for_each(|value| self.run_on_threads(command.env(name, value), thread_counts))
+    }
+
+    fn run_on_threads(&self, command: &mut Command, thread_counts: &[u32]) -> Outcome {
         for threads in thread_counts {
             command.env("OMP_WAIT_POLICY", "passive").env("OMP_NUM_THREADS", threads.to_string());
             command.envs(self.settings("env").filter_map(|setting| setting.split_once('=')));
-            let ran = support::run(&mut command)?;
+            let ran = support::run(command)?;
             let ran = match self.settings("exit").next() {
                 Some("failure") => ran.require(|it| !it.status.success(), "a failure")?,
                 Some(code) => ran.exits(code.parse()?)?,
