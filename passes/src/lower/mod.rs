@@ -79,6 +79,8 @@ struct Shared {
     watched: FxHashMap<Value, Value>,
     /// How many loops around the cursor get their chunks from the runtime's dispatcher.
     open_dispatches: u32,
+    /// Whether an `omp.teams` is around the cursor.
+    in_league: bool,
     access_groups: u32,
 }
 

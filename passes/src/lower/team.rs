@@ -35,7 +35,14 @@ impl Lowerer<'_> {
             return self.run_as_initial_thread(&microtask);
         }
 
-        let (threads, policy) = (clauses.take(key::NumThreads), clauses.take(key::ProcBind));
+        let (mut threads, policy) = (clauses.take(key::NumThreads), clauses.take(key::ProcBind));
+        // In a region that it has serialised, libomp loses track of the team's place in its league.
+        if self.shared.in_league
+            && let Some(condition) = clauses.take(key::If)
+        {
+            let wanted = threads.unwrap_or_else(|| self.int(Type::I32, 0));
+            threads = Some(self.select(condition, wanted, 1));
+        }
         let fork = |this: &mut Self| {
             if let Some(threads) = threads {
                 this.runtime(abi::PUSH_NUM_THREADS, args![threads]);
@@ -56,9 +63,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn teams(&mut self, clauses: &mut Clauses, body: Region) {
+        let outside = std::mem::replace(&mut self.shared.in_league, true);
         let microtask = self.microtask("teams", |this| {
             this.with_copies(clauses, Among::Anyone, |this| this.inline(body));
         });
+        self.shared.in_league = outside;
         let default = self.int(Type::I32, 0);
         let mut range = match clauses.take(key::NumTeams) {
             Some(NumTeams { count, upper }) => [count, upper.unwrap_or(count)],
