@@ -62,8 +62,11 @@ fn standard_input_takes_either_format(folder: &Folder) -> Outcome {
 
 fn line_ends_and_marks_change_nothing(folder: &Folder) -> Outcome {
     for text in [PI, MLIR] {
-        let varied = format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-        assert_eq!(folder.pipe(&varied, "-")?.exits(0)?.stdout, folder.pipe(text, "-")?.stdout);
+        let expected = folder.pipe(text, "- --emit ir")?.exits(0)?.stdout;
+        for end in ["\r\n", "\r"] {
+            let varied = format!("\u{feff}// A comment\n{}", text.trim_end()).replace('\n', end);
+            assert_eq!(folder.pipe(&varied, "- --emit ir")?.exits(0)?.stdout, expected);
+        }
     }
     Ok(())
 }
@@ -106,6 +109,7 @@ fn errors_show_their_place(folder: &Folder) -> Outcome {
     folder.run("type.omp")?.exits(1)?.says("type.omp:2:")?.says("i64")?;
     folder.write("op.mlir", MLIR.replace("omp.barrier", "omp.novelty"))?;
     folder.run("op.mlir")?.exits(1)?.says("op.mlir:3:")?.says("omp.novelty")?;
+    folder.pipe(&MLIR.replace(" : ", "\u{a0}: "), "-")?.exits(1)?.says("found `\\u{a0}")?;
     Ok(())
 }
 

@@ -286,7 +286,9 @@ impl<'a> Parser<'a> {
                     self.rest = &self.rest[1..];
                     (self.line, self.line_start) = (self.line + 1, self.rest.len());
                 }
-                [b'/', b'/', ..] => self.rest = self.rest.trim_start_matches(|c| c != '\n'),
+                [b'/', b'/', ..] => {
+                    self.rest = self.rest.trim_start_matches(|c| !matches!(c, '\n' | '\r'))
+                }
                 [byte, ..] => return Some(byte),
                 [] => return None,
             }
@@ -302,7 +304,7 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn expected(&self, what: &str) -> Error {
-        let found = match excerpt(self.rest).split_whitespace().next() {
+        let found = match excerpt(self.rest).split_ascii_whitespace().next() {
             Some(word) => format!("`{}`", word.escape_debug()),
             None => "the end of the file".to_owned(),
         };

@@ -72,7 +72,7 @@ fn scan(text: &str) -> (Option<Kind>, usize) {
         [] => (Kind::End, 0),
         [b'\n', ..] => return (None, 1),
         [b' ' | b'\t' | b'\r', ..] => return (None, run(1, |c| matches!(c, ' ' | '\t' | '\r'))),
-        [b'/', b'/', ..] => return (None, run(2, |c| c != '\n')),
+        [b'/', b'/', ..] => return (None, run(2, |c| !matches!(c, '\n' | '\r'))),
         [b'%', ..] => name(Kind::Local),
         [b'@', ..] => name(Kind::Symbol),
         [b'^', ..] => name(Kind::Label),

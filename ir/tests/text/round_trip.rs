@@ -16,6 +16,7 @@ fn encodings_of_blank_space_change_nothing() {
         EVERYTHING.replace("  ", "\t"),
         EVERYTHING.replace('\n', " "),
         EVERYTHING.replace('\n', " // \"é\n"),
+        EVERYTHING.replace('\n', " // only a carriage return\r"),
         format!("\u{feff}{}", EVERYTHING.trim_end()),
     ] {
         assert_eq!(parse(&variant).to_string(), EVERYTHING);

@@ -60,7 +60,8 @@ impl Format {
 
     /// MLIR starts with an alias or an operation, and `.omp` text with one of our keywords.
     fn of_text(text: &str) -> Self {
-        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        let mut lines =
+            text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim_start);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with("//")).unwrap_or("");
         let starts = ["#", "!", "\"", "module", "builtin.", "llvm.", "func."];
         if starts.iter().any(|start| first.starts_with(start)) { Self::Mlir } else { Self::Omp }
