@@ -48,7 +48,7 @@ const FIXED_FORM: &str = "C     Fixed form, with a continuation line.
 ";
 const MAKEFILE: &str = "FFLAGS = -fopenmp -O3 -g -Jmodules -Iinclude -DOFFSET=2
 program: main.o counting.o libmost.a
-\t$(FC) $(FFLAGS) main.o counting.o -L. -lmost -o $@
+\t$(FC) -fopenmp main.o counting.o -L. -lmost -o $@
 main.o: counting.o
 libmost.a: most.o
 \t$(AR) rc $@ $^

@@ -19,7 +19,7 @@ pub fn run(job: &Job, target: &Target, args: &Args, scratch: &Path) -> Result {
         command.args(search.link(&ARCHER, None)?);
     }
     for arg in &job.args {
-        if arg == "-lomp" {
+        if arg == "-lomp" && !job.has("-static") {
             command.args(args.libraries.libomp(&search)?).args(libraries::libatomic(target));
         } else if arg == "-lflang_rt.runtime" {
             command.args(args.libraries.flang_rt(&search)?);
