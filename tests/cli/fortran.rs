@@ -189,6 +189,9 @@ fn only_the_front_ends_messages_show(folder: &Folder) -> Outcome {
     assert_eq!(ran.stderr.matches("still incomplete").count(), 1, "{ran}");
     ran.require(|it| !it.stderr.contains("error"), "no error")?;
     assert_eq!(folder.execute("a.out")?, SUM_LINE);
+
+    folder.write("scalar.f90", "!$omp simd\ndo i = 1, 99\ncall other()\nend do\nend\n")?;
+    folder.run("fc -fopenmp -O2 -c scalar.f90")?.exits(0)?.quietly()?;
     Ok(())
 }
 

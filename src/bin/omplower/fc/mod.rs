@@ -8,7 +8,7 @@ mod front_end;
 mod link;
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
@@ -85,5 +85,18 @@ fn compile(fortran: &Compilation, args: &Args, folder: &Path, reporter: &mut Rep
         clang.args(fortran.optimises().then_some("-O1"));
         tools::run(clang.arg(&assembly).arg("-o").arg(&assembly))?;
     }
-    tools::run(&mut fortran.back_end(assembly).command())
+    run_back_end(&fortran.back_end(assembly), &folder.join("back-end-messages"))
+}
+
+/// A loop hint is only a request, yet LLVM warns, with no place and no flag to stop it, of each
+/// that it has not met.
+fn run_back_end(compilation: &Compilation, log: &Path) -> Result {
+    let outcome = tools::run(compilation.command().stderr(File::create(log).cannot("write", log)?));
+    let messages = fs::read(log).cannot("read", log)?;
+    for line in String::from_utf8_lossy(&messages).split_inclusive('\n') {
+        if !line.contains("unable to perform the requested transformation") {
+            report::relay(line.as_bytes());
+        }
+    }
+    outcome
 }
