@@ -1,9 +1,10 @@
 //! A stack of wrappers around an `omp.loop_nest`, which becomes one loop with levels.
 
 use omplower_ir::{
-    Bound, Build, Clause, ClauseKind, Def, Dimension, Directive, Level, Loop, Op, Type, Walk, key,
+    Bind, Bound, Build, Clause, ClauseKind, Def, Dimension, Directive, Inst, Level, Loop, Op, Type,
+    Walk, key,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clauses::Header;
 use crate::error::Result;
@@ -54,6 +55,7 @@ impl<'a> Importer<'a> {
         })?;
 
         let mut nest = Box::new(Loop { dimensions, levels, body, scan: None });
+        self.restore_generic_loop(&mut nest);
         self.rebind_linears(&mut nest);
         let final_indices = self.recover_lastprivate(&mut nest);
         if let Some((kind, second_half)) = std::mem::replace(&mut self.omp.scan, outer_scan) {
@@ -84,17 +86,14 @@ impl<'a> Importer<'a> {
         let sizes = op.get("tile_sizes").into_iter().flat_map(Attr::items);
         let sizes: Vec<_> =
             sizes.map(|it| Ok(self.int(Type::I64, it.int()?))).collect::<Result<_>>()?;
-        for level in levels.iter_mut() {
-            if collapse < depth || !sizes.is_empty() {
-                level.clauses.push(Clause::Collapse(collapse));
+        for clause in levels.iter_mut().flat_map(|level| level.clauses.iter_mut()) {
+            // flang leaves the other loops of an `ordered(n)` in the body, and nothing waits on them.
+            if let Clause::Ordered(Some(ordered)) = clause {
+                *ordered = depth.min(*ordered);
             }
-            for clause in level.clauses.iter_mut() {
-                // flang leaves the other loops of an `ordered(n)` in the body, and nothing can
-                // wait on them.
-                if let Clause::Ordered(Some(ordered)) = clause {
-                    *ordered = depth.min(*ordered);
-                }
-            }
+        }
+        if collapse < depth || !sizes.is_empty() {
+            levels[0].clauses.push(Clause::Collapse(collapse));
         }
         if !sizes.is_empty() {
             levels[0].clauses.push(Clause::Tile(sizes));
@@ -102,8 +101,26 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
+    /// flang turns a `loop` that binds to a thread into a `simd`, even around a `parallel`, which
+    /// only the former may hold.
+    fn restore_generic_loop(&self, nest: &mut Loop) {
+        let forks = |&inst: &Inst| matches!(&self.module[inst].op, Op::Construct(inner) if inner.directive == Directive::Parallel);
+        if let [level @ Level { directive: Directive::Simd, .. }] = &mut nest.levels[..]
+            && self.module.nested_insts(nest.body).iter().any(forks)
+        {
+            level.directive = Directive::Loop;
+            level.clauses.push(Clause::Bind(Bind::Thread));
+        }
+    }
+
     /// Makes the body use the copies of linear variables.
     fn rebind_linears(&mut self, nest: &mut Loop) {
+        // A linear loop variable is private too, and the body keeps it up to date.
+        for Level { clauses, .. } in &mut nest.levels {
+            let private: FxHashSet<_> =
+                clauses.all(key::Private).map(|it| it.original.address).collect();
+            clauses.retain(|clause| !matches!(clause, Clause::Linear(it) if private.contains(&it.binding.original.address)));
+        }
         // flang puts `linear` on the `simd` of a `do simd`, yet it counts the whole loop.
         if let [.., outer, simd] = &mut nest.levels[..]
             && outer.directive == Directive::For

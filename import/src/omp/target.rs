@@ -1,7 +1,8 @@
 //! Maps, and the other ways in which values enter the region of a device construct.
 
 use omplower_ir::{
-    Alias, Clause, ClauseKind, Code, Directive, Map, MapKind, MapModifiers, Type, Value, Variable,
+    Alias, Clause, ClauseKind, Code, Directive, Map, MapKind, MapModifiers, Type, TypeData, Value,
+    Variable,
 };
 use rustc_hash::FxHashSet;
 
@@ -46,18 +47,21 @@ impl MapInfo {
 impl<'a> Importer<'a> {
     /// Notes how a variable is mapped, and gives its address.
     pub(super) fn map_info(&mut self, op: &Operation<'a>) -> Result<Value> {
-        let ([&[variable], _data_field, members, _bounds], Some(result)) =
+        let ([&[variable], _data_field, members, bounds], Some(result)) =
             (op.exact_groups()?, op.result)
         else {
             return Err(op.malformed("takes one variable, and has a result"));
         };
+        let ty = self.type_attribute(op, "var_type")?;
+        // flang asks for a copy of a character variable too, which OpenMP does not count as scalar.
+        let is_scalar = bounds.is_empty() && !matches!(self.module[ty], TypeData::Array { .. });
         let mut info = MapInfo {
-            ty: self.type_attribute(op, "var_type")?,
+            ty,
             modifiers: MapModifiers::empty(),
             to: false,
             from: false,
             delete: false,
-            by_copy: op.require("map_capture_type")?.word() == "ByCopy",
+            by_copy: op.require("map_capture_type")?.word() == "ByCopy" && is_scalar,
             is_member: false,
         };
         let flags = op.require("map_type")?;

@@ -110,6 +110,7 @@ impl<'a> Region<'a> {
 
 impl<'a> Operation<'a> {
     /// Consumes the property or attribute `key`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<Attr<'a>> {
         let entry = self.entries.iter().find(|entry| entry.key == key)?;
         entry.consumed.set(true);

@@ -11,6 +11,9 @@ use super::scan::{self, Until};
 use super::{Argument, Attr, Block, Entry, File, Name, Operation, Region};
 use crate::error::{Error, Result, excerpt};
 
+/// About the fewest bytes in which an operation can define a value.
+const SHORTEST_OPERATION: usize = 40;
+
 /// Parses alias definitions around one top-level operation.
 pub fn parse<'a>(source: &'a str, arena: &'a Bump) -> Result<File<'a>> {
     let mut parser = Parser {
@@ -20,6 +23,7 @@ pub fn parse<'a>(source: &'a str, arena: &'a Bump) -> Result<File<'a>> {
         depth: 0,
         arena,
         names: Vec::new(),
+        by_number: vec![None; source.len() / SHORTEST_OPERATION],
         by_spelling: FxHashMap::default(),
         operands: Vec::new(),
         entries: Vec::new(),
@@ -43,7 +47,9 @@ struct Parser<'a> {
     depth: usize,
     arena: &'a Bump,
     names: Vec<&'a str>,
-    by_spelling: FxHashMap<&'a str, Name>,
+    /// Nearly all names are small numbers, which need no hashing.
+    by_number: Vec<Option<Name>>,
+    by_spelling: FxHashMap<&'a str, Option<Name>>,
     // Stacks on which lists grow until their length is known, and they move to the arena.
     operands: Vec<Name>,
     entries: Vec<Entry<'a>>,
@@ -203,7 +209,12 @@ impl<'a> Parser<'a> {
             return Err(self.expected("a value"));
         }
         let spelling = self.word(1);
-        Ok(*self.by_spelling.entry(spelling).or_insert_with(|| {
+        let number = spelling[1..].parse::<usize>().ok().filter(|_| !spelling.starts_with("%0"));
+        let known = match number.and_then(|number| self.by_number.get_mut(number)) {
+            Some(known) => known,
+            None => self.by_spelling.entry(spelling).or_default(),
+        };
+        Ok(*known.get_or_insert_with(|| {
             self.names.push(spelling);
             Name(self.names.len() as u32 - 1)
         }))
@@ -214,6 +225,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them, and then `close`.
+    #[inline(always)]
     fn separated(
         &mut self,
         close: &str,
@@ -265,32 +277,42 @@ impl<'a> Parser<'a> {
         self.advance(sigil + length)
     }
 
-    #[inline]
+    // Inlined so that each token is compared as a constant.
+    #[inline(always)]
     fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, token: &str) -> bool {
         self.peek();
         self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
     /// Skips white space and comments, and gives the next byte.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
+        let starts_token = |byte: u8| byte > b' ' && byte != b'/';
+        match *self.rest.as_bytes() {
+            [byte, ..] if starts_token(byte) => return Some(byte),
+            [b' ', byte, ..] if starts_token(byte) => self.rest = &self.rest[1..],
+            _ => self.skip_trivia(),
+        }
+        self.rest.bytes().next()
+    }
+
+    fn skip_trivia(&mut self) {
         loop {
-            match *self.rest.as_bytes() {
-                [b' ' | b'\t' | b'\r', ..] => self.rest = &self.rest[1..],
-                [b'\n', ..] => {
-                    self.rest = &self.rest[1..];
-                    (self.line, self.line_start) = (self.line + 1, self.rest.len());
-                }
-                [b'/', b'/', ..] => {
-                    self.rest = self.rest.trim_start_matches(|c| !matches!(c, '\n' | '\r'))
-                }
-                [byte, ..] => return Some(byte),
-                [] => return None,
+            self.advance(
+                self.rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count(),
+            );
+            if let Some(next_line) = self.rest.strip_prefix('\n') {
+                (self.rest, self.line, self.line_start) =
+                    (next_line, self.line + 1, next_line.len());
+            } else if self.rest.starts_with("//") {
+                self.advance(self.rest.find(['\n', '\r']).unwrap_or(self.rest.len()));
+            } else {
+                return;
             }
         }
     }
@@ -300,6 +322,11 @@ impl<'a> Parser<'a> {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
         taken
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Error {
+        self.expected(&format!("`{token}`"))
     }
 
     #[cold]

@@ -1,0 +1,31 @@
+! The compiler's temporaries and a block's variables belong to one iteration of a taskloop.
+program p
+  implicit none
+  integer :: i, j, out(400)
+  !$omp parallel
+  !$omp single
+  !$omp taskloop grainsize(1)
+  do i = 1, 400
+    block
+      integer :: total
+      total = 0
+      do j = 1, 300
+        total = total + slowly(i + 1)
+      end do
+      out(i) = total
+    end block
+  end do
+  !$omp end single
+  !$omp end parallel
+  if (any(out /= [(300 * (i + 1), i = 1, 400)])) error stop 1
+  print '(a)', 'ok'
+contains
+  integer function slowly(n)
+    integer, volatile :: spin
+    integer :: n, k
+    do k = 1, 100
+      spin = k
+    end do
+    slowly = n
+  end function
+end program
