@@ -19,18 +19,37 @@ use super::compilation::Compilation;
 use crate::report::{self, Context};
 use crate::{Result, tools};
 
-const MLIR_OPTIONS: [&str; 3] = [
-    "--mlir-print-op-generic",
-    "--mlir-print-debuginfo",
-    // Without this, flang refuses `firstprivate` on `target`.
-    "--enable-delayed-privatization-staging",
-];
+const MLIR_OPTIONS: [&str; 2] = ["--mlir-print-op-generic", "--mlir-print-debuginfo"];
+
+/// Lets flang copy variables for a `target`. It then also copies character variables that OpenMP
+/// maps, and writes to them are lost, so only a file that is refused without it gets it.
+const TARGET_COPIES: &str = "--enable-delayed-privatization-staging";
+
+/// How flang's refusal starts.
+const NOT_IMPLEMENTED: &str = "not yet implemented";
 
 /// flang writes the file even when its own passes have failed. It says this first.
 const PASSES_FAILED: &str = "Lowering to LLVM IR failed";
 
 /// Runs the front end with `folder` for its files, and shows its diagnostics.
 pub fn mlir(compilation: &Compilation, folder: &Path) -> Result<Vec<u8>> {
+    let mut messages = Vec::new();
+    let mut mlir = run(compilation, folder, None, &mut messages);
+    if mlir.is_err() && String::from_utf8_lossy(&messages).contains(NOT_IMPLEMENTED) {
+        let folder = folder.join("again");
+        fs::create_dir(&folder).cannot("create", &folder)?;
+        mlir = run(compilation, &folder, Some(TARGET_COPIES), &mut messages);
+    }
+    report::relay(&messages);
+    mlir
+}
+
+fn run(
+    compilation: &Compilation,
+    folder: &Path,
+    option: Option<&str>,
+    messages: &mut Vec<u8>,
+) -> Result<Vec<u8>> {
     let mut name = compilation.input.file_stem().unwrap_or_default().to_owned();
     name.push("-llvmir.mlir");
     let pipe = FullPipe::new(folder.join(name)).cannot("make a pipe in", folder)?;
@@ -38,21 +57,20 @@ pub fn mlir(compilation: &Compilation, folder: &Path) -> Result<Vec<u8>> {
 
     let mut command = compilation.with_action("-emit-llvm").command();
     command.arg("-save-temps=obj").arg("-o").arg(folder.join("unused.ll"));
-    command.args(MLIR_OPTIONS.into_iter().flat_map(|option| ["-mmlir", option]));
+    command.args(MLIR_OPTIONS.into_iter().chain(option).flat_map(|option| ["-mmlir", option]));
     command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
     command.stdout(Stdio::piped()).stderr(File::create(&log).cannot("write", &log)?);
     let mut flang = command.spawn().map_err(|error| tools::failed(&command, error))?;
 
     let opened = pipe.wait_for_writer(&mut flang);
     // flang has exited or waits for the pipe, so these messages are all the front end's.
-    let messages = fs::read(&log).unwrap_or_default();
+    *messages = fs::read(&log).unwrap_or_default();
     let mlir = opened.map(|file| file.and_then(|file| pipe.read(file)));
     let status = flang.kill().and_then(|()| flang.wait());
 
-    report::relay(&messages);
     match mlir {
         None => Err(tools::failed(&command, status.cannot("wait for", command.get_program())?)),
-        Some(_) if String::from_utf8_lossy(&messages).contains(PASSES_FAILED) => {
+        Some(_) if String::from_utf8_lossy(messages).contains(PASSES_FAILED) => {
             Err(tools::failed(&command, "in its own passes"))
         }
         Some(mlir) => mlir.cannot("read", &pipe.path),
