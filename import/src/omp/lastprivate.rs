@@ -12,7 +12,7 @@
 
 use omplower_ir::{
     BinaryOp, Block, Bound, Build, BulkOp, CastOp, Clause, Dimension, Inst, IntPredicate,
-    Lastprivate, Level, Loop, Op, Storage, Type, Value, ValueDef,
+    Lastprivate, Level, Loop, Op, Storage, Type, Value, ValueDef, Variable,
 };
 
 use crate::importer::Importer;
@@ -139,12 +139,10 @@ impl Importer<'_> {
         }
     }
 
-    /// The dimension of which `value` is `next`, perhaps cut down to the variable's width.
-    fn advanced(&self, tail: &Tail, mut value: Value) -> Option<usize> {
-        if let Op::Cast { op: CastOp::Trunc, value: wide, .. } = *self.module.defining_op(value)? {
-            value = wide;
-        }
-        tail.advances.iter().position(|&advance| self.module[advance].result == Some(value))
+    /// The dimension of which `value` is `next`.
+    fn advanced(&self, tail: &Tail, value: Value) -> Option<usize> {
+        let next = Some(self.untruncated(value));
+        tail.advances.iter().position(|&advance| self.module[advance].result == next)
     }
 
     /// What the tail does, if it only stores loop variables and copies bytes, and ends the body.
@@ -180,34 +178,58 @@ impl Importer<'_> {
         ends_body.then_some((indices, copies))
     }
 
-    /// `levels` with each copy made lastprivate, at every level that it passes through.
+    /// `levels` with a clause in place of each assignment.
     fn with_lastprivates(&self, levels: &[Level], copies: &[CopyOut]) -> Option<Vec<Level>> {
         let mut levels = levels.to_vec();
         for &CopyOut { copy, original, bytes } in copies {
-            let mut reached = copy;
-            for level in levels.iter_mut().rev() {
-                let makes =
-                    |clause: &&mut Clause| clause.binding().is_some_and(|it| it.copy.0 == reached);
-                let Some(clause) = level.clauses.iter_mut().find(makes) else { continue };
-                let (first, binding) = match *clause {
-                    Clause::Private(binding) => (false, binding),
-                    Clause::Firstprivate(binding) => (true, binding),
-                    _ => return None,
-                };
-                match binding.original.storage {
-                    Storage::Type(ty)
-                        if binding.original.count.is_none()
-                            && self.module.layout(ty).size == bytes => {}
-                    _ => return None,
-                }
-                *clause = Clause::Lastprivate(Lastprivate { first, conditional: false, binding });
-                reached = binding.original.address;
-            }
-            if reached != original {
+            let Lastprivate { first, binding, .. } = make_last(&mut levels, copy)?;
+            let Variable { storage: Storage::Type(ty), count: None, address } =
+                &mut binding.original
+            else {
+                return None;
+            };
+            // In `distribute parallel do`, a copy of the team's stands between the two.
+            let is_visible =
+                self.module.defining_op(original).is_none_or(|op| matches!(op, Op::Alloca { .. }));
+            if self.module.layout(*ty).size != bytes
+                || *address != original && (*first || !is_visible)
+            {
                 return None;
             }
+            *address = original;
         }
         Some(levels)
+    }
+
+    /// Makes the linear loop variables whose copies these are lastprivate, which comes to the same.
+    pub(super) fn keep_last_indices(&self, nest: &mut Loop, copies: &[Value]) -> Vec<FinalIndex> {
+        let entry = &self.module[self.module.entry(nest.body)].insts;
+        let index_stored_to = |copy| {
+            entry.iter().find_map(|&inst| match self.module[inst].op {
+                Op::Store { value, address, .. } if address == copy => Some(FinalIndex {
+                    dimension: self.dimension_of(nest, value)?,
+                    ty: self.ty(value),
+                    address,
+                }),
+                _ => None,
+            })
+        };
+        let mut indices: Vec<_> = copies.iter().copied().filter_map(index_stored_to).collect();
+        indices.retain(|index| make_last(&mut nest.levels, index.address).is_some());
+        indices
+    }
+
+    /// The dimension whose index `value` is.
+    pub(super) fn dimension_of(&self, nest: &Loop, value: Value) -> Option<usize> {
+        nest.dimensions.iter().position(|dimension| dimension.index.0 == self.untruncated(value))
+    }
+
+    /// Indices are as wide as the widest loop variable, and are cut down for the others.
+    fn untruncated(&self, value: Value) -> Value {
+        match self.module.defining_op(value) {
+            Some(&Op::Cast { op: CastOp::Trunc, value: wide, .. }) => wide,
+            _ => value,
+        }
     }
 
     fn step_of(&mut self, dimension: &Dimension) -> Value {
@@ -225,4 +247,23 @@ impl Importer<'_> {
         let stride = self.select(falls, negated, step);
         self.icmp(IntPredicate::Ult, left, stride)
     }
+}
+
+/// Makes the private `copy` lastprivate, and likewise any copy of which it is one. Gives the
+/// outermost clause.
+fn make_last(levels: &mut [Level], mut copy: Value) -> Option<&mut Lastprivate> {
+    let mut outermost = None;
+    for level in levels.iter_mut().rev() {
+        let makes_copy =
+            |clause: &&mut Clause| clause.binding().is_some_and(|it| it.copy.0 == copy);
+        let Some(clause) = level.clauses.iter_mut().find(makes_copy) else { continue };
+        let (first, binding) = match *clause {
+            Clause::Private(binding) => (false, binding),
+            Clause::Firstprivate(binding) => (true, binding),
+            _ => return None,
+        };
+        *clause = Clause::Lastprivate(Lastprivate { first, conditional: false, binding });
+        (copy, outermost) = (binding.original.address, Some(clause));
+    }
+    if let Clause::Lastprivate(outermost) = outermost? { Some(outermost) } else { None }
 }

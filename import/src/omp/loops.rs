@@ -1,10 +1,10 @@
 //! A stack of wrappers around an `omp.loop_nest`, which becomes one loop with levels.
 
 use omplower_ir::{
-    Bind, Bound, Build, Clause, ClauseKind, Def, Dimension, Directive, Inst, Level, Loop, Op, Type,
-    Walk, key,
+    Bind, Bound, Build, Clause, ClauseKind, Def, Dimension, Directive, Inst, Level, Linear, Loop,
+    Op, Type, Value, Walk, key,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::clauses::Header;
 use crate::error::Result;
@@ -56,8 +56,10 @@ impl<'a> Importer<'a> {
 
         let mut nest = Box::new(Loop { dimensions, levels, body, scan: None });
         self.restore_generic_loop(&mut nest);
+        let linear_indices = take_linear_indices(&mut nest.levels);
         self.rebind_linears(&mut nest);
-        let final_indices = self.recover_lastprivate(&mut nest);
+        let mut final_indices = self.recover_lastprivate(&mut nest);
+        final_indices.extend(self.keep_last_indices(&mut nest, &linear_indices));
         if let Some((kind, second_half)) = std::mem::replace(&mut self.omp.scan, outer_scan) {
             self.split_phases(op, &mut nest, kind, second_half, prologue)?;
         }
@@ -115,12 +117,6 @@ impl<'a> Importer<'a> {
 
     /// Makes the body use the copies of linear variables.
     fn rebind_linears(&mut self, nest: &mut Loop) {
-        // A linear loop variable is private too, and the body keeps it up to date.
-        for Level { clauses, .. } in &mut nest.levels {
-            let private: FxHashSet<_> =
-                clauses.all(key::Private).map(|it| it.original.address).collect();
-            clauses.retain(|clause| !matches!(clause, Clause::Linear(it) if private.contains(&it.binding.original.address)));
-        }
         // flang puts `linear` on the `simd` of a `do simd`, yet it counts the whole loop.
         if let [.., outer, simd] = &mut nest.levels[..]
             && outer.directive == Directive::For
@@ -136,4 +132,20 @@ impl<'a> Importer<'a> {
             }
         }
     }
+}
+
+/// Removes `linear` from the loop variables, which flang makes private too. Gives their copies.
+fn take_linear_indices(levels: &mut [Level]) -> Vec<Value> {
+    let mut copies = Vec::new();
+    for Level { clauses, .. } in levels {
+        let private: FxHashMap<_, _> =
+            clauses.all(key::Private).map(|it| (it.original.address, it.copy.0)).collect();
+        clauses.retain(|clause| {
+            let Clause::Linear(Linear { binding, .. }) = clause else { return true };
+            let copy = private.get(&binding.original.address);
+            copies.extend(copy);
+            copy.is_none()
+        });
+    }
+    copies
 }

@@ -1,8 +1,6 @@
 //! `omp.scan`, which stands between the two phases of an iteration.
 
-use omplower_ir::{
-    Block, Build, CastOp, Inst, Loop, Op, Region, Scan, ScanKind, Value, ValueDef, Walk,
-};
+use omplower_ir::{Block, Build, Inst, Loop, Op, Region, Scan, ScanKind, ValueDef, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Result;
@@ -99,7 +97,7 @@ impl<'a> Importer<'a> {
     ) -> Result<Vec<Inst>> {
         let module = &self.module;
         let (prologue, rest) = module[module.entry(nest.body)].insts.split_at(prologue);
-        let sets_variable = |&inst: &Inst| matches!(module[inst].op, Op::Store { value, .. } if self.is_index(nest, value));
+        let sets_variable = |&inst: &Inst| matches!(module[inst].op, Op::Store { value, .. } if self.dimension_of(nest, value).is_some());
         let mut shared = prologue.to_vec();
         shared.extend(rest.iter().copied().filter(sets_variable));
 
@@ -125,14 +123,5 @@ impl<'a> Importer<'a> {
         // Instructions were made in an order in which definitions precede uses.
         shared.sort_unstable();
         Ok(shared)
-    }
-
-    fn is_index(&self, nest: &Loop, mut value: Value) -> bool {
-        if let Some(&Op::Cast { op: CastOp::Trunc, value: wide, .. }) =
-            self.module.defining_op(value)
-        {
-            value = wide;
-        }
-        nest.dimensions.iter().any(|dimension| dimension.index.0 == value)
     }
 }
