@@ -246,8 +246,9 @@ directives! {
     AccAtomic = "acc.atomic", Atomic, [];
     /// Asks for the listed data to be kept in fast memory.
     AccCache = "acc.cache", Standalone, [List];
-    /// In a function's entry block: compute regions may call it, and its loops use this level.
-    AccRoutine = "acc.routine", Standalone, [Gang Worker Vector Seq Nohost DeviceType];
+    /// In a function's entry block: compute regions may call it, or the listed functions, whose
+    /// loops use at most this level.
+    AccRoutine = "acc.routine", Standalone, [List Gang Worker Vector Seq Nohost DeviceType];
 
     /// Keeps data on the device while the body runs.
     AccData = "acc.data", Block,

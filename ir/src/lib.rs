@@ -23,6 +23,7 @@ mod entities;
 pub mod limits;
 mod module;
 mod op;
+mod routines;
 mod symbol;
 mod target;
 mod text;
@@ -40,6 +41,7 @@ pub use diagnostic::{Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Lo
 pub use entities::*;
 pub use module::{BlockData, InstData, Module, RegionData, ValueDef};
 pub use op::*;
+pub use routines::Routines;
 pub use symbol::*;
 pub use target::{Arch, Os, Target};
 pub use text::{Fingerprint, format, parse};

@@ -1,6 +1,6 @@
 //! Counts the iterations of a loop dimension, and finds its index from a position in `0..trips`.
 
-use omplower_ir::{Bound, Build, Dimension, IntPredicate, Type, Value};
+use omplower_ir::{Bound, Build, Def, Dimension, IntPredicate, Type, Value};
 
 /// A dimension, counted in 64 bits.
 #[derive(Clone, Copy)]
@@ -43,6 +43,17 @@ impl Axis {
         let trips = b.select(runs, count, zero);
         let trips = b.resize(trips, Type::I64);
         Self { index: index.0, start, step, trips: b.named("trips", trips) }
+    }
+
+    /// Appends the bounds of at most `size` iterations, and at least one, from position `first`.
+    pub fn part(&self, b: &mut impl Build, first: Value, size: Value) -> Dimension {
+        let left = b.sub(self.trips, first);
+        let length = b.smin(left, size);
+        let after = b.add(first, length);
+        let last = b.sub(after, 1);
+        let (start, end) = (self.index_at(b, first), self.index_at(b, last));
+        let step = Some(self.step);
+        Dimension { index: Def(self.index), start, bound: Bound::Inclusive, end, step }
     }
 
     /// Appends the index at `position`. Wrapping arithmetic is exact here, as the result fits.

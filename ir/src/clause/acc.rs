@@ -1,6 +1,6 @@
 //! What OpenACC's clauses hold, and which of them apply to the host's cores.
 
-use crate::{Clause, ClauseKind, Clauses, Directive, Value, key};
+use crate::{Clause, ClauseKind, Clauses, Directive, Value};
 
 forms! {
     /// One argument of `gang`.
@@ -59,7 +59,7 @@ impl Clause {
 impl Directive {
     /// Whether a `device_type` clause on it starts a group of clauses for those devices.
     pub fn groups_by_device(self) -> bool {
-        !matches!(self, Self::AccInit | Self::AccShutdown | Self::AccSet)
+        self.is_acc() && !matches!(self, Self::AccInit | Self::AccShutdown | Self::AccSet)
     }
 }
 
@@ -86,11 +86,6 @@ impl Clauses {
         }
         let defaults = self.iter().take_while(|clause| clause.kind() != ClauseKind::DeviceType);
         defaults.filter(|clause| !replaced[clause.kind() as usize]).chain(own).cloned().collect()
-    }
-
-    /// The arguments of `gang`, if there is one.
-    pub fn gang_arguments(&self) -> impl Iterator<Item = GangArgument> {
-        self.all(key::Gang).flatten().copied()
     }
 }
 

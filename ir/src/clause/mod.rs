@@ -113,7 +113,7 @@ macro_rules! clauses {
 clauses! {
     /// If false, the construct runs on one thread, at once, in one lane, or does not cancel.
     If(condition: Value) = "if", Once, Lowered;
-    /// The size of the team.
+    /// The size of the team. A value that turns out to be 0 leaves it to the runtime.
     NumThreads(count: Value) = "num_threads", Once, Lowered;
     /// Where the team's threads run.
     ProcBind(policy: ProcBind) = "proc_bind", Once, Lowered;
@@ -194,7 +194,7 @@ clauses! {
     Fail(ordering: Ordering) = "fail", Once, Lowered;
     /// The comparison may fail spuriously.
     Weak = "weak", Once, Hint;
-    /// The variables to flush. All memory is flushed regardless.
+    /// The variables to flush or cache, or the functions that are routines.
     List(addresses: Vec<Value>) = "list", Once, Hint;
 
     /// If true, the task's descendants run at once.

@@ -1,7 +1,7 @@
 //! Constructs that run their body in place, between two calls.
 
 use omplower_ir::{
-    Build, Clause, ClauseKind, Clauses, Op, Ordering, Region, Severity, Type, Value, Variable, key,
+    Build, ClauseKind, Clauses, Op, Ordering, Region, Severity, Type, Value, Variable, key,
 };
 use omplower_runtime_abi::{self as abi, ident, lock};
 
@@ -41,10 +41,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn scope(&mut self, clauses: &mut Clauses, body: Region) {
-        if clauses.iter().any(|clause| matches!(clause, Clause::Reduction(_))) {
+        // One that a pass has made is no worksharing construct, and any threads may meet it.
+        let among = if clauses.has(ClauseKind::Origin) { Among::Anyone } else { Among::Team };
+        if among == Among::Team && clauses.has(ClauseKind::Reduction) {
             self.gather_team();
         }
-        self.with_copies(clauses, Among::Team, |this| this.inline(body));
+        self.with_copies(clauses, among, |this| this.inline(body));
         if !clauses.take_flag(ClauseKind::Nowait) {
             self.barrier(ident::BARRIER_IMPLICIT);
         }

@@ -1,5 +1,6 @@
 //! Rewrites every construct into the core that the optimiser and the lowering know.
 
+mod acc;
 mod device;
 mod sections;
 mod tile;
@@ -25,6 +26,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
     let recipes: Vec<_> = recipes.collect();
     crate::merge::merge_identical(module, &recipes);
     let mut found = Vec::new();
+    acc::normalise(module, &mut found);
     for symbol in module.symbols().to_vec() {
         for region in module[symbol].definition.regions() {
             normalise_region(module, region, None, &mut found);

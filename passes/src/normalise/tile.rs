@@ -29,7 +29,7 @@ pub(super) fn tile(b: &mut Builder, nest: &mut Loop) {
     let body = nest.body;
     nest.body = b.region(Op::Yield { value: None }, |b| {
         for (dimension, tiling) in dimensions.iter_mut().zip(&tilings) {
-            *dimension = tiling.one_tile(b);
+            *dimension = tiling.axis.part(b, tiling.first, tiling.size);
         }
         let levels = vec![Level { directive: Directive::Canonical, clauses: within }];
         b.emit(Op::Loop(Box::new(Loop { dimensions, levels, body, scan: None })));
@@ -63,15 +63,5 @@ impl Tiling {
             end,
             step: Some(self.size),
         }
-    }
-
-    fn one_tile(&self, b: &mut Builder) -> Dimension {
-        let left = b.sub(self.axis.trips, self.first);
-        let length = b.smin(left, self.size);
-        let after = b.add(self.first, length);
-        let last = b.sub(after, 1);
-        let (start, end) = (self.axis.index_at(b, self.first), self.axis.index_at(b, last));
-        let step = Some(self.axis.step);
-        Dimension { index: Def(self.axis.index), start, bound: Bound::Inclusive, end, step }
     }
 }

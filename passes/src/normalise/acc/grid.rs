@@ -1,0 +1,92 @@
+//! A gang's place among the others, for the loops that cannot simply be shared by the team.
+//!
+//! It is kept in a thread-local variable that the whole program shares, so that a routine in
+//! another file finds it. Outside compute regions it says that there is one gang.
+
+use omplower_ir::{Build, Builder, IntPredicate, Op, Region, Type, Value};
+use omplower_runtime_abi as abi;
+
+use super::library;
+use crate::rewrite::absorb;
+use crate::runtime;
+
+const DIMENSIONS: usize = 3;
+
+/// One dimension of the grid, as a gang sees it. Both are `i64`s.
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    pub position: Value,
+    pub length: Value,
+}
+
+pub(super) struct Grid {
+    rows: [Row; DIMENSIONS],
+    /// Whether the thread is a gang at all, if it may not be.
+    takes_part: Option<Value>,
+}
+
+impl Row {
+    /// The current gang's row along `dimension`, which counts from 1.
+    pub fn current(b: &mut Builder, dimension: u32) -> Self {
+        let [position, length] = places(b, dimension as usize - 1).map(|it| b.load(Type::I64, it));
+        Self { position, length }
+    }
+
+    fn store(self, b: &mut Builder, dimension: u32) {
+        let [position, length] = places(b, dimension as usize - 1);
+        b.store(self.position, position);
+        b.store(self.length, length);
+    }
+
+    fn of_one(b: &mut Builder) -> Self {
+        Self { position: b.int(Type::I64, 0), length: b.int(Type::I64, 1) }
+    }
+}
+
+impl Grid {
+    pub fn of_one(b: &mut Builder) -> Self {
+        Self { rows: [Row::of_one(b); DIMENSIONS], takes_part: None }
+    }
+
+    /// Arranges the current team in a grid of at most `counts`, favouring the outer dimensions.
+    pub fn of_team(b: &mut Builder, counts: &[Value]) -> Self {
+        let [mut number, mut threads] = [abi::THREAD_NUM, abi::NUM_THREADS].map(|question| {
+            let answer = runtime::call(b, question, args![0]).expect("it has a result");
+            b.resize(answer, Type::I64)
+        });
+        let mut grid = Self::of_one(b);
+        if counts.len() < 2 {
+            grid.rows[0] = Row { position: number, length: threads };
+            return grid;
+        }
+        for (row, &count) in grid.rows.iter_mut().zip(counts).rev() {
+            let length = b.smin(count, threads);
+            *row = Row { position: b.urem(number, length), length };
+            (number, threads) = (b.udiv(number, length), b.udiv(threads, length));
+        }
+        Self { takes_part: Some(b.icmp(IntPredicate::Eq, number, 0)), ..grid }
+    }
+
+    /// Appends the blocks of `body`, during which this is the current grid.
+    pub fn run(self, b: &mut Builder, body: Region) {
+        let run = |b: &mut Builder| {
+            let outer: Vec<Row> = (1..=DIMENSIONS as u32).map(|it| Row::current(b, it)).collect();
+            self.rows.into_iter().zip(1..).for_each(|(row, dimension)| row.store(b, dimension));
+            let done = b.block("gang.done", &[]);
+            absorb(b, body, &Op::Jump { to: done.into(), hints: None });
+            b.switch_to(done);
+            outer.into_iter().zip(1..).for_each(|(row, dimension)| row.store(b, dimension));
+        };
+        match self.takes_part {
+            Some(takes_part) => b.if_then(takes_part, run),
+            None => run(b),
+        }
+    }
+}
+
+/// The addresses of the position and length of the row with that index.
+fn places(b: &mut Builder, index: usize) -> [Value; 2] {
+    let one_gang = [0, 1].repeat(DIMENSIONS);
+    let grid = library::thread_variable(b.module_mut(), "omplower.acc.grid", &one_gang);
+    [0, 1].map(|field| b.offset(grid, 8 * (2 * index as u64 + field)))
+}

@@ -1,0 +1,254 @@
+//! OpenACC's run-time library, for a host that is its own only device.
+//!
+//! A module gets a definition of each routine that it declares, so there is nothing to link. The
+//! linker keeps one of each, and prefers any that the program has itself.
+
+use omplower_ir::{
+    Access, Build, Builder, BulkOp, Constant, Definition, Function, FunctionFlags, Global,
+    IntPredicate, Linkage, Linking, Loc, Module, Op, Ordering, Signature, Symbol, Type, Value,
+};
+
+use crate::runtime;
+
+/// The values of `acc_device_t` that name this device, from `acc_device_default` on.
+const DEVICE_DEFAULT: i64 = 1;
+const DEVICE_HOST: i64 = 2;
+const DEVICE_MULTICORE: i64 = 4;
+/// `acc_async_noval`, and `acc_async_default`, which restores it as the default queue.
+const INITIAL_QUEUE: i64 = -1;
+const RESET_QUEUE: i64 = -3;
+/// `acc_property_shared_memory_support`, `acc_property_name` and `acc_property_vendor`.
+const PROPERTY_SHARED_MEMORY: i64 = 3;
+const TEXT_PROPERTIES: [(i64, &str); 2] = [(0x10001, "host"), (0x10002, "omplower")];
+
+/// The routines that have nothing to do.
+const EMPTY: &str = "acc_init acc_init_device acc_shutdown acc_shutdown_device acc_set_device_type \
+    acc_set_device_num acc_wait acc_wait_device acc_wait_async acc_wait_device_async acc_wait_all \
+    acc_wait_all_device acc_wait_all_async acc_wait_all_device_async acc_async_wait \
+    acc_async_wait_all acc_copyin_async acc_create_async acc_copyout acc_copyout_async \
+    acc_copyout_finalize acc_copyout_finalize_async acc_delete acc_delete_async \
+    acc_delete_finalize acc_delete_finalize_async acc_update_device acc_update_device_async \
+    acc_update_self acc_update_self_async acc_map_data acc_unmap_data acc_attach acc_attach_async \
+    acc_detach acc_detach_async acc_detach_finalize acc_detach_finalize_async";
+
+/// Those that give the device's address of their first argument, or the reverse.
+const SAME_ADDRESS: &str = "acc_copyin acc_pcopyin acc_present_or_copyin acc_create acc_pcreate \
+    acc_present_or_create acc_deviceptr acc_hostptr";
+
+/// Those whose answer is always yes.
+const TRUE: &str = "acc_is_present acc_async_test acc_async_test_device acc_async_test_all \
+    acc_async_test_all_device";
+
+const MEMCPY: &str = "acc_memcpy_to_device acc_memcpy_to_device_async acc_memcpy_from_device \
+    acc_memcpy_from_device_async acc_memcpy_device acc_memcpy_device_async acc_memcpy_d2d \
+    acc_memcpy_d2d_async";
+
+/// Appends a routine's work, given its parameters, and gives its result.
+type Body = fn(&mut Builder, &[Value]) -> Option<Value>;
+
+/// The names of routines, the parameters that they read, their result, and what they do.
+const ROUTINES: &[(&str, &[Type], Option<Type>, Body)] = {
+    const PTR: Type = Type::PTR;
+    const INT: Type = Type::I32;
+    const SIZE: Type = Type::I64;
+    &[
+        (EMPTY, &[], None, |_, _| None),
+        (SAME_ADDRESS, &[PTR], Some(PTR), |_, params| Some(params[0])),
+        (TRUE, &[], Some(INT), |b, _| Some(b.int(INT, 1))),
+        (MEMCPY, &[PTR, PTR, SIZE], None, |b, params| {
+            let (op, access) = (BulkOp::Memmove, Access::default());
+            b.emit(Op::Bulk { op, to: params[0], source: params[1], bytes: params[2], access })
+        }),
+        ("acc_malloc", &[SIZE], Some(PTR), |b, params| call_c(b, "malloc", params, Some(PTR))),
+        ("acc_free", &[PTR], None, |b, params| call_c(b, "free", &params[..1], None)),
+        ("acc_get_num_devices acc_on_device", &[INT], Some(INT), |b, params| {
+            let is_ours = is_ours(b, params[0]);
+            Some(b.resize(is_ours, INT))
+        }),
+        ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
+        ("acc_get_device_num", &[], Some(INT), |b, _| Some(b.int(INT, 0))),
+        ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), first_queue),
+        ("acc_get_default_async", &[], Some(INT), |b, _| {
+            let queue = default_queue(b);
+            let queue = b.load(SIZE, queue);
+            Some(b.resize(queue, INT))
+        }),
+        ("acc_set_default_async", &[INT], None, |b, params| {
+            set_default_queue(b, params[0]);
+            None
+        }),
+        ("acc_get_property", &[INT, INT, INT], Some(SIZE), |b, params| {
+            let holds = asks_about(b, params, PROPERTY_SHARED_MEMORY);
+            Some(b.resize(holds, SIZE))
+        }),
+        ("acc_get_property_string", &[INT, INT, INT], Some(PTR), |b, params| {
+            let none = b.module_mut().zero(PTR);
+            Some(property_text(b, params, none))
+        }),
+        // Fortran passes descriptors, which start with an address and a length.
+        ("acc_deviceptr_f", &[PTR], Some(PTR), |b, params| Some(b.load(PTR, params[0]))),
+        ("acc_get_property_string_f", &[INT, INT, INT, PTR], None, property_for_fortran),
+    ]
+};
+
+/// Defines the routines that `module` declares with types that fit.
+///
+/// A Fortran interface may give a routine's name a suffix, as in `acc_copyin__bytes`, since one
+/// name cannot have two interfaces.
+pub(super) fn define_declared(module: &mut Module) {
+    for symbol in module.symbols().to_vec() {
+        let name = module[symbol].name();
+        let declared = module.function(symbol).filter(|it| it.body.is_none());
+        let Some(function) = declared.filter(|_| name.starts_with("acc_")) else { continue };
+        let name = name.split_once("__").map_or(name, |(name, _)| name);
+        let params: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
+        let result = function.signature.result.map(|result| result.ty);
+        let found = ROUTINES.iter().find(|&&(names, reads, gives, _)| {
+            names.split(' ').any(|it| it == name)
+                && params.starts_with(reads)
+                && result.is_none_or(|result| Some(result) == gives)
+        });
+        if let Some(&(.., body)) = found {
+            fill(module, symbol, Linkage::Linkonce, |b, params| {
+                body(b, params).filter(|_| result.is_some())
+            });
+        }
+    }
+}
+
+/// The function that gives the `i64` that `ACC_NUM_CORES` holds if that is positive, or else 0.
+pub(super) fn requested_cores(module: &mut Module) -> Symbol {
+    let signature = Signature::new(&[], Some(Type::I64));
+    let declaration = || Function { signature, ..Function::default() };
+    let symbol = runtime::declare(module, "omplower.acc.cores", declaration);
+    if module.function(symbol).is_some_and(|function| function.body.is_none()) {
+        fill(module, symbol, Linkage::LinkonceOdr, |b, _| Some(read_cores_once(b)));
+    }
+    symbol
+}
+
+pub(super) fn set_default_queue(b: &mut Builder, queue: Value) {
+    let (queue, initial) = (b.resize(queue, Type::I64), b.int(Type::I64, INITIAL_QUEUE));
+    let resets = b.icmp(IntPredicate::Eq, queue, RESET_QUEUE);
+    let (queue, address) = (b.select(resets, initial, queue), default_queue(b));
+    b.store(queue, address);
+}
+
+/// The address of an array of `i64`s that each thread of the program has one of.
+pub(super) fn thread_variable(module: &mut Module, name: &str, initial: &[i64]) -> Value {
+    variable(module, name, initial, true)
+}
+
+fn variable(module: &mut Module, name: &str, initial: &[i64], thread_local: bool) -> Value {
+    let symbol = module.symbol(name);
+    if matches!(module[symbol].definition, Definition::Missing) {
+        let ty = module.array_type(Type::I64, initial.len() as u64);
+        let numbers = initial.iter().map(|&number| module.int(Type::I64, number)).collect();
+        let initialiser = Some(module.constant(ty, Constant::Aggregate(numbers)));
+        let linking = one_per_program(Linkage::LinkonceOdr);
+        let global = Global { linking, thread_local, initialiser, ..Global::new(ty) };
+        module.define(symbol, Loc::default(), Definition::Global(global));
+    }
+    module.address(symbol)
+}
+
+fn one_per_program(linkage: Linkage) -> Linking {
+    Linking { comdat: true, ..linkage.into() }
+}
+
+/// Gives the declared function `symbol` a body that returns what `body` gives.
+fn fill(
+    module: &mut Module,
+    symbol: Symbol,
+    linkage: Linkage,
+    body: impl FnOnce(&mut Builder, &[Value]) -> Option<Value>,
+) {
+    let signature = module.function(symbol).expect("it is declared").signature.clone();
+    let name = module[symbol].name().to_owned();
+    module.define_function(&name, signature, |b, params| {
+        let result = body(b, params);
+        b.ret(result);
+    });
+    let function = module.function_mut(symbol).expect("it has just been defined");
+    function.linking = one_per_program(linkage);
+    function.flags |= FunctionFlags::NOUNWIND;
+}
+
+fn call_c(b: &mut Builder, name: &str, args: &[Value], result: Option<Type>) -> Option<Value> {
+    let types: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
+    let signature = Signature::new(&types, result);
+    let declaration = || Function { signature: signature.clone(), ..Function::default() };
+    let function = runtime::declare(b.module_mut(), name, declaration);
+    b.emit_call(function, args, Some(signature))
+}
+
+/// Threads that read the environment at the same time all store the same number.
+fn read_cores_once(b: &mut Builder) -> Value {
+    let address = variable(b.module_mut(), "omplower.acc.cores.known", &[-1], false);
+    let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
+    let load = Op::Load { ty: Type::I64, address, access };
+    let known = b.value(load.clone());
+    let is_unknown = b.icmp(IntPredicate::Slt, known, 0);
+    b.if_then(is_unknown, |b| {
+        let [name, empty] = ["ACC_NUM_CORES", ""].map(|text| b.string(text));
+        let text = call_c(b, "getenv", &[name], Some(Type::PTR)).expect("it has a result");
+        let (null, decimal) = (b.module_mut().zero(Type::PTR), b.int(Type::I32, 10));
+        let is_unset = b.icmp(IntPredicate::Eq, text, null);
+        let text = b.select(is_unset, empty, text);
+        let number = call_c(b, "strtol", &[text, null, decimal], Some(Type::I64));
+        let number = b.smax(number.expect("it has a result"), 0);
+        let value = b.smin(number, i64::from(i32::MAX));
+        b.emit(Op::Store { value, address, access });
+    });
+    b.value(load)
+}
+
+fn default_queue(b: &mut Builder) -> Value {
+    thread_variable(b.module_mut(), "omplower.acc.queue", &[INITIAL_QUEUE])
+}
+
+fn is_ours(b: &mut Builder, device: Value) -> Value {
+    let [default, host, multicore] = [DEVICE_DEFAULT, DEVICE_HOST, DEVICE_MULTICORE]
+        .map(|ours| b.icmp(IntPredicate::Eq, device, ours));
+    let either = b.or(default, host);
+    b.or(either, multicore)
+}
+
+/// The position of the first of `count` queues that is not `acc_async_sync`, or else -1.
+fn first_queue(b: &mut Builder, params: &[Value]) -> Option<Value> {
+    const NO_QUEUE: i64 = -2;
+    b.for_range(0, params[0], |b, position| {
+        let queue = b.gep(Type::I32, params[1], position);
+        let queue = b.load(Type::I32, queue);
+        let is_queue = b.icmp(IntPredicate::Ne, queue, NO_QUEUE);
+        b.if_then(is_queue, |b| b.ret(Some(position)));
+    });
+    Some(b.int(Type::I32, -1))
+}
+
+/// Whether a device's number, its type and a property are ours and `property`.
+fn asks_about(b: &mut Builder, params: &[Value], property: i64) -> Value {
+    let (is_ours, is_asked) =
+        (is_ours(b, params[1]), b.icmp(IntPredicate::Eq, params[2], property));
+    b.and(is_ours, is_asked)
+}
+
+fn property_text(b: &mut Builder, params: &[Value], unknown: Value) -> Value {
+    TEXT_PROPERTIES.into_iter().fold(unknown, |otherwise, (property, text)| {
+        let (is_asked, text) = (asks_about(b, params, property), b.string(text));
+        b.select(is_asked, text, otherwise)
+    })
+}
+
+/// Assigns the text to a Fortran string, which is cut or padded with blanks.
+fn property_for_fortran(b: &mut Builder, params: &[Value]) -> Option<Value> {
+    let empty = b.string("");
+    let text = property_text(b, params, empty);
+    let length = call_c(b, "strlen", &[text], Some(Type::I64))?;
+    let (to, room) = (b.load(Type::PTR, params[3]), b.offset(params[3], 8));
+    let (bytes, source) = (b.load(Type::I64, room), b.int(Type::I8, b' '.into()));
+    b.emit(Op::Bulk { op: BulkOp::Memset, to, source, bytes, access: Access::default() });
+    let length = b.umin(length, bytes);
+    b.memcpy(to, text, length);
+    None
+}

@@ -1,0 +1,178 @@
+//! `acc.loop`. Gangs take fixed parts of the iterations, and do not wait for one another.
+
+use omplower_ir::{
+    Bound, Build, Builder, Clause, ClauseKind, Clauses, Def, Dimension, Directive, GangArgument,
+    IntPredicate, Level, Loop, Module, Op, Parallelism, Reduction, Schedule, ScheduleKind, Storage,
+    Type, Value, key,
+};
+
+use super::compute::bounded;
+use super::grid::Row;
+use super::{Gangs, Rewriter};
+use crate::normalise::holder;
+use crate::trips::Axis;
+
+/// What a `gang` clause asks for.
+#[derive(Clone, Copy)]
+struct Split {
+    dimension: u32,
+    most: Option<Value>,
+    chunk: Option<Value>,
+}
+
+impl Rewriter<'_> {
+    /// Appends `nest` with the levels that `clauses` call for.
+    ///
+    /// It `is_alone` if it is the only construct in the body of its team.
+    pub(super) fn acc_loop(
+        &mut self,
+        b: &mut Builder,
+        nest: Loop,
+        clauses: &mut Clauses,
+        gangs: Gangs,
+        is_alone: bool,
+    ) {
+        match (take_split(clauses), gangs) {
+            (Some(split), Gangs::OnDemand { most, condition }) => {
+                let most = split.most.or(most).map(|most| bounded(b, most));
+                let team = self.team(b, Directive::AccKernels, most, condition);
+                let body = b.region(Op::Terminator, |b| {
+                    self.levels(b, nest, clauses, Some(split), Gangs::Team, true);
+                });
+                b.construct(Directive::Parallel, team, Some(body));
+            }
+            (Some(Split { dimension: 2.., .. }), Gangs::Team) | (_, Gangs::One) => {
+                self.levels(b, nest, clauses, None, gangs, false);
+            }
+            (split, _) => self.levels(b, nest, clauses, split, gangs, is_alone),
+        }
+    }
+
+    fn levels(
+        &mut self,
+        b: &mut Builder,
+        mut nest: Loop,
+        clauses: &mut Clauses,
+        split: Option<Split>,
+        gangs: Gangs,
+        is_alone: bool,
+    ) {
+        use ClauseKind::{Collapse, Firstprivate, Lastprivate, Private, Tile, Vector, Worker};
+        let team_split = split.filter(|_| gangs == Gangs::Team);
+        let mut levels: Vec<Level> = team_split.map(worksharing).into_iter().collect();
+        clauses.take_flag(Worker);
+        if clauses.take_flag(Vector) {
+            levels.push(Level { directive: Directive::Simd, clauses: Clauses::default() });
+        } else if levels.is_empty() {
+            clauses.take_flag(Collapse);
+            levels.push(Level { directive: Directive::Canonical, clauses: Clauses::default() });
+        }
+        levels[0].clauses.append(&mut clauses.take_kinds(&[Collapse, Tile, Private, Lastprivate]));
+
+        // A holder's reduction is safe whoever else combines, but several of a team's are not.
+        let mut held = clauses.take_kinds(&[Firstprivate]);
+        for reduction in clauses.take_all(key::Reduction) {
+            let (is_shared, is_own) = self.ownership(b.module(), reduction, gangs);
+            let last = levels.len() - 1;
+            let site = match levels[last].directive {
+                _ if is_shared && is_alone && team_split.is_some() => Some(0),
+                Directive::Simd | Directive::Canonical if is_own => Some(last),
+                _ => None,
+            };
+            let has_lanes = levels[last].directive == Directive::Simd && site != Some(last);
+            let reduction =
+                if has_lanes { pass_to_lanes(b, reduction, &mut levels[last]) } else { reduction };
+            site.map_or(&mut held, |site| &mut levels[site].clauses)
+                .push(Clause::Reduction(reduction));
+        }
+
+        nest.levels = levels;
+        let emit = |b: &mut Builder| match split.filter(|_| team_split.is_none()) {
+            Some(split) => split_along_row(b, nest, split),
+            None => _ = b.emit(Op::Loop(Box::new(nest))),
+        };
+        if held.is_empty() {
+            return emit(b);
+        }
+        let body = b.region(Op::Terminator, emit);
+        holder(b, Directive::AccLoop, held, body);
+    }
+
+    /// Whether all gangs are known to have one original of `reduction`, and whether each is known
+    /// to have its own. What a recipe reduces may be a private descriptor of shared data.
+    fn ownership(&self, module: &Module, reduction: Reduction, gangs: Gangs) -> (bool, bool) {
+        if !matches!(gangs, Gangs::Team | Gangs::Grid) {
+            return (false, true);
+        }
+        let original = reduction.binding.original;
+        let mut root = module.resolve(original.address);
+        let is_fixed = module.defining_op(root).is_none_or(|op| matches!(op, Op::Alloca { .. }));
+        while let Some(&Op::Gep { base, .. }) = module.defining_op(root) {
+            root = module.resolve(base);
+        }
+        match self.own.contains(&root) {
+            true => (false, matches!(original.storage, Storage::Type(_))),
+            false => (is_fixed, false),
+        }
+    }
+}
+
+fn take_split(clauses: &mut Clauses) -> Option<Split> {
+    let Parallelism::Gang(dimension) = clauses.iter().filter_map(Clause::parallelism).max()? else {
+        return None;
+    };
+    let mut split = Split { dimension, most: None, chunk: None };
+    for argument in clauses.take(key::Gang)? {
+        match argument {
+            GangArgument::Num { count } => split.most = Some(count),
+            GangArgument::Static { chunk } => split.chunk = chunk,
+            GangArgument::Dim { .. } => {}
+        }
+    }
+    Some(split)
+}
+
+fn worksharing(Split { chunk, .. }: Split) -> Level {
+    let schedule = Schedule { monotonicity: None, simd: false, kind: ScheduleKind::Static, chunk };
+    let clauses = [Clause::Schedule(schedule), Clause::Nowait, Clause::Origin(Directive::AccLoop)];
+    Level { directive: Directive::For, clauses: clauses.into_iter().collect() }
+}
+
+/// Gives the body's copy to the `lanes`, and gives the reduction into which they then combine.
+fn pass_to_lanes(b: &mut Builder, mut reduction: Reduction, lanes: &mut Level) -> Reduction {
+    let mut inner = reduction;
+    inner.binding.original.address = b.module_mut().new_param(Type::PTR);
+    reduction.binding.copy = Def(inner.binding.original.address);
+    lanes.clauses.push(Clause::Reduction(inner));
+    reduction
+}
+
+/// Runs this gang's part of the outermost dimension, dealt as a static schedule deals it.
+fn split_along_row(b: &mut Builder, mut nest: Loop, split: Split) {
+    let Row { position, length } = Row::current(b, split.dimension);
+    let axis = Axis::measure(b, nest.dimensions[0]);
+    let run = |b: &mut Builder, first: Value, size: Value| {
+        nest.dimensions[0] = axis.part(b, first, size);
+        b.emit(Op::Loop(Box::new(nest)));
+    };
+    let Some(chunk) = split.chunk else {
+        let (each, spare) = (b.udiv(axis.trips, length), b.urem(axis.trips, length));
+        let (whole, extra) = (b.mul(position, each), b.smin(position, spare));
+        let (first, has_extra) = (b.add(whole, extra), b.icmp(IntPredicate::Slt, position, spare));
+        let has_extra = b.resize(has_extra, Type::I64);
+        let size = b.add(each, has_extra);
+        let is_some = b.icmp(IntPredicate::Ne, size, 0);
+        return b.if_then(is_some, |b| run(b, first, size));
+    };
+
+    let chunk = b.resize(chunk, Type::I64);
+    let chunk = b.smin(chunk, axis.trips);
+    let chunk = b.smax(chunk, 1);
+    let first = b.module_mut().new_param(Type::I64);
+    let (start, step) = (b.mul(position, chunk), Some(b.mul(length, chunk)));
+    let chunks =
+        Dimension { index: Def(first), start, bound: Bound::Exclusive, end: axis.trips, step };
+    let body = b.region(Op::Yield { value: None }, |b| run(b, first, chunk));
+    let levels = vec![Level { directive: Directive::Canonical, clauses: Clauses::default() }];
+    b.emit(Op::Loop(Box::new(Loop { dimensions: vec![chunks], levels, body, scan: None })));
+}
