@@ -56,6 +56,10 @@ impl Lowerer<'_> {
         for copy in copies {
             let binding = binding_of(copy);
             if let Clause::InReduction(InReduction { binding, .. }) = *copy {
+                if binding.allocate.is_some_and(|how| how.align.is_some()) {
+                    let reason = "libomp allocates the copies of a task reduction";
+                    self.refuse(format!("{reason}, so `allocate` cannot align them"));
+                }
                 let address = self.task_reduction_copy(binding.original);
                 self.module.replace_value(binding.copy.0, address);
                 continue;
