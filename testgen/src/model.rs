@@ -94,6 +94,7 @@ pub enum Stmt {
     Update(Place, Expr),
     /// Defines `result`, if the access gives one.
     Atomic {
+        directive: Directive,
         place: Place,
         access: Access,
         clauses: Vec<Clause>,
@@ -117,6 +118,9 @@ pub enum Stmt {
         args: Vec<Var>,
         body: Vec<Stmt>,
     },
+    /// Calls the function of the innermost [`Stmt::Call`] again. Each pair is a parameter, and what
+    /// to pass for it. The function's own variables must be the first of these and all later ones.
+    Recurse(Vec<(Var, Var)>),
     Construct {
         directive: Directive,
         clauses: Vec<Clause>,

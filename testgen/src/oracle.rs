@@ -13,8 +13,15 @@ impl Program {
     pub fn expected(&self) -> u64 {
         let variables = &self.variables;
         let cells = variables.iter().map(|variable| vec![0; variable.cells.len()]).collect();
-        let mut oracle =
-            Oracle { variables, cells, team_size: 1, thread: 0, counted: 0, noticed: [0; 16] };
+        let mut oracle = Oracle {
+            variables,
+            function: &self.body,
+            cells,
+            team_size: 1,
+            thread: 0,
+            counted: 0,
+            noticed: [0; 16],
+        };
         oracle.run(&self.body);
         oracle.noticed.iter().fold(oracle.counted, |result, word| scramble(result ^ word))
     }
@@ -22,6 +29,8 @@ impl Program {
 
 struct Oracle<'a> {
     variables: &'a [Variable],
+    /// The body of the function that is running.
+    function: &'a [Stmt],
     /// Integers are extended with their sign. Floats hold whole numbers, which stand here as such.
     cells: Vec<Vec<i128>>,
     /// A program asks for these two only where clauses fix them.
@@ -31,12 +40,12 @@ struct Oracle<'a> {
     noticed: [u64; 16],
 }
 
-impl Oracle<'_> {
-    fn run(&mut self, body: &[Stmt]) {
+impl<'a> Oracle<'a> {
+    fn run(&mut self, body: &'a [Stmt]) {
         body.iter().for_each(|stmt| self.step(stmt));
     }
 
-    fn step(&mut self, stmt: &Stmt) {
+    fn step(&mut self, stmt: &'a Stmt) {
         match stmt {
             Stmt::Declare(var, value) | Stmt::Fill(var, value) => {
                 let mut value = self.eval(value);
@@ -70,7 +79,19 @@ impl Oracle<'_> {
                     self.run(body);
                 }
             }
-            Stmt::Call { body, .. } => self.run(body),
+            Stmt::Call { body, .. } => {
+                let caller = std::mem::replace(&mut self.function, body);
+                self.run(body);
+                self.function = caller;
+            }
+            Stmt::Recurse(passed) => {
+                let mut frame = self.cells.clone();
+                passed.iter().for_each(|&(param, arg)| self.cells[param] = frame[arg].clone());
+                self.run(self.function);
+                passed.iter().for_each(|&(param, arg)| frame[arg] = self.cells[param].clone());
+                let own = passed[0].0..;
+                self.cells[own.clone()].clone_from_slice(&frame[own]);
+            }
             Stmt::Construct { directive, clauses, body } => {
                 self.construct(*directive, clauses, body);
             }
@@ -93,7 +114,7 @@ impl Oracle<'_> {
         if matches!(access, Access::Update(_, Some(Captured::New))) { new } else { old }
     }
 
-    fn construct(&mut self, directive: Directive, clauses: &[Clause], body: &[Stmt]) {
+    fn construct(&mut self, directive: Directive, clauses: &[Clause], body: &'a [Stmt]) {
         let number = |kind| match operands(clauses, kind)? {
             [Operand::Number(_, value)] => Some(self.eval(value)),
             _ => None,
@@ -124,7 +145,7 @@ impl Oracle<'_> {
         (self.team_size, self.thread) = outside;
     }
 
-    fn nest(&mut self, nest: &Loop) {
+    fn nest(&mut self, nest: &'a Loop) {
         let mut iterations = vec![Vec::new()];
         for dimension in &nest.dimensions {
             let indices = self.indices(dimension);

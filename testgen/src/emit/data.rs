@@ -196,13 +196,6 @@ impl Emitter<'_> {
                 let high = self.shl(low, 64);
                 self.or(high, low)
             }
-            // Few C libraries can convert this format, so the byte goes into its bits.
-            Type::BF16 => {
-                let byte = self.and(number, 0xFF);
-                let normal = self.or(byte, 0x4000);
-                let bits = self.resize(normal, Type::I16);
-                self.cast(CastOp::Bitcast, bits, Type::BF16)
-            }
             ty if ty.is_float() => {
                 let byte = self.resize(number, Type::I8);
                 self.cast(CastOp::Sitofp, byte, ty)
@@ -218,11 +211,6 @@ impl Emitter<'_> {
                 let high = self.lshr(value, 64);
                 let sum = self.add(high, value);
                 self.resize(sum, Type::I64)
-            }
-            Type::BF16 => {
-                let bits = self.cast(CastOp::Bitcast, value, Type::I16);
-                let byte = self.resize(bits, Type::I8);
-                self.resize(byte, Type::I64)
             }
             ty if ty.is_float() => self.cast(CastOp::Fptosi, value, Type::I64),
             _ => self.resize(value, Type::I64),

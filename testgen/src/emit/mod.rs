@@ -17,18 +17,24 @@ static SUPPORT: LazyLock<Module> = LazyLock::new(|| {
     ir::parse(include_str!("support.omp"), "support.omp").expect("the support code parses")
 });
 
+/// The seconds after which a program is taken to hang. It needs a few milliseconds.
+const PATIENCE: i64 = 10;
+
 /// A module whose `main` runs the programs in turn, and prints each one's result on a line.
 ///
+/// `SIGALRM` ends it if a program hangs.
 /// It needs the C library and libomp. A program differs between targets only in its widest floats.
 pub fn module(programs: &[Program], target: &Target) -> Module {
     let mut module = SUPPORT.clone();
     let entries: Vec<Symbol> =
         programs.iter().map(|program| define(&mut module, program, target.arch())).collect();
-    let [opaque, report] = ["opaque", "report"].map(|name| module.symbol(name));
+    let [alarm, opaque, report] = ["alarm", "opaque", "report"].map(|name| module.symbol(name));
     module.define_function("main", Signature::new(&[], Some(Type::I32)), |b, _| {
         let [zero, success] = [Type::I64, Type::I32].map(|ty| b.int(ty, 0));
         let zero = Vec::from_iter(b.call(opaque, &[zero]));
+        let patience = b.int(Type::I32, PATIENCE);
         for entry in entries {
+            b.call(alarm, &[patience]);
             b.call(entry, &zero);
             b.call(report, &[]);
         }
@@ -53,7 +59,9 @@ fn define(module: &mut Module, program: &Program, arch: Arch) -> Symbol {
     let cursor = Cursor { region, block: module.entry(region), loc };
     let (variables, zero) = (&program.variables[..], module.params(region)[0]);
     let (values, globals) = (vec![None; variables.len()], vec![None; variables.len()]);
-    let mut emitter = Emitter { module, cursor, arch, variables, values, globals, line: 1 };
+    let function = (symbol, vec![ZERO]);
+    let mut emitter =
+        Emitter { module, cursor, arch, variables, function, values, globals, line: 1 };
     emitter.bind(ZERO, zero);
     emitter.last_statements(&program.body, &Op::Return { value: None });
     symbol
@@ -76,6 +84,8 @@ struct Emitter<'a> {
     cursor: Cursor,
     arch: Arch,
     variables: &'a [Variable],
+    /// The function being built, and its parameters.
+    function: (Symbol, Vec<Var>),
     /// The address or SSA value that stands for each variable at the cursor.
     values: Vec<Option<Value>>,
     globals: Vec<Option<Symbol>>,
@@ -150,8 +160,8 @@ impl Emitter<'_> {
                 let new = self.combine(place.var, old, value);
                 self.store(new, address);
             }
-            Stmt::Atomic { place, access, clauses, result } => {
-                let value = self.atomic(place, access, clauses);
+            Stmt::Atomic { directive, place, access, clauses, result } => {
+                let value = self.atomic(*directive, place, access, clauses);
                 result.zip(value).into_iter().for_each(|(result, value)| self.bind(result, value));
             }
             Stmt::Count(value) | Stmt::Notice(value) => {
@@ -174,6 +184,12 @@ impl Emitter<'_> {
                 });
             }
             Stmt::Call { args, body } => self.function(args, body),
+            Stmt::Recurse(passed) => {
+                let (function, params) = self.function.clone();
+                let arg = |param| passed.iter().find(|it| it.0 == param).map_or(param, |it| it.1);
+                let args: Vec<Value> = params.into_iter().map(|it| self.whole(arg(it))).collect();
+                self.call(function, &args);
+            }
             Stmt::Construct { directive, clauses, body } => {
                 let outside = self.values.clone();
                 let (clauses, event) = self.clauses(clauses);
@@ -201,12 +217,19 @@ impl Emitter<'_> {
         for (&var, param) in params.iter().zip(self.module.params(region).to_vec()) {
             self.bind(var, param);
         }
+        let caller = std::mem::replace(&mut self.function, (symbol, params.to_vec()));
         self.inside(region, |b| b.last_statements(body, &Op::Return { value: None }));
-        self.values = outside;
+        (self.values, self.function) = (outside, caller);
         self.call(symbol, &args);
     }
 
-    fn atomic(&mut self, place: &Place, access: &Access, clauses: &[Clause]) -> Option<Value> {
+    fn atomic(
+        &mut self,
+        directive: ir::Directive,
+        place: &Place,
+        access: &Access,
+        clauses: &[Clause],
+    ) -> Option<Value> {
         let (ty, address) = (self.cell_type(place), self.cell_address(place));
         let kind = match access {
             Access::Read => AtomicKind::Read,
@@ -224,7 +247,7 @@ impl Emitter<'_> {
                 AtomicKind::Compare { expected, new }
             }
         };
-        let (directive, clauses) = (ir::Directive::Atomic, self.clauses(clauses).0);
+        let (clauses, _) = self.clauses(clauses);
         self.emit(Op::Atomic(Box::new(ir::Atomic { directive, ty, address, clauses, kind })))
     }
 

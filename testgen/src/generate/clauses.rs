@@ -40,6 +40,7 @@ impl Generator {
             let odds = match kind {
                 ClauseKind::Schedule | ClauseKind::NumTeams => 1,
                 ClauseKind::DistSchedule | ClauseKind::Grainsize | ClauseKind::NumTasks => 2,
+                ClauseKind::NumThreads => 4,
                 _ => 6,
             };
             let clashes = kind == ClauseKind::NumTasks && has(&clauses, ClauseKind::Grainsize);
@@ -93,11 +94,11 @@ impl Generator {
             }
             ClauseKind::Nontemporal => self.on_address(dice, scope, C::Nontemporal)?,
             ClauseKind::Affinity => self.on_address(dice, scope, |at| C::Affinity(vec![at]))?,
-            _ => return None,
+            _ => return self.acc_tuning_clause(dice, kind),
         })
     }
 
-    fn condition(&mut self, dice: Dice, make: fn(Value) -> ir::Clause) -> Clause {
+    pub fn condition(&mut self, dice: Dice, make: fn(Value) -> ir::Clause) -> Clause {
         let holds = self.constant(dice, dice.below("holds", 2) as i64);
         Clause::with(make, Operand::Number(Type::I1, holds))
     }
@@ -136,12 +137,8 @@ impl Generator {
         let free = self.free_since(mark).into_iter().map(|(var, _)| var);
         let shared: Vec<_> =
             free.filter(|&v| in_memory(v) && !copied(v)).map(Operand::Outside).collect();
-        clauses.push(
-            ir::Clause::Default(
-                dice.pick("sharing", &[DefaultSharing::Shared, DefaultSharing::None]),
-            )
-            .into(),
-        );
+        let sharing = dice.pick("sharing", &[DefaultSharing::Shared, DefaultSharing::None]);
+        clauses.push(ir::Clause::Default(sharing).into());
         if !shared.is_empty() {
             clauses.push(Clause::Plain(ir::Clause::Shared(vec![hole(); shared.len()]), shared));
         }

@@ -87,7 +87,7 @@ pub fn any_roles(dice: Dice) -> impl Iterator<Item = (Dice, Role)> {
 
 pub fn any_allocation(dice: Dice) -> Allocation {
     Allocation {
-        allocator: dice.maybe("allocator", &[1, 5]).map(Expr::Const),
+        allocator: dice.one_in("allocator", 2).then_some(Expr::Const(1)),
         align: dice.maybe("align", &[128, 4096]),
     }
 }
@@ -112,14 +112,15 @@ impl Generator {
         Some(var)
     }
 
-    /// A copy that is not in scope yet.
+    /// A copy that is not in scope yet. Those of a task reduction are the runtime's to allocate.
     pub fn copy_of(&mut self, dice: Dice, role: Role, original: Var) -> Copy {
         let copy = self.hidden(Variable { home: Home::Stack, ..self.variables[original].clone() });
         Copy {
             role,
             original,
             copy,
-            allocation: dice.one_in("allocate", 12).then(|| any_allocation(dice)),
+            allocation: (role != Role::InReduction && dice.one_in("allocate", 12))
+                .then(|| any_allocation(dice)),
         }
     }
 
@@ -149,7 +150,7 @@ impl Generator {
         };
         let mut start = Vec::new();
         if let Some(Allocation { align: Some(align), .. }) = copy.allocation
-            && !matches!(copy.role, Role::InReduction | Role::ConditionalLast)
+            && copy.role != Role::ConditionalLast
         {
             start.extend(observe(Expr::Misalignment(copy.copy, align), scope));
         }

@@ -12,8 +12,8 @@ use crate::model::{Access, Clause, Expr, Home, Place, Shape, Stmt, Var, Variable
 pub const LONG: usize = 24;
 
 const COMMON: &[Type] = &[Type::I64, Type::I32, Type::F64, Type::I8, Type::I16, Type::F32];
-const RARE: &[Type] =
-    &[Type::I128, Type::I1, Type::PTR, Type::F16, Type::BF16, Type::F80, Type::F128];
+/// Not `bf16`, for which LLVM calls helpers that libgcc has only from version 13.
+const RARE: &[Type] = &[Type::I128, Type::I1, Type::PTR, Type::F16, Type::F80, Type::F128];
 
 /// The name and hint of each critical section. The first has neither.
 const LOCKS: [(&str, u64); 3] = [("", 0), ("left", 0), ("right", 2)];
@@ -31,7 +31,7 @@ fn any_variable(dice: Dice, home: Home, shape: Shape) -> Variable {
     let is_exact = |&operator: &Operator| {
         cells.iter().all(|&ty| match ty {
             _ if shape == Shape::Object => operator == Operator::Add,
-            Type::PTR | Type::BF16 => false,
+            Type::PTR => false,
             Type::I1 => matches!(operator, Operator::And | Operator::Or | Operator::Xor),
             Type::F16 => matches!(operator, Operator::Min | Operator::Max),
             _ => ty.is_int() || operator <= Operator::Max,
@@ -94,7 +94,9 @@ impl Generator {
                 dice.pick("home", &[Stack, Stack, Stack, Stack, Global, Threadprivate, Value]);
             let (home, shape) = match position {
                 0 => (Stack, Shape::Scalar),
-                1 => (if home == Global { Global } else { Stack }, Shape::Array),
+                1 if dice.keep("array") => {
+                    (if home == Global { Global } else { Stack }, Shape::Array)
+                }
                 _ => (home, any_shape(dice, home)),
             };
             if dice.one_in("wanted", if position < 3 { 1 } else { 2 }) {
@@ -242,36 +244,39 @@ impl Generator {
     /// An update that is guarded if it must be, and sometimes if not.
     pub fn update_of(&mut self, dice: Dice, grant: &Grant, scope: &Scope) -> Option<Stmt> {
         let lock = self.variables[grant.var].lock;
-        let guard = if lock.is_some() { Directive::Critical } else { Directive::Atomic };
+        let guard = if lock.is_some() { Directive::Critical } else { atomic_directive(scope) };
         let exclusive = scope.rights(grant).contains(Uses::UPDATE);
         let guarded = scope.admits(guard).is_some() && (!exclusive || dice.one_in("guarded", 8));
         (exclusive || guarded).then_some(())?;
         let value = self.contribution(dice, grant.var, scope);
         let uses = if guarded { Uses::GUARDED } else { Uses::UPDATE };
         let place = self.place(dice.at("to"), grant, uses, scope);
-        Some(match lock {
-            _ if !guarded => Stmt::Update(place, value),
-            Some(lock) => {
-                let (name, hint) = LOCKS[lock];
-                let name = (lock > 0).then(|| ir::Clause::Name(name.to_owned()));
-                let hint = (hint > 0).then_some(ir::Clause::Hint(hint));
-                let clauses = name.into_iter().chain(hint).map(Clause::from).collect();
-                Stmt::Construct {
-                    directive: guard,
-                    clauses,
-                    body: vec![Stmt::Update(place, value)],
-                }
-            }
-            None => {
-                let access = Access::Update(value, None);
-                Stmt::Atomic { place, clauses: atomic_clauses(dice, &access), access, result: None }
-            }
+        Some(if guarded {
+            self.guarded(dice, place, value, scope)
+        } else {
+            Stmt::Update(place, value)
         })
+    }
+
+    /// An update that is atomic, or under the variable's lock.
+    pub fn guarded(&self, dice: Dice, place: Place, value: Expr, scope: &Scope) -> Stmt {
+        let Some(lock) = self.variables[place.var].lock else {
+            return atomic(dice, place, Access::Update(value, None), None, scope);
+        };
+        let (name, hint) = LOCKS[lock];
+        let name = (lock > 0).then(|| ir::Clause::Name(name.to_owned()));
+        let hint = (hint > 0).then_some(ir::Clause::Hint(hint));
+        let clauses = name.into_iter().chain(hint).map(Clause::from).collect();
+        Stmt::Construct {
+            directive: Directive::Critical,
+            clauses,
+            body: vec![Stmt::Update(place, value)],
+        }
     }
 
     /// An atomic of any kind, on a variable that nobody else uses.
     pub fn atomic(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
-        scope.admits(Directive::Atomic)?;
+        scope.admits(atomic_directive(scope))?;
         let grant = scope.choose(dice, Uses::READ | Uses::WRITE, |_| true)?;
         let place = self.place(dice.at("to"), &grant, Uses::OWN, scope);
         let value = self.contribution(dice, grant.var, scope);
@@ -282,13 +287,14 @@ impl Generator {
             2 if variable.operator.is_some() => {
                 Access::Update(value, Some(dice.pick("captured", Captured::ALL)))
             }
+            _ if scope.acc_levels.is_some() => Access::Read,
             3 => Access::Compare { expected: value.clone(), new: value },
             _ => Access::Compare { expected: Expr::Read(place.clone()), new: value },
         };
         let result = Variable::value(variable.cells[place.cell()]);
         let result = (!matches!(access, Access::Write(_))).then(|| self.hidden(result));
         let seen = result.and_then(|result| observe(Expr::of(result), scope));
-        let atomic = Stmt::Atomic { place, clauses: atomic_clauses(dice, &access), access, result };
+        let atomic = atomic(dice, place, access, result, scope);
         Some([atomic].into_iter().chain(seen).collect())
     }
 
@@ -298,6 +304,16 @@ impl Generator {
         let value = if asks { Expr::TeamSize } else { self.expression(dice, scope) };
         observe(value, scope).map(|stmt| vec![stmt])
     }
+}
+
+fn atomic_directive(scope: &Scope) -> Directive {
+    if scope.acc_levels.is_some() { Directive::AccAtomic } else { Directive::Atomic }
+}
+
+fn atomic(dice: Dice, place: Place, access: Access, result: Option<Var>, scope: &Scope) -> Stmt {
+    let directive = atomic_directive(scope);
+    let clauses = if directive.is_acc() { Vec::new() } else { atomic_clauses(dice, &access) };
+    Stmt::Atomic { directive, place, access, clauses, result }
 }
 
 fn atomic_clauses(dice: Dice, access: &Access) -> Vec<Clause> {

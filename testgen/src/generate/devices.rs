@@ -12,7 +12,7 @@ use super::{Generator, observe};
 use crate::dice::Dice;
 use crate::model::{Allocation, Clause, Expr, Home, Operand, Role, Stmt, Var, Variable, hole};
 
-fn alias(make: fn(Alias) -> ir::Clause, var: Var) -> Clause {
+pub fn alias(make: fn(Alias) -> ir::Clause, var: Var) -> Clause {
     let clause = make(Alias { outside: hole(), inside: Def(hole()) });
     Clause::Plain(clause, vec![Operand::Outside(var), Operand::Inside(var)])
 }

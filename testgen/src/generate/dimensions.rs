@@ -16,6 +16,7 @@ pub struct Axis {
     pub step: i64,
     /// The most iterations that it can have.
     pub trips: usize,
+    pub may_be_empty: bool,
 }
 
 impl Axis {
@@ -73,10 +74,11 @@ impl Generator {
         let step = (sign * stride) as i64;
 
         let is_plain = step == 1 && bound == Bound::Exclusive && start == 0;
+        let varies = is_plain && dice.one_in("varying", 3);
         let dimension = Dimension {
             start: self.constant(dice.at("from"), start),
             bound,
-            end: if is_plain && dice.one_in("varying", 3) {
+            end: if varies {
                 self.fixed(dice, scope).then(Urem, trips as i64 + 1)
             } else {
                 self.constant(dice.at("to"), end)
@@ -84,6 +86,6 @@ impl Generator {
             step: (step != 1 || dice.one_in("step", 4)).then(|| self.constant(dice.at("by"), step)),
             index: self.hidden(Variable::value(ty)),
         };
-        Axis { dimension, start, step, trips }
+        Axis { dimension, start, step, trips, may_be_empty: varies || trips == 0 }
     }
 }

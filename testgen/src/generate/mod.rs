@@ -1,12 +1,16 @@
 //! Makes a model from random decisions: blocks, and the choice of each statement.
 
+mod accelerator;
 mod cancel;
 mod clauses;
 mod copies;
 mod data;
 mod devices;
 mod dimensions;
+mod iterations;
+mod kernels;
 mod loops;
+mod recursion;
 mod scope;
 mod tasks;
 mod teams;
@@ -33,6 +37,7 @@ pub fn generate(dice: Dice) -> Program {
         outermost: true,
         orphaned: false,
         team_size: Some(1),
+        acc_levels: None,
     };
     generator.variables.push(Variable::value(Type::I64));
     let mut body = generator.first_variables(dice.at("variables"), &mut scope);
@@ -76,7 +81,11 @@ const LEAVES: &[(usize, Maker)] = &[
 /// What one thread can start by itself.
 const SOLO: &[(usize, Maker)] = &[
     (20, Generator::parallel),
+    (7, Generator::kernel),
+    (1, Generator::task_tree),
     (4, Generator::teams),
+    (0, Generator::acc_compute),
+    (0, Generator::acc_data),
     (1, Generator::orphans),
     (9, Generator::task),
     (4, Generator::taskgroup),
@@ -88,6 +97,14 @@ const SOLO: &[(usize, Maker)] = &[
     (2, Generator::branch),
     (2, Generator::repeat),
     (1, Generator::call),
+];
+
+/// What a gang of OpenACC can start, alone or with the others.
+const ON_GANGS: &[(usize, Maker)] = &[
+    (8, Generator::acc_loop),
+    (2, Generator::acc_routine),
+    (1, Generator::branch),
+    (1, Generator::repeat),
 ];
 
 /// What all members of a team or league take part in.
@@ -185,15 +202,17 @@ impl Generator {
         if compound && !dice.keep("wrapper") {
             return self.block(dice.at("body"), scope);
         }
+        let [solo, collective] =
+            if scope.acc_levels.is_some() { [ON_GANGS; 2] } else { [SOLO, COLLECTIVE] };
         if compound
             && scope.crew != Crew::One
             && !dice.one_in("alone", 5)
-            && let Some(made) = self.any_of(COLLECTIVE, dice, scope)
+            && let Some(made) = self.any_of(collective, dice, scope)
         {
             return made;
         }
         self.by_each(dice, scope, |this, scope| {
-            let made = compound.then(|| this.any_of(SOLO, dice, scope)).flatten();
+            let made = compound.then(|| this.any_of(solo, dice, scope)).flatten();
             made.or_else(|| this.any_of(LEAVES, dice, scope)).unwrap_or_default()
         })
     }
@@ -301,17 +320,4 @@ impl Generator {
 fn observe(value: Expr, scope: &Scope) -> Option<Stmt> {
     let repeated = scope.repeated || scope.crew != Crew::One;
     (!scope.doomed).then_some(if repeated { Stmt::Notice(value) } else { Stmt::Count(value) })
-}
-
-impl Scope {
-    /// `Some` if the directive may stand here.
-    fn admits(&self, directive: Directive) -> Option<()> {
-        let in_league =
-            matches!(directive, Directive::Distribute | Directive::Parallel | Directive::Loop);
-        (!(self.forbids)(directive) && (self.crew != Crew::League || in_league)).then_some(())
-    }
-
-    fn has_barriers(&self) -> bool {
-        self.crew == Crew::Team && self.admits(Directive::Barrier).is_some()
-    }
 }

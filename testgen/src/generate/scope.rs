@@ -4,7 +4,7 @@
 //! or iterations that run its body. Work that is still running when the next statement starts
 //! leaves claims, which narrow those rights until something waits for it.
 
-use omplower_ir::Directive;
+use omplower_ir::{ClauseKind, Directive};
 
 use crate::dice::Dice;
 use crate::model::{Expr, Var};
@@ -47,7 +47,7 @@ pub enum Crew {
     One,
     /// Every thread of a team.
     Team,
-    /// The first thread of every team of a league.
+    /// The first thread of every team of a league, or every gang of OpenACC.
     League,
 }
 
@@ -108,9 +108,20 @@ pub struct Scope {
     pub orphaned: bool,
     /// The size of the team, where clauses fix it.
     pub team_size: Option<i64>,
+    /// In a compute region of OpenACC, the levels of parallelism that no loop has taken yet.
+    pub acc_levels: Option<&'static [ClauseKind]>,
 }
 
 impl Scope {
+    /// `Some` if the directive may stand here.
+    pub fn admits(&self, directive: Directive) -> Option<()> {
+        (!(self.forbids)(directive)).then_some(())
+    }
+
+    pub fn has_barriers(&self) -> bool {
+        self.crew == Crew::Team && self.admits(Directive::Barrier).is_some()
+    }
+
     /// The rights to a variable that the claims leave.
     pub fn rights(&self, grant: &Grant) -> Uses {
         let claims = self.claims.iter().filter(|claim| claim.var == grant.var);

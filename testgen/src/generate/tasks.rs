@@ -70,7 +70,9 @@ impl Generator {
         let dependent = dice.one_in("dependent", if has_siblings { 1 } else { 2 });
         let (mark, mut inner) = (self.mark(), self.task_scope(scope, dependent));
         let mut clauses = self.tuning(dice, Directive::Task, scope);
-        if !scope.doomed && !has(&clauses, ClauseKind::Mergeable) && dice.one_in("detach", 16) {
+        // After a detached task in a team of one thread, libomp 19 fails an assertion.
+        let may_detach = scope.team_size > Some(1) && !scope.doomed;
+        if may_detach && !has(&clauses, ClauseKind::Mergeable) && dice.one_in("detach", 2) {
             clauses.push(Clause::Detach);
         }
         let copies = self.copies(dice, Directive::Task, scope, &mut inner);
