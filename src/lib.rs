@@ -30,5 +30,7 @@ pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
     Value, Variable, clauses, directives, parse,
 };
+#[cfg(feature = "testgen")]
+pub use omplower_testgen as testgen;
 pub use options::{Emit, OptLevel, Options};
 pub use pipeline::{Output, check, compile};
