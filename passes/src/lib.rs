@@ -9,6 +9,7 @@ mod runtime;
 mod abi;
 mod lower;
 mod merge;
+mod nesting;
 mod normalise;
 mod rewrite;
 mod trips;

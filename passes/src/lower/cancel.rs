@@ -10,11 +10,12 @@ use omplower_runtime_abi::{self as abi, ident};
 
 use super::Lowerer;
 use super::frame::Exit;
+use crate::nesting::children;
 
 impl Lowerer<'_> {
-    /// Whether `region` itself holds a `cancel` of that kind.
+    /// Whether a `cancel` of that kind stands directly in `region`.
     pub(super) fn cancels(&self, region: Region, kind: CancelKind) -> bool {
-        self.module.insts(region).any(|inst| {
+        children(self.module, region).into_iter().any(|inst| {
             matches!(&self.module[inst].op, Op::Construct(cancel)
                 if cancel.directive == Directive::Cancel && cancel.clauses.get(key::Kind) == Some(&kind))
         })
@@ -73,8 +74,11 @@ impl Lowerer<'_> {
     pub(super) fn cancel(&mut self, directive: Directive, clauses: &mut Clauses) {
         let condition = clauses.take(key::If);
         let kind = clauses.take(key::Kind);
-        // With no `cancel` in the construct, there is nothing for a cancellation point to find.
         let Some(&exit) = self.frame.exits.iter().rfind(|exit| Some(exit.kind) == kind) else {
+            // With no `cancel` in the construct, there is nothing for a cancellation point to find.
+            if directive == Directive::Cancel {
+                self.refuse("a loop that scans cannot be cancelled".into());
+            }
             return;
         };
         let leave_if = |this: &mut Self, entry| {

@@ -10,6 +10,7 @@ use omplower_ir::{
 use omplower_runtime_abi as abi;
 
 use super::{empty_task, holder, task_clauses};
+use crate::nesting::children;
 use crate::runtime;
 
 /// A task that runs the body as the one thread of a team of its own.
@@ -121,7 +122,7 @@ fn share_memory(b: &mut Builder, clauses: &mut Clauses) {
 
 /// A league takes its limit from its own clause, and any other team from the task.
 fn limit_threads(b: &mut Builder, body: Region, limit: Value) {
-    for inst in b.module().insts(body).collect::<Vec<_>>() {
+    for inst in children(b.module(), body) {
         if let Op::Construct(teams) = &mut b.module_mut()[inst].op
             && teams.directive == Directive::Teams
             && !teams.clauses.has(ClauseKind::ThreadLimit)

@@ -11,6 +11,7 @@ use omplower_ir::{
     Region, Severity, Type, Variable, Walk, key,
 };
 
+use crate::nesting::transparent_body;
 use crate::rewrite::rewrite;
 
 /// Leaves only `parallel`, `teams`, loops of `distribute`, `for`, `taskloop`, `simd` and
@@ -37,7 +38,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
     if failed { Err(Diagnostics(found)) } else { Ok(found) }
 }
 
-/// `around` is the directive whose region this is.
+/// `around` is the directive in which the constructs of `region` directly stand.
 fn normalise_region(
     module: &mut Module,
     region: Region,
@@ -48,6 +49,7 @@ fn normalise_region(
         module.insts(region).filter(|&inst| module[inst].op.is_construct()).collect();
     for &inst in &constructs {
         let directive = match &module[inst].op {
+            op if transparent_body(op).is_some() => around,
             Op::Construct(construct) => Some(construct.directive),
             _ => None,
         };
