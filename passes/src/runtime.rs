@@ -1,8 +1,8 @@
 //! Builds calls to the runtime from its typed table.
 
 use omplower_ir::{
-    Build, CastOp, Definition, Effect, Function, FunctionFlags, Loc, MemoryEffects, Module, Param,
-    ParamFlags, Signature, Symbol, Type, Value,
+    Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, Loc, MemoryEffects, Module,
+    Param, ParamFlags, Signature, Symbol, Type, Value,
 };
 use omplower_runtime_abi::{Class, Entry, Kind};
 
@@ -68,15 +68,38 @@ pub(crate) fn declare(
     name: &str,
     describe: impl FnOnce() -> Function,
 ) -> Symbol {
-    let is_external = |function: &Function| !function.linking.is_local();
+    let fits = |module: &Module, symbol| {
+        module.function(symbol).is_some_and(|function| !function.linking.is_local())
+    };
+    claim(module, name, fits, || Definition::Function(describe()))
+}
+
+/// Appends a load of the runtime's `i64` constant `name`.
+pub(crate) fn constant(b: &mut impl Build, name: &str) -> Value {
+    let fits = |module: &Module, symbol| {
+        module.global(symbol).is_some_and(|global| !global.linking.is_local())
+    };
+    let declaration = || Definition::Global(Global { constant: true, ..Global::new(Type::I64) });
+    let symbol = claim(b.module_mut(), name, fits, declaration);
+    let address = b.module_mut().address(symbol);
+    b.load(Type::I64, address)
+}
+
+/// The symbol `name` if it `fits`, or else a new one, for which any namesake makes way.
+pub(crate) fn claim(
+    module: &mut Module,
+    name: &str,
+    fits: impl FnOnce(&Module, Symbol) -> bool,
+    define: impl FnOnce() -> Definition,
+) -> Symbol {
     if let Some(symbol) = module.find_symbol(name) {
-        if module.function(symbol).is_some_and(is_external) {
+        if fits(module, symbol) {
             return symbol;
         }
         module.rename_aside(symbol);
     }
     let symbol = module.symbol(name);
-    module.define(symbol, Loc::default(), Definition::Function(describe()));
+    module.define(symbol, Loc::default(), define());
     symbol
 }
 

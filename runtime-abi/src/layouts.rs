@@ -110,6 +110,14 @@ pub mod task_reduction {
     pub const COPY_ALIGN: u64 = 64;
 }
 
+/// Memory allocators.
+pub mod allocator {
+    /// `omp_default_mem_alloc`: ordinary memory, whatever the program has made its default.
+    pub const ORDINARY: i64 = 1;
+    /// The `i64` constant that holds the default memory space, whose number varies by version.
+    pub const DEFAULT_SPACE: &str = "omp_default_mem_space";
+}
+
 /// The severities of `__kmpc_error`.
 pub mod severity {
     pub const WARNING: i64 = 1;

@@ -1,7 +1,7 @@
 //! Calls the runtime from the cursor, supplying the ident and the thread id that entries take.
 
 use omplower_ir::{
-    Build, Constant, Definition, Global, IntPredicate, Linkage, Loc, Symbol, Type, Value,
+    Build, Constant, Definition, Global, IntPredicate, Linkage, Loc, Module, Symbol, Type, Value,
 };
 use omplower_runtime_abi::{Entry, Kind, ident};
 use rustc_hash::FxHashMap;
@@ -104,21 +104,18 @@ impl Lowerer<'_> {
 
     /// The address of a zeroed variable that the linker shares among all who use `name`.
     pub(super) fn common_global(&mut self, name: &str, ty: Type, align: u32) -> Value {
-        let is_ours = |global: &Global| global.ty == ty && global.linking == Linkage::Common.into();
-        if let Some(symbol) = self.module.find_symbol(name) {
-            if self.module.global(symbol).is_some_and(is_ours) {
-                return self.module.address(symbol);
-            }
-            self.module.rename_aside(symbol);
-        }
         let global = Global {
             linking: Linkage::Common.into(),
             align: Some(align),
             initialiser: Some(self.module.zero(ty)),
             ..Global::new(ty)
         };
-        let symbol = self.module.symbol(name);
-        self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+        let is_ours = |module: &Module, symbol| {
+            module
+                .global(symbol)
+                .is_some_and(|it| it.ty == ty && it.linking == Linkage::Common.into())
+        };
+        let symbol = runtime::claim(self.module, name, is_ours, || Definition::Global(global));
         self.module.address(symbol)
     }
 }

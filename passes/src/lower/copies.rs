@@ -76,13 +76,17 @@ impl Lowerer<'_> {
         if allocate.is_none() && model.count.is_none() {
             return self.slot(self.element_type(model));
         }
-        let block = self.allocate_like(model, allocate.unwrap_or_default());
+        let block = self.allocate_like(model, allocate);
         self.frame.cleanups.push(Cleanup::Free(block));
         block
     }
 
     /// A block for a variable like `model`, which the caller must free.
-    pub(super) fn allocate_like(&mut self, model: Variable, how: Allocate) -> Value {
+    pub(super) fn allocate_like(&mut self, model: Variable, how: Option<Allocate>) -> Value {
+        let how = how.unwrap_or_else(|| Allocate {
+            allocator: Some(self.i64(abi::allocator::ORDINARY)),
+            align: None,
+        });
         let natural = self.module.layout(self.element_type(model)).align;
         let align = natural.max(how.align.unwrap_or(1).into());
         let bytes = self.size_of(model);

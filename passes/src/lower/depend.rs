@@ -37,7 +37,8 @@ impl Lowerer<'_> {
     pub(super) fn depobj(&mut self, clauses: &mut Clauses) {
         let Some(object) = clauses.take(key::Object) else { return };
         if let Some(dependence) = clauses.take(key::Depend) {
-            let block = self.ask(abi::ALLOC, args![8, 2 * depend::SIZE as i64, 0]);
+            let block =
+                self.ask(abi::ALLOC, args![8, 2 * depend::SIZE as i64, abi::allocator::ORDINARY]);
             let (one, entry) = (self.i64(1), self.offset(block, depend::SIZE));
             self.store(one, block);
             self.write_dependence(entry, dependence);

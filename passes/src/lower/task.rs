@@ -114,7 +114,7 @@ impl Lowerer<'_> {
         let Binding { original, allocate, .. } = binding_of(&copy.clause);
         let mut address = self.offset(task, copy.offset);
         if copy.is_apart {
-            let apart = self.allocate_like(original, allocate.unwrap_or_default());
+            let apart = self.allocate_like(original, allocate);
             self.store(apart, address);
             address = apart;
         }

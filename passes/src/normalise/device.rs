@@ -136,7 +136,9 @@ fn limit_threads(b: &mut Builder, body: Region, limit: Value) {
 
 fn make_allocator(b: &mut Builder, wanted: &UsesAllocator) -> Value {
     let (count, traits) = wanted.traits.map(|traits| (traits.count, traits.address)).unzip();
-    let handle = runtime::call(b, abi::INIT_ALLOCATOR, args![wanted.memspace, count, traits]);
+    let space =
+        wanted.memspace.unwrap_or_else(|| runtime::constant(b, abi::allocator::DEFAULT_SPACE));
+    let handle = runtime::call(b, abi::INIT_ALLOCATOR, args![space, count, traits]);
     let handle = handle.expect("the entry has a result");
     b.module_mut().replace_value(wanted.handle.0, handle);
     handle
