@@ -1,13 +1,14 @@
 //! `parallel` and `teams`: a microtask, and the fork that runs it.
 
 use omplower_ir::{
-    Build, CastOp, ClauseKind, Clauses, Directive, IntPredicate, NumTeams, Param, ParamFlags,
+    Build, CastOp, ClauseKind, Clauses, Directive, IntPredicate, NumTeams, Op, Param, ParamFlags,
     ProcBind, Region, Signature, Symbol, Type, Value, key,
 };
 use omplower_runtime_abi::{self as abi, Entry, ident};
 
 use super::Lowerer;
 use super::reduction::Among;
+use crate::nesting::children;
 use crate::runtime::Arg;
 
 /// An outlined region, and the words that follow its two thread id parameters.
@@ -21,6 +22,7 @@ impl Lowerer<'_> {
         let copyins = self.primary_copies(clauses);
         let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !copyins.is_empty();
         let origin = clauses.take(key::Origin);
+        let in_league = self.shared.in_league || self.distributes(body);
         let role = if origin == Some(Directive::Target) { "target" } else { "parallel" };
         let microtask = self.microtask(role, |this| {
             this.copy_in(&copyins);
@@ -37,9 +39,7 @@ impl Lowerer<'_> {
 
         let (mut threads, policy) = (clauses.take(key::NumThreads), clauses.take(key::ProcBind));
         // In a region that it has serialised, libomp loses track of the team's place in its league.
-        if self.shared.in_league
-            && let Some(condition) = clauses.take(key::If)
-        {
+        if in_league && let Some(condition) = clauses.take(key::If) {
             let wanted = threads.unwrap_or_else(|| self.int(Type::I32, 0));
             threads = Some(self.select(condition, wanted, 1));
         }
@@ -79,6 +79,13 @@ impl Lowerer<'_> {
         let limit = clauses.take(key::ThreadLimit);
         self.runtime(abi::PUSH_NUM_TEAMS, args![range[0], range[1], limit]);
         self.fork(abi::FORK_TEAMS, &microtask);
+    }
+
+    /// Whether `body` shares a loop among teams, and so must have been called from one.
+    fn distributes(&self, body: Region) -> bool {
+        children(self.module, body).into_iter().any(|inst| {
+            matches!(&self.module[inst].op, Op::Loop(nest) if nest.level(Directive::Distribute).is_some())
+        })
     }
 
     /// A target region binds to no construct around it. Outside all teams it is an initial
