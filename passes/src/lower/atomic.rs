@@ -196,25 +196,12 @@ impl Lowerer<'_> {
         } else if ty.is_scalar() {
             return self.icmp(IntPredicate::Eq, lhs, rhs);
         }
-        let mut all = self.int(Type::I1, 1);
-        for index in 0.. {
-            if self.module.member(ty, index.into()).is_none() {
-                break;
-            }
-            let [lhs, rhs] = [lhs, rhs].map(|whole| self.member_of(whole, index));
-            let same = self.equal(lhs, rhs);
-            all = self.and(all, same);
-        }
-        all
-    }
-
-    fn member_of(&mut self, whole: Value, index: u32) -> Value {
-        let ty = self.ty(whole);
-        if self.module.lane_type(ty) == ty {
-            return self.value(Op::Extract { aggregate: whole, path: vec![index] });
-        }
-        let lane = self.i64(index.into());
-        self.value(Op::ExtractLane { vector: whole, lane })
+        let [real, imaginary] = [0, 1].map(|part| {
+            let [lhs, rhs] =
+                [lhs, rhs].map(|aggregate| self.value(Op::Extract { aggregate, path: vec![part] }));
+            self.equal(lhs, rhs)
+        });
+        self.and(real, imaginary)
     }
 }
 

@@ -19,7 +19,7 @@ use super::symbols::entry_params;
 use super::{Check, Verifier};
 use crate::{
     Atomic, AtomicKind, Clause, ClauseKind, Clauses, Construct, Diagnostic, Directive, Loc, Loop,
-    Op, Part, Region, Shape, Value, Walk, key,
+    Op, Part, Region, Shape, TypeData, Value, Walk, key,
 };
 
 /// What the rules remember of the directives that they have met.
@@ -139,7 +139,10 @@ impl<'m> Verifier<'m, '_> {
             }
         });
         if let AtomicKind::Compare { new, .. } = kind {
-            self.report.check(operands.is(new, ty.is_scalar(), "a number or a pointer"));
+            let is_complex = matches!(&self.module[ty], TypeData::Struct { fields, .. }
+                if matches!(fields[..], [real, imaginary] if real == imaginary && real.is_float()));
+            let wanted = "a number, a pointer or a pair of floats";
+            self.report.check(operands.is(new, ty.is_scalar() || is_complex, wanted));
         }
         let directed = self.directed(directive, clauses, Shape::Atomic);
         self.placement(std::slice::from_ref(&directed));
