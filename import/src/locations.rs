@@ -8,14 +8,16 @@ use crate::syntax::{Attr, MAX_DEPTH, Operation};
 impl<'a> Importer<'a> {
     /// The Fortran location of `op`, or else its place in the input.
     pub fn location(&mut self, op: &Operation<'a>) -> Loc {
-        let fortran = match self.locations.get(op.location) {
-            Some(&known) => known,
-            None => {
-                let found = self.first_place(Attr::new(op.location));
-                *self.locations.entry(op.location).or_insert(found)
-            }
-        };
+        let fortran = op.location.and_then(|text| self.cached_place(text));
         fortran.unwrap_or(Loc { file: self.input, line: op.line, column: op.column })
+    }
+
+    fn cached_place(&mut self, text: &'a str) -> Option<Loc> {
+        if let Some(&known) = self.locations.get(text) {
+            return known;
+        }
+        let found = self.first_place(Attr::new(text));
+        *self.locations.entry(text).or_insert(found)
     }
 
     /// The first `"file":line:column` in a location. Of included text, that is the text itself.

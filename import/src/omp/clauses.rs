@@ -175,7 +175,12 @@ impl<'a> Importer<'a> {
         };
         let ty = match self.module.defining_op(address) {
             Some(&Op::Alloca { ty, .. }) => ty,
-            _ => self.module.global(self.module.as_symbol(address)?)?.ty,
+            _ => {
+                // The global's definition may not have been reached yet.
+                let global =
+                    self.symbols.get(self.module[self.module.as_symbol(address)?].name())?;
+                self.type_attribute(global, "global_type").ok()?
+            }
         };
         if descriptor::refers_to_data(&self.module, ty) {
             Some(self.load(Type::PTR, address))

@@ -98,6 +98,7 @@ impl<'a> Importer<'a> {
         // flang maps a private variable too, for its recipe to read.
         let privates = self.lookup_all(header.groups.get(Group::Private))?;
         let mut has_role = FxHashSet::from_iter(privates);
+        let is_deferred = header.clauses.has(ClauseKind::Nowait);
         for &name in header.groups.get(Group::Map) {
             let (info, address) = (self.find_map(name)?, self.lookup(name)?);
             let is_first = !info.is_member && has_role.insert(address);
@@ -109,7 +110,7 @@ impl<'a> Importer<'a> {
                 continue;
             }
             // A deferred task may outlive the frame, and the descriptors made for it there.
-            let is_transient = header.clauses.has(ClauseKind::Nowait)
+            let is_transient = is_deferred
                 && self.temporaries.slots.contains(&address)
                 && descriptor::refers_to_data(&self.module, info.ty);
             let binding = self.binding(variable);

@@ -45,8 +45,8 @@ pub struct Operation<'a> {
     /// Properties and attributes alike.
     pub entries: &'a [Entry<'a>],
     pub regions: &'a [Region<'a>],
-    /// What `loc(..)` encloses; empty if there is none.
-    pub location: &'a str,
+    /// What `loc(..)` encloses.
+    pub location: Option<&'a str>,
     pub line: u32,
     pub column: u32,
 }

@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
             successors: self.arena.alloc_slice_copy(&successors),
             entries: &[],
             regions: &[],
-            location: "",
+            location: None,
             line,
             column,
         })
@@ -200,8 +200,8 @@ impl<'a> Parser<'a> {
         Ok(Argument { name, ty })
     }
 
-    fn location(&mut self) -> Result<&'a str> {
-        if self.eat("loc") { self.parenthesised() } else { Ok("") }
+    fn location(&mut self) -> Result<Option<&'a str>> {
+        self.eat("loc").then(|| self.parenthesised()).transpose()
     }
 
     fn name(&mut self) -> Result<Name> {
