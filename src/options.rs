@@ -49,7 +49,9 @@ pub enum Emit {
 
 impl Options {
     pub(crate) fn runtime_calls(&self) -> RuntimeCalls {
-        if self.opt_level == OptLevel::O0 || self.plain_runtime || self.sanitize_thread {
+        if self.sanitize_thread {
+            RuntimeCalls::Sanitized
+        } else if self.opt_level == OptLevel::O0 || self.plain_runtime {
             RuntimeCalls::Plain
         } else {
             RuntimeCalls::Lean

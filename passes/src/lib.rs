@@ -25,6 +25,8 @@ use omplower_ir::{Clauses, Code, Diagnostic, Directive, Loc, Module, Treatment, 
 pub enum RuntimeCalls {
     /// Every construct makes its usual calls, which OMPT tools and Archer observe.
     Plain,
+    /// Like [`Self::Plain`], and ThreadSanitizer is told what Archer does not tell it.
+    Sanitized,
     /// Calls are left out, or replaced by inline code, where that is faster.
     Lean,
 }

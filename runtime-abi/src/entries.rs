@@ -1,4 +1,4 @@
-//! The functions of libomp and libatomic that lowered code calls.
+//! The functions of libomp, libatomic and ThreadSanitizer that lowered code calls.
 
 /// The type of a parameter or result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,4 +171,8 @@ entries! {
     /// From libatomic. If it fails, `expected` is set to what was found.
     ATOMIC_CAS = Plain __atomic_compare_exchange(
         size: I64, address: Ptr, expected: Ptr, new: Ptr, success: I32, failure: I32) -> Bool;
+
+    /// From ThreadSanitizer, which then reports no race on these bytes. The rest may be null.
+    IGNORE_RACES = Plain AnnotateBenignRaceSized(
+        file: Ptr, line: I32, address: Ptr, size: I64, reason: Ptr);
 }

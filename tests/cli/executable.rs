@@ -37,7 +37,9 @@ pub fn trials() -> Vec<Trial> {
     let older = [Tool::Program("clang-16"), Tool::Program("clang-19"), support::LIBOMP];
     all.extend(trials![older; older_clangs_find_libomp]);
     all.extend(trials![AARCH64; build_cross_compiles]);
-    all.extend(trials![SANITIZER; the_sanitizer_tells_a_race_from_none]);
+    all.extend(
+        trials![SANITIZER; the_sanitizer_tells_a_race_from_none, the_sanitizer_sees_tasks_race],
+    );
     all
 }
 
@@ -46,7 +48,8 @@ fn a_missing_clang_says_what_to_install(folder: &Folder) -> Outcome {
     let without_path = support::run(folder.omplower("build pi.omp").env("PATH", folder.path("")))?;
     without_path.exits(1)?.says("cannot find clang 16 or later")?.says("apt install clang-22")?;
     folder.run("build pi.omp --clang absent")?.exits(1)?.says("`absent`")?;
-    let named = support::run(folder.omplower("run pi.omp").env("OMPLOWER_CLANG", "false"))?;
+    let named =
+        support::run(folder.omplower("run pi.omp").env("OMPLOWER_CLANG", support::OMPLOWER))?;
     named.exits(1)?.says("is not clang 16 or later")?;
     Ok(())
 }
@@ -138,5 +141,28 @@ fn the_sanitizer_tells_a_race_from_none(folder: &Folder) -> Outcome {
     folder.write("racy.omp", racy)?;
     let ran = folder.run("run racy.omp -g -fsanitize=thread")?;
     ran.exits(66)?.says("ThreadSanitizer: data race")?;
+    Ok(())
+}
+
+/// Many tasks in turn get the same few blocks of libomp's, which is no race.
+fn the_sanitizer_sees_tasks_race(folder: &Folder) -> Outcome {
+    let program = "func @main() -> i32 {
+      %slots = alloca [5000 x i64]
+      omp.parallel {
+        omp.for %i: i64 = 0 to 5000 schedule(static, 1) {
+          omp.task {
+            %slot = gep i64, %slots, INDEX
+            store %i, %slot
+            terminator
+          }
+          yield
+        }
+        terminator
+      }
+      return 0
+    }";
+    let run = |index| folder.pipe(&program.replace("INDEX", index), "run - -O0 -fsanitize=thread");
+    run("%i")?.exits(0)?.quietly()?;
+    run("0")?.exits(66)?.says("ThreadSanitizer: data race")?;
     Ok(())
 }

@@ -91,7 +91,8 @@ fn racy_sum() -> String {
 fn a_missing_flang_says_what_to_install(folder: &Folder) -> Outcome {
     let ran = support::run(folder.omplower("fc a.f90").env("PATH", folder.path("")))?;
     ran.exits(1)?.says("cannot find flang 22")?.says("apt install flang-22")?;
-    folder.run("fc --flang=false a.f90")?.exits(1)?.says("is not flang 22")?;
+    let named = support::run(folder.omplower("fc a.f90 --flang").arg(support::OMPLOWER))?;
+    named.exits(1)?.says("is not flang 22")?;
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use omplower_runtime_abi::{self as abi, task};
 use super::Lowerer;
 use super::copies::{binding_of, starts_as_original, take_copies};
 use super::frame::Cleanup;
+use crate::RuntimeCalls;
 
 /// The fields that follow the runtime's own in a task's block.
 struct Block {
@@ -74,6 +75,10 @@ impl Lowerer<'_> {
         );
         let task = self.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, entry]);
         self.named("task", task);
+        if self.calls == RuntimeCalls::Sanitized {
+            // libomp recycles blocks unseen, so this task would seem to race with an earlier one.
+            self.runtime(abi::IGNORE_RACES, args![0, 0, task, block.size as i64, 0]);
+        }
 
         // The event comes first, as the task's copy of the handle must hold it.
         if let Some(handle) = event {

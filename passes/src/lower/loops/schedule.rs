@@ -101,7 +101,7 @@ impl Lowerer<'_> {
         self.with_doacross(nest, sharing.doacross, |this| {
             if sharing.is_dispatched() {
                 this.dispatch(sharing, span, body);
-            } else if this.calls == RuntimeCalls::Plain {
+            } else if this.calls != RuntimeCalls::Lean {
                 this.ask_for_static(sharing, span, body);
             } else {
                 let thread = this.thread_as_taker();
