@@ -3,7 +3,7 @@
 //! flang hoists them out of constructs. Threads, tasks or lanes that shared one would race on it,
 //! so each moves into the innermost concurrent region that holds all its uses.
 
-use omplower_ir::{Block, Directive, Inst, Module, Op, Region, Value, Walk};
+use omplower_ir::{Block, Directive, Inst, InstData, Module, Op, Region, Value, ValueDef, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::descriptor::Descriptor;
@@ -18,6 +18,29 @@ pub struct Temporaries {
 }
 
 impl Importer<'_> {
+    /// Counts as temporaries the variables of each Fortran `block` in the `body` of a simd loop.
+    ///
+    /// flang hoists those too. A block starts by saving the stack, and its declarations follow.
+    pub fn adopt_block_variables(&mut self, body: Region) {
+        let (module, slots) = (&self.module, &mut self.temporaries.slots);
+        let insts = module.nested_insts(body);
+        let Some(start) = insts.iter().map(|&inst| &module[inst]).find(|it| it.op == Op::StackSave)
+        else {
+            return;
+        };
+        for &inst in &insts {
+            module[inst].op.each_use(|value| {
+                if let ValueDef::Result(inst) = module.def(value)
+                    && let InstData { op: Op::Alloca { .. }, loc, .. } = module[inst]
+                    && loc.file == start.loc.file
+                    && loc.line > start.loc.line
+                {
+                    slots.insert(value);
+                }
+            });
+        }
+    }
+
     /// Moves the temporaries of a finished function or recipe step to their regions.
     pub fn sink_temporaries(&mut self, body: Region) {
         let Temporaries { slots, .. } = std::mem::take(&mut self.temporaries);

@@ -42,18 +42,17 @@ struct CopyOut {
 
 impl Importer<'_> {
     /// Replaces the tail of `nest` by clauses, or else gives it a test that is always right.
-    pub(super) fn recover_lastprivate(&mut self, nest: &mut Loop) -> Vec<FinalIndex> {
+    /// Gives nothing if there is no tail.
+    pub(super) fn recover_lastprivate(&mut self, nest: &mut Loop) -> Option<Vec<FinalIndex>> {
         let blocks = &self.module[nest.body].blocks;
-        let Some(tail) = blocks.iter().find_map(|&block| self.tail_at(block, nest)) else {
-            return Vec::new();
-        };
+        let tail = blocks.iter().find_map(|&block| self.tail_at(block, nest))?;
         if let Some((indices, copies)) = self.plain_assignments(&tail)
             && let Some(levels) = self.with_lastprivates(&nest.levels, &copies)
         {
             nest.levels = levels;
             self.module[nest.body].blocks.retain(|&block| block != tail.then);
             self.reopen(tail.test, |this, _| this.jump(tail.done, &[]));
-            return indices;
+            return Some(indices);
         }
         for (&advance, dimension) in tail.advances.iter().zip(&nest.dimensions) {
             let step = self.step_of(dimension);
@@ -66,7 +65,7 @@ impl Importer<'_> {
             let all = each[1..].iter().fold(each[0], |all, &last| this.and(all, last));
             this.branch(all, tail.then, tail.done);
         });
-        Vec::new()
+        Some(Vec::new())
     }
 
     /// Ends every iteration by moving the lastprivate loop variables on.
@@ -201,20 +200,22 @@ impl Importer<'_> {
         Some(levels)
     }
 
-    /// Makes the linear loop variables whose copies these are lastprivate, which comes to the same.
-    pub(super) fn keep_last_indices(&self, nest: &mut Loop, copies: &[Value]) -> Vec<FinalIndex> {
-        let entry = &self.module[self.module.entry(nest.body)].insts;
-        let index_stored_to = |copy| {
-            entry.iter().find_map(|&inst| match self.module[inst].op {
-                Op::Store { value, address, .. } if address == copy => Some(FinalIndex {
-                    dimension: self.dimension_of(nest, value)?,
-                    ty: self.ty(value),
-                    address,
-                }),
-                _ => None,
-            })
+    /// Makes lastprivate those loop variables whose copies `wanted` picks.
+    pub(super) fn keep_last_indices(
+        &self,
+        nest: &mut Loop,
+        wanted: impl Fn(Value) -> bool,
+    ) -> Vec<FinalIndex> {
+        let sets_variable = |&inst: &Inst| match self.module[inst].op {
+            Op::Store { value, address, .. } if wanted(address) => Some(FinalIndex {
+                dimension: self.dimension_of(nest, value)?,
+                ty: self.ty(value),
+                address,
+            }),
+            _ => None,
         };
-        let mut indices: Vec<_> = copies.iter().copied().filter_map(index_stored_to).collect();
+        let entry = &self.module[self.module.entry(nest.body)];
+        let mut indices: Vec<_> = entry.insts.iter().filter_map(sets_variable).collect();
         indices.retain(|index| make_last(&mut nest.levels, index.address).is_some());
         indices
     }

@@ -7,6 +7,7 @@ use omplower_ir::{
 use rustc_hash::FxHashMap;
 
 use super::clauses::Header;
+use super::lastprivate::FinalIndex;
 use crate::error::Result;
 use crate::importer::Importer;
 use crate::syntax::{self, Attr, Operation};
@@ -55,11 +56,21 @@ impl<'a> Importer<'a> {
         })?;
 
         let mut nest = Box::new(Loop { dimensions, levels, body, scan: None });
-        self.restore_generic_loop(&mut nest);
+
+        if nest.level(Directive::Simd).is_some() {
+            self.adopt_block_variables(body);
+        }
         let linear_indices = take_linear_indices(&mut nest.levels);
         self.rebind_linears(&mut nest);
-        let mut final_indices = self.recover_lastprivate(&mut nest);
-        final_indices.extend(self.keep_last_indices(&mut nest, &linear_indices));
+        let final_indices = match self.recover_lastprivate(&mut nest) {
+            None if linear_indices.is_empty() => self.restore_generic_loop(&mut nest),
+            recovered => {
+                let mut indices =
+                    self.keep_last_indices(&mut nest, |it| linear_indices.contains(&it));
+                indices.extend(recovered.into_iter().flatten());
+                indices
+            }
+        };
         if let Some((kind, second_half)) = std::mem::replace(&mut self.omp.scan, outer_scan) {
             self.split_phases(op, &mut nest, kind, second_half, prologue)?;
         }
@@ -103,16 +114,21 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    /// flang turns a `loop` that binds to a thread into a `simd`, even around a `parallel`, which
-    /// only the former may hold.
-    fn restore_generic_loop(&self, nest: &mut Loop) {
-        let forks = |&inst: &Inst| matches!(&self.module[inst].op, Op::Construct(inner) if inner.directive == Directive::Parallel);
-        if let [level @ Level { directive: Directive::Simd, .. }] = &mut nest.levels[..]
-            && self.module.nested_insts(nest.body).iter().any(forks)
-        {
+    /// A lone `simd` that does not keep its variables is what flang makes of `loop bind(thread)`.
+    /// Those variables are lastprivate, and unlike a real `simd` it may hold a `parallel`.
+    fn restore_generic_loop(&self, nest: &mut Loop) -> Vec<FinalIndex> {
+        let [level @ Level { directive: Directive::Simd, .. }] = &mut nest.levels[..] else {
+            return Vec::new();
+        };
+        let forks = |&inst: &Inst| match &self.module[inst].op {
+            Op::Construct(inner) => inner.directive == Directive::Parallel,
+            _ => false,
+        };
+        if self.module.nested_insts(nest.body).iter().any(forks) {
             level.directive = Directive::Loop;
             level.clauses.push(Clause::Bind(Bind::Thread));
         }
+        self.keep_last_indices(nest, |_| true)
     }
 
     /// Makes the body use the copies of linear variables.

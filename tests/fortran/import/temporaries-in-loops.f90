@@ -1,7 +1,7 @@
-! The compiler's temporaries and a block's variables belong to one iteration of a taskloop.
+! The compiler's temporaries and a block's variables belong to one iteration of a taskloop or simd.
 program p
   implicit none
-  integer :: i, j, out(400)
+  integer :: i, j, out(400), lanes(400)
   !$omp parallel
   !$omp single
   !$omp taskloop grainsize(1)
@@ -18,6 +18,15 @@ program p
   !$omp end single
   !$omp end parallel
   if (any(out /= [(300 * (i + 1), i = 1, 400)])) error stop 1
+  !$omp simd
+  do i = 1, 400
+    block
+      integer :: pair(0:1)
+      pair(0) = i; pair(1) = -i
+      lanes(i) = pair(iand(out(i) / 300, 1))
+    end block
+  end do
+  if (any(lanes /= [(merge(i, -i, mod(i, 2) == 1), i = 1, 400)])) error stop 2
   print '(a)', 'ok'
 contains
   integer function slowly(n)
