@@ -191,6 +191,8 @@ pub enum Operand {
     Outside(Var),
     /// What stands for the variable in the construct's region.
     Inside(Var),
+    /// A function of the support code.
+    Function(&'static str),
     /// An SSA value that the clause defines.
     Defined(Var),
 }

@@ -34,13 +34,13 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
 #[test]
 fn every_clause_of_every_directive_is_generated() {
     let mut missing = BTreeSet::new();
-    for &directive in Directive::ALL.iter().filter(|directive| !directive.is_acc()) {
+    for &directive in Directive::ALL {
         // Only passes make an `origin`.
         let clauses = directive.clauses().iter().filter(|&&kind| kind != ClauseKind::Origin);
         missing.extend(clauses.map(|&kind| Some(kind)).chain([None]).map(|kind| (directive, kind)));
     }
     let mut runner = TestRunner::deterministic();
-    for _ in 0..5000 {
+    for _ in 0..30_000 {
         let program = programs().new_tree(&mut runner).unwrap().current();
         missing = &missing - &constructs(&module(&[program], &target()));
         if missing.is_empty() {

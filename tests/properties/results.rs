@@ -135,6 +135,7 @@ impl Backend {
             Command::new(executable)
         };
         command.envs([("OMP_WAIT_POLICY", "passive"), ("KMP_TEAMS_THREAD_LIMIT", "6")]);
+        command.env("KMP_WARNINGS", "off");
         command.envs(settings.split(' ').filter_map(|setting| setting.split_once('=')));
         let Finished { status, stdout, stderr, .. } = run(&mut command)?;
         let is_right = |(program, line): &(&Program, &str)| program.expected().to_string() == *line;

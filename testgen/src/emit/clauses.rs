@@ -42,10 +42,7 @@ impl Emitter<'_> {
                     ir::Clause::Variable(Allocated { storage, count, address, allocate })
                 }
                 Clause::Variant { callee, needs_context } => {
-                    let [base, variant] = ["base", "variant"].map(|name| {
-                        let function = self.module.symbol(name);
-                        self.module.address(function)
-                    });
+                    let [base, variant] = ["base", "variant"].map(|it| self.function_address(it));
                     let callee = self.define_inside(callee, Type::PTR);
                     ir::Clause::Variant(Variant { base, variant, needs_context, callee })
                 }
@@ -75,6 +72,7 @@ impl Emitter<'_> {
             *hole = match *operands.next().expect("each hole has an operand") {
                 Operand::Number(ty, ref value) => self.number(ty, value),
                 Operand::Outside(var) => self.whole(var),
+                Operand::Function(name) => self.function_address(name),
                 Operand::Defined(var) => self.define_inside(var, self.scalar(var, 0)).0,
                 Operand::Inside(var) => {
                     let outside = self.whole(var);
@@ -109,6 +107,11 @@ impl Emitter<'_> {
             }
             Role::InReduction => ir::Clause::InReduction(InReduction { operator, binding }),
         }
+    }
+
+    fn function_address(&mut self, name: &str) -> Value {
+        let function = self.module.symbol(name);
+        self.module.address(function)
     }
 
     fn operator(&self, var: Var) -> Option<Operator> {

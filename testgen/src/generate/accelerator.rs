@@ -47,7 +47,7 @@ fn level_clause(level: ClauseKind) -> Clause {
 
 /// Sometimes ends `clauses` with one that only another kind of device heeds.
 fn for_other_devices(dice: Dice, clause: ir::Clause, clauses: &mut Vec<Clause>) {
-    if dice.one_in("device type", 6) {
+    if !has(clauses, clause.kind()) && dice.one_in("device type", 6) {
         clauses
             .extend([ir::Clause::DeviceType(vec![DeviceType::Nvidia]), clause].map(Clause::from));
     }
@@ -91,7 +91,8 @@ impl Generator {
     fn data(&mut self, dice: Dice, directive: Directive, scope: &Scope) -> Option<Clause> {
         let kinds: Vec<_> =
             directive.clauses().iter().filter_map(|&kind| data_clause(kind)).collect();
-        let (var, clause) = (self.address(dice, scope)?, dice.pick("data", &kinds)(vec![hole()]));
+        let (var, clause) =
+            (self.address(dice, scope)?, dice.pick("data clause", &kinds)(vec![hole()]));
         let fits = clause.kind() != ClauseKind::Link || self.variables[var].home == Home::Global;
         fits.then(|| Clause::Plain(clause, vec![Operand::Outside(var)]))
     }
@@ -207,7 +208,11 @@ impl Generator {
         }
         let mut body = Vec::new();
         if directive == AccDeclare {
-            return Some(vec![self.in_function(mark, vec![Stmt::standalone(directive, clauses)])]);
+            let routine = Clause::with(|it| ir::Clause::List(vec![it]), Operand::Function("count"));
+            let routine = Stmt::standalone(AccRoutine, vec![routine, ir::Clause::Seq.into()]);
+            return Some(vec![
+                self.in_function(mark, vec![Stmt::standalone(directive, clauses), routine]),
+            ]);
         } else if directive == AccData {
             clauses.extend(default(dice));
             let mut inner = Scope { outermost: true, ..self.enter(scope) };

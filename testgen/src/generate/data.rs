@@ -259,7 +259,7 @@ impl Generator {
     }
 
     /// An update that is atomic, or under the variable's lock.
-    pub fn guarded(&self, dice: Dice, place: Place, value: Expr, scope: &Scope) -> Stmt {
+    pub fn guarded(&mut self, dice: Dice, place: Place, value: Expr, scope: &Scope) -> Stmt {
         let Some(lock) = self.variables[place.var].lock else {
             return atomic(dice, place, Access::Update(value, None), None, scope);
         };
@@ -267,11 +267,20 @@ impl Generator {
         let name = (lock > 0).then(|| ir::Clause::Name(name.to_owned()));
         let hint = (hint > 0).then_some(ir::Clause::Hint(hint));
         let clauses = name.into_iter().chain(hint).map(Clause::from).collect();
-        Stmt::Construct {
-            directive: Directive::Critical,
-            clauses,
-            body: vec![Stmt::Update(place, value)],
+        let mut body = Vec::new();
+        let ty = self.variables[place.var].cells[place.cell()];
+        if ty.int_bits().is_some_and(|bits| bits <= 64)
+            && scope.runs <= 30
+            && dice.one_in("slow", 3)
+        {
+            // Without the lock, this would undo what others add in the meantime.
+            let old = self.hidden(Variable::value(ty));
+            let (save, restore) = (Expr::Read(place.clone()), Expr::of(old));
+            body =
+                vec![Stmt::Declare(old, save), Stmt::Pause, Stmt::Assign(place.clone(), restore)];
         }
+        body.push(Stmt::Update(place, value));
+        Stmt::Construct { directive: Directive::Critical, clauses, body }
     }
 
     /// An atomic of any kind, on a variable that nobody else uses.

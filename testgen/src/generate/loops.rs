@@ -238,16 +238,19 @@ impl Generator {
                     _ => stack.len() == 1 && style != Style::Tiled,
                 })
                 .collect();
-            let eligible = |grant: &Grant| match role {
-                Role::Private => true,
-                // OpenACC allows no reduction among the gangs that call a routine.
-                Role::Reduction(_) if stack == [AccLoop] => {
-                    !(outer.orphaned && outer.crew != Crew::One)
+            let eligible = |grant: &Grant| {
+                let is_shared = grant.private_to.is_none();
+                let is_partial = !is_shared && !grant.rights.contains(Uses::READ);
+                match (role, outer.crew) {
+                    (Role::Private, _) => true,
+                    // The gangs that call a routine cannot agree on a result.
+                    (_, Crew::League) if outer.orphaned && role != Role::First => false,
+                    (Role::Reduction(_), Crew::League) if stack == [AccLoop] => {
+                        is_shared || is_partial
+                    }
+                    (Role::Reduction(_), Crew::League) => is_partial,
+                    _ => is_shared,
                 }
-                Role::Reduction(_) if outer.crew == Crew::League => {
-                    grant.private_to.is_some() && !grant.rights.contains(Uses::READ)
-                }
-                _ => grant.private_to.is_none(),
             };
             if holders.is_empty() {
                 continue;
