@@ -22,15 +22,25 @@ pub fn is_ignored_attribute(key: &str) -> bool {
             "bindc_name" | "uniq_name" | "in_type" | "pinned" | "procedure_attrs" | "adapt.valuebyref"
             | "accessGroups" | "inline_attr"
             // What matters to MLIR alone, or repeats what the structure says.
-            | "sym_visibility" | "omp.composite" | "omp.combined"
+            | "name" | "sym_name" | "sym_visibility" | "omp.composite" | "omp.combined"
+            | "reduction_byref" | "in_reduction_byref" | "task_reduction_byref"
             // What follows from the target.
             | "dlti.dl_spec" | "llvm.data_layout" | "llvm.ident" | "dso_local" | "uwtable_kind"
             // Facts that the IR has no place for, and that LLVM can do without.
             | "dbg_exprs" | "unnamed_addr" | "vscale_range" | "branch_weights" | "nonNeg"
-            | "isDisjoint"
+            | "isDisjoint" | "is_zero_poison" | "is_int_min_poison"
+            // The same, on a call. On an access they are kept.
+            | "tbaa" | "access_groups"
             // What concerns other devices than the host.
             | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
             | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
             | "private_maps" | "byref_element_type"
         )
+}
+
+/// Whether `flag`, in the type of a map, only instructs the offloading runtime.
+pub fn is_ignored_map_flag(flag: &str) -> bool {
+    let words = "none storage implicit return_param is_device_ptr ompx_hold priv literal attach \
+        attach_always attach_none attach_auto ref_ptr ref_ptee ref_ptr_ptee";
+    words.split(' ').any(|word| word == flag)
 }

@@ -44,7 +44,7 @@ impl<'a> Importer<'a> {
         if op.name != "builtin.module" {
             return Err(op.malformed("must stand in a `builtin.module`"));
         }
-        op.get("sym_name");
+
         op.only("omp.is_gpu", "false")?;
         op.only("omp.is_target_device", "false")?;
         if let Some(triple) = op.get("llvm.target_triple") {

@@ -136,6 +136,23 @@ fn regions_nest_up_to_the_limit() {
 }
 
 #[test]
+fn loops_nest_up_to_the_limit() {
+    let mut body = String::new();
+    for depth in 0..REGION_DEPTH / 2 {
+        body = format!(
+            r#""omp.simd"() <{{operandSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0>}}> ({{
+              "omp.loop_nest"(%n, %n, %n) ({{
+              ^bb0(%i{depth}: i32):
+                {body}
+                "omp.yield"() : () -> ()
+              }}) : (i32, i32, i32) -> ()
+            }}) : () -> ()"#
+        );
+    }
+    import(&function(&body), "in.mlir").unwrap().check().unwrap();
+}
+
+#[test]
 fn absurd_input_meets_a_limit() {
     let nest =
         |open: &str, core: &str, close: &str| open.repeat(100_000) + core + &close.repeat(100_000);

@@ -36,8 +36,6 @@ impl<'a> Importer<'a> {
         let signature =
             Some(self.with_attributes(op, signature)?).filter(|it| Some(it) != declared.as_ref());
 
-        // A call has no access of its own for these to describe.
-        _ = (op.get("tbaa"), op.get("access_groups"));
         let flags = self.flags(op)?;
         Ok(Op::Call(Box::new(Call {
             flags: result.map(|ty| self.flags_for(ty, flags)).unwrap_or_default(),

@@ -41,9 +41,7 @@ impl<'a> Importer<'a> {
         let [body] = op.exact_regions()?;
         body.blocks.iter().flat_map(|block| block.operations).try_for_each(|selector| {
             self.consume(selector, |_| match selector.name {
-                "llvm.comdat_selector" => {
-                    selector.require("sym_name").and(selector.only("comdat", "0"))
-                }
+                "llvm.comdat_selector" => selector.only("comdat", "0"),
                 _ => Err(unknown(selector)),
             })
         })

@@ -47,8 +47,7 @@ impl<'a> Importer<'a> {
     /// Converts a use of the intrinsic `llvm.<name>`.
     pub(super) fn intrinsic(&mut self, name: &str, op: &Operation<'a>) -> Result<Option<Value>> {
         let (args, flags) = (self.call_operands(op)?, self.flags(op)?);
-        // The instructions are defined for every input, which is stronger.
-        _ = (op.get("is_zero_poison"), op.get("is_int_min_poison"));
+
         let native = match (name, &args[..]) {
             ("stacksave", []) => Op::StackSave,
             ("stackrestore", &[saved]) => Op::StackRestore { saved },

@@ -24,7 +24,6 @@ impl<'a> Importer<'a> {
         let wide = match name {
             "mlir.constant" => self.constant(op.require("value")?, Type::I128)?,
             "intr.ctlz" => {
-                op.get("is_zero_poison");
                 let zeros = self.unary(UnaryOp::Ctlz, self.operands::<1>(op)?[0]);
                 self.sub(zeros, SPARE_BITS)
             }

@@ -107,7 +107,7 @@ impl<'a> Importer<'a> {
                         this.construct(Directive::Section, None::<Clause>, Some(body));
                         Ok(())
                     }
-                    "omp.terminator" => Ok(_ = this.emit(Op::Terminator)),
+                    "omp.terminator" => this.omp_operation("terminator", member).map(drop),
                     _ => Err(member.malformed("cannot stand between sections")),
                 })
             })

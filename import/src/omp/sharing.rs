@@ -12,7 +12,7 @@ use super::recipes::Reducer;
 use crate::descriptor::{self, Descriptor};
 use crate::error::Result;
 use crate::importer::Importer;
-use crate::syntax::{Attr, Name, Operation, Region};
+use crate::syntax::{Name, Operation, Region};
 
 /// flang keeps every copy of an array on the heap. Those up to this many bytes go on the stack.
 const MAX_STACK_COPY: u64 = 16 << 10;
@@ -119,13 +119,11 @@ impl<'a> Importer<'a> {
         allocators: &mut Allocators,
     ) -> Result<()> {
         let (op, names) = (header.op, header.groups.get(group));
-        let (symbols, by_reference) = match group {
-            Group::InReduction => ("in_reduction_syms", "in_reduction_byref"),
-            Group::TaskReduction => ("task_reduction_syms", "task_reduction_byref"),
-            _ => ("reduction_syms", "reduction_byref"),
+        let symbols = match group {
+            Group::InReduction => "in_reduction_syms",
+            Group::TaskReduction => "task_reduction_syms",
+            _ => "reduction_syms",
         };
-        // The declaration says the same.
-        op.get(by_reference);
         let modifier = op.get("reduction_mod").filter(|it| it.word() != "defaultmod");
         let modifier = modifier.map(|it| it.keyword(ReductionModifier::from_name)).transpose()?;
         let joins_tasks = group != Group::Reduction
@@ -271,7 +269,7 @@ impl<'a> Importer<'a> {
 
     fn copyprivates(&mut self, header: &mut Header<'a>) -> Result<()> {
         let names = header.groups.get(Group::Copyprivate);
-        let functions: Vec<Attr<'a>> = header.op.list("copyprivate_syms", names.len())?;
+        let functions = header.op.list("copyprivate_syms", names.len())?;
         for (&name, function) in names.iter().zip(functions) {
             let (storage, address) = (self.copier(function)?, self.lookup(name)?);
             header.clauses.push(Clause::Copyprivate(Variable { storage, count: None, address }));

@@ -11,6 +11,7 @@ use super::groups::Group;
 use super::sharing::Inside;
 use crate::descriptor;
 use crate::error::Result;
+use crate::ignored::is_ignored_map_flag;
 use crate::importer::Importer;
 use crate::syntax::{Name, Operation};
 
@@ -73,15 +74,11 @@ impl<'a> Importer<'a> {
                 "always" => info.modifiers |= MapModifiers::ALWAYS,
                 "close" => info.modifiers |= MapModifiers::CLOSE,
                 "present" => info.modifiers |= MapModifiers::PRESENT,
-                // These instruct the offloading runtime.
-                "none" | "storage" | "implicit" | "return_param" | "is_device_ptr"
-                | "ompx_hold" | "priv" | "literal" | "attach" | "attach_always" | "attach_none"
-                | "attach_auto" | "ref_ptr" | "ref_ptee" | "ref_ptr_ptee" => {}
+                _ if is_ignored_map_flag(flag) => {}
                 _ => return Err(flags.unsupported("map type")),
             }
         }
-        // The variable's name is on its own slot.
-        op.get("name");
+
         for member in members {
             self.omp.maps.entry(*member).and_modify(|member| member.is_member = true);
         }
