@@ -10,7 +10,7 @@ done
 ((${#missing[@]} > 0)) || exit 0
 
 echo "Installing: ${missing[*]}"
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
 ((EUID == 0)) || apt=(sudo "${apt[@]}")
 "${apt[@]}" update
 "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
