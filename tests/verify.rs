@@ -16,8 +16,10 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::{Arguments, Failed, Trial};
 use omplower_ir::{Code, Diagnostic, Diagnostics, parse};
 
-/// No text leads to these. `ir/tests/misuse.rs` has their examples.
-const BUILDER_ONLY: [Code; 2] = [Code::DanglingId, Code::Ownership];
+/// Checking a text leads to none of these. `ir/tests/misuse.rs` and `tests/run/optimiser` have
+/// their examples.
+const ELSEWHERE: [Code; 4] =
+    [Code::DanglingId, Code::Ownership, Code::Optimised, Code::NotOptimised];
 
 fn main() {
     let mut files: Vec<PathBuf> =
@@ -103,7 +105,7 @@ fn examples(files: &[PathBuf]) -> Result<(), Failed> {
     let text = files.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
     let expected = expectations(&text);
     let lacking: Vec<_> = (Code::ALL.iter())
-        .filter(|&code| *code >= Code::DanglingId && !BUILDER_ONLY.contains(code))
+        .filter(|&code| *code >= Code::DanglingId && !ELSEWHERE.contains(code))
         .filter(|code| !expected.iter().any(|it| it.kind.ends_with(&format!("[{code}]"))))
         .collect();
     if lacking.is_empty() { Ok(()) } else { Err(format!("no example of {lacking:?}").into()) }

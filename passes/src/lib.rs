@@ -7,18 +7,25 @@
 mod runtime;
 
 mod abi;
+mod analysis;
 mod lower;
 mod merge;
 mod nesting;
 mod normalise;
+mod operators;
+mod optimise;
 mod rewrite;
+mod simplify;
 mod trips;
+mod warn;
 
 pub use abi::apply_c_abi;
 pub use lower::lower;
 pub use normalise::normalise;
+pub use optimise::optimise;
+pub use warn::warnings;
 
-use omplower_ir::{Clauses, Code, Diagnostic, Directive, Loc, Module, Treatment, Verified};
+use omplower_ir::{Clauses, Code, Diagnostic, Directive, Loc, Module, Treatment};
 
 /// How closely the output keeps to libomp's protocols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,16 +36,6 @@ pub enum RuntimeCalls {
     Sanitized,
     /// Calls are left out, or replaced by inline code, where that is faster.
     Lean,
-}
-
-/// Finds likely mistakes in a valid module.
-pub fn warnings(module: &Verified) -> Vec<Diagnostic> {
-    module.warnings().to_vec()
-}
-
-/// Optimises a normalised module, and says what it did.
-pub fn optimise(_module: &mut Module, _calls: RuntimeCalls) -> Vec<Diagnostic> {
-    Vec::new()
 }
 
 /// An error for each clause that a pass has left untaken, so that none is dropped in silence.

@@ -2,6 +2,8 @@
 
 use omplower_ir::{ClauseKind, Directive, Inst, Module, Op, Region};
 
+use crate::analysis::construct_of;
+
 /// The body of `op`, if what stands in it binds as if it stood in place of `op`.
 pub(crate) fn transparent_body(op: &Op) -> Option<Region> {
     match op {
@@ -30,4 +32,10 @@ pub(crate) fn children(module: &Module, region: Region) -> Vec<Inst> {
         }
     }
     found
+}
+
+/// Whether the construct whose body is `region` can be cancelled from within.
+pub(crate) fn holds_cancel(module: &Module, region: Region) -> bool {
+    let is_cancel = |inst| construct_of(module, inst, Directive::Cancel).is_some();
+    children(module, region).into_iter().any(is_cancel)
 }

@@ -1,6 +1,9 @@
-//! Changes regions by emptying each block and filling it again, which takes linear time.
+//! The ways in which passes change regions. A block is emptied and filled again, in linear time.
 
-use omplower_ir::{Block, Build, Builder, Inst, Loc, Module, Op, Region};
+use omplower_ir::{
+    Block, Build, Builder, Clause, Directive, Inst, InstData, Loc, Module, Op, Region, Value, Walk,
+};
+use rustc_hash::FxHashMap;
 
 /// Offers each instruction of `region` itself to `replace`, which appends it or something else.
 ///
@@ -36,4 +39,75 @@ pub(crate) fn absorb(builder: &mut Builder, region: Region, exit: &Op) {
             module[last].op = exit.clone();
         }
     }
+}
+
+/// Hands each instruction under `body` that has an edit to `apply`, in place of appending it.
+///
+/// Inner regions come first, so an edit may move or clone a region whose own edits are done.
+pub(crate) fn apply_edits<E>(
+    module: &mut Module,
+    body: Region,
+    mut edits: FxHashMap<Inst, E>,
+    mut apply: impl FnMut(&mut Builder, Inst, E),
+) -> bool {
+    if edits.is_empty() {
+        return false;
+    }
+    let inner =
+        constructs(module, body).into_iter().rev().flat_map(|(_, inst)| module[inst].op.regions());
+    for region in inner.chain([body]).collect::<Vec<_>>() {
+        if module.insts(region).any(|inst| edits.contains_key(&inst)) {
+            rewrite(module, region, |b, inst| match edits.remove(&inst) {
+                Some(edit) => apply(b, inst, edit),
+                None => b.append(inst),
+            });
+        }
+    }
+    true
+}
+
+/// Each construct under `body`, before those inside it, with the region that holds it.
+pub(crate) fn constructs(module: &Module, body: Region) -> Vec<(Region, Inst)> {
+    fn collect(module: &Module, region: Region, found: &mut Vec<(Region, Inst)>) {
+        for inst in module.insts(region).filter(|&inst| module[inst].op.is_construct()) {
+            found.push((region, inst));
+            module[inst].op.regions().into_iter().for_each(|inner| collect(module, inner, found));
+        }
+    }
+    let mut found = Vec::new();
+    collect(module, body, &mut found);
+    found
+}
+
+/// Appends a copy of the plain instruction `inst`, with its operands and result as `renamed` has them.
+pub(crate) fn append_copy(b: &mut Builder, inst: Inst, renamed: &mut FxHashMap<Value, Value>) {
+    let InstData { mut op, result, loc } = b.module()[inst].clone();
+    op.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
+    let outside = std::mem::replace(&mut b.cursor().loc, loc);
+    if let Some((old, new)) = result.zip(b.emit(op)) {
+        if let Some(name) = b.module().name(old).map(str::to_owned) {
+            b.named(&name, new);
+        }
+        renamed.insert(old, new);
+    }
+    b.cursor().loc = outside;
+}
+
+/// Appends a construct that makes `copies` and runs `body`, and does nothing else.
+pub(crate) fn holder(
+    b: &mut Builder,
+    origin: Directive,
+    copies: impl IntoIterator<Item = Clause>,
+    body: Region,
+) {
+    let clauses = [Clause::Nowait, Clause::Origin(origin)].into_iter().chain(copies);
+    b.construct(Directive::Scope, clauses, Some(body));
+}
+
+/// Puts the straight-line code that `fill` appends at the start of `region`.
+pub(crate) fn prepend(b: &mut Builder, region: Region, fill: impl FnOnce(&mut Builder)) {
+    let entry = b.module().entry(region);
+    let rest = std::mem::take(&mut b.module_mut()[entry].insts);
+    b.inside(region, fill);
+    b.module_mut()[entry].insts.extend(rest);
 }

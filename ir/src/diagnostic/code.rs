@@ -128,5 +128,17 @@ keywords! {
         MapKind = "map-kind",
         /// A warning: a device construct inside `omp.target` has unspecified behaviour.
         NestedTarget = "nested-target",
+        /// A warning: only some threads of a team reach a barrier or a worksharing construct.
+        Divergence = "divergence",
+        /// A warning: every thread or iteration updates the same shared variable.
+        MissingReduction = "missing-reduction",
+        /// A warning: every thread or iteration uses the same shared variable as a temporary.
+        MissingPrivate = "missing-private",
+        /// A warning: an iteration of a parallel loop writes what another, a constant distance away, touches.
+        LoopDependence = "loop-dependence",
+        /// A remark: the optimiser has made a transformation.
+        Optimised = "optimised",
+        /// A remark: something has kept the optimiser from a transformation.
+        NotOptimised = "not-optimised",
     }
 }

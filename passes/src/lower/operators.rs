@@ -1,11 +1,11 @@
-//! The identity and the combination of a reduction, built in or by recipe.
+//! Initialises and combines the variables of a reduction, built in or by recipe.
 
 use omplower_ir::{
-    BinaryOp, Build, CastOp, Constant, FloatPredicate, IntPredicate, Operator, Storage, Type,
-    TypeData, Value, Variable,
+    Build, CastOp, FloatPredicate, IntPredicate, Operator, Storage, Type, TypeData, Value, Variable,
 };
 
 use super::Lowerer;
+use crate::operators::{identity, instruction_of};
 
 /// What to do to each number of a variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,23 +14,6 @@ pub(super) enum Operation {
     Identity(Operator),
     /// Takes the addresses `into` and `from`.
     Combine(Operator),
-}
-
-/// The one instruction that applies `operator` to numbers of type `ty`, if there is one.
-pub(crate) fn instruction_of(operator: Operator, ty: Type) -> Option<BinaryOp> {
-    let pick = |int, float| Some(if ty.is_float() { float } else { int });
-    match operator {
-        Operator::Add => pick(BinaryOp::Add, BinaryOp::Fadd),
-        Operator::Mul => pick(BinaryOp::Mul, BinaryOp::Fmul),
-        Operator::Min => pick(BinaryOp::Smin, BinaryOp::Fmin),
-        Operator::Max => pick(BinaryOp::Smax, BinaryOp::Fmax),
-        Operator::Umin => Some(BinaryOp::Umin),
-        Operator::Umax => Some(BinaryOp::Umax),
-        Operator::And => Some(BinaryOp::And),
-        Operator::Or => Some(BinaryOp::Or),
-        Operator::Xor => Some(BinaryOp::Xor),
-        Operator::LogicalAnd | Operator::LogicalOr => None,
-    }
 }
 
 impl Lowerer<'_> {
@@ -109,7 +92,7 @@ impl Lowerer<'_> {
                 self.call(function, addresses);
             }
             (_, Operation::Identity(operator)) => {
-                let identity = self.identity(operator, ty);
+                let identity = identity(self.module, operator, ty);
                 self.store(identity, addresses[0]);
             }
             (_, Operation::Combine(operator)) => {
@@ -117,27 +100,6 @@ impl Lowerer<'_> {
                 let combined = self.apply_operator(operator, lhs, rhs);
                 self.store(combined, addresses[0]);
             }
-        }
-    }
-
-    fn identity(&mut self, operator: Operator, ty: Type) -> Value {
-        let lane = self.module.lane_type(ty);
-        if lane != ty {
-            let identity = self.identity(operator, lane);
-            return self.module.constant(ty, Constant::Splat(identity));
-        }
-        let sign_bit = lane.int_bits().map(|bits| 1 << (bits - 1));
-        match (operator, sign_bit) {
-            (
-                Operator::Add | Operator::Or | Operator::Xor | Operator::Umax | Operator::LogicalOr,
-                _,
-            ) => self.operand(ty, 0),
-            (Operator::Mul | Operator::LogicalAnd, _) => self.operand(ty, 1),
-            (Operator::And | Operator::Umin, _) => self.operand(ty, -1),
-            (Operator::Min, Some(sign)) => self.module.constant(ty, Constant::Bits(sign - 1)),
-            (Operator::Max, Some(sign)) => self.module.constant(ty, Constant::Bits(sign)),
-            (Operator::Min, None) => self.operand(ty, f64::INFINITY),
-            (Operator::Max, None) => self.operand(ty, f64::NEG_INFINITY),
         }
     }
 }

@@ -5,8 +5,8 @@ use omplower_runtime_abi::{self as abi, lock};
 
 use super::Lowerer;
 use super::copies::copy_of;
-use super::operators::instruction_of;
 use crate::RuntimeCalls;
+use crate::operators::instruction_of;
 
 /// Who else combines copies into the same originals at the same time.
 #[derive(Clone, Copy, PartialEq, Eq)]

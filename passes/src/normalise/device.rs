@@ -9,8 +9,9 @@ use omplower_ir::{
 };
 use omplower_runtime_abi as abi;
 
-use super::{empty_task, holder, task_clauses};
+use super::{empty_task, task_clauses};
 use crate::nesting::children;
+use crate::rewrite::holder;
 use crate::runtime;
 
 /// A task that runs the body as the one thread of a team of its own.

@@ -12,7 +12,7 @@ use omplower_ir::{
 };
 
 use crate::nesting::transparent_body;
-use crate::rewrite::rewrite;
+use crate::rewrite::{holder, rewrite};
 
 /// Leaves only `parallel`, `teams`, loops of `distribute`, `for`, `taskloop`, `simd` and
 /// `canonical` levels, `task`, `taskgroup`, `single`, `scope`, `masked`, `critical`, `ordered`,
@@ -109,17 +109,6 @@ fn normalise_construct(b: &mut Builder, construct: Construct, found: &mut Vec<Di
     }
     let loc = b.cursor().loc;
     found.extend(crate::untaken(b.module(), loc, directive, clauses));
-}
-
-/// Appends a construct that makes `copies` and runs `body`, and does nothing else.
-fn holder(
-    b: &mut Builder,
-    origin: Directive,
-    copies: impl IntoIterator<Item = Clause>,
-    body: Region,
-) {
-    let clauses = [Clause::Nowait, Clause::Origin(origin)].into_iter().chain(copies);
-    b.construct(Directive::Scope, clauses, Some(body));
 }
 
 /// Takes `depend` and `nowait`, and gives the clauses of the task that they stand for.

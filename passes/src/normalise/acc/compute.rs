@@ -8,7 +8,7 @@ use omplower_runtime_abi as abi;
 
 use super::grid::Grid;
 use super::{Gangs, Rewriter};
-use crate::normalise::holder;
+use crate::rewrite::holder;
 use crate::runtime;
 
 impl Rewriter<'_> {

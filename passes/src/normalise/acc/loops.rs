@@ -9,7 +9,7 @@ use omplower_ir::{
 use super::compute::bounded;
 use super::grid::Row;
 use super::{Gangs, Rewriter};
-use crate::normalise::holder;
+use crate::rewrite::holder;
 use crate::trips::Axis;
 
 /// What a `gang` clause asks for.

@@ -15,7 +15,8 @@ use omplower_ir::{
 use rustc_hash::FxHashSet;
 
 use self::plan::Plan;
-use super::holder;
+use crate::analysis::{Calls, independent_loops};
+use crate::rewrite::holder;
 use crate::rewrite::rewrite;
 
 /// Leaves no OpenACC directive, and defines the `acc_*` routines that the module declares.
@@ -29,14 +30,28 @@ pub(super) fn normalise(module: &mut Module, found: &mut Vec<Diagnostic>) {
         .filter(|&(_, body)| module.nested_insts(body).iter().any(|&inst| is_acc(&module[inst].op)))
         .collect();
     let routines = Routines::of(module);
-    let independent = FxHashSet::default();
+    let mut calls = None;
     for (function, body) in users {
+        let mut independent = FxHashSet::default();
+        if module.nested_insts(body).iter().any(|&inst| leaves_choice(&module[inst].op)) {
+            let calls = calls.get_or_insert_with(|| Calls::new(module));
+            independent = independent_loops(module, calls, function);
+        }
         let plan = Plan::new(module, (function, body), &routines, &independent);
         let mut rewriter = Rewriter { plan, cores: None, own: FxHashSet::default(), found };
         rewriter.region(module, body, Gangs::Callers);
         if let Some(cores) = rewriter.cores {
             ask_for_cores(module, body, cores);
         }
+    }
+}
+
+/// Whether `op` leaves it to us to find out which loops can run in parallel.
+fn leaves_choice(op: &Op) -> bool {
+    match op {
+        Op::Construct(construct) => construct.directive == Directive::AccKernels,
+        Op::Loop(nest) => nest.levels[0].clauses.has(ClauseKind::Auto),
+        _ => false,
     }
 }
 

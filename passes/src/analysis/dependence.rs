@@ -1,0 +1,342 @@
+//! Whether different iterations of a loop can touch the same bytes.
+
+use std::rc::Rc;
+
+use omplower_ir::{
+    BinaryOp, Bound, Cfg, Dimension, Edge, Flags, Inst, IntPredicate, Module, Op, Region, Symbol,
+    Value, Walk,
+};
+use rustc_hash::FxHashSet;
+
+use super::{Behaviour, Calls, Memory, Polynomial, Scope, Touch};
+
+/// A loop with more accesses to shared memory than this is not examined pair by pair.
+const MOST_REFERENCES: usize = 256;
+
+/// An access, with the counted loops around it.
+#[derive(Clone)]
+pub(crate) struct Reference {
+    pub touch: Touch,
+    counters: Counters,
+}
+
+impl Reference {
+    /// An access that is in no counted loop.
+    pub fn plain(touch: Touch) -> Self {
+        Self { touch, counters: Counters::default() }
+    }
+}
+
+/// Counters, innermost first.
+#[derive(Clone, Default)]
+struct Counters(Option<Rc<(Counter, Counters)>>);
+
+/// The index of a loop that is running: `start + step * n`, for an `n` in `0..trips`.
+#[derive(Clone, Copy)]
+struct Counter {
+    index: Value,
+    start: Value,
+    step: i64,
+    end: End,
+}
+
+#[derive(Clone, Copy)]
+enum End {
+    At(Bound, Value),
+    After { trips: Value },
+}
+
+impl Counters {
+    fn with(&self, counter: Option<Counter>) -> Self {
+        counter.map_or_else(|| self.clone(), |counter| Self(Some(Rc::new((counter, self.clone())))))
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Counter> {
+        std::iter::successors(self.0.as_deref(), |(_, outer)| outer.0.as_deref())
+            .map(|&(counter, _)| counter)
+    }
+
+    /// Deeper nests add nothing that could be proved, only time.
+    fn is_full(&self) -> bool {
+        self.iter().nth(7).is_some()
+    }
+}
+
+impl Scope<'_> {
+    /// The accesses in `region` to memory that this scope does not own, unless they are too many.
+    pub fn references(&self, region: Region) -> Option<Vec<Reference>> {
+        let mut found = Vec::new();
+        self.collect(region, &Counters::default(), &mut found)?;
+        Some(found)
+    }
+
+    /// The step of `dimension`, if it is a constant.
+    pub fn step_of(&self, dimension: Dimension) -> Option<i64> {
+        dimension.step.map_or(Some(1), |step| self.module.as_int(step)?.try_into().ok())
+    }
+
+    /// The distance from the start of `dimension` to the last index that it may reach.
+    pub fn reach_of(&mut self, dimension: Dimension) -> Option<Polynomial> {
+        let counter = self.counter_of(dimension)?;
+        self.last_of(counter)?.minus(&self.polynomial(counter.start))
+    }
+
+    /// What `reference` touches in each iteration of `dimension`, while those in `fixed` stand still.
+    pub fn slab(
+        &mut self,
+        reference: &Reference,
+        dimension: Dimension,
+        fixed: &[Value],
+    ) -> Option<Slab> {
+        let (address, size) = reference.touch.exact?;
+        let mut low = self.polynomial(address);
+        let mut end = low.plus(&i64::try_from(size).ok()?.into())?;
+        let mut positives = Vec::new();
+        for counter in reference.counters.iter() {
+            let (first, last) = (self.polynomial(counter.start), self.last_of(counter)?);
+            positives
+                .push(last.minus(&first)?.times(&counter.step.signum().into())?.plus(&1.into())?);
+            let (least, most) = if counter.step > 0 { (first, last) } else { (last, first) };
+            for (bound, rising, falling) in [(&mut low, &least, &most), (&mut end, &most, &least)] {
+                let sign = self.sign_of(&bound.split(counter.index)?.0)?;
+                *bound =
+                    bound.substitute(counter.index, if sign >= 0 { rising } else { falling })?;
+            }
+        }
+        let (start, step) = (self.polynomial(dimension.start), self.step_of(dimension)?);
+        let (slope, end_slope) = (low.split(dimension.index.0)?.0, end.split(dimension.index.0)?.0);
+        let parts = [
+            low.substitute(dimension.index.0, &start)?,
+            end.substitute(dimension.index.0, &start)?,
+            slope.times(&step.into())?,
+        ];
+        let [low, end, pitch] = parts.map(|part| self.without_clamps(part, &positives));
+        let slab = Slab { low: low?, end: end?, pitch: pitch? };
+        let is_steady = |value| fixed.contains(&value) || self.invariant(value).is_some();
+        let is_steady = [&slab.low, &slab.end, &slab.pitch]
+            .into_iter()
+            .flat_map(Polynomial::values)
+            .all(is_steady);
+        (is_steady && slope == end_slope).then_some(slab)
+    }
+
+    /// An array's extent is `smax(n, 0)`. That is just `n` where a running loop shows it is positive.
+    fn without_clamps(
+        &mut self,
+        mut polynomial: Polynomial,
+        positives: &[Polynomial],
+    ) -> Option<Polynomial> {
+        for value in polynomial.values().collect::<Vec<_>>() {
+            if let Some(number) = self.clamped(value).map(|number| self.polynomial(number))
+                && positives
+                    .iter()
+                    .any(|positive| number.minus(positive).and_then(|it| it.as_number()) >= Some(0))
+            {
+                polynomial = polynomial.substitute(value, &number)?;
+            }
+        }
+        Some(polynomial)
+    }
+
+    fn clamped(&self, value: Value) -> Option<Value> {
+        match *self.module.defining_op(value)? {
+            Op::Binary { op: BinaryOp::Smax, lhs, rhs, .. }
+                if self.module.as_int(rhs) == Some(0) =>
+            {
+                Some(lhs)
+            }
+            _ => None,
+        }
+    }
+
+    /// 1 if `polynomial` is never negative, or -1 if it is never positive.
+    fn sign_of(&self, polynomial: &Polynomial) -> Option<i64> {
+        let sign = polynomial.terms().next().map_or(1, |(_, coefficient)| coefficient.signum());
+        let agrees = polynomial.terms().all(|(_, coefficient)| coefficient.signum() == sign);
+        (agrees && polynomial.values().all(|value| self.clamped(value).is_some())).then_some(sign)
+    }
+
+    fn last_of(&mut self, counter: Counter) -> Option<Polynomial> {
+        match counter.end {
+            End::At(Bound::Inclusive, end) => Some(self.polynomial(end)),
+            End::At(Bound::Exclusive, end) => {
+                self.polynomial(end).minus(&counter.step.signum().into())
+            }
+            End::After { trips } => {
+                let steps = self.polynomial(trips).minus(&1.into())?;
+                self.polynomial(counter.start).plus_multiple(&steps, counter.step)
+            }
+        }
+    }
+
+    fn counter_of(&self, dimension: Dimension) -> Option<Counter> {
+        let Dimension { index, start, bound, end, .. } = dimension;
+        Some(Counter {
+            index: index.0,
+            start,
+            step: self.step_of(dimension)?,
+            end: End::At(bound, end),
+        })
+    }
+
+    fn collect(&self, region: Region, outer: &Counters, found: &mut Vec<Reference>) -> Option<()> {
+        let (module, cfg) = (self.module, Cfg::new(self.module, region));
+        let mut running: Vec<Counters> = Vec::new();
+        for (number, &block) in cfg.blocks().iter().enumerate() {
+            let mut counters =
+                running.get(cfg.immediate_dominator(number)).unwrap_or(outer).clone();
+            if !counters.is_full() {
+                counters = counters.with(counter_entering(module, &cfg, number));
+            }
+            for &inst in &module[block].insts {
+                self.memory.touches(module, inst, |touch| {
+                    if !self.owns(touch.root) || self.memory.escapes(touch.root) {
+                        found.push(Reference { touch, counters: counters.clone() });
+                    }
+                });
+                let op = &module[inst].op;
+                let dimensions = if let Op::Loop(nest) = op { &nest.dimensions[..] } else { &[] };
+                let inner = dimensions
+                    .iter()
+                    .take(8)
+                    .fold(counters.clone(), |all, &it| all.with(self.counter_of(it)));
+                for region in if op.is_construct() { op.regions() } else { Vec::new() } {
+                    self.collect(region, &inner, found)?;
+                }
+                if found.len() > MOST_REFERENCES {
+                    return None;
+                }
+            }
+            running.push(counters);
+        }
+        Some(())
+    }
+
+    /// Whether no iteration of the loop that this scope is touches what another one writes.
+    fn is_independent(&mut self, inst: Inst) -> bool {
+        let Op::Loop(nest) = &self.module[inst].op else { return false };
+        let harmless = Behaviour::READS | Behaviour::CALLS | Behaviour::TEAM;
+        let body = self.memory.footprint(self.module, self.module.nested_insts(nest.body));
+        let Some(references) =
+            self.references(nest.body).filter(|_| harmless.contains(body.behaviour))
+        else {
+            return false;
+        };
+        let indices: Vec<Value> =
+            nest.dimensions.iter().map(|dimension| dimension.index.0).collect();
+        let is_apart = |this: &mut Self, a: &Reference, b: &Reference| {
+            // Two iterations first differ in some dimension, and then anyhow in those inside it.
+            (0..indices.len()).all(|depth| {
+                let [a, b] = [a, b].map(|reference| {
+                    let inner = nest.dimensions[depth + 1..].iter().map(|&it| this.counter_of(it));
+                    let own: Vec<Counter> = reference.counters.iter().collect();
+                    let all = inner.chain(own.into_iter().rev().map(Some));
+                    let counters = all.fold(Counters::default(), |all, it| all.with(it));
+                    this.slab(
+                        &Reference { counters, ..*reference },
+                        nest.dimensions[depth],
+                        &indices[..depth],
+                    )
+                });
+                a.zip(b).is_some_and(|(a, b)| a.is_confined_with(&b))
+            })
+        };
+        let shared: Vec<&Reference> =
+            references.iter().filter(|it| !self.owns(it.touch.root)).collect();
+        shared.iter().filter(|a| a.touch.writes).all(|a| {
+            shared.iter().all(|b| {
+                !self.memory.may_alias(self.module, &a.touch, &b.touch) || is_apart(self, a, b)
+            })
+        })
+    }
+}
+
+/// The bytes that an access touches in iteration `n`: from `low` to `end`, plus `n * pitch`.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Slab {
+    low: Polynomial,
+    end: Polynomial,
+    pitch: Polynomial,
+}
+
+impl Slab {
+    /// Whether the two touch the same bytes only in iterations of the same number.
+    pub fn is_confined_with(&self, other: &Self) -> bool {
+        // Both must fit in a space that is no wider than the distance between iterations.
+        let fit = |width: &Polynomial| {
+            [(self, self), (self, other), (other, self), (other, other)].iter().all(|(a, b)| {
+                let spare = a.end.minus(&b.low).and_then(|reach| width.minus(&reach));
+                spare.and_then(|spare| spare.as_number()) >= Some(0)
+            })
+        };
+        let backwards = || Polynomial::default().minus(&self.pitch);
+        self.pitch == other.pitch
+            && (fit(&self.pitch) || backwards().is_some_and(|width| fit(&width)))
+    }
+}
+
+/// The counter of the loop whose test leads to block `body`, and nothing else does.
+///
+/// Front ends count in two ways: `index < end`, or with the trips left in a counter of their own.
+fn counter_entering(module: &Module, cfg: &Cfg, body: usize) -> Option<Counter> {
+    let &[header] = cfg.predecessors(body) else { return None };
+    let &[entry, latch] = cfg.predecessors(header) else { return None };
+    let block = cfg.blocks()[header];
+    let Op::Branch { condition, then, .. } = module.terminator(block)? else { return None };
+    let &Op::Icmp { predicate, lhs, rhs } = module.defining_op(*condition)? else { return None };
+    if then.block != cfg.blocks()[body] || !cfg.dominates(body, latch) {
+        return None;
+    }
+    let edge_from = |from: usize| {
+        module.terminator(cfg.blocks()[from])?.edges().find(|edge| edge.block == block)
+    };
+    let (Edge { args: starts, .. }, Edge { args: nexts, .. }) =
+        (edge_from(entry)?, edge_from(latch)?);
+    let stepping = |position: usize| {
+        let index = module[block].params[position];
+        let &Op::Binary { op, flags, lhs, rhs } = module.defining_op(nexts[position])? else {
+            return None;
+        };
+        let by = i64::try_from(module.as_int(rhs)?).ok().filter(|_| lhs == index)?;
+        let step = match op {
+            BinaryOp::Add => by,
+            BinaryOp::Sub => by.checked_neg()?,
+            _ => return None,
+        };
+        Some((index, starts[position], step, flags.contains(Flags::NSW)))
+    };
+    let mut counters = (0..starts.len().min(8)).filter_map(stepping);
+    let (tested, start, step, _) = counters.clone().find(|counter| counter.0 == lhs)?;
+    match (predicate, step) {
+        (IntPredicate::Slt, 1) => {
+            Some(Counter { index: tested, start, step, end: End::At(Bound::Exclusive, rhs) })
+        }
+        (IntPredicate::Sgt, -1) if module.as_int(rhs) == Some(0) => {
+            let trips = start;
+            let (index, start, step, _) =
+                counters.find(|&(index, _, _, is_exact)| index != tested && is_exact)?;
+            Some(Counter { index, start, step, end: End::After { trips } })
+        }
+        _ => None,
+    }
+}
+
+/// The loops of `function` whose iterations are independent, given their copies and reductions.
+///
+/// It simplifies the function first, which need not have been normalised.
+pub(crate) fn independent_loops(
+    module: &mut Module,
+    calls: &Calls,
+    function: Symbol,
+) -> FxHashSet<Inst> {
+    let Some(body) = module.function(function).and_then(|function| function.body) else {
+        return FxHashSet::default();
+    };
+    crate::simplify::simplify(module, calls, function, body);
+    let memory = Memory::new(module, calls, function);
+    let loops = module
+        .nested_insts(body)
+        .into_iter()
+        .filter(|&inst| matches!(module[inst].op, Op::Loop(_)));
+    loops.filter(|&inst| Scope::new(module, &memory, inst).is_independent(inst)).collect()
+}

@@ -1,0 +1,363 @@
+//! Stops recursive functions from making tasks while the thread has enough of them queued.
+//!
+//! Each function gets a clone that runs its tasks as plain calls and waits for nothing. The
+//! original makes a real task only while the queue is short, and otherwise goes on in the clones.
+//! The clones watch the queue too: when idle threads have emptied it, the next call becomes an
+//! undeferred task that runs the original again. So a skewed tree is split wherever its work is.
+
+use omplower_ir::{
+    Access, Binding, Build, Builder, Clause, ClauseKind, Construct, Def, Definition, Directive,
+    Function, Global, Inst, IntPredicate, Linkage, Loc, Module, Op, Ordering, Recipe, Region,
+    RmwOp, Storage, Symbol, Type, Value, Variable, Walk, key,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dynamic::team_size;
+use super::{Obstacle, Remarks};
+use crate::analysis::{Behaviour, Calls, construct_of, on_cycles};
+use crate::rewrite::{apply_edits, constructs, holder, prepend};
+
+/// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
+/// this power, and a thief needs only the oldest.
+const QUEUED_TASKS: i64 = 3;
+
+pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
+    let mut queue = None;
+    for group in calls.recursive_groups(module) {
+        let members: FxHashSet<Symbol> = group.iter().copied().collect();
+        let bodies: Vec<Region> =
+            group.iter().filter_map(|&symbol| module.function(symbol)?.body).collect();
+        let insts: Vec<Inst> = bodies.iter().flat_map(|&body| module.nested_insts(body)).collect();
+        let recursive: Vec<Loc> = insts
+            .iter()
+            .filter(|&&inst| recurses(module, inst, &members))
+            .map(|&inst| module[inst].loc)
+            .collect();
+        let Some(&first) = recursive.first() else { continue };
+        if let Err(obstacle) = check(module, calls, &bodies, &members) {
+            remarks.did_not(first, "has no task cut-off", obstacle);
+            continue;
+        }
+        recursive.into_iter().for_each(|loc| {
+            remarks.did(loc, "runs this task in place while enough others are queued")
+        });
+
+        let queue = *queue.get_or_insert_with(|| Queue::define(module, first));
+        let clones: FxHashMap<Symbol, Symbol> =
+            group.iter().map(|&symbol| (symbol, clone_function(module, symbol))).collect();
+        let cutter = Cutter { queue, members, clones };
+        for (symbol, body) in group.into_iter().zip(bodies) {
+            cutter.cut_original(module, body);
+            let clone = module.function(cutter.clones[&symbol]).and_then(|clone| clone.body);
+            cutter.cut_clone(module, clone.expect("a clone has a body"));
+        }
+    }
+}
+
+/// Whether `inst` is a task that calls one of `members`.
+fn recurses(module: &Module, inst: Inst, members: &FxHashSet<Symbol>) -> bool {
+    let body = construct_of(module, inst, Directive::Task).and_then(|task| task.body);
+    body.is_some_and(|body| {
+        module
+            .nested_insts(body)
+            .into_iter()
+            .any(|inst| callee(module, inst).is_some_and(|it| members.contains(&it)))
+    })
+}
+
+fn callee(module: &Module, inst: Inst) -> Option<Symbol> {
+    let Op::Call(call) = &module[inst].op else { return None };
+    module.as_symbol(call.callee)
+}
+
+/// A task may always run at once. It can also lose its identity, unless something could tell.
+fn check(
+    module: &Module,
+    calls: &Calls,
+    bodies: &[Region],
+    members: &FxHashSet<Symbol>,
+) -> Result<(), Obstacle> {
+    const PLAIN_CLAUSES: &[ClauseKind] = &[
+        ClauseKind::If,
+        ClauseKind::Priority,
+        ClauseKind::Untied,
+        ClauseKind::Mergeable,
+        ClauseKind::Affinity,
+        ClauseKind::Private,
+        ClauseKind::Firstprivate,
+    ];
+    let harmless = Behaviour::READS
+        | Behaviour::WRITES
+        | Behaviour::CALLS
+        | Behaviour::ORDERS
+        | Behaviour::ASKS;
+    let mut waits = false;
+    let inner = bodies
+        .iter()
+        .flat_map(|&body| constructs(module, body))
+        .flat_map(|(_, inst)| module[inst].op.regions());
+    for &block in inner.chain(bodies.iter().copied()).flat_map(|region| &module[region].blocks) {
+        // What runs just before the program stops cannot tell.
+        let stops = module.terminator(block) == Some(&Op::Unreachable);
+        for &inst in &module[block].insts {
+            let behaviour = calls.of_op(module, &module[inst].op);
+            match &module[inst].op {
+                Op::Call(_)
+                    if stops || callee(module, inst).is_some_and(|it| members.contains(&it)) => {}
+                Op::Construct(it)
+                    if matches!(
+                        it.directive,
+                        Directive::Task | Directive::Taskwait | Directive::Taskgroup
+                    ) =>
+                {
+                    let holds_task = |body| {
+                        module
+                            .nested_insts(body)
+                            .into_iter()
+                            .any(|it| construct_of(module, it, Directive::Task).is_some())
+                    };
+                    if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
+                        return Err("a task has a dependence, an event, a reduction or `final`");
+                    } else if behaviour.contains(Behaviour::OPAQUE) {
+                        return Err(
+                            "copying a variable calls a function that could tell one task from another",
+                        );
+                    } else if it.directive == Directive::Task && it.body.is_some_and(holds_task) {
+                        return Err("a task stands inside another");
+                    }
+                    waits |= it.directive != Directive::Task;
+                }
+                Op::Call(_) if !harmless.contains(behaviour) => {
+                    return Err("a call could tell one task from another");
+                }
+                _ if !harmless.contains(behaviour) => {
+                    return Err("the function holds other parallel constructs");
+                }
+                _ => {}
+            }
+        }
+    }
+    waits
+        .then_some(())
+        .ok_or("nothing waits for the tasks, so running them in place could overflow the stack")
+}
+
+fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
+    let original = module.function(symbol).expect("the group holds functions").clone();
+    let body = original.body.map(|body| module.clone_region(body, &mut FxHashMap::default()));
+    let clone = module.fresh_symbol(&format!("{}.omp_in_place", module[symbol].name()));
+    module.define(
+        clone,
+        module[symbol].loc,
+        Definition::Function(Function { linking: Linkage::Internal.into(), body, ..original }),
+    );
+    clone
+}
+
+/// Each thread's count of the tasks that it has queued and nobody has started.
+#[derive(Clone, Copy)]
+struct Queue {
+    /// A thread-local pair of `i64`s: the count, and the count below which tasks are wanted.
+    state: Symbol,
+    /// Its copy in a task points to the count until the task starts or is cancelled.
+    ticket: Symbol,
+}
+
+impl Queue {
+    fn define(module: &mut Module, loc: Loc) -> Self {
+        let (state, ticket) =
+            (module.fresh_symbol("omp.queue"), module.fresh_symbol("omp.queue_ticket"));
+        let ty = module.array_type(Type::I64, 2);
+        let (linking, initialiser) = (Linkage::Internal.into(), Some(module.zero(ty)));
+        module.define(
+            state,
+            loc,
+            Definition::Global(Global {
+                linking,
+                thread_local: true,
+                initialiser,
+                ..Global::new(ty)
+            }),
+        );
+
+        let mut step = |arity, fill: fn(&mut Builder, &[Value])| {
+            let region = module.new_region(&vec![Type::PTR; arity]);
+            let params = module.params(region).to_vec();
+            let b = &mut Builder::new(module, region, loc);
+            fill(b, &params);
+            b.emit(Op::Yield { value: None });
+            Some(region)
+        };
+        let copy = step(2, |b, params| {
+            let count = b.load(Type::PTR, params[1]);
+            b.store(count, params[0]);
+            add_to(b, count, 1);
+        });
+        let destroy = step(1, |b, params| {
+            let count = b.load(Type::PTR, params[0]);
+            let nothing = b.module_mut().zero(Type::PTR);
+            let was_cancelled = b.icmp(IntPredicate::Ne, count, nothing);
+            b.if_then(was_cancelled, |b| add_to(b, count, -1));
+        });
+        module.define(
+            ticket,
+            loc,
+            Definition::Recipe(Recipe {
+                storage: Type::PTR,
+                init: None,
+                copy,
+                combine: None,
+                destroy,
+            }),
+        );
+        Self { state, ticket }
+    }
+}
+
+fn add_to(b: &mut Builder, address: Value, number: i64) {
+    let value = b.int(Type::I64, number);
+    b.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering: Ordering::Relaxed });
+}
+
+struct Cutter {
+    queue: Queue,
+    members: FxHashSet<Symbol>,
+    clones: FxHashMap<Symbol, Symbol>,
+}
+
+impl Cutter {
+    fn cut_original(&self, module: &mut Module, body: Region) {
+        let (mut edits, mut cycles) = (FxHashMap::default(), FxHashMap::default());
+        for (region, inst) in constructs(module, body)
+            .into_iter()
+            .filter(|&(_, inst)| recurses(module, inst, &self.members))
+        {
+            let repeated = cycles.entry(region).or_insert_with(|| {
+                on_cycles(module, region)
+                    .into_iter()
+                    .flat_map(|block| module[block].insts.iter().copied())
+                    .collect::<FxHashSet<_>>()
+            });
+            edits.insert(inst, repeated.contains(&inst));
+        }
+        apply_edits(module, body, edits, |b, inst, is_in_loop| {
+            let state = b.value(Op::Threadprivate { global: self.queue.state });
+            // A lone thread runs each task at once, so its queue would never fill.
+            let (threads, none) = (team_size(b), b.int(Type::I64, 0));
+            let is_alone = b.icmp(IntPredicate::Eq, threads, 1);
+            let (mut limit, cell) =
+                (b.select(is_alone, none, QUEUED_TASKS), b.gep(Type::I64, state, 1));
+            b.store(limit, cell);
+            // The tasks of a loop may be costly leaves, so there should be one for every thread.
+            if is_in_loop {
+                let others = b.sub(threads, 1);
+                limit = b.add(limit, others);
+            }
+            self.either(b, inst, state, limit, |b, task| self.take_ticket(b, task, state));
+        });
+    }
+
+    fn cut_clone(&self, module: &mut Module, body: Region) {
+        let tasks = constructs(module, body)
+            .into_iter()
+            .filter(|&(_, inst)| construct_of(module, inst, Directive::Task).is_some());
+        let edits: FxHashMap<Inst, bool> =
+            tasks.map(|(_, inst)| (inst, recurses(module, inst, &self.members))).collect();
+        self.drop_task_context(module, body);
+        apply_edits(module, body, edits, |b, inst, recurses| {
+            if !recurses {
+                return self.in_place(b, inst);
+            }
+            let state = b.value(Op::Threadprivate { global: self.queue.state });
+            let cell = b.gep(Type::I64, state, 1);
+            let limit = b.load(Type::I64, cell);
+            self.either(b, inst, state, limit, |b, task| {
+                task.clauses.take(key::If);
+                task.clauses.push(Clause::If(b.int(Type::I1, 0)));
+            });
+        });
+    }
+
+    /// Makes the task `inst`, as `adapt` changes it, if fewer than `limit` are queued.
+    fn either(
+        &self,
+        b: &mut Builder,
+        inst: Inst,
+        state: Value,
+        limit: Value,
+        adapt: impl FnOnce(&mut Builder, &mut Construct),
+    ) {
+        let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
+        let queued = b.value(Op::Load { ty: Type::I64, address: state, access });
+        let mut is_wanted = b.icmp(IntPredicate::Slt, queued, limit);
+        if let Some(&deferred) = construct_of(b.module(), inst, Directive::Task)
+            .and_then(|task| task.clauses.get(key::If))
+        {
+            is_wanted = b.and(is_wanted, deferred);
+        }
+        let alone = b.region(Op::Terminator, |b| b.append(inst));
+        let clone = b.module_mut().clone_region(alone, &mut FxHashMap::default());
+        let twin = b.module().insts(clone).next().expect("the region holds the task");
+        let real = |b: &mut Builder| {
+            let Op::Construct(mut task) = b.module_mut().take_op(inst) else {
+                unreachable!("the edit is for a task")
+            };
+            adapt(b, &mut task);
+            b.emit(Op::Construct(task));
+        };
+        b.if_else(is_wanted, real, |b| self.in_place(b, twin));
+    }
+
+    fn take_ticket(&self, b: &mut Builder, task: &mut Construct, state: Value) {
+        let (address, ticket) = (b.alloca(Type::PTR), b.module_mut().new_param(Type::PTR));
+        b.store(state, address);
+        let original =
+            Variable { storage: Storage::Recipe(self.queue.ticket), count: None, address };
+        task.clauses.push(Clause::Firstprivate(Binding {
+            original,
+            copy: Def(ticket),
+            allocate: None,
+        }));
+        prepend(b, task.body.expect("a task has a body"), |b| {
+            let (count, nothing) = (b.load(Type::PTR, ticket), b.module_mut().zero(Type::PTR));
+            add_to(b, count, -1);
+            b.store(nothing, ticket);
+        });
+    }
+
+    fn in_place(&self, b: &mut Builder, task: Inst) {
+        let Op::Construct(task) = b.module_mut().take_op(task) else {
+            unreachable!("the edit is for a task")
+        };
+        let body = task.body.expect("a task has a body");
+        self.drop_task_context(b.module_mut(), body);
+        holder(
+            b,
+            Directive::Task,
+            task.clauses.into_iter().filter(|clause| clause.binding().is_some()),
+            body,
+        );
+    }
+
+    /// Makes `region`, apart from the tasks in it, call the clones. Then it has no child to wait for.
+    fn drop_task_context(&self, module: &mut Module, region: Region) {
+        for block in module[region].blocks.clone() {
+            let mut insts = std::mem::take(&mut module[block].insts);
+            insts.retain(|&inst| construct_of(module, inst, Directive::Taskwait).is_none());
+            for &inst in &insts {
+                let clone = callee(module, inst)
+                    .and_then(|callee| self.clones.get(&callee))
+                    .map(|&clone| module.address(clone));
+                match (&mut module[inst].op, clone) {
+                    (Op::Call(call), Some(clone)) => call.callee = clone,
+                    (Op::Construct(task), _) if task.directive == Directive::Task => {}
+                    (op, _) => op
+                        .regions()
+                        .into_iter()
+                        .for_each(|inner| self.drop_task_context(module, inner)),
+                }
+            }
+            module[block].insts = insts;
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Makes dynamic schedules cheap.
+//!
+//! Where an iteration's cost is small and bounded, a thread claims many chunks at once. Where the
+//! team is in sight, it claims them from a shared counter, with no call to the runtime.
+
+use omplower_ir::{
+    Build, Builder, Clause, ClauseKind, Clauses, Directive, Inst, IntPredicate, Level, Loop,
+    Module, Op, Ordering, Region, RmwOp, ScheduleKind, Type, Value, key,
+};
+use omplower_runtime_abi as abi;
+use rustc_hash::FxHashMap;
+
+use super::{Changed, Obstacle, Remarks, Subject};
+use crate::analysis::{Behaviour, construct_of, on_cycles};
+use crate::nesting::holds_cancel;
+use crate::rewrite::{apply_edits, prepend};
+use crate::runtime;
+use crate::trips::Axis;
+
+/// With this many batches for each thread, the last one is a small part of its work.
+const BATCHES_PER_THREAD: i64 = 64;
+/// The longest body that counts as small.
+const MOST_INSTS: usize = 256;
+const CACHE_LINE: u32 = 64;
+
+/// The addresses of a loop's counters.
+#[derive(Clone, Copy)]
+struct Counters {
+    /// How many claims the team has made. It is never reset, which would take a barrier.
+    claims: Value,
+    /// Each thread's record of how many of those went to earlier runs of the loop.
+    spent: Value,
+}
+
+enum Edit {
+    Team(Vec<Counters>),
+    Loop { batches: bool, counters: Option<Counters> },
+}
+
+pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+    let mut edits = FxHashMap::default();
+    for &(_, inst) in &function.constructs {
+        if let Some(nest) = dynamic_loop(module, inst) {
+            let verdict = check_cheap(module, function, nest);
+            match verdict {
+                Ok(()) => remarks.did(module[inst].loc, "claims chunks in batches"),
+                Err(obstacle) => {
+                    remarks.did_not(module[inst].loc, "does not claim chunks in batches", obstacle)
+                }
+            }
+            edits.insert(inst, Edit::Loop { batches: verdict.is_ok(), counters: None });
+        }
+    }
+    for (team, body) in function.teams(module).filter(|_| !edits.is_empty()).collect::<Vec<_>>() {
+        let mut all = Vec::new();
+        for inst in countable_loops(module, body, false) {
+            if let Some(Edit::Loop { counters, .. }) = edits.get_mut(&inst) {
+                remarks.did(module[inst].loc, "claims chunks from a counter, with no runtime call");
+                all.push(*counters.insert(Counters {
+                    claims: module.new_param(Type::PTR),
+                    spent: module.new_param(Type::PTR),
+                }));
+            }
+        }
+        edits.insert(team, Edit::Team(all));
+    }
+    let changed = apply_edits(module, function.body, edits, |b, inst, edit| match edit {
+        Edit::Team(counters) => start_counters(b, inst, &counters),
+        Edit::Loop { batches, counters } => {
+            let Op::Loop(mut nest) = b.module_mut().take_op(inst) else {
+                unreachable!("the edit is for a loop")
+            };
+            if batches {
+                enlarge_chunk(b, &mut nest);
+            }
+            match counters {
+                Some(counters) => claim_from(b, *nest, counters),
+                None => _ = b.emit(Op::Loop(nest)),
+            }
+        }
+    });
+    changed.into()
+}
+
+/// A dynamically scheduled loop that does not need the runtime to see each chunk.
+fn dynamic_loop(module: &Module, inst: Inst) -> Option<&Loop> {
+    let Op::Loop(nest) = &module[inst].op else { return None };
+    let Level { directive: Directive::For, clauses } = &nest.levels[0] else { return None };
+    let is_dynamic =
+        clauses.get(key::Schedule).is_some_and(|it| it.kind == ScheduleKind::Dynamic && !it.simd);
+    (is_dynamic && !clauses.has(ClauseKind::Ordered) && !holds_cancel(module, nest.body))
+        .then_some(nest)
+}
+
+/// A batch of costly iterations would spoil the balance, and one that waits could wait for itself.
+fn check_cheap(module: &Module, function: &Subject, nest: &Loop) -> Result<(), Obstacle> {
+    let depth = nest.levels[0]
+        .clauses
+        .get(key::Collapse)
+        .map_or(nest.dimensions.len(), |&depth| depth as usize);
+    if depth < nest.dimensions.len() || !on_cycles(module, nest.body).is_empty() {
+        return Err("an iteration holds a loop, so its cost has no bound");
+    } else if module.insts(nest.body).nth(MOST_INSTS).is_some() {
+        return Err("an iteration is too long");
+    }
+    let is_bounded = |inst: Inst| match &module[inst].op {
+        op @ Op::Call(_) => {
+            function.memory.calls.of_op(module, op).difference(Behaviour::ASKS).is_empty()
+        }
+        Op::Bulk { bytes, .. } => {
+            module.as_int(*bytes).is_some_and(|bytes| bytes <= MOST_INSTS as i128)
+        }
+        op => !matches!(op, Op::Loop(_) | Op::Construct(_)),
+    };
+    module
+        .insts(nest.body)
+        .all(is_bounded)
+        .then_some(())
+        .ok_or("an iteration holds a call or construct of unknown cost")
+}
+
+/// The loops that the team of `region` runs, whose chunks need no more than their bounds.
+fn countable_loops(module: &Module, region: Region, repeats: bool) -> Vec<Inst> {
+    let (mut found, cyclic) = (Vec::new(), on_cycles(module, region));
+    if holds_cancel(module, region) {
+        return found;
+    }
+    for &block in &module[region].blocks {
+        let repeats = repeats || cyclic.contains(&block);
+        for &inst in &module[block].insts {
+            if let Some(body) =
+                construct_of(module, inst, Directive::Scope).and_then(|scope| scope.body)
+            {
+                found.extend(countable_loops(module, body, repeats));
+            } else if let Some(nest) = dynamic_loop(module, inst) {
+                let follows_iterations = |clause: &Clause| {
+                    matches!(
+                        clause,
+                        Clause::Lastprivate(_) | Clause::Linear(_) | Clause::CopyBarrier
+                    )
+                };
+                let is_plain = !nest
+                    .levels
+                    .iter()
+                    .flat_map(|level| level.clauses.iter())
+                    .any(follows_iterations);
+                // Without a barrier between two runs, a thread could claim a chunk of the wrong one.
+                let overlaps = repeats && nest.levels[0].clauses.has(ClauseKind::Nowait);
+                found.extend((is_plain && nest.dimensions.len() == 1 && !overlaps).then_some(inst));
+            }
+        }
+    }
+    found
+}
+
+fn start_counters(b: &mut Builder, team: Inst, all: &[Counters]) {
+    let body = construct_of(b.module(), team, Directive::Parallel)
+        .and_then(|it| it.body)
+        .expect("the edit is for a region");
+    let zeroed = |b: &mut Builder, name: Value, ty, align| {
+        let (slot, zero) = (b.value(Op::Alloca { ty, count: None, align }), b.int(Type::I64, 0));
+        b.store(zero, slot);
+        b.module_mut().replace_value(name, slot);
+    };
+    let line = b.module_mut().array_type(Type::I8, CACHE_LINE.into());
+    for counters in all {
+        zeroed(b, counters.claims, line, Some(CACHE_LINE));
+    }
+    prepend(b, body, |b| {
+        all.iter().for_each(|counters| zeroed(b, counters.spent, Type::I64, None))
+    });
+    b.append(team);
+}
+
+fn enlarge_chunk(b: &mut Builder, nest: &mut Loop) {
+    let mut total = b.int(Type::I64, 1);
+    for &dimension in &nest.dimensions {
+        let trips = Axis::measure(b, dimension).trips;
+        total = b.mul(total, trips);
+    }
+    let clauses = &mut nest.levels[0].clauses;
+    let mut schedule = clauses.take(key::Schedule).expect("the loop is dynamic");
+    let (chunk, threads) = (chunk_size(b, schedule.chunk), team_size(b));
+    let batches = b.mul(threads, BATCHES_PER_THREAD);
+    let chunks = b.udiv(total, chunk);
+    let in_batch = b.udiv(chunks, batches);
+    let in_batch = b.smax(in_batch, 1);
+    schedule.chunk = Some(b.mul(chunk, in_batch));
+    clauses.push(Clause::Schedule(schedule));
+}
+
+/// Rewrites the loop as one that claims chunks, around one that runs a chunk.
+fn claim_from(b: &mut Builder, mut nest: Loop, Counters { claims, spent }: Counters) {
+    let Level { mut clauses, .. } = nest.levels.remove(0);
+    let axis = Axis::measure(b, nest.dimensions[0]);
+    let chunk = chunk_size(b, clauses.take(key::Schedule).and_then(|schedule| schedule.chunk));
+    let (whole, rest) = (b.udiv(axis.trips, chunk), b.urem(axis.trips, chunk));
+    let has_rest = b.umin(rest, 1);
+    let chunks = b.add(whole, has_rest);
+    if nest.levels.is_empty() {
+        nest.levels.push(Level { directive: Directive::Canonical, clauses: Clauses::default() });
+    }
+    nest.levels[0].clauses.extend(clauses.take_kinds(&[ClauseKind::Unroll]));
+
+    let body = b.region(Op::Terminator, |b| {
+        let (earlier, one) = (b.load(Type::I64, spent), b.int(Type::I64, 1));
+        let [claim, run, done] = ["claim", "chunk", "claimed"].map(|name| b.block(name, &[]));
+        b.jump(claim, &[]);
+        b.switch_to(claim);
+        let ticket = b.value(Op::Rmw {
+            op: RmwOp::Add,
+            address: claims,
+            value: one,
+            ordering: Ordering::Relaxed,
+        });
+        let number = b.sub(ticket, earlier);
+        let exists = b.icmp(IntPredicate::Slt, number, chunks);
+        b.branch(exists, run, done);
+
+        b.switch_to(run);
+        let first = b.mul(number, chunk);
+        nest.dimensions = vec![axis.part(b, first, chunk)];
+        b.emit(Op::Loop(Box::new(nest)));
+        b.jump(claim, &[]);
+
+        // Every thread makes exactly one claim that fails.
+        b.switch_to(done);
+        let (threads, used) = (team_size(b), b.add(earlier, chunks));
+        let used = b.add(used, threads);
+        b.store(used, spent);
+    });
+    clauses.retain(|clause| clause.binding().is_some() || *clause == Clause::Nowait);
+    clauses.push(Clause::Origin(Directive::For));
+    b.construct(Directive::Scope, clauses, Some(body));
+}
+
+fn chunk_size(b: &mut Builder, chunk: Option<Value>) -> Value {
+    let chunk = chunk.unwrap_or_else(|| b.int(Type::I64, 1));
+    let chunk = b.resize(chunk, Type::I64);
+    b.smax(chunk, 1)
+}
+
+pub(super) fn team_size(b: &mut Builder) -> Value {
+    let threads = runtime::call(b, abi::NUM_THREADS, args![0]).expect("the entry has a result");
+    b.resize(threads, Type::I64)
+}

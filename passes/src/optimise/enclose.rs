@@ -1,0 +1,457 @@
+//! Puts one parallel region around a part of a function that holds several.
+//!
+//! The inner regions become blocks between barriers. Every thread repeats the serial code that
+//! only computes, so all follow the same path. Thread 0 alone runs the rest, and hands the
+//! results to the others through memory.
+
+use omplower_ir::{
+    Block, Build, Builder, Case, Cfg, Clause, ClauseKind, Construct, Directive, Edge, Inst, Loc,
+    Module, Op, Region, Type, Value, Walk, key,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Changed, Obstacle};
+use crate::analysis::{
+    Behaviour, Footprint, Memory, Touch, construct_of, is_pure, is_thread_local,
+};
+use crate::rewrite::{append_copy, constructs, holder};
+
+/// The clauses that shape a team, on which the regions must agree.
+const TEAM_CLAUSES: &[ClauseKind] = &[ClauseKind::If, ClauseKind::NumThreads, ClauseKind::ProcBind];
+
+/// How often each value of a function is used.
+pub(super) struct Uses(FxHashMap<Value, u32>);
+
+impl Uses {
+    pub fn new(module: &Module, insts: impl IntoIterator<Item = Inst>) -> Self {
+        let mut counts = FxHashMap::default();
+        for inst in insts {
+            module[inst].op.each_use(|value| *counts.entry(value).or_default() += 1);
+        }
+        Self(counts)
+    }
+
+    pub fn of(&self, value: Value) -> u32 {
+        self.0.get(&value).copied().unwrap_or(0)
+    }
+}
+
+/// The serial instructions between two regions or branches, and the one that ends them.
+struct Run {
+    by_all: Vec<Inst>,
+    by_first: Vec<Inst>,
+    /// The results of `by_first` that later code in the new region needs.
+    shared: Vec<Value>,
+    end: Inst,
+}
+
+/// How to enclose some blocks.
+pub(super) struct Plan {
+    /// The entry first, and each before those that it dominates.
+    blocks: Vec<(Block, Vec<Run>)>,
+    slots: Vec<Inst>,
+    team: Vec<Clause>,
+    pub regions: Vec<Inst>,
+    /// The values that code after the blocks uses.
+    results: Vec<Value>,
+    /// Each edge out of the blocks, and the results that all threads know there.
+    exits: Vec<(Edge, Vec<Value>)>,
+}
+
+/// The clauses that shape the team of the `parallel` `inst`, if it can share one with others.
+pub(super) fn team_of(
+    module: &Module,
+    memory: &Memory,
+    inst: Inst,
+) -> Result<Vec<Clause>, Obstacle> {
+    let construct =
+        construct_of(module, inst, Directive::Parallel).expect("the caller has found a region");
+    let body = module.nested_insts(construct.body.expect("a region has a body"));
+    let behaviours =
+        body.iter().chain([&inst]).map(|&inst| memory.calls.of_op(module, &module[inst].op));
+    let is_copy = |clause: &Clause| {
+        matches!(clause, Clause::Private(_) | Clause::Firstprivate(_) | Clause::Reduction(_))
+    };
+    let (team, others): (Vec<&Clause>, Vec<_>) =
+        construct.clauses.iter().partition(|it| TEAM_CLAUSES.contains(&it.kind()));
+    if construct.clauses.get(key::Origin) == Some(&Directive::Target) {
+        Err("a target region has a team of its own")
+    } else if !others
+        .into_iter()
+        .all(|clause| is_copy(clause) || clause.kind() == ClauseKind::Origin)
+    {
+        Err("a region copies data in at its start")
+    } else if body.iter().any(|&inst| construct_of(module, inst, Directive::Cancel).is_some()) {
+        Err("a region holds a `cancel`")
+    } else if behaviours.collect::<Behaviour>().contains(Behaviour::OPAQUE) {
+        Err("a region calls a function that may change OpenMP's settings")
+    } else {
+        Ok(team.into_iter().cloned().collect())
+    }
+}
+
+/// Whether the serial instruction `inst` means the same inside a parallel region.
+pub(super) fn check_serial(module: &Module, memory: &Memory, inst: Inst) -> Result<(), Obstacle> {
+    let op = &module[inst].op;
+    let mut is_per_thread = false;
+    op.each_use(|value| is_per_thread |= is_thread_local(module, value));
+    let harmless = Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS;
+    match op {
+        Op::Alloca { count: Some(_), .. } | Op::StackSave | Op::StackRestore { .. } => {
+            Err("serial code resizes the stack")
+        }
+        Op::Call(_) if !harmless.contains(memory.calls.of_op(module, op)) => {
+            Err("serial code calls a function that could see the team")
+        }
+        _ if op.is_construct() || !harmless.contains(memory.calls.of_op(module, op)) => {
+            Err("serial code holds another construct, or synchronises")
+        }
+        _ if is_per_thread => Err("serial code uses a thread-local variable"),
+        _ => Ok(()),
+    }
+}
+
+impl Plan {
+    /// Plans for the blocks of `cfg` with these `numbers`, which are entered only at the first.
+    pub fn new(
+        module: &Module,
+        memory: &Memory,
+        uses: &Uses,
+        cfg: &Cfg,
+        numbers: &[usize],
+    ) -> Result<Self, Obstacle> {
+        let blocks: Vec<Block> = numbers.iter().map(|&number| cfg.blocks()[number]).collect();
+        let direct = || blocks.iter().flat_map(|&block| module[block].insts.iter().copied());
+        let (regions, serial): (Vec<Inst>, Vec<Inst>) =
+            direct().partition(|&it| construct_of(module, it, Directive::Parallel).is_some());
+        serial.iter().try_for_each(|&inst| check_serial(module, memory, inst))?;
+        let teams = regions
+            .iter()
+            .map(|&inst| team_of(module, memory, inst))
+            .collect::<Result<Vec<_>, _>>()?;
+
+        let mut homes: FxHashMap<Value, usize> = FxHashMap::default();
+        let is_slot = |inst: &Inst| matches!(module[*inst].op, Op::Alloca { .. });
+        for (&block, &number) in blocks.iter().zip(numbers) {
+            let results = module[block]
+                .insts
+                .iter()
+                .filter(|inst| !is_slot(inst))
+                .filter_map(|&inst| module[inst].result);
+            homes.extend(
+                results.chain(module[block].params.iter().copied()).map(|value| (value, number)),
+            );
+        }
+        let mut varies = teams.iter().any(|team| *team != teams[0]);
+        teams[0].each_use(|value| varies |= homes.contains_key(&value));
+        if varies {
+            return Err("the regions may ask for different teams");
+        }
+
+        let nested = regions
+            .iter()
+            .flat_map(|&inst| module[inst].op.regions())
+            .flat_map(|body| module.nested_insts(body));
+        let all: Vec<Inst> = direct().chain(nested).collect();
+        let (footprint, inner_uses) =
+            (memory.footprint(module, all.iter().copied()), Uses::new(module, all));
+        let slots = serial.into_iter().filter(is_slot).collect();
+        let runs = blocks
+            .iter()
+            .map(|&block| (block, split_into_runs(module, memory, &footprint, &inner_uses, block)));
+        let mut plan = Self {
+            blocks: runs.collect(),
+            slots,
+            team: teams[0].clone(),
+            regions,
+            results: Vec::new(),
+            exits: Vec::new(),
+        };
+        plan.find_exits(module, cfg, &homes, |value| uses.of(value) > inner_uses.of(value));
+        Ok(plan)
+    }
+
+    /// How many barriers one pass through the blocks may need, taken as a loop.
+    pub fn barriers(&self, module: &Module) -> usize {
+        let runs = || self.blocks.iter().flat_map(|(_, runs)| runs);
+        let mut first_is_ahead = false;
+        let mut count = |run: &Run| {
+            let (is_region, shares) = (module[run.end].op.is_construct(), !run.shared.is_empty());
+            first_is_ahead = (first_is_ahead || !run.by_first.is_empty()) && !shares;
+            let before_region = is_region && std::mem::take(&mut first_is_ahead);
+            usize::from(shares) + usize::from(before_region) + usize::from(is_region)
+        };
+        runs().for_each(|run| _ = count(run));
+        runs().map(count).sum()
+    }
+
+    fn find_exits(
+        &mut self,
+        module: &Module,
+        cfg: &Cfg,
+        homes: &FxHashMap<Value, usize>,
+        is_used_after: impl Fn(Value) -> bool,
+    ) {
+        let inside: FxHashSet<Block> = self.blocks.iter().map(|&(block, _)| block).collect();
+        let leaving = |block| {
+            module
+                .terminator(block)
+                .into_iter()
+                .flat_map(Op::edges)
+                .filter(|edge| !inside.contains(&edge.block))
+        };
+        let passed = self
+            .blocks
+            .iter()
+            .flat_map(|&(block, _)| leaving(block))
+            .flat_map(|edge| edge.args.iter().copied());
+        self.results =
+            homes.keys().copied().filter(|&value| is_used_after(value)).chain(passed).collect();
+        self.results.retain(|value| homes.contains_key(value));
+        self.results.sort_unstable();
+        self.results.dedup();
+
+        let runs = self.blocks.iter().flat_map(|(_, runs)| runs);
+        let by_first: FxHashSet<Value> =
+            runs.flat_map(|run| &run.by_first).filter_map(|&inst| module[inst].result).collect();
+        for &(block, _) in &self.blocks {
+            let is_known = |value: &Value| {
+                !by_first.contains(value)
+                    && cfg.number(block).is_some_and(|at| cfg.dominates(homes[value], at))
+            };
+            self.exits.extend(leaving(block).map(|edge| {
+                (edge.clone(), self.results.iter().copied().filter(is_known).collect())
+            }));
+        }
+    }
+
+    /// The regions inside those that it encloses. A plan for one of them would go out of date.
+    pub fn inner_regions(&self, module: &Module) -> Vec<Region> {
+        let bodies = self.regions.iter().flat_map(|&inst| module[inst].op.regions());
+        bodies.flat_map(|body| constructs(module, body)).map(|(region, _)| region).collect()
+    }
+
+    /// Carries out plans that were all made for the function as it is.
+    pub fn apply_all(module: &mut Module, plans: Vec<(Region, Self)>) -> Changed {
+        let mut regions: Vec<Region> = plans.iter().map(|&(region, _)| region).collect();
+        regions.dedup();
+        for (region, plan) in plans {
+            plan.apply(module, region);
+        }
+        for &region in &regions {
+            module[region].blocks = module.reverse_postorder(region);
+        }
+        Changed::from(!regions.is_empty())
+    }
+
+    /// Replaces the blocks. All but the first are left unreachable.
+    fn apply(self, module: &mut Module, region: Region) {
+        let (entry, loc) = (self.blocks[0].0, module[self.regions[0]].loc);
+        let mut encloser = Encloser {
+            plan: &self,
+            renamed: FxHashMap::default(),
+            cells: FxHashMap::default(),
+            loc,
+        };
+        let new_blocks: FxHashMap<Block, Block> =
+            self.blocks.iter().map(|&(old, _)| (old, encloser.twin(module, old))).collect();
+        let args: Vec<Value> = module[entry]
+            .params
+            .clone()
+            .into_iter()
+            .map(|it| module.new_param(module.ty(it)))
+            .collect();
+        (module[entry].params, module[entry].insts) = (args.clone(), self.slots.clone());
+
+        let b = &mut Builder::new(module, region, loc);
+        b.switch_to(entry);
+        let shared = self.blocks.iter().flat_map(|(_, runs)| runs).flat_map(|run| &run.shared);
+        for &value in shared.chain(&self.results) {
+            let ty = b.ty(value);
+            encloser.cells.entry(value).or_insert_with(|| b.alloca(ty));
+        }
+        let taken_exit = b.alloca(Type::I32);
+        let body = b.region(Op::Terminator, |b| {
+            b.jump(new_blocks[&entry], &args);
+            encloser.blocks(b, &new_blocks, taken_exit);
+        });
+        b.construct(Directive::Parallel, self.team.iter().cloned(), Some(body));
+
+        for &result in &self.results {
+            let value = b.load(b.ty(result), encloser.cells[&result]);
+            b.module_mut().replace_value(result, value);
+        }
+        let case = |(number, (to, _)): (usize, &(Edge, _))| Case {
+            constant: b.int(Type::I32, number as i64),
+            to: to.clone(),
+        };
+        let mut cases: Vec<Case> = self.exits.iter().enumerate().map(case).collect();
+        let end = match cases.pop() {
+            None => Op::Unreachable,
+            Some(only) if cases.is_empty() => Op::Jump { to: only.to, hints: None },
+            Some(last) => {
+                Op::Switch { value: b.load(Type::I32, taken_exit), default: last.to, cases }
+            }
+        };
+        b.emit(end);
+    }
+}
+
+fn split_into_runs(
+    module: &Module,
+    memory: &Memory,
+    footprint: &Footprint,
+    uses: &Uses,
+    block: Block,
+) -> Vec<Run> {
+    let ends_run =
+        |inst: &Inst| module[*inst].op.is_construct() || module[*inst].op.is_terminator();
+    let run = |insts: &[Inst]| {
+        let (&end, serial) = insts.split_last().expect("a block ends in a terminator");
+        let (mut by_all, mut by_first, mut first_knows) =
+            (Vec::new(), Vec::new(), FxHashSet::default());
+        for &inst in serial.iter().filter(|&&inst| !matches!(module[inst].op, Op::Alloca { .. })) {
+            let op = &module[inst].op;
+            let mut is_repeatable = match *op {
+                Op::Load { address, access, .. } => footprint.keeps(
+                    module,
+                    memory,
+                    &Touch::reading(memory.root(module, address), access),
+                ),
+                _ => is_pure(op),
+            };
+            op.each_use(|value| is_repeatable &= !first_knows.contains(&value));
+            if is_repeatable {
+                by_all.push(inst);
+            } else {
+                by_first.push(inst);
+                first_knows.extend(module[inst].result);
+            }
+        }
+        let own_uses = Uses::new(module, by_first.iter().copied());
+        let shared = by_first
+            .iter()
+            .filter_map(|&inst| module[inst].result)
+            .filter(|&it| uses.of(it) > own_uses.of(it))
+            .collect();
+        Run { by_all, by_first, shared, end }
+    };
+    module[block].insts.split_inclusive(ends_run).map(run).collect()
+}
+
+/// Writes the body of the new region.
+struct Encloser<'p> {
+    plan: &'p Plan,
+    renamed: FxHashMap<Value, Value>,
+    /// The shared slot through which a value passes to other threads, or out of the region.
+    cells: FxHashMap<Value, Value>,
+    loc: Loc,
+}
+
+impl Encloser<'_> {
+    fn twin(&mut self, module: &mut Module, old: Block) -> Block {
+        let params = module[old].params.clone();
+        let new =
+            module.new_block(&params.iter().map(|&param| module.ty(param)).collect::<Vec<_>>());
+        module[new].name = module[old].name.clone();
+        self.renamed.extend(params.into_iter().zip(module[new].params.iter().copied()));
+        new
+    }
+
+    fn blocks(&mut self, b: &mut Builder, new_blocks: &FxHashMap<Block, Block>, taken_exit: Value) {
+        let mut exits = self.plan.exits.iter().enumerate();
+        for (old, runs) in &self.plan.blocks {
+            b.switch_to(new_blocks[old]);
+            for run in runs {
+                self.serial_code(b, run);
+                let mut end = b.module()[run.end].op.clone();
+                end.map_uses(|value| self.now(value));
+                b.cursor().loc = b.module()[run.end].loc;
+                if let Op::Construct(construct) = end {
+                    self.inner_region(b, *construct);
+                    continue;
+                }
+                let here = b.cursor().block;
+                for edge in end.edges_mut() {
+                    match new_blocks.get(&edge.block) {
+                        Some(&new) => edge.block = new,
+                        None => {
+                            *edge = self
+                                .exit(b, exits.next().expect("the plan has every exit"), taken_exit)
+                                .into()
+                        }
+                    }
+                }
+                b.switch_to(here);
+                b.emit(end);
+            }
+        }
+    }
+
+    fn serial_code(&mut self, b: &mut Builder, run: &Run) {
+        run.by_all.iter().for_each(|&inst| append_copy(b, inst, &mut self.renamed));
+        if run.by_first.is_empty() {
+            return;
+        }
+        let results = run.by_first.iter().filter_map(|&inst| b.module()[inst].result);
+        let published: Vec<Value> =
+            results.filter(|result| self.cells.contains_key(result)).collect();
+        let body = b.region(Op::Terminator, |b| {
+            run.by_first.iter().for_each(|&inst| append_copy(b, inst, &mut self.renamed));
+            self.publish(b, &published);
+        });
+        b.construct(Directive::Masked, [], Some(body));
+        if !run.shared.is_empty() {
+            self.barrier(b);
+        }
+        for &value in &run.shared {
+            self.renamed.insert(value, b.load(b.ty(value), self.cells[&value]));
+        }
+    }
+
+    fn inner_region(&mut self, b: &mut Builder, mut construct: Construct) {
+        let body = construct.body.expect("a region has a body");
+        for inst in b.module().nested_insts(body) {
+            b.module_mut()[inst].op.map_uses(|value| self.now(value));
+        }
+        construct.clauses.retain(|clause| clause.binding().is_some());
+        self.loc = b.cursor().loc;
+        self.barrier(b);
+        holder(b, Directive::Parallel, construct.clauses, body);
+        self.barrier(b);
+    }
+
+    fn exit(
+        &mut self,
+        b: &mut Builder,
+        (number, (_, known)): (usize, &(Edge, Vec<Value>)),
+        taken_exit: Value,
+    ) -> Block {
+        let exit = b.block("leave", &[]);
+        b.switch_to(exit);
+        if !known.is_empty() || self.plan.exits.len() > 1 {
+            let body = b.region(Op::Terminator, |b| {
+                let number = b.int(Type::I32, number as i64);
+                b.store(number, taken_exit);
+                self.publish(b, known);
+            });
+            b.construct(Directive::Masked, [], Some(body));
+        }
+        b.emit(Op::Terminator);
+        exit
+    }
+
+    fn publish(&self, b: &mut Builder, values: &[Value]) {
+        values.iter().for_each(|value| b.store(self.now(*value), self.cells[value]));
+    }
+
+    /// These are placed freely, and a later pass removes those that order nothing.
+    fn barrier(&self, b: &mut Builder) {
+        b.cursor().loc = self.loc;
+        b.construct(Directive::Barrier, [], None);
+    }
+
+    fn now(&self, value: Value) -> Value {
+        self.renamed.get(&value).copied().unwrap_or(value)
+    }
+}

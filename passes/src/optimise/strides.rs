@@ -1,0 +1,140 @@
+//! Adds a version of a loop for the usual case that its strided arrays are contiguous.
+//!
+//! Fortran's assumed-shape arrays carry a stride in bytes, and LLVM will not vectorise on those.
+
+use omplower_ir::{
+    Build, Builder, Directive, Inst, IntPredicate, Loop, Module, Op, Type, Value, ValueDef, Walk,
+};
+use rustc_hash::FxHashMap;
+
+use super::{Changed, Remarks, Subject};
+use crate::analysis::{Behaviour, Scope};
+use crate::rewrite::{absorb, append_copy, apply_edits};
+use crate::trips::Axis;
+
+/// A longer body is not worth doubling.
+const MOST_INSTS: usize = 512;
+const MOST_STRIDES: usize = 16;
+
+/// A value that multiplies the index, and the size of the element that the product addresses.
+type Stride = (Value, u64);
+
+pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+    let mut edits = FxHashMap::default();
+    for &(_, inst) in &function.constructs {
+        if let Op::Loop(nest) = &module[inst].op
+            && may_gain(module, nest)
+        {
+            let mut scope = Scope::new(module, &function.memory, inst);
+            let (strides, sources) = find_strides(&mut scope, nest);
+            if !strides.is_empty() && Behaviour::TEAM.contains(scope.footprint.behaviour) {
+                remarks.did(module[inst].loc, "added a version for arrays with unit stride");
+                edits.insert(inst, (strides, sources));
+            }
+        }
+    }
+    apply_edits(module, function.body, edits, |b, inst, (strides, sources)| {
+        version(b, inst, &strides, &sources)
+    })
+    .into()
+}
+
+fn may_gain(module: &Module, nest: &Loop) -> bool {
+    let ops = || module.insts(nest.body).map(|inst| &module[inst].op);
+    let is_innermost = nest.scan.is_none()
+        && ops().all(|op| !op.is_construct())
+        && ops().nth(MOST_INSTS).is_none();
+    is_innermost
+        && nest.level(Directive::Taskloop).is_none()
+        && ops().any(|op| matches!(op, Op::Gep { ty: Type::I8, .. }))
+}
+
+/// The strides of the accesses that every iteration makes, and the instructions that compute them.
+fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
+    let (module, mut strides) = (scope.module, Vec::<Stride>::new());
+    let (dimension, first_block) =
+        (nest.dimensions[nest.dimensions.len() - 1], &module[module.entry(nest.body)].insts);
+    for &inst in
+        first_block.iter().filter(|_| scope.step_of(dimension) == Some(1)).collect::<Vec<_>>()
+    {
+        let (address, ty) = match module[inst].op {
+            Op::Load { ty, address, .. } => (address, ty),
+            Op::Store { value, address, .. } => (address, module.ty(value)),
+            _ => continue,
+        };
+        let Some((slope, _)) = scope.polynomial(address).split(dimension.index.0) else { continue };
+        if let [(&[stride], 1)] = slope.terms().collect::<Vec<_>>()[..]
+            && module.layout(ty).size > 1
+            && module.ty(stride) == Type::I64
+            && scope.invariant(stride).is_some()
+            && strides.len() < MOST_STRIDES
+            && strides.iter().all(|known| known.0 != stride)
+        {
+            strides.push((stride, module.layout(ty).size));
+        }
+    }
+    // Equal loads of a stride go by one name, and must all become the constant.
+    let mut all = strides.clone();
+    for value in first_block.iter().filter_map(|&inst| module[inst].result) {
+        let name = scope.invariant(value).filter(|&name| name != value);
+        all.extend(
+            strides.iter().find(|stride| Some(stride.0) == name).map(|stride| (value, stride.1)),
+        );
+    }
+    let mut needed: Vec<Value> = all.iter().map(|stride| stride.0).collect();
+    let mut sources = Vec::new();
+    for &inst in first_block.iter().rev() {
+        if module[inst].result.is_some_and(|result| needed.contains(&result)) {
+            module[inst].op.each_use(|operand| needed.push(operand));
+            sources.insert(0, inst);
+        }
+    }
+    let is_at_hand = |&value: &Value| {
+        !scope.defines(value)
+            || matches!(module.def(value), ValueDef::Result(inst) if sources.contains(&inst))
+    };
+    if needed.iter().all(is_at_hand) { (all, sources) } else { (Vec::new(), Vec::new()) }
+}
+
+/// Threads whose private arrays differ may take different versions, which deal their iterations alike.
+fn version(b: &mut Builder, inst: Inst, strides: &[Stride], sources: &[Inst]) {
+    let Op::Loop(nest) = b.module()[inst].op.clone() else {
+        unreachable!("the edit is for a loop")
+    };
+    let [check, contiguous, general, done] =
+        ["strides", "contiguous", "strided", "versioned"].map(|name| b.block(name, &[]));
+    // The strides may be read only if an iteration would read them.
+    let mut runs = b.int(Type::I1, 1);
+    for &dimension in &nest.dimensions {
+        let trips = Axis::measure(b, dimension).trips;
+        let is_some = b.icmp(IntPredicate::Ne, trips, 0);
+        runs = b.and(runs, is_some);
+    }
+    b.branch(runs, check, general);
+
+    b.switch_to(check);
+    let (mut early, mut all_unit) = (FxHashMap::default(), b.int(Type::I1, 1));
+    sources.iter().for_each(|&source| append_copy(b, source, &mut early));
+    for &(stride, size) in strides {
+        let is_unit =
+            b.icmp(IntPredicate::Eq, early.get(&stride).copied().unwrap_or(stride), size as i64);
+        all_unit = b.and(all_unit, is_unit);
+    }
+    b.branch(all_unit, contiguous, general);
+
+    let original = b.region(Op::Terminator, |b| b.append(inst));
+    let mut renamed = FxHashMap::default();
+    let clone = b.module_mut().clone_region(original, &mut renamed);
+    let size_of = |&(stride, size): &Stride| {
+        (renamed.get(&stride).copied().unwrap_or(stride), b.int(Type::I64, size as i64))
+    };
+    let sizes: FxHashMap<Value, Value> = strides.iter().map(size_of).collect();
+    for inst in b.module().nested_insts(clone) {
+        b.module_mut()[inst].op.map_uses(|value| sizes.get(&value).copied().unwrap_or(value));
+    }
+    for (block, region) in [(contiguous, clone), (general, original)] {
+        b.switch_to(block);
+        absorb(b, region, &Op::Jump { to: done.into(), hints: None });
+    }
+    b.switch_to(done);
+}

@@ -1,0 +1,26 @@
+//! Turns what front ends keep in memory into values, so that the analyses can follow them.
+
+mod fold;
+mod promote;
+
+use omplower_ir::{Module, Region, Symbol, Walk};
+
+use crate::analysis::Calls;
+
+/// Simplifies one function, and leaves its operands settled.
+pub(crate) fn simplify(module: &mut Module, calls: &Calls, function: Symbol, body: Region) {
+    drop_unreachable_blocks(module, body);
+    promote::promote(module, body);
+    fold::fold(module, calls, function, body);
+}
+
+fn drop_unreachable_blocks(module: &mut Module, region: Region) {
+    if module[region].blocks.len() > 1 {
+        module[region].blocks = module.reverse_postorder(region);
+    }
+    let constructs =
+        module.insts(region).map(|inst| &module[inst].op).filter(|op| op.is_construct());
+    for inner in constructs.flat_map(Walk::regions).collect::<Vec<_>>() {
+        drop_unreachable_blocks(module, inner);
+    }
+}

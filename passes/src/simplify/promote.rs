@@ -1,0 +1,418 @@
+//! Promotes scalar stack slots and private copies to values.
+//!
+//! No value can leave a region, so a slot is promoted in each region that stores to it, and
+//! those must not nest. Loads further in see the value at their construct, which is how a
+//! parallel region comes to capture a read-only variable by value.
+
+use omplower_ir::{
+    Block, Cfg, Clause, Constant, Inst, Module, Op, Region, Storage, Type, Value, Walk,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::{
+    Visit, clause_lists, dominator_walk, is_deferred, is_thread_local, runs_in_place,
+};
+
+pub(super) fn promote(module: &mut Module, body: Region) {
+    let mut promoter = Promoter::default();
+    promoter.declare(module, body, Depth::default());
+    if promoter.slots.is_empty() {
+        return;
+    }
+    promoter.find_uses(module, body, Depth::default());
+    promoter.follow(module, body);
+    promoter.find_live_definitions();
+    promoter.rewrite(module, body);
+}
+
+/// How many constructs lie around a region that run it on other threads, or later.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Depth {
+    forks: u32,
+    tasks: u32,
+}
+
+impl Depth {
+    fn inside(self, op: &Op) -> Self {
+        Self {
+            forks: self.forks + u32::from(!runs_in_place(op)),
+            tasks: self.tasks + u32::from(is_deferred(op)),
+        }
+    }
+}
+
+struct Slot {
+    ty: Type,
+    depth: Depth,
+    /// The region in each run of which it starts undefined. A copy outlasts a loop's iterations.
+    fresh_in: Option<Region>,
+    is_promotable: bool,
+    /// Whether a region that stores to it is being followed.
+    is_open: bool,
+    current: Definition,
+}
+
+/// What a slot holds.
+#[derive(Clone, Copy)]
+enum Definition {
+    /// Something stored before the region began.
+    Unknown,
+    Undefined,
+    Value(Value),
+    /// The parameter with this index in [`Promoter::merges`].
+    Merge(usize),
+}
+
+/// A parameter that a block may need for a slot.
+struct Merge {
+    slot: usize,
+    block: Block,
+    incoming: Vec<(Block, Definition)>,
+    is_live: bool,
+}
+
+#[derive(Default)]
+struct Promoter {
+    slots: Vec<Slot>,
+    by_address: FxHashMap<Value, usize>,
+    /// For each region, the slots that it stores to and the blocks in which it does.
+    stores: FxHashMap<Region, Vec<(usize, Block)>>,
+    loads: Vec<(Value, usize, Definition)>,
+    merges: Vec<Merge>,
+}
+
+impl Promoter {
+    fn declare(&mut self, module: &Module, region: Region, depth: Depth) {
+        for inst in module.insts(region) {
+            let op = &module[inst].op;
+            let mut add = |address, ty: Type, depth, fresh_in| {
+                if ty.is_scalar() {
+                    self.by_address.insert(address, self.slots.len());
+                    self.slots.push(Slot {
+                        ty,
+                        depth,
+                        fresh_in,
+                        is_promotable: true,
+                        is_open: false,
+                        current: Definition::Unknown,
+                    });
+                }
+            };
+            if let (&Op::Alloca { ty, count: None, .. }, Some(address)) = (op, module[inst].result)
+            {
+                add(address, ty, depth, Some(region));
+            } else if op.is_construct() {
+                let fresh_in =
+                    if let Op::Construct(construct) = op { construct.body } else { None };
+                for (address, ty) in
+                    clause_lists(op).flat_map(|clauses| clauses.iter()).filter_map(plain_private)
+                {
+                    add(address, ty, depth.inside(op), fresh_in);
+                }
+                for inner in op.regions() {
+                    self.declare(module, inner, depth.inside(op));
+                }
+            }
+        }
+    }
+
+    fn find_uses(&mut self, module: &Module, region: Region, depth: Depth) {
+        for &block in &module[region].blocks {
+            for &inst in &module[block].insts {
+                let op = &module[inst].op;
+                match *op {
+                    Op::Load { ty, address, access }
+                        if !access.volatile && access.atomic.is_none() =>
+                    {
+                        self.require(address, |slot| {
+                            slot.ty == ty && slot.depth.tasks == depth.tasks
+                        });
+                    }
+                    Op::Store { value, address, access }
+                        if !access.volatile && access.atomic.is_none() =>
+                    {
+                        self.require(value, |_| false);
+                        let travels = !is_thread_local(module, value);
+                        self.require(address, |slot| {
+                            slot.ty == module.ty(value) && slot.depth == depth && travels
+                        });
+                        if let Some(&slot) = self.by_address.get(&address) {
+                            self.stores.entry(region).or_default().push((slot, block));
+                        }
+                    }
+                    Op::Loop(_) | Op::Construct(_) => {
+                        let clauses = clause_lists(op).flat_map(|clauses| clauses.iter());
+                        for clause in clauses.filter(|&clause| !only_names(clause)) {
+                            clause.each_use(|value| self.require(value, |_| false));
+                        }
+                    }
+                    _ => op.each_use(|value| self.require(value, |_| false)),
+                }
+                if op.is_construct() {
+                    for inner in op.regions() {
+                        self.find_uses(module, inner, depth.inside(op));
+                    }
+                }
+            }
+        }
+    }
+
+    fn require(&mut self, address: Value, holds: impl FnOnce(&Slot) -> bool) {
+        if let Some(&slot) = self.by_address.get(&address) {
+            self.slots[slot].is_promotable &= holds(&self.slots[slot]);
+        }
+    }
+
+    /// Finds the definition that each load in `region` sees.
+    fn follow(&mut self, module: &Module, region: Region) {
+        let mut stores = self.stores.remove(&region).unwrap_or_default();
+        stores.retain(|&(slot, _)| self.slots[slot].is_promotable);
+        stores.sort_by_key(|&(slot, _)| slot);
+        let stored: Vec<usize> =
+            stores.chunk_by(|a, b| a.0 == b.0).map(|chunk| chunk[0].0).collect();
+        for &slot in &stored {
+            let slot = &mut self.slots[slot];
+            slot.is_promotable &= !std::mem::replace(&mut slot.is_open, true);
+            slot.current = if slot.fresh_in == Some(region) {
+                Definition::Undefined
+            } else {
+                Definition::Unknown
+            };
+        }
+
+        if let [block] = module[region].blocks[..] {
+            self.follow_block(module, block, &mut Vec::new());
+        } else {
+            self.follow_graph(module, &Cfg::new(module, region), &stores);
+        }
+        for slot in stored {
+            (self.slots[slot].is_open, self.slots[slot].current) = (false, Definition::Unknown);
+        }
+    }
+
+    fn follow_graph(&mut self, module: &Module, cfg: &Cfg, stores: &[(usize, Block)]) {
+        let merges_at = self.place_merges(cfg, stores);
+        let (mut overwritten, mut marks) = (Vec::<(usize, Definition)>::new(), Vec::new());
+        for visit in dominator_walk(cfg) {
+            let Visit::Enter(number) = visit else {
+                for (slot, before) in overwritten.drain(marks.pop().unwrap_or(0)..).rev() {
+                    self.slots[slot].current = before;
+                }
+                continue;
+            };
+            marks.push(overwritten.len());
+            for &merge in &merges_at[number] {
+                self.define(self.merges[merge].slot, Definition::Merge(merge), &mut overwritten);
+            }
+            let block = cfg.blocks()[number];
+            self.follow_block(module, block, &mut overwritten);
+            for &merge in module
+                .successors(block)
+                .filter_map(|next| cfg.number(next))
+                .flat_map(|next| &merges_at[next])
+            {
+                let merge = &mut self.merges[merge];
+                merge.incoming.push((block, self.slots[merge.slot].current));
+            }
+        }
+    }
+
+    fn follow_block(
+        &mut self,
+        module: &Module,
+        block: Block,
+        overwritten: &mut Vec<(usize, Definition)>,
+    ) {
+        for &inst in &module[block].insts {
+            match (&module[inst].op, self.accessed_slot(module, inst)) {
+                (&Op::Store { value, .. }, Some(slot)) => {
+                    self.define(slot, Definition::Value(value), overwritten)
+                }
+                (_, Some(slot)) => self
+                    .loads
+                    .extend(module[inst].result.map(|load| (load, slot, self.slots[slot].current))),
+                (op, None) if op.is_construct() => {
+                    op.regions().into_iter().for_each(|inner| self.follow(module, inner))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn define(
+        &mut self,
+        slot: usize,
+        definition: Definition,
+        overwritten: &mut Vec<(usize, Definition)>,
+    ) {
+        overwritten.push((slot, std::mem::replace(&mut self.slots[slot].current, definition)));
+    }
+
+    /// Gives each slot a merge in the iterated dominance frontier of its stores.
+    fn place_merges(&mut self, cfg: &Cfg, stores: &[(usize, Block)]) -> Vec<Vec<usize>> {
+        let mut merges_at = vec![Vec::new(); cfg.blocks().len()];
+        let frontiers = if stores.is_empty() { Vec::new() } else { dominance_frontiers(cfg) };
+        for chunk in stores.chunk_by(|a, b| a.0 == b.0) {
+            let (slot, mut placed) = (chunk[0].0, FxHashSet::default());
+            let mut pending: Vec<usize> =
+                chunk.iter().filter_map(|&(_, block)| cfg.number(block)).collect();
+            pending.dedup();
+            while let Some(number) = pending.pop() {
+                for &join in frontiers[number].iter().filter(|&&join| placed.insert(join)) {
+                    merges_at[join].push(self.merges.len());
+                    self.merges.push(Merge {
+                        slot,
+                        block: cfg.blocks()[join],
+                        incoming: Vec::new(),
+                        is_live: false,
+                    });
+                    pending.push(join);
+                }
+            }
+        }
+        merges_at
+    }
+
+    /// Marks the merges that loads need, and gives up the slots whose unknown content they need.
+    fn find_live_definitions(&mut self) {
+        let mut pending: Vec<(usize, Definition)> =
+            self.loads.iter().map(|&(_, slot, seen)| (slot, seen)).collect();
+        while let Some((slot, definition)) = pending.pop() {
+            match definition {
+                Definition::Unknown => self.slots[slot].is_promotable = false,
+                Definition::Merge(merge)
+                    if !std::mem::replace(&mut self.merges[merge].is_live, true) =>
+                {
+                    pending.extend(
+                        self.merges[merge].incoming.iter().map(|&(_, incoming)| (slot, incoming)),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn rewrite(&self, module: &mut Module, body: Region) {
+        let is_needed = |merge: &Merge| merge.is_live && self.slots[merge.slot].is_promotable;
+        let param_of =
+            |merge: &Merge| is_needed(merge).then(|| module.new_param(self.slots[merge.slot].ty));
+        let params: Vec<Option<Value>> = self.merges.iter().map(param_of).collect();
+        let value_of = |module: &mut Module, slot: usize, definition| match definition {
+            Definition::Value(value) => value,
+            Definition::Merge(merge) => params[merge].expect("a merge that is used is live"),
+            Definition::Undefined | Definition::Unknown => {
+                module.constant(self.slots[slot].ty, Constant::Undef)
+            }
+        };
+
+        let mut args: FxHashMap<(Block, Block), Vec<Value>> = FxHashMap::default();
+        for (merge, param) in
+            self.merges.iter().zip(&params).filter_map(|(merge, &param)| Some((merge, param?)))
+        {
+            module[merge.block].params.push(param);
+            let mut previous = None;
+            for &(from, definition) in
+                merge.incoming.iter().filter(|(from, _)| previous.replace(*from) != Some(*from))
+            {
+                args.entry((from, merge.block))
+                    .or_default()
+                    .push(value_of(module, merge.slot, definition));
+            }
+        }
+        for &(load, slot, seen) in
+            self.loads.iter().filter(|&&(_, slot, _)| self.slots[slot].is_promotable)
+        {
+            let value = value_of(module, slot, seen);
+            module.replace_value(load, value);
+        }
+        self.remove_accesses(module, body, &args);
+    }
+
+    fn remove_accesses(
+        &self,
+        module: &mut Module,
+        region: Region,
+        args: &FxHashMap<(Block, Block), Vec<Value>>,
+    ) {
+        let is_promoted = |address: Value| {
+            self.by_address.get(&address).is_some_and(|&slot| self.slots[slot].is_promotable)
+        };
+        for block in module[region].blocks.clone() {
+            let mut insts = std::mem::take(&mut module[block].insts);
+            insts.retain(|&inst| {
+                self.accessed_slot(module, inst).is_none()
+                    && !module[inst].result.is_some_and(is_promoted)
+            });
+            for &inst in &insts {
+                for edge in module[inst].op.edges_mut() {
+                    edge.args.extend(args.get(&(block, edge.block)).into_iter().flatten());
+                }
+                if module[inst].op.is_construct() {
+                    forget_variables(module, inst, is_promoted);
+                    for inner in module[inst].op.regions() {
+                        self.remove_accesses(module, inner, args);
+                    }
+                }
+            }
+            module[block].insts = insts;
+        }
+    }
+
+    /// The slot that `inst` loads or stores, if that may still be promoted.
+    fn accessed_slot(&self, module: &Module, inst: Inst) -> Option<usize> {
+        let (Op::Load { address, .. } | Op::Store { address, .. }) = module[inst].op else {
+            return None;
+        };
+        self.by_address.get(&address).copied().filter(|&slot| self.slots[slot].is_promotable)
+    }
+}
+
+/// The address and type of a private copy that is nothing but a stack slot.
+fn plain_private(clause: &Clause) -> Option<(Value, Type)> {
+    let Clause::Private(binding) = clause else { return None };
+    let Storage::Type(ty) = binding.original.storage else { return None };
+    (binding.allocate.is_none() && binding.original.count.is_none()).then_some((binding.copy.0, ty))
+}
+
+/// Whether the clause names variables without touching them.
+fn only_names(clause: &Clause) -> bool {
+    matches!(clause, Clause::Shared(_) | Clause::List(_)) || plain_private(clause).is_some()
+}
+
+/// Removes the promoted copies from the clauses of `inst`, and all mentions of promoted slots.
+fn forget_variables(module: &mut Module, inst: Inst, is_promoted: impl Fn(Value) -> bool) {
+    let nothing = module.zero(Type::PTR);
+    let lists = match &mut module[inst].op {
+        Op::Construct(construct) => vec![&mut construct.clauses],
+        Op::Loop(nest) => nest.levels.iter_mut().map(|level| &mut level.clauses).collect(),
+        _ => Vec::new(),
+    };
+    for clauses in lists {
+        clauses.retain_mut(|clause| match clause {
+            // These have been checked, and say nothing more.
+            Clause::Shared(_) | Clause::List(_) | Clause::Default(_) => false,
+            Clause::Private(binding) => {
+                if is_promoted(binding.original.address) {
+                    binding.original.address = nothing;
+                }
+                !is_promoted(binding.copy.0)
+            }
+            _ => true,
+        });
+    }
+}
+
+/// For each block, the joins at which its dominance ends.
+fn dominance_frontiers(cfg: &Cfg) -> Vec<Vec<usize>> {
+    let mut frontiers: Vec<Vec<usize>> = vec![Vec::new(); cfg.blocks().len()];
+    for join in 1..frontiers.len() {
+        for &from in cfg.predecessors(join) {
+            let mut above = from;
+            while above != cfg.immediate_dominator(join) && frontiers[above].last() != Some(&join) {
+                frontiers[above].push(join);
+                above = cfg.immediate_dominator(above);
+            }
+        }
+    }
+    frontiers
+}

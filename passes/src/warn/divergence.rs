@@ -1,0 +1,152 @@
+//! Finds barriers and worksharing behind a branch on the thread's number.
+
+use omplower_ir::{
+    BinaryOp, Block, CastOp, Cfg, ClauseKind, Code, Directive, Inst, IntPredicate, Module, Op,
+    Region, Type, Value, key,
+};
+
+use super::Checker;
+use crate::analysis::construct_of;
+
+/// How many instructions deep a condition is evaluated.
+const MOST_DEPTH: u32 = 6;
+/// How many threads are tried, where the team's size is a constant. Otherwise it is two.
+const MOST_THREADS: i128 = 16;
+
+impl Checker<'_> {
+    pub(super) fn divergence(&mut self, region: Region, team: Option<Inst>) {
+        let module = self.module;
+        if module[region].blocks.len() == 1 {
+            return;
+        }
+        let size = team.and_then(|team| {
+            construct_of(module, team, Directive::Parallel)?.clauses.get(key::NumThreads)
+        });
+        let threads = size.and_then(|&size| module.as_int(size)).unwrap_or(2).min(MOST_THREADS);
+        let cfg = Cfg::new(module, region);
+        let ends = ends_normally(module, &cfg);
+
+        // For each block, the branch that keeps some threads from it.
+        let mut guards: Vec<Option<Inst>> = Vec::new();
+        for (number, &block) in cfg.blocks().iter().enumerate() {
+            let inherited = guards.get(cfg.immediate_dominator(number)).copied().flatten();
+            let guard = inherited.or_else(|| {
+                let &[from] = cfg.predecessors(number) else { return None };
+                let branch = *module[cfg.blocks()[from]].insts.last()?;
+                let Op::Branch { condition, then, otherwise, .. } = &module[branch].op else {
+                    return None;
+                };
+                let other = if then.block == block { otherwise.block } else { then.block };
+                let others_go_on =
+                    cfg.number(other).is_some_and(|other| ends[other]) && !cancels(module, other);
+                (others_go_on && splits_threads(module, *condition, threads)).then_some(branch)
+            });
+            guards.push(guard);
+            for &inst in &module[block].insts {
+                if let Some((guard, what)) = guard.zip(collective(&module[inst].op)) {
+                    let warning = self.warning(
+                        Code::Divergence,
+                        inst,
+                        format!("only some threads of the team reach this {what}"),
+                    );
+                    let warning = warning
+                        .note(self.location(guard), "this branch depends on the thread's number");
+                    self.found.push(warning.hint(
+                        "every thread of a team must meet it, or none; move it out of the branch",
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// What to call `op`, if all threads of a team must meet it.
+fn collective(op: &Op) -> Option<&'static str> {
+    match op {
+        Op::Loop(nest) => nest.level(Directive::For).map(|_| "worksharing construct"),
+        Op::Construct(construct) => match construct.directive {
+            Directive::Barrier => Some("barrier"),
+            Directive::Single => Some("worksharing construct"),
+            Directive::Scope if !construct.clauses.has(ClauseKind::Origin) => {
+                Some("worksharing construct")
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn cancels(module: &Module, block: Block) -> bool {
+    module[block].insts.iter().any(|&inst| construct_of(module, inst, Directive::Cancel).is_some())
+}
+
+/// For each block, whether a path leads from it to the end of the region.
+fn ends_normally(module: &Module, cfg: &Cfg) -> Vec<bool> {
+    let is_exit = |&number: &usize| {
+        module
+            .terminator(cfg.blocks()[number])
+            .is_some_and(|op| op.is_region_exit() || matches!(op, Op::Return { .. }))
+    };
+    let mut ends = vec![false; cfg.blocks().len()];
+    let mut pending: Vec<usize> = (0..ends.len()).filter(is_exit).collect();
+    while let Some(number) = pending.pop() {
+        if !std::mem::replace(&mut ends[number], true) {
+            pending.extend(cfg.predecessors(number));
+        }
+    }
+    ends
+}
+
+fn splits_threads(module: &Module, condition: Value, threads: i128) -> bool {
+    let on = |thread| evaluate(module, condition, thread, MOST_DEPTH);
+    on(0).is_some_and(|first| {
+        (1..threads).any(|thread| on(thread).is_some_and(|other| other != first))
+    })
+}
+
+/// The integer `value` on that thread, if it depends on nothing else.
+fn evaluate(module: &Module, value: Value, thread: i128, depth: u32) -> Option<i128> {
+    if let Some(number) = module.as_int(value) {
+        return Some(number);
+    }
+    let operand = |value| evaluate(module, value, thread, depth.checked_sub(1)?);
+    let number = match *module.defining_op(value)? {
+        Op::Call(ref call)
+            if module[module.as_symbol(call.callee)?].name() == "omp_get_thread_num" =>
+        {
+            thread
+        }
+        Op::Cast { op: CastOp::Zext | CastOp::Trunc, value, .. } => {
+            operand(value).filter(|&number| number >= 0)?
+        }
+        Op::Cast { op: CastOp::Sext, value, .. } if module.ty(value) != Type::I1 => operand(value)?,
+        Op::Binary { op, lhs, rhs, .. } => {
+            let (a, b) = (operand(lhs)?, operand(rhs)?);
+            match op {
+                BinaryOp::Add => a.checked_add(b)?,
+                BinaryOp::Sub => a.checked_sub(b)?,
+                BinaryOp::Srem => a.checked_rem(b)?,
+                BinaryOp::And => a & b,
+                BinaryOp::Or => a | b,
+                BinaryOp::Xor => a ^ b,
+                _ => return None,
+            }
+        }
+        Op::Icmp { predicate, lhs, rhs } => {
+            let (a, b) = (operand(lhs)?, operand(rhs)?);
+            i128::from(match predicate {
+                IntPredicate::Eq => a == b,
+                IntPredicate::Ne => a != b,
+                IntPredicate::Slt => a < b,
+                IntPredicate::Sle => a <= b,
+                IntPredicate::Sgt => a > b,
+                IntPredicate::Sge => a >= b,
+                _ => return None,
+            })
+        }
+        _ => return None,
+    };
+    // A number that would have wrapped is not worth following.
+    let bits = module.ty(value).int_bits()?.min(64);
+    (number.unsigned_abs() < 1 << (bits - 1).max(1)).then_some(number)
+}

@@ -1,0 +1,77 @@
+//! Warns of mistakes in valid programs. A warning must be sure, so whatever is in doubt passes.
+
+mod divergence;
+mod races;
+
+use omplower_ir::{
+    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value,
+    Verified, Walk, key,
+};
+
+use crate::analysis::{Calls, Memory, parallel_functions};
+use crate::simplify::simplify;
+
+/// Finds definite races, and barriers and worksharing that only some threads reach.
+pub fn warnings(module: &Verified) -> Vec<Diagnostic> {
+    let mut found = module.warnings().to_vec();
+    // The analysis needs the core constructs, and variables as values.
+    let mut module = Module::clone(module);
+    if crate::normalise(&mut module).is_err() {
+        return found;
+    }
+    let calls = Calls::new(&module);
+    for (function, body) in parallel_functions(&module) {
+        simplify(&mut module, &calls, function, body);
+        let memory = Memory::new(&module, &calls, function);
+        Checker { module: &module, memory: &memory, found: &mut found }.region(body, None);
+    }
+    found
+}
+
+struct Checker<'a> {
+    module: &'a Module,
+    memory: &'a Memory<'a>,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl Checker<'_> {
+    /// `team` is the `parallel` whose body `region` is, or none for a function's own.
+    fn region(&mut self, region: Region, team: Option<Inst>) {
+        if team.is_none_or(|team| self.may_have_threads(team)) {
+            self.divergence(region, team);
+            self.races(region, team);
+        }
+        self.inner_teams(region);
+    }
+
+    fn inner_teams(&mut self, region: Region) {
+        for inst in self.module.insts(region).filter(|&inst| self.module[inst].op.is_construct()) {
+            let op = &self.module[inst].op;
+            for inner in op.regions() {
+                match op {
+                    Op::Construct(it) if it.directive == Directive::Parallel => {
+                        self.region(inner, Some(inst))
+                    }
+                    _ => self.inner_teams(inner),
+                }
+            }
+        }
+    }
+
+    fn may_have_threads(&self, team: Inst) -> bool {
+        let Op::Construct(team) = &self.module[team].op else { return false };
+        let is = |value: Option<&Value>, number| {
+            value.and_then(|&it| self.module.as_int(it)) == Some(number)
+        };
+        let is_target = team.clauses.get(key::Origin) == Some(&Directive::Target);
+        !is_target && !is(team.clauses.get(key::NumThreads), 1) && !is(team.clauses.get(key::If), 0)
+    }
+
+    fn warning(&self, code: Code, at: Inst, message: String) -> Diagnostic {
+        Diagnostic::new(DiagnosticLevel::Warning, code, message).at(self.location(at))
+    }
+
+    fn location(&self, inst: Inst) -> Location {
+        self.module.location(self.module[inst].loc)
+    }
+}
