@@ -117,10 +117,12 @@ impl Importer<'_> {
             let [lhs, rhs] = std::mem::replace(&mut factors, [stride, extent]);
             let (op, flags) = (BinaryOp::Mul, Default::default());
             self.fold(&Op::Binary { op, flags, lhs, rhs }) == Some(stride)
-                || matches!(
-                    self.module.defining_op(stride),
-                    Some(&Op::Binary { op: BinaryOp::Mul, lhs: a, rhs: b, .. }) if (a, b) == (lhs, rhs)
-                )
+                || match self.module.defining_op(stride) {
+                    Some(&Op::Binary { op: BinaryOp::Mul, lhs: a, rhs: b, .. }) => {
+                        (a, b) == (lhs, rhs)
+                    }
+                    _ => false,
+                }
         })
     }
 

@@ -19,8 +19,8 @@ pub fn is_ignored_attribute(key: &str) -> bool {
         || matches!(
             key,
             // What remains of FIR.
-            "bindc_name" | "uniq_name" | "in_type" | "pinned" | "procedure_attrs" | "adapt.valuebyref"
-            | "accessGroups" | "inline_attr"
+            "bindc_name" | "uniq_name" | "in_type" | "pinned" | "procedure_attrs"
+            | "adapt.valuebyref" | "accessGroups" | "inline_attr"
             // What matters to MLIR alone, or repeats what the structure says.
             | "name" | "sym_name" | "sym_visibility" | "omp.composite" | "omp.combined"
             | "reduction_byref" | "in_reduction_byref" | "task_reduction_byref"

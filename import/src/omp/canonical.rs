@@ -36,8 +36,8 @@ impl<'a> Importer<'a> {
         let (outermost, mut nest) = self.take_loop(op, outermost)?;
         for &handle in inner {
             let (inst, inner) = self.take_loop(op, handle)?;
-            if !matches!(self.module.insts(nest.body).collect::<Vec<_>>()[..], [only, _] if only == inst)
-            {
+            let body: Vec<_> = self.module.insts(nest.body).collect();
+            if !matches!(body[..], [only, _] if only == inst) {
                 return Err(op.unsupported("applies to loops that are not perfectly nested"));
             }
             nest.dimensions.extend(inner.dimensions);

@@ -107,9 +107,11 @@ impl Importer<'_> {
         }
         advances.reverse();
         let tail = Tail { test, then: then.block, done: otherwise.block, advances };
-        let stores_next = self.module[tail.then].insts.iter().take(2).any(|&inst| {
-            matches!(self.module[inst].op, Op::Store { value, .. } if self.advanced(&tail, value).is_some())
-        });
+        let stores_next =
+            self.module[tail.then].insts.iter().take(2).any(|&inst| match self.module[inst].op {
+                Op::Store { value, .. } => self.advanced(&tail, value).is_some(),
+                _ => false,
+            });
         (stores_next && then.args.is_empty() && otherwise.args.is_empty()).then_some(tail)
     }
 

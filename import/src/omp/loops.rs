@@ -100,7 +100,7 @@ impl<'a> Importer<'a> {
         let sizes: Vec<_> =
             sizes.map(|it| Ok(self.int(Type::I64, it.int()?))).collect::<Result<_>>()?;
         for clause in levels.iter_mut().flat_map(|level| level.clauses.iter_mut()) {
-            // flang leaves the other loops of an `ordered(n)` in the body, and nothing waits on them.
+            // flang leaves the other loops of an `ordered(n)` in the body, where none waits.
             if let Clause::Ordered(Some(ordered)) = clause {
                 *ordered = depth.min(*ordered);
             }

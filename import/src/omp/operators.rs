@@ -129,7 +129,8 @@ impl Importer<'_> {
     }
 
     fn is_pair(&self, value: Value) -> bool {
-        matches!(&self.module[self.module.ty(value)], TypeData::Struct { fields, .. } if fields.len() == 2)
+        let ty = &self.module[self.module.ty(value)];
+        matches!(ty, TypeData::Struct { fields, .. } if fields.len() == 2)
     }
 
     fn is_identity(&mut self, operator: Operator, value: Value) -> Option<bool> {

@@ -97,7 +97,10 @@ impl<'a> Importer<'a> {
     ) -> Result<Vec<Inst>> {
         let module = &self.module;
         let (prologue, rest) = module[module.entry(nest.body)].insts.split_at(prologue);
-        let sets_variable = |&inst: &Inst| matches!(module[inst].op, Op::Store { value, .. } if self.dimension_of(nest, value).is_some());
+        let sets_variable = |&inst: &Inst| match module[inst].op {
+            Op::Store { value, .. } => self.dimension_of(nest, value).is_some(),
+            _ => false,
+        };
         let mut shared = prologue.to_vec();
         shared.extend(rest.iter().copied().filter(sets_variable));
 
