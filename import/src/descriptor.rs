@@ -94,6 +94,24 @@ impl Importer<'_> {
         }
     }
 
+    /// The field of a known descriptor that is at `address`, if the cursor is in a compute region.
+    ///
+    /// There, flang reaches even plain arrays through descriptors, which would hide their strides.
+    pub fn described_field(&self, address: Value) -> Option<Value> {
+        self.acc.compute?;
+        let Op::Gep { ty, base, indices, .. } = self.module.defining_op(address)? else {
+            return None;
+        };
+        let array = self.temporaries.arrays.get(base).filter(|array| array.ty == *ty)?;
+        let number = |&index| usize::try_from(self.module.as_int(index)?).ok();
+        let field = match indices.iter().map(number).collect::<Option<Vec<_>>>()?[..] {
+            [0, field] if field < HEADER.len() => array.fields.get(field),
+            [0, _, dimension, field] => array.dimensions().get(dimension)?.get(field),
+            _ => None,
+        };
+        field.map(|&field| self.renamed(field))
+    }
+
     fn note_array(&mut self, address: Value, array: Option<Descriptor>) {
         match array {
             Some(array) => self.temporaries.arrays.insert(address, array),

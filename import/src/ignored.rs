@@ -10,6 +10,8 @@ pub fn is_ignored_operation(name: &str) -> bool {
         | "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end"
         // These say which parts of a variable move to a device. On the host nothing moves.
         | "omp.map.bounds" | "omp.declare_mapper"
+        | "acc.copyout" | "acc.delete" | "acc.detach" | "acc.update_host" | "acc.declare_exit"
+        | "acc.global_ctor" | "acc.global_dtor"
     )
 }
 
@@ -34,7 +36,10 @@ pub fn is_ignored_attribute(key: &str) -> bool {
             // What concerns other devices than the host.
             | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
             | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
-            | "private_maps" | "byref_element_type"
+            | "private_maps" | "byref_element_type" | "acc.declare" | "acc.declare_action"
+            | "acc.var_name"
+            // What is read where the function is defined or called.
+            | "acc.routine_info"
         )
 }
 

@@ -8,7 +8,7 @@ use crate::ignored::{is_ignored_attribute, is_ignored_operation};
 use crate::symbols::Symbols;
 use crate::syntax::{self, Argument, File, Name, Operation};
 use crate::temporaries::Temporaries;
-use crate::{llvm, omp};
+use crate::{acc, llvm, omp};
 
 /// Converts one file. Each family of operations adds its methods in a file of its own.
 pub struct Importer<'a> {
@@ -29,6 +29,7 @@ pub struct Importer<'a> {
     pub temporaries: Temporaries,
     pub facts: llvm::Facts<'a>,
     pub omp: omp::State<'a>,
+    pub acc: acc::State<'a>,
 }
 
 impl Build for Importer<'_> {
@@ -65,6 +66,7 @@ impl<'a> Importer<'a> {
             temporaries: Temporaries::default(),
             facts: llvm::Facts::default(),
             omp: omp::State::default(),
+            acc: acc::State::default(),
         }
     }
 
@@ -85,6 +87,8 @@ impl<'a> Importer<'a> {
         let value = match op.name.split_once('.') {
             Some(("llvm", name)) => self.llvm_operation(name, op),
             Some(("omp", name)) => self.omp_operation(name, op),
+            Some(("acc", name)) => self.acc_operation(name, op),
+            Some(("builtin", "unrealized_conversion_cast")) => self.fir_cast(op),
             _ => Err(unknown(op)),
         }?;
         match (op.result, value) {
@@ -137,7 +141,7 @@ impl<'a> Importer<'a> {
 
     /// The value that `name` stands for.
     pub fn lookup(&self, name: Name) -> Result<Value> {
-        self.values[name.index()]
+        (self.values[name.index()].map(|value| self.renamed(value)))
             .ok_or_else(|| self.misused(Code::UndefinedName, name, "is not defined here"))
     }
 

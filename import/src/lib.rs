@@ -1,7 +1,7 @@
 //! Reads flang's generic-form MLIR into omplower IR.
 //!
-//! The input is what flang 22 hands to LLVM's translator: the `llvm` and `omp` dialects. Every
-//! operation and attribute is converted or refused with its location, except for the few that
+//! The input is what flang 22 hands to LLVM's translator: the `llvm`, `omp` and `acc` dialects.
+//! Every operation and attribute is converted or refused with its location, except for the few that
 //! `ignored.rs` lists. This is the only crate that knows MLIR, or flang's habits.
 //!
 //! ```
@@ -20,6 +20,7 @@
 //! # Ok::<(), omplower_ir::Diagnostics>(())
 //! ```
 
+mod acc;
 mod constants;
 mod descriptor;
 mod error;

@@ -62,6 +62,11 @@ impl<'a> Importer<'a> {
         match op.name.split_once('.') {
             Some(("llvm", name)) => self.llvm_definition(name, op),
             Some(("omp", name)) => self.omp_definition(name, op),
+            // These are read where they are used.
+            Some(("acc", name)) if name == "routine" || name.ends_with(".recipe") => {
+                op.entries.iter().for_each(|entry| entry.consumed.set(true));
+                Ok(())
+            }
             _ => Err(unknown(op)),
         }
     }

@@ -139,6 +139,7 @@ impl<'m> Survey<'m> {
 fn is_concurrent(op: &Op) -> bool {
     use Directive::{Parallel, Target, Task, Teams};
     match op {
+        Op::Construct(construct) if construct.directive.is_acc_compute() => true,
         Op::Construct(construct) => matches!(construct.directive, Parallel | Teams | Task | Target),
         _ => matches!(op, Op::Loop(_)),
     }

@@ -69,6 +69,9 @@ impl<'a> Importer<'a> {
                 let fields = fields.collect::<Result<_>>()?;
                 Ok(TypeData::Struct { fields, packed: body.text().starts_with("packed") })
             }
+            _ if let Some(ty) = crate::acc::intrinsic_type(&mut self.module, text) => {
+                Ok(self.module[ty].clone())
+            }
             _ if text.starts_with("!fir.") => Err(Error::leftover_fir(text)),
             _ => Err(Attr::new(text).unsupported("type")),
         }

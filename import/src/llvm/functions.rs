@@ -54,9 +54,11 @@ impl<'a> Importer<'a> {
                 if let Some(name) = attrs.field("fir.bindc_name") {
                     self.module.set_name(param, name.string()?);
                 }
+                self.acc.optionals.extend(attrs.field("fir.optional").map(|_| param));
             }
             self.inside(body, |this| this.fill(op, source, &params))?;
             self.check_no_scan(op)?;
+            self.finish_acc(op, body)?;
             self.sink_temporaries(body);
             function.body = Some(body);
         }

@@ -51,7 +51,11 @@ impl<'a> Importer<'a> {
             "call" => self.call_operation(op)?,
             "load" => {
                 let [address] = self.operands(op)?;
-                Op::Load { ty: self.result_type(op)?, address, access: self.access(op)? }
+                let (ty, access) = (self.result_type(op)?, self.access(op)?);
+                match self.described_field(address).filter(|&field| self.ty(field) == ty) {
+                    Some(field) => return Ok(Some(field)),
+                    None => Op::Load { ty, address, access },
+                }
             }
             "store" => {
                 let [value, address] = self.operands(op)?;

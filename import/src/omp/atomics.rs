@@ -7,22 +7,21 @@ use crate::importer::Importer;
 use crate::syntax::Operation;
 
 /// One atomic operation, without its clauses.
-struct Access {
+struct Access<'a> {
     ty: Type,
     address: Value,
     kind: AtomicKind,
-    /// Where the result goes.
-    destination: Option<Value>,
+    /// Where the result goes, and the type of that address.
+    destination: Option<(Value, &'a str)>,
 }
 
 impl<'a> Importer<'a> {
-    pub(super) fn atomic(&mut self, op: &'a Operation<'a>) -> Result<()> {
-        let (access, clauses) = (self.atomic_access(op)?, self.atomic_clauses(op)?);
-        self.emit_atomic(access, clauses);
-        Ok(())
+    pub fn atomic(&mut self, op: &'a Operation<'a>) -> Result<()> {
+        let access = self.atomic_access(op)?;
+        self.emit_atomic(op, access)
     }
 
-    pub(super) fn atomic_capture(&mut self, op: &'a Operation<'a>) -> Result<()> {
+    pub fn atomic_capture(&mut self, op: &'a Operation<'a>) -> Result<()> {
         let not_a_pair =
             || op.malformed("must pair a read with an update or write of one variable");
         let [region] = op.exact_regions()?;
@@ -45,25 +44,29 @@ impl<'a> Importer<'a> {
             _ => return Err(not_a_pair()),
         };
         let kind = AtomicKind::Update { capture: Some(captured), old, body };
-        let clauses = self.atomic_clauses(op)?;
-        self.emit_atomic(Access { kind, destination: read.destination, ..change }, clauses);
-        Ok(())
+        self.emit_atomic(op, Access { kind, destination: read.destination, ..change })
     }
 
-    fn atomic_access(&mut self, op: &'a Operation<'a>) -> Result<Access> {
-        match op.name {
-            "omp.atomic.read" => {
+    fn atomic_access(&mut self, op: &'a Operation<'a>) -> Result<Access<'a>> {
+        match op.name.split_once(".atomic.").map_or("", |(_, kind)| kind) {
+            "read" => {
                 let ([address, to], ty) =
-                    (self.operands(op)?, self.type_attribute(op, "element_type")?);
-                Ok(Access { ty, address, kind: AtomicKind::Read, destination: Some(to) })
+                    (self.atomic_operands(op)?, self.type_attribute(op, "element_type")?);
+                let reference = op.operand_type(1);
+                Ok(Access {
+                    ty,
+                    address,
+                    kind: AtomicKind::Read,
+                    destination: Some((to, reference)),
+                })
             }
-            "omp.atomic.write" => {
-                let [address, value] = self.operands(op)?;
+            "write" => {
+                let [address, value] = self.atomic_operands(op)?;
                 let kind = AtomicKind::Write { value };
                 Ok(Access { ty: self.ty(value), address, kind, destination: None })
             }
-            "omp.atomic.update" => {
-                let ([address], [source]) = (self.operands(op)?, op.exact_regions()?);
+            "update" => {
+                let ([address], [source]) = (self.atomic_operands(op)?, op.exact_regions()?);
                 let [ty] = self.argument_types(source.arguments())?[..] else {
                     return Err(op.malformed("takes the old value as its one argument"));
                 };
@@ -76,12 +79,26 @@ impl<'a> Importer<'a> {
         }
     }
 
-    fn emit_atomic(&mut self, access: Access, clauses: Clauses) {
+    /// OpenACC's `if` may follow them. An access that need not be atomic is no worse for it.
+    fn atomic_operands<const N: usize>(&self, op: &Operation<'a>) -> Result<[Value; N]> {
+        match self.lookup_all(op.operands)?.split_first_chunk() {
+            Some((&operands, [_condition])) if op.name.starts_with("acc.") => Ok(operands),
+            _ => self.operands(op),
+        }
+    }
+
+    fn emit_atomic(&mut self, op: &Operation<'a>, access: Access<'a>) -> Result<()> {
         let Access { ty, address, kind, destination } = access;
-        let atomic = Atomic { directive: Directive::Atomic, ty, address, clauses, kind };
-        if let Some((value, destination)) = self.emit(Op::Atomic(Box::new(atomic))).zip(destination)
-        {
+        let (directive, clauses) = match op.name.starts_with("acc.") {
+            true => (Directive::AccAtomic, Clauses::default()),
+            false => (Directive::Atomic, self.atomic_clauses(op)?),
+        };
+        let result =
+            self.emit(Op::Atomic(Box::new(Atomic { directive, ty, address, clauses, kind })));
+        if let Some((value, (destination, reference))) = result.zip(destination) {
+            let value = self.assigned_to(reference, value);
             self.store(value, destination);
         }
+        Ok(())
     }
 }

@@ -231,19 +231,24 @@ impl<'a> Importer<'a> {
                 self.binding(Variable { count, ..Variable::plain(element, array.data()) })
             }
         };
-        let is_small = self.constant_size(&array).is_some_and(|size| size <= MAX_STACK_COPY);
-        let heap = Allocate { allocator: Some(self.int(Type::I64, HEAP)), align: None };
-        binding.allocate = allocators.remove(&array.data()).or((!is_small).then_some(heap));
+        let heap = self.heap_if_large(self.constant_size(&array).unwrap_or(u64::MAX));
+        binding.allocate = allocators.remove(&array.data()).or(heap);
         (binding, Inside::Array(array.with_data(binding.copy.0)))
     }
 
+    /// Where a copy of so many `bytes` goes, unless on the stack.
+    pub fn heap_if_large(&mut self, bytes: u64) -> Option<Allocate> {
+        let heap = Allocate { allocator: Some(self.int(Type::I64, HEAP)), align: None };
+        (bytes > MAX_STACK_COPY).then_some(heap)
+    }
+
     /// A new copy of `original`, which is named after it.
-    pub(super) fn binding(&mut self, original: Variable) -> Binding {
+    pub fn binding(&mut self, original: Variable) -> Binding {
         Binding { original, copy: self.namesake(original.address), allocate: None }
     }
 
     /// A new value for a region, with the type and name of `outside`.
-    pub(super) fn namesake(&mut self, outside: Value) -> Def {
+    pub fn namesake(&mut self, outside: Value) -> Def {
         let inside = self.module.new_param(self.ty(outside));
         if let Some(name) = self.module.name(outside).map(str::to_owned) {
             self.module.set_name(inside, name);

@@ -103,16 +103,11 @@ impl<'a> Attr<'a> {
 
     /// The items of `[a, b]`, `{a, b}`, `#name<a, b>` or `array<i32: a, b>`.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        let mut rest = match self.0.strip_prefix("array<i") {
+        let rest = match self.0.strip_prefix("array<i") {
             Some(typed) => typed.split_once(':').map_or("", |(_, items)| items),
             None => self.inner().0,
         };
-        std::iter::from_fn(move || {
-            let length = scan::stretch(rest, Until::Comma).ok().filter(|it| it.length > 0)?.length;
-            let (item, after) = rest.split_at(length);
-            rest = after.strip_prefix(',').unwrap_or("");
-            Some(Self::new(item))
-        })
+        separated(rest)
     }
 
     /// The keys and values of `{a = 1, b}` or `#name<a = 1, b>`.
@@ -154,6 +149,16 @@ impl<'a> Attr<'a> {
         }
         Ok(&self.0[1..scan::quoted(self.0)? - 1])
     }
+}
+
+/// The items of `a, b`.
+pub fn separated(mut rest: &str) -> impl Iterator<Item = Attr<'_>> {
+    std::iter::from_fn(move || {
+        let length = scan::stretch(rest, Until::Comma).ok().filter(|it| it.length > 0)?.length;
+        let (item, after) = rest.split_at(length);
+        rest = after.strip_prefix(',').unwrap_or("");
+        Some(Attr::new(item))
+    })
 }
 
 fn hex_byte(digits: [u8; 2]) -> Option<u8> {

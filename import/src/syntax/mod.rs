@@ -154,6 +154,11 @@ impl<'a> Operation<'a> {
         self.operands.try_into().map_err(|_| self.malformed(&format!("takes {N} operands")))
     }
 
+    /// The type of the operand at `position`, or nothing if there are too few.
+    pub fn operand_type(&self, position: usize) -> &'a str {
+        attribute::separated(self.operand_types).nth(position).map_or("", Attr::text)
+    }
+
     /// The regions, of which there must be `N`.
     pub fn exact_regions<const N: usize>(&self) -> Result<&'a [Region<'a>; N]> {
         self.regions.try_into().map_err(|_| self.malformed(&format!("has {N} regions")))

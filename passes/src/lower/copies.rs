@@ -106,6 +106,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn assign(&mut self, to: Variable, from: Value) {
+        self.note_assignment(to.address);
         match to.storage {
             Storage::Recipe(_) => self.apply_step(to, |recipe| recipe.copy, &[to.address, from]),
             Storage::Type(ty) if ty.is_scalar() && to.count.is_none() => {

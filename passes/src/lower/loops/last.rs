@@ -86,7 +86,12 @@ impl Lowerer<'_> {
             Op::Atomic(ref atomic) if atomic.kind != AtomicKind::Read => atomic.address,
             _ => return,
         };
-        if let Some(&stored) = self.shared.watched.get(&address) {
+        self.note_assignment(address);
+    }
+
+    /// Notes an assignment to `address`, if that is a conditional `lastprivate` copy.
+    pub(in crate::lower) fn note_assignment(&mut self, address: Value) {
+        if let Some(&stored) = self.shared.watched.get(&self.module.resolve(address)) {
             let yes = self.int(Type::I1, 1);
             self.store(yes, stored);
         }

@@ -67,7 +67,9 @@ const ROUTINES: &[(&str, &[Type], Option<Type>, Body)] = {
         }),
         ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
         ("acc_get_device_num", &[], Some(INT), |b, _| Some(b.int(INT, 0))),
-        ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), first_queue),
+        ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), |b, params| {
+            first_queue(b, params, 0)
+        }),
         ("acc_get_default_async", &[], Some(INT), |b, _| {
             let queue = default_queue(b);
             let queue = b.load(SIZE, queue);
@@ -85,8 +87,9 @@ const ROUTINES: &[(&str, &[Type], Option<Type>, Body)] = {
             let none = b.module_mut().zero(PTR);
             Some(property_text(b, params, none))
         }),
-        // Fortran passes descriptors, which start with an address and a length.
+        // Fortran counts from 1, and passes descriptors, which start with an address and a length.
         ("acc_deviceptr_f", &[PTR], Some(PTR), |b, params| Some(b.load(PTR, params[0]))),
+        ("acc_wait_any_f", &[INT, PTR], Some(INT), |b, params| first_queue(b, params, 1)),
         ("acc_get_property_string_f", &[INT, INT, INT, PTR], None, property_for_fortran),
     ]
 };
@@ -215,12 +218,13 @@ fn is_ours(b: &mut Builder, device: Value) -> Value {
 }
 
 /// The position of the first of `count` queues that is not `acc_async_sync`, or else -1.
-fn first_queue(b: &mut Builder, params: &[Value]) -> Option<Value> {
+fn first_queue(b: &mut Builder, params: &[Value], counting_from: i64) -> Option<Value> {
     const NO_QUEUE: i64 = -2;
     b.for_range(0, params[0], |b, position| {
         let queue = b.gep(Type::I32, params[1], position);
         let queue = b.load(Type::I32, queue);
         let is_queue = b.icmp(IntPredicate::Ne, queue, NO_QUEUE);
+        let position = b.add(position, counting_from);
         b.if_then(is_queue, |b| b.ret(Some(position)));
     });
     Some(b.int(Type::I32, -1))

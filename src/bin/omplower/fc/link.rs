@@ -18,7 +18,13 @@ pub fn run(job: &Job, target: &Target, args: &Args, scratch: &Path) -> Result {
         command.args(sanitizer_runtime(target, args, scratch)?);
         command.args(search.link(&ARCHER, None)?);
     }
-    for arg in &job.args {
+    // flang links no runtime for OpenACC, and ours runs on OpenMP's.
+    let mut wanted = job.args.clone();
+    if args.has("-fopenacc") && !job.has("-lomp") {
+        let libraries = wanted.iter().position(|arg| arg == "-lflang_rt.runtime");
+        wanted.insert(libraries.unwrap_or(wanted.len()), "-lomp".into());
+    }
+    for arg in &wanted {
         if arg == "-lomp" && !job.has("-static") {
             command.args(args.libraries.libomp(&search)?).args(libraries::libatomic(target));
         } else if arg == "-lflang_rt.runtime" {

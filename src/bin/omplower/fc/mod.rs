@@ -6,6 +6,7 @@ mod args;
 mod compilation;
 mod front_end;
 mod link;
+mod openacc;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -38,7 +39,11 @@ pub fn run(args: Vec<OsString>, reporter: &mut Reporter) -> Result {
     refuse_overwriting_sources(&plan)?;
 
     for (number, job) in plan.jobs.iter().enumerate() {
-        match Compilation::of_fortran(job) {
+        let mut fortran = Compilation::of_fortran(job);
+        if let Some(compilation) = fortran.as_mut().filter(|it| it.job.has("-fopenacc")) {
+            openacc::provide_library(compilation, scratch.path())?;
+        }
+        match fortran {
             Some(compilation) if compilation.makes_code() => {
                 let folder = scratch.path().join(number.to_string());
                 fs::create_dir(&folder).cannot("make", &folder)?;
@@ -64,7 +69,9 @@ fn refuse_overwriting_sources(plan: &Plan) -> Result {
 
 fn compile(fortran: &Compilation, args: &Args, folder: &Path, reporter: &mut Reporter) -> Result {
     let name = format!("{} (as MLIR)", fortran.input.display());
-    let mlir = input::decode(front_end::mlir(fortran, folder)?, &name)?;
+    let prepared = fortran.job.has("-fopenacc").then(|| openacc::prepare(fortran, folder));
+    let mlir = front_end::mlir(prepared.transpose()?.as_ref().unwrap_or(fortran), folder)?;
+    let mlir = input::decode(mlir, &name)?;
     reporter.remember(&name, &mlir);
     let module = omplower::import(&mlir, &name)?;
 
