@@ -171,8 +171,8 @@ clauses! {
     Simdlen(lanes: u32) = "simdlen", Once, Lowered;
     /// Promises the alignment of a pointer.
     Aligned(pointer: Aligned) = "aligned", Many, Lowered;
-    /// Accesses through this pointer need not be cached.
-    Nontemporal(pointer: Value) = "nontemporal", Many, Lowered;
+    /// Accesses through this pointer need not be cached. Told so, LLVM would not vectorise them.
+    Nontemporal(pointer: Value) = "nontemporal", Many, Hint;
 
     /// The number of the thread that runs the body.
     Filter(thread: Value) = "filter", Once, Lowered;

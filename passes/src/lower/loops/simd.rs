@@ -26,7 +26,7 @@ impl Lowerer<'_> {
         let copies: Vec<_> = bindings.copied().collect();
         let Some(clauses) = clauses_of(levels, Directive::Simd) else { return 1 };
         let (safelen, simdlen) = (clauses.take(key::Safelen), clauses.take(key::Simdlen));
-        let (condition, nontemporal) = (clauses.take(key::If), clauses.take_all(key::Nontemporal));
+        let condition = clauses.take(key::If);
         for Aligned { pointer, bytes } in clauses.take_all(key::Aligned) {
             if !copies.iter().any(|binding| binding.copy.0 == pointer) {
                 self.assume_aligned(pointer, bytes);
@@ -53,7 +53,6 @@ impl Lowerer<'_> {
                 &mut self.module[inst].op
             {
                 let root = roots.get(address).unwrap_or(address);
-                access.nontemporal |= nontemporal.contains(root);
                 if own.as_ref().is_some_and(|own| !own.contains(root)) {
                     access.group.get_or_insert(group);
                 }
