@@ -175,4 +175,8 @@ entries! {
     /// From ThreadSanitizer, which then reports no race on these bytes. The rest may be null.
     IGNORE_RACES = Plain AnnotateBenignRaceSized(
         file: Ptr, line: I32, address: Ptr, size: I64, reason: Ptr);
+    /// From ThreadSanitizer: a release of `address`.
+    HAPPENS_BEFORE = Plain AnnotateHappensBefore(file: Ptr, line: I32, address: Ptr);
+    /// From ThreadSanitizer: an acquire of `address`.
+    HAPPENS_AFTER = Plain AnnotateHappensAfter(file: Ptr, line: I32, address: Ptr);
 }

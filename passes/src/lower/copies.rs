@@ -62,6 +62,7 @@ impl Lowerer<'_> {
                 }
                 let address = self.task_reduction_copy(binding.original);
                 self.module.replace_value(binding.copy.0, address);
+                self.frame.cleanups.push(Cleanup::Contributed(address));
                 continue;
             }
             let address = self.reserve(binding.original, binding.allocate);

@@ -29,6 +29,8 @@ pub(super) enum Cleanup {
     Destroy(Variable),
     Free(Value),
     EndTaskgroup,
+    /// The task has made its last contribution to this copy of a task reduction.
+    Contributed(Value),
 }
 
 /// Where cancelling a construct leads.
@@ -135,6 +137,7 @@ impl Lowerer<'_> {
                 Cleanup::RestoreStack(saved) => _ = self.emit(Op::StackRestore { saved }),
                 Cleanup::Destroy(copy) => self.destroy(copy),
                 Cleanup::Free(block) => self.runtime(abi::FREE, args![block, 0]),
+                Cleanup::Contributed(copy) => self.note_release(copy),
                 Cleanup::EndTaskgroup => self.runtime(abi::END_TASKGROUP, args![]),
             }
         }

@@ -13,6 +13,7 @@ mod loops;
 mod operators;
 mod outline;
 mod reduction;
+mod sanitizer;
 mod sync;
 mod task;
 mod task_reduction;

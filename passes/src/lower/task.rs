@@ -8,7 +8,6 @@ use omplower_runtime_abi::{self as abi, task};
 use super::Lowerer;
 use super::copies::{binding_of, starts_as_original, take_copies};
 use super::frame::Cleanup;
-use crate::RuntimeCalls;
 
 /// The fields that follow the runtime's own in a task's block.
 struct Block {
@@ -75,10 +74,7 @@ impl Lowerer<'_> {
         );
         let task = self.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, entry]);
         self.named("task", task);
-        if self.calls == RuntimeCalls::Sanitized {
-            // libomp recycles blocks unseen, so this task would seem to race with an earlier one.
-            self.runtime(abi::IGNORE_RACES, args![0, 0, task, block.size as i64, 0]);
-        }
+        self.note_task_block(task, block.size);
 
         // The event comes first, as the task's copy of the handle must hold it.
         if let Some(handle) = event {
@@ -94,6 +90,9 @@ impl Lowerer<'_> {
         }
         for copy in &early {
             self.make_early_copy(task, copy);
+        }
+        if destructor.is_some() {
+            self.note_release(task);
         }
         self.submit(task, &clauses.take_all(key::Depend), undeferred);
     }
@@ -141,6 +140,7 @@ impl Lowerer<'_> {
             early.iter().filter(|copy| copy.is_apart || has_destroy(&copy.clause)).collect();
         (!owners.is_empty()).then(|| {
             self.task_function("task_destructor", block, |this, task| {
+                this.note_acquire(task);
                 for owner in owners {
                     let copy = this.early_copy_in(task, owner);
                     this.frame

@@ -83,6 +83,7 @@ impl Lowerer<'_> {
         });
         let combine = self.helper("omp.task_combine", 2, |this, params| {
             let copy = this.copy_in_block(params[1], variable);
+            this.note_acquire(copy.address);
             this.combine(operator, Variable { address: params[0], ..copy }, copy.address);
         });
         let [init, fini, combine] = [init, fini, combine].map(|helper| self.module.address(helper));
