@@ -10,6 +10,9 @@
 //! finding fails the test, so code without a comment is an accepted example. A line `// -----`
 //! starts a new module, and `// lowered for TRIPLE` has its module verified as a lowered one.
 
+#[path = "support/manual.rs"]
+mod manual;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -111,25 +114,11 @@ fn examples(files: &[PathBuf]) -> Result<(), Failed> {
     if lacking.is_empty() { Ok(()) } else { Err(format!("no example of {lacking:?}").into()) }
 }
 
-/// The table of codes in the manual repeats their doc comments. `BLESS=1` rewrites it.
+/// The table of codes in the manual repeats their doc comments.
 fn documented() -> Result<(), Failed> {
-    const HEAD: &str = "| Code | Meaning |\n|---|---|\n";
     let source = include_str!("../ir/src/diagnostic/code.rs");
-    let mut table = HEAD.to_owned();
-    for code in Code::ALL {
-        let (before, _) = source.split_once(&format!(" {code:?} = ")).ok_or("no such variant")?;
-        let comments = before.trim_end().lines().rev();
-        let mut meaning: Vec<_> =
-            comments.map_while(|line| line.trim().strip_prefix("/// ")).collect();
-        meaning.reverse();
-        table += &format!("| `{code}` | {} |\n", meaning.join(" "));
-    }
-    let page = fs::read_to_string("docs/errors.md")?;
-    let current = page.split(HEAD).next().unwrap_or_default().to_owned() + &table;
-    if std::env::var_os("BLESS").is_some() {
-        fs::write("docs/errors.md", current)?;
-    } else if page != current {
-        return Err("docs/errors.md is out of date: run `BLESS=1 cargo test --test verify`".into());
-    }
+    let row =
+        |code: &Code| vec![format!("`{code}`"), manual::meaning(source, &format!("{code:?}"))];
+    manual::table("docs/errors.md", &["Code", "Meaning"], Code::ALL.iter().map(row));
     Ok(())
 }
