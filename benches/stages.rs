@@ -78,7 +78,6 @@ fn stages(criterion: &mut Criterion) {
     });
     group.bench_function("print", |bencher| bencher.iter(|| verified.to_string()));
     group.bench_function("verify", |bencher| bencher.iter(|| verified.check().unwrap()));
-    group.bench_function("warn", |bencher| bencher.iter(|| passes::warnings(&verified)));
 
     // Each pass is timed on copies of what the one before it left.
     let mut module = verified.into_module();
@@ -89,6 +88,8 @@ fn stages(criterion: &mut Criterion) {
         run(&mut module);
     };
     pass("normalise", &|module| drop(passes::normalise(module).unwrap()));
+    pass("simplify", &passes::simplify);
+    pass("warn", &|module| drop(passes::warnings(module)));
     pass("optimise", &|module| drop(passes::optimise(module, RuntimeCalls::Lean)));
     pass("lower", &|module| passes::lower(module, RuntimeCalls::Lean).unwrap());
     pass("c-abi", &|module| passes::apply_c_abi(module, &target));

@@ -27,7 +27,7 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
     let mut findings = Findings::default();
 
     let verified = module.verify()?;
-    findings.warnings = passes::warnings(&verified);
+    findings.warnings = verified.warnings().to_vec();
     let mut module = verified.into_module();
     match options.emit {
         Emit::Ir => return Ok(findings.with(module.to_string(), module)),
@@ -38,9 +38,14 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
     findings.warnings.extend(passes::normalise(&mut module)?);
     debug_check(&module, "normalising")?;
 
-    if options.opt_level == OptLevel::O2 {
-        findings.remarks = passes::optimise(&mut module, calls);
-        debug_check(&module, "optimising")?;
+    match options.opt_level {
+        OptLevel::O0 => findings.warnings.extend(simplify_and_warn(&mut module.clone())),
+        OptLevel::O2 => {
+            findings.warnings.extend(simplify_and_warn(&mut module));
+            debug_check(&module, "simplifying")?;
+            findings.remarks = passes::optimise(&mut module, calls);
+            debug_check(&module, "optimising")?;
+        }
     }
     if options.emit == Emit::Optimised {
         return Ok(findings.with(module.to_string(), module));
@@ -61,7 +66,17 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
 
 /// Verifies `module`, and gives the warnings about it.
 pub fn check(module: Module) -> Result<Vec<Diagnostic>, Diagnostics> {
-    Ok(passes::warnings(&module.verify()?))
+    let verified = module.verify()?;
+    let mut warnings = verified.warnings().to_vec();
+    let mut module = verified.into_module();
+    warnings.extend(passes::normalise(&mut module)?);
+    warnings.extend(simplify_and_warn(&mut module));
+    Ok(warnings)
+}
+
+fn simplify_and_warn(module: &mut Module) -> Vec<Diagnostic> {
+    passes::simplify(module);
+    passes::warnings(module)
 }
 
 #[derive(Default)]

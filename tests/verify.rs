@@ -73,7 +73,7 @@ fn diagnose(source: &str) -> Result<Vec<Diagnostic>, Diagnostics> {
     let module = parse(source, "test.omp")?;
     match source.lines().find_map(|line| line.strip_prefix("// lowered for ")) {
         Some(triple) => module.verify_lowered(&triple.parse()?).map(|_| Vec::new()),
-        None => Ok(omplower_passes::warnings(&module.verify()?)),
+        None => omplower::check(module),
     }
 }
 

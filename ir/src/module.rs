@@ -204,17 +204,19 @@ impl Module {
 
     /// The instructions of `region` and of all regions inside it, each construct before its body.
     pub fn nested_insts(&self, region: Region) -> Vec<Inst> {
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(64);
         self.collect_insts(region, &mut found);
         found
     }
 
     fn collect_insts(&self, region: Region, found: &mut Vec<Inst>) {
-        for inst in self.insts(region) {
-            found.push(inst);
-            if self[inst].op.is_construct() {
-                for inner in self[inst].op.regions() {
-                    self.collect_insts(inner, found);
+        for &block in &self[region].blocks {
+            for &inst in &self[block].insts {
+                found.push(inst);
+                if self[inst].op.is_construct() {
+                    for inner in self[inst].op.regions() {
+                        self.collect_insts(inner, found);
+                    }
                 }
             }
         }

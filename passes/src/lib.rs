@@ -1,7 +1,8 @@
 //! The analyses and transformations of omplower.
 //!
-//! [`normalise`] rewrites every construct into a small core, and [`lower`] replaces that core by
-//! calls to libomp. Each takes a module that verifies, and leaves one that does.
+//! [`normalise`] rewrites every construct into a small core. [`simplify`] turns variables into
+//! values, for [`warnings`] and [`optimise`] to reason about. [`lower`] replaces the core by calls
+//! to libomp. Each takes a module that verifies, and leaves one that does.
 
 #[macro_use]
 mod runtime;
@@ -23,6 +24,7 @@ pub use abi::apply_c_abi;
 pub use lower::lower;
 pub use normalise::normalise;
 pub use optimise::optimise;
+pub use simplify::simplify;
 pub use warn::warnings;
 
 use omplower_ir::{Clauses, Code, Diagnostic, Directive, Loc, Module, Treatment};

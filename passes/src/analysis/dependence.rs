@@ -151,8 +151,8 @@ impl Scope<'_> {
 
     /// 1 if `polynomial` is never negative, or -1 if it is never positive.
     fn sign_of(&self, polynomial: &Polynomial) -> Option<i64> {
-        let sign = polynomial.terms().next().map_or(1, |(_, coefficient)| coefficient.signum());
-        let agrees = polynomial.terms().all(|(_, coefficient)| coefficient.signum() == sign);
+        let sign = polynomial.coefficients().next().map_or(1, i64::signum);
+        let agrees = polynomial.coefficients().all(|coefficient| coefficient.signum() == sign);
         (agrees && polynomial.values().all(|value| self.clamped(value).is_some())).then_some(sign)
     }
 
@@ -332,7 +332,7 @@ pub(crate) fn independent_loops(
     let Some(body) = module.function(function).and_then(|function| function.body) else {
         return FxHashSet::default();
     };
-    crate::simplify::simplify(module, calls, function, body);
+    crate::simplify::simplify_function(module, calls, function, body);
     let memory = Memory::new(module, calls, function);
     let loops = module
         .nested_insts(body)

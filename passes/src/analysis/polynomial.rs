@@ -1,42 +1,56 @@
 //! Sums of products of values, in which addresses and loop bounds are compared.
 
-use std::collections::BTreeMap;
-
 use omplower_ir::Value;
 
 /// Larger polynomials are of no use, and would take more than linear time.
 const MOST_TERMS: usize = 24;
 const MOST_DEGREE: usize = 4;
 
-/// The coefficient of each product of values. The factors are sorted, and no coefficient is 0.
+/// The factors of a product, sorted, so that the unused places come first.
+type Product = [Option<Value>; MOST_DEGREE];
+
+const ONE: Product = [None; MOST_DEGREE];
+
+/// Products in rising order, each with a coefficient that is not 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Polynomial(BTreeMap<Vec<Value>, i64>);
+pub(crate) struct Polynomial(Vec<(Product, i64)>);
 
 impl From<i64> for Polynomial {
     fn from(number: i64) -> Self {
-        Self((number != 0).then(|| (Vec::new(), number)).into_iter().collect())
+        Self((number != 0).then_some((ONE, number)).into_iter().collect())
     }
 }
 
 impl From<Value> for Polynomial {
     fn from(value: Value) -> Self {
-        Self(BTreeMap::from([(vec![value], 1)]))
+        let mut product = ONE;
+        product[MOST_DEGREE - 1] = Some(value);
+        Self(vec![(product, 1)])
     }
 }
 
 /// Each operation gives `None` if it overflows or grows too large.
 impl Polynomial {
     pub fn as_number(&self) -> Option<i64> {
-        self.0.keys().all(Vec::is_empty).then(|| self.0.values().sum())
+        match self.0[..] {
+            [] => Some(0),
+            [(ONE, number)] => Some(number),
+            _ => None,
+        }
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = (&[Value], i64)> {
-        self.0.iter().map(|(factors, &coefficient)| (&factors[..], coefficient))
+    /// The value that it is, if it is just one.
+    pub fn as_value(&self) -> Option<Value> {
+        self.values().next().filter(|&value| *self == value.into())
+    }
+
+    pub fn coefficients(&self) -> impl Iterator<Item = i64> {
+        self.0.iter().map(|&(_, coefficient)| coefficient)
     }
 
     /// The values that occur in it, some perhaps twice.
     pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.0.keys().flatten().copied()
+        self.0.iter().flat_map(|(product, _)| product).flatten().copied()
     }
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
@@ -48,32 +62,34 @@ impl Polynomial {
     }
 
     pub fn plus_multiple(&self, other: &Self, times: i64) -> Option<Self> {
-        let mut sum = self.clone();
-        for (factors, coefficient) in other.terms() {
-            sum.add_term(factors.to_vec(), coefficient.checked_mul(times)?)?;
+        let mut sum = Self(Vec::with_capacity(self.0.len() + other.0.len()));
+        sum.0.extend(&self.0);
+        for &(product, coefficient) in &other.0 {
+            sum.add_term(product, coefficient.checked_mul(times)?)?;
         }
         Some(sum)
     }
 
     pub fn times(&self, other: &Self) -> Option<Self> {
-        let mut product = Self::default();
-        for (left, a) in self.terms() {
-            for (right, b) in other.terms() {
-                let mut factors = [left, right].concat();
-                factors.sort_unstable();
-                product.add_term(factors, a.checked_mul(b)?)?;
+        let mut result = Self::default();
+        for &(left, a) in &self.0 {
+            for &(right, b) in &other.0 {
+                let mut product = left;
+                for &factor in right.iter().flatten() {
+                    *product.iter_mut().find(|place| place.is_none())? = Some(factor);
+                }
+                result.add_term(product, a.checked_mul(b)?)?;
             }
         }
-        Some(product)
+        Some(result)
     }
 
     /// The polynomials `slope` and `rest`, free of `value`, that make this `slope * value + rest`.
     pub fn split(&self, value: Value) -> Option<(Self, Self)> {
         let (mut slope, mut rest) = (Self::default(), Self::default());
-        for (factors, coefficient) in self.terms() {
-            let others: Vec<Value> =
-                factors.iter().copied().filter(|&factor| factor != value).collect();
-            match factors.len() - others.len() {
+        for &(product, coefficient) in &self.0 {
+            let others = product.map(|factor| factor.filter(|&factor| factor != value));
+            match product.iter().filter(|&&factor| factor == Some(value)).count() {
                 0 => rest.add_term(others, coefficient)?,
                 1 => slope.add_term(others, coefficient)?,
                 _ => return None,
@@ -89,17 +105,18 @@ impl Polynomial {
 
     /// The number by which `unit` must be multiplied to give this.
     pub fn ratio_to(&self, unit: &Self) -> Option<i64> {
-        let (factors, coefficient) = unit.terms().next()?;
-        let ratio = self.0.get(factors).copied().unwrap_or(0).checked_div(coefficient)?;
+        let ratio =
+            self.coefficients().next().unwrap_or(0).checked_div(unit.coefficients().next()?)?;
         (Self::default().plus_multiple(unit, ratio)? == *self).then_some(ratio)
     }
 
-    fn add_term(&mut self, factors: Vec<Value>, coefficient: i64) -> Option<()> {
-        let (sum, degree) =
-            (self.0.remove(&factors).unwrap_or(0).checked_add(coefficient)?, factors.len());
-        if sum != 0 {
-            self.0.insert(factors, sum);
+    fn add_term(&mut self, mut product: Product, coefficient: i64) -> Option<()> {
+        product.sort_unstable();
+        match self.0.binary_search_by_key(&product, |&(known, _)| known) {
+            Ok(position) => self.0[position].1 = self.0[position].1.checked_add(coefficient)?,
+            Err(position) => self.0.insert(position, (product, coefficient)),
         }
-        (self.0.len() <= MOST_TERMS && degree <= MOST_DEGREE).then_some(())
+        self.0.retain(|&(_, coefficient)| coefficient != 0);
+        (self.0.len() <= MOST_TERMS).then_some(())
     }
 }

@@ -1,7 +1,7 @@
 //! What stays the same throughout a construct, and addresses in terms of that.
 
 use omplower_ir::{BinaryOp, CastOp, Flags, Inst, Module, Op, Part, Type, TypeData, Value, Walk};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Footprint, Memory, Polynomial, Root, Touch, is_pure, is_thread_local};
 
@@ -23,12 +23,11 @@ pub(crate) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(module: &'a Module, memory: &'a Memory<'a>, construct: Inst) -> Self {
-        let regions = module[construct].op.regions();
-        let insts: Vec<Inst> = [construct]
-            .into_iter()
-            .chain(regions.iter().flat_map(|&it| module.nested_insts(it)))
-            .collect();
-        let mut inside = FxHashSet::default();
+        let mut insts = vec![construct];
+        for region in module[construct].op.regions() {
+            insts.append(&mut module.nested_insts(region));
+        }
+        let mut inside = FxHashSet::with_capacity_and_hasher(insts.len(), FxBuildHasher);
         for &inst in &insts {
             inside.extend(module[inst].result);
             if module[inst].op.is_construct() {

@@ -18,9 +18,8 @@ use omplower_ir::{
 
 use crate::RuntimeCalls;
 use crate::analysis::{Calls, Memory, construct_of, parallel_functions};
-use crate::simplify::simplify;
 
-/// Optimises a normalised module, and says what it did and what kept it from more.
+/// Optimises a normalised and simplified module, and says what it did and what kept it from more.
 pub fn optimise(module: &mut Module, runtime_calls: RuntimeCalls) -> Vec<Diagnostic> {
     // Tools see synchronisation only through the runtime's calls, so these change none.
     const PLAIN: &[Pass] = &[captures::run, strides::run];
@@ -36,7 +35,6 @@ pub fn optimise(module: &mut Module, runtime_calls: RuntimeCalls) -> Vec<Diagnos
 
     let (calls, mut remarks) = (Calls::new(module), Remarks::default());
     for (symbol, body) in parallel_functions(module) {
-        simplify(module, &calls, symbol, body);
         let mut function = Subject::new(module, &calls, symbol, body);
         for pass in if runtime_calls == RuntimeCalls::Lean { LEAN } else { PLAIN } {
             if pass(module, &function, &mut remarks) == Changed::Yes {

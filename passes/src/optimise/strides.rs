@@ -63,7 +63,7 @@ fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
             _ => continue,
         };
         let Some((slope, _)) = scope.polynomial(address).split(dimension.index.0) else { continue };
-        if let [(&[stride], 1)] = slope.terms().collect::<Vec<_>>()[..]
+        if let Some(stride) = slope.as_value()
             && module.layout(ty).size > 1
             && module.ty(stride) == Type::I64
             && scope.invariant(stride).is_some()

@@ -184,7 +184,7 @@ fn remove_dead(module: &mut Module, body: Region) {
     let insts = module.nested_insts(body);
     let mut pending: Vec<Inst> =
         insts.iter().copied().filter(|&inst| !is_removable(&module[inst].op)).collect();
-    let mut live: FxHashSet<Inst> = FxHashSet::default();
+    let mut live = FxHashSet::with_capacity_and_hasher(insts.len(), FxBuildHasher);
     while let Some(inst) = pending.pop() {
         module.settle_inst(inst);
         module[inst].op.each_use(|value| {

@@ -5,10 +5,23 @@ mod promote;
 
 use omplower_ir::{Module, Region, Symbol, Walk};
 
-use crate::analysis::Calls;
+use crate::analysis::{Calls, parallel_functions};
+
+/// Promotes variables to values, and folds and shares computations, in functions with constructs.
+pub fn simplify(module: &mut Module) {
+    let calls = Calls::new(module);
+    for (function, body) in parallel_functions(module) {
+        simplify_function(module, &calls, function, body);
+    }
+}
 
 /// Simplifies one function, and leaves its operands settled.
-pub(crate) fn simplify(module: &mut Module, calls: &Calls, function: Symbol, body: Region) {
+pub(crate) fn simplify_function(
+    module: &mut Module,
+    calls: &Calls,
+    function: Symbol,
+    body: Region,
+) {
     drop_unreachable_blocks(module, body);
     promote::promote(module, body);
     fold::fold(module, calls, function, body);

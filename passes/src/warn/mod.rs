@@ -4,26 +4,20 @@ mod divergence;
 mod races;
 
 use omplower_ir::{
-    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value,
-    Verified, Walk, key,
+    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value, Walk,
+    key,
 };
 
 use crate::analysis::{Calls, Memory, parallel_functions};
-use crate::simplify::simplify;
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
-pub fn warnings(module: &Verified) -> Vec<Diagnostic> {
-    let mut found = module.warnings().to_vec();
-    // The analysis needs the core constructs, and variables as values.
-    let mut module = Module::clone(module);
-    if crate::normalise(&mut module).is_err() {
-        return found;
-    }
-    let calls = Calls::new(&module);
-    for (function, body) in parallel_functions(&module) {
-        simplify(&mut module, &calls, function, body);
-        let memory = Memory::new(&module, &calls, function);
-        Checker { module: &module, memory: &memory, found: &mut found }.region(body, None);
+///
+/// The module must have been through [`normalise`](crate::normalise) and [`simplify`](crate::simplify).
+pub fn warnings(module: &Module) -> Vec<Diagnostic> {
+    let (calls, mut found) = (Calls::new(module), Vec::new());
+    for (function, body) in parallel_functions(module) {
+        let memory = Memory::new(module, &calls, function);
+        Checker { module, memory: &memory, found: &mut found }.region(body, None);
     }
     found
 }

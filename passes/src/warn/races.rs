@@ -44,7 +44,9 @@ impl Checker<'_> {
             }
         };
         let mut found = Vec::new();
-        if let Some(team) = team {
+        let stores =
+            |region| module.insts(region).any(|inst| matches!(module[inst].op, Op::Store { .. }));
+        if let Some(team) = team.filter(|_| stores(region)) {
             let mut scope = Scope::new(module, self.memory, team);
             let accesses = certain_accesses(&mut scope, region, is_shared);
             found.extend(self.scalar_races(&mut scope, &accesses, team, "thread"));
