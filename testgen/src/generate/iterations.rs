@@ -139,7 +139,7 @@ impl Generator {
     }
 
     /// Changes a cell in a way that depends on its value, and does not commute.
-    fn advance(&mut self, dice: Dice, grant: &Grant, scope: &Scope) -> Stmt {
+    pub fn advance(&mut self, dice: Dice, grant: &Grant, scope: &Scope) -> Stmt {
         let value = self.digest(grant).then(Mul, 3).then(Add, self.expression(dice, scope));
         self.uses.push((grant.var, Uses::WRITE));
         Stmt::Assign(Place::at(grant.var, grant.cell.clone().unwrap_or(Expr::Const(0))), value)

@@ -5,7 +5,7 @@ use omplower_ir::{DependKind, Directive, Type};
 
 use super::Generator;
 use super::scope::{Scope, Uses};
-use super::tasks::depend;
+use super::tasks::{depend, on_one_of_a_team};
 use crate::dice::Dice;
 use crate::model::{Expr, Home, Place, Stmt, Var, Variable};
 
@@ -38,10 +38,8 @@ impl Generator {
         node.push(Stmt::Assign(Place::first(result), joined.then(Add, Expr::of(depth))));
         let leaf = vec![Stmt::Assign(Place::first(result), self.expression(dice, &inner))];
 
-        let mut tree = self.in_function(mark, vec![Stmt::If(Expr::of(depth), node, leaf)]);
-        for directive in [Directive::Single, Directive::Parallel] {
-            tree = Stmt::Construct { directive, clauses: Vec::new(), body: vec![tree] };
-        }
+        let call = self.in_function(mark, vec![Stmt::If(Expr::of(depth), node, leaf)]);
+        let tree = on_one_of_a_team(vec![call]);
         let start = [Stmt::Declare(depth, levels), Stmt::Declare(result, Expr::Const(0))];
         Some([&start[..], &[tree, Stmt::Count(Expr::of(result))]].concat())
     }

@@ -14,6 +14,11 @@ pub fn depend(kind: DependKind, var: Var) -> Clause {
     Clause::Plain(clause, vec![Operand::Outside(var)])
 }
 
+pub fn on_one_of_a_team(body: Vec<Stmt>) -> Stmt {
+    let single = Stmt::Construct { directive: Directive::Single, clauses: Vec::new(), body };
+    Stmt::Construct { directive: Directive::Parallel, clauses: Vec::new(), body: vec![single] }
+}
+
 impl Generator {
     /// The scope of a task's body. If it is `dependent`, it runs after the siblings that are too.
     pub fn task_scope(&self, scope: &Scope, dependent: bool) -> Scope {
@@ -65,6 +70,20 @@ impl Generator {
         Some(tasks)
     }
 
+    /// One thread makes a few small tasks, which the rest of its team is free to take.
+    pub fn task_graph(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        scope.outermost.then_some(())?;
+        let mut inner = Scope { size: 0, team_size: None, ..self.elsewhere(scope) };
+        let mut body = Vec::new();
+        for dice in (0..4).map(|position| dice.nth(position)).filter(|dice| dice.keep("task")) {
+            body.extend(self.one_task(dice, Fate::Plain, &mut inner));
+            if dice.one_in("wait", 5) {
+                body.extend(self.taskwait(dice.at("wait"), &mut inner).unwrap_or_default());
+            }
+        }
+        Some(vec![on_one_of_a_team(body)])
+    }
+
     fn one_task(&mut self, dice: Dice, fate: Fate, scope: &mut Scope) -> Vec<Stmt> {
         let has_siblings = scope.claims.iter().any(|claim| claim.until == Wait::Dependence);
         let dependent = dice.one_in("dependent", if has_siblings { 1 } else { 2 });
@@ -78,6 +97,9 @@ impl Generator {
         let copies = self.copies(dice, Directive::Task, scope, &mut inner);
         let mut body = pause(dice, scope);
         body.extend(self.open_all(dice, copies, &mut clauses, &mut inner));
+        if dependent {
+            body.extend(self.touch(dice.at("touch"), scope, &inner));
+        }
         // Only a taskgroup waits for grandchildren, and none may be put around an `omp.teams`.
         let block = if scope.outermost { Self::closed_block } else { Self::block };
         body.extend(self.cancellable(dice, fate, CancelKind::Taskgroup, &mut inner, block));
@@ -96,6 +118,24 @@ impl Generator {
         self.defer(mark, if inner.claims.is_empty() { until } else { Wait::Taskgroup }, scope);
         [before, vec![Stmt::Construct { directive: Directive::Task, clauses, body }], after]
             .concat()
+    }
+
+    /// Reads or changes a variable that an earlier sibling uses too, if there is one.
+    fn touch(&mut self, dice: Dice, outer: &Scope, inner: &Scope) -> Option<Stmt> {
+        let is_claimed = |grant: &Grant| outer.claims.iter().any(|claim| claim.var == grant.var);
+        let uses = Uses::READ | Uses::WRITE;
+        let grant =
+            inner.choose(dice, uses, is_claimed).or_else(|| inner.choose(dice, uses, |_| true))?;
+        match dice.below("use", 5) {
+            0 => None,
+            1 => super::observe(self.digest(&grant), inner),
+            2 => self.update_of(
+                dice,
+                &inner.choose(dice, Uses::UPDATE, |it| it.var == grant.var)?,
+                inner,
+            ),
+            _ => Some(self.advance(dice, &grant, inner)),
+        }
     }
 
     fn depend_through_object(
