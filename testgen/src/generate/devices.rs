@@ -34,7 +34,7 @@ impl Generator {
         let mut clauses = self.tuning(dice, Directive::Target, scope);
         let mut inner = Scope { team_size: None, ..self.task_scope(scope, dependent) };
         inner.limit(Uses::OWN);
-        inner.forbids = is_device_directive;
+        inner.in_target = true;
         let mut copies = self.copies(dice, Directive::Target, scope, &mut inner);
         if dice.one_in("allocator", 5) {
             let handle = self.hidden(Variable::value(Type::I64));
@@ -159,8 +159,4 @@ impl Generator {
         let clauses = vec![Clause::Allocated(var, allocation)];
         Some(vec![Stmt::Construct { directive: Directive::Allocate, clauses, body }])
     }
-}
-
-fn is_device_directive(directive: Directive) -> bool {
-    (Directive::Target..=Directive::Dispatch).contains(&directive)
 }

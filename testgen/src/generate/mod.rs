@@ -34,6 +34,7 @@ pub fn generate(dice: Dice) -> Program {
         repeated: false,
         doomed: false,
         cancellable: false,
+        in_target: false,
         outermost: true,
         orphaned: false,
         team_size: Some(1),

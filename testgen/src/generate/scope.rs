@@ -102,6 +102,7 @@ pub struct Scope {
     pub doomed: bool,
     /// The innermost parallel region holds an `omp.cancel`.
     pub cancellable: bool,
+    pub in_target: bool,
     /// No construct encloses it.
     pub outermost: bool,
     /// The construct that made the crew is in another function.
@@ -115,7 +116,8 @@ pub struct Scope {
 impl Scope {
     /// `Some` if the directive may stand here.
     pub fn admits(&self, directive: Directive) -> Option<()> {
-        (!(self.forbids)(directive)).then_some(())
+        let uses_device = (Directive::Target..=Directive::Dispatch).contains(&directive);
+        (!((self.forbids)(directive) || uses_device && self.in_target)).then_some(())
     }
 
     pub fn has_barriers(&self) -> bool {
