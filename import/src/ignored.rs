@@ -36,10 +36,10 @@ pub fn is_ignored_attribute(key: &str) -> bool {
             // What concerns other devices than the host.
             | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
             | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
-            | "private_maps" | "byref_element_type" | "acc.declare" | "acc.declare_action"
+            | "private_maps" | "byref_element_type" | "acc.declare_action"
             | "acc.var_name"
-            // What is read where the function is defined or called.
-            | "acc.routine_info"
+            // What is read where the function or variable is used.
+            | "acc.routine_info" | "acc.declare"
         )
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::{Call, Clause, Directive, Module, Op, Parallelism, Symbol, key};
 
 /// The level of each function that an `acc.routine` describes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Routines(FxHashMap<Symbol, Option<Parallelism>>);
 
 impl Routines {

@@ -234,8 +234,11 @@ impl<'a> Importer<'a> {
 
     pub(super) fn list_copies(&mut self, header: &mut Header, names: &[Name]) -> Result<()> {
         for &name in names {
-            let copy = self.acc.copies.remove(&name);
-            header.copies.push(copy.ok_or_else(|| self.misused(Code::Syntax, name, "is no copy"))?);
+            match self.acc.copies.remove(&name) {
+                Some(copy) => header.copies.push(copy),
+                None if self.is_declared(self.described(name)?)? => {}
+                None => return Err(self.misused(Code::Syntax, name, "is no copy")),
+            }
         }
         Ok(())
     }

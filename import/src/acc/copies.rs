@@ -4,7 +4,8 @@
 //! a variable's type and a reduction's operator are taken from them.
 
 use omplower_ir::{
-    Binding, Build, Clause, Def, IntPredicate, Op, Reduction, Storage, Type, Value, Variable,
+    Binding, Build, Clause, Constant, Def, IntPredicate, Op, Reduction, Storage, Type, Value,
+    Variable,
 };
 
 use super::arrays::{ArrayCopy, Section};
@@ -31,6 +32,9 @@ pub(super) struct Copy {
 impl<'a> Importer<'a> {
     /// Converts `acc.private`, `acc.firstprivate` or `acc.reduction`.
     pub(super) fn private_variable(&mut self, op: &'a Operation<'a>) -> Result<()> {
+        if self.is_declared(op)? {
+            return self.shared_variable(op).map(drop);
+        }
         let name = self.describe(op)?;
         let [&[variable], _, bounds, _] = op.exact_groups()? else {
             return Err(op.malformed("needs one variable"));
@@ -81,6 +85,20 @@ impl<'a> Importer<'a> {
             .copies
             .insert(name, Copy { clause, stand_in, wants_data, is_absent, descriptor, data });
         self.bind(name, stand_in)
+    }
+
+    /// Whether `op` is the copy that flang wrongly gives to a module's variable that is named in
+    /// `declare`.
+    pub(super) fn is_declared(&self, op: &Operation<'a>) -> Result<bool> {
+        let address = op.operands.first().map(|&name| self.lookup(name)).transpose()?;
+        let Some(&Constant::Address { symbol, .. }) =
+            address.and_then(|it| self.module.as_constant(it))
+        else {
+            return Ok(false);
+        };
+        let global = self.symbols.get(self.module[symbol].name());
+        let is_declared = global.is_some_and(|global| global.get("acc.declare").is_some());
+        Ok(is_declared && op.name == "acc.firstprivate" && op.flag("implicit"))
     }
 
     /// Appends the start of a region that has `copy`. Gives the values that mean others in there.

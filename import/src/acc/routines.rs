@@ -63,6 +63,11 @@ impl<'a> Importer<'a> {
         if op.flag("nohost") {
             header.push(None, Clause::Nohost);
         }
-        Ok(Some(header.into_clauses()))
+        let mut clauses = header.into_clauses();
+        let ours = clauses.on_our_device();
+        if !ours.iter().any(|clause| clause.parallelism().is_some() || *clause == Clause::Seq) {
+            clauses.insert(0, Clause::Seq);
+        }
+        Ok(Some(clauses))
     }
 }

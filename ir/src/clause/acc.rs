@@ -38,7 +38,29 @@ pub enum Parallelism {
     Gang(u32),
 }
 
+impl std::fmt::Display for Parallelism {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Vector => f.write_str("vector"),
+            Self::Worker => f.write_str("worker"),
+            Self::Gang(1) => f.write_str("gang"),
+            Self::Gang(dimension) => write!(f, "gang(dim {dimension})"),
+        }
+    }
+}
+
 impl Clause {
+    /// The addresses that one of OpenACC's data clauses lists.
+    pub fn data(&self) -> &[Value] {
+        use Clause::*;
+        match self {
+            Copy(data) | AccCopyin(data) | Copyout(data) | Create(data) | NoCreate(data)
+            | Present(data) | Deviceptr(data) | DeviceResident(data) | Link(data)
+            | Attach(data) | AccDetach(data) | Delete(data) | Host(data) | AccDevice(data) => data,
+            _ => &[],
+        }
+    }
+
     /// The level that a `gang`, `worker` or `vector` clause names.
     pub fn parallelism(&self) -> Option<Parallelism> {
         let dimension = |argument: &GangArgument| match *argument {

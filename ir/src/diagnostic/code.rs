@@ -128,6 +128,10 @@ keywords! {
         MapKind = "map-kind",
         /// A warning: a device construct inside `omp.target` has unspecified behaviour.
         NestedTarget = "nested-target",
+        /// An OpenACC loop or routine needs a level of parallelism that is used up around it.
+        Parallelism = "parallelism",
+        /// A warning: an `acc.data` names no data, and so does nothing.
+        EmptyData = "empty-data",
         /// A warning: only some threads of a team reach a barrier or a worksharing construct.
         Divergence = "divergence",
         /// A warning: every thread or iteration updates the same shared variable.

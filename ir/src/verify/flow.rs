@@ -95,6 +95,7 @@ impl Verifier<'_, '_> {
             // Only here may an intrinsic be named.
             Op::Call(call) if module.as_symbol(call.callee).is_some() => {
                 call.args.each_use(|value| self.operand(value));
+                self.report.check(self.routine_call(call));
             }
             _ => op.each_use(|value| self.operand(value)),
         }

@@ -113,7 +113,7 @@ impl Module {
 fn run(module: &Module, lowered_for: Option<&Target>) -> Result<Vec<Diagnostic>, Diagnostics> {
     let mut report = Report { module, loc: Loc::default(), found: Vec::new() };
     if let Some(inventory) = Inventory::take(module, lowered_for, &mut report) {
-        let (scope, directives) = (Scope::default(), Directives::default());
+        let (scope, directives) = (Scope::default(), Directives::new(module));
         Verifier { module, report: &mut report, inventory, scope, directives }.symbols();
     }
     let mut found = report.found;

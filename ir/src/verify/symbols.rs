@@ -20,7 +20,7 @@ impl Verifier<'_, '_> {
             self.report.loc = data.loc;
             self.report.check(name(data));
             match &data.definition {
-                Definition::Function(function) => self.function(function),
+                Definition::Function(function) => self.function(symbol, function),
                 Definition::Global(global) => self.global(global),
                 Definition::Recipe(recipe) => self.recipe(recipe),
                 Definition::Missing => {}
@@ -28,7 +28,7 @@ impl Verifier<'_, '_> {
         }
     }
 
-    fn function(&mut self, function: &Function) {
+    fn function(&mut self, symbol: Symbol, function: &Function) {
         let Function { linking, flags, body, .. } = function;
         self.report.check(linkage(linking, body.is_some(), false));
         self.report.check(signature(self.module, &function.signature));
@@ -37,6 +37,7 @@ impl Verifier<'_, '_> {
             let params: Vec<Type> =
                 function.signature.params.iter().map(|param| param.ty).collect();
             self.report.check(entry_params(self.module, body, &params));
+            self.enter_function(symbol, body);
             self.region(body, Exit::Return(function.signature.result.map(|result| result.ty)));
         }
     }

@@ -42,7 +42,7 @@ impl Verifier<'_, '_> {
             Ordered => self.ordered(inner),
             Doacross => self.doacross(inner),
             Cancel | CancellationPoint => self.cancellation(inner),
-            _ => Ok(()),
+            _ => self.acc_placement(inner),
         }
     }
 

@@ -4,8 +4,9 @@ use super::Directed;
 use crate::verify::operands::{Operands, failure_ordering};
 use crate::verify::{Check, Verifier};
 use crate::{
-    Alias, Aligned, Clause, ClauseKind, Clauses, Depend, Directive, DistSchedule, Grain, NumTeams,
-    Occurs, Schedule, ScheduleKind, Traits, Type, Unroll, UsesAllocator, Value, Variant,
+    Alias, Aligned, Clause, ClauseKind, Clauses, Depend, Directive, DistSchedule, GangArgument,
+    Grain, NumTeams, Occurs, Schedule, ScheduleKind, Traits, Type, Unroll, UsesAllocator, Value,
+    Variant,
 };
 
 /// Of each row, a directive may have only one.
@@ -20,6 +21,10 @@ const EXCLUSIVE: &[&[ClauseKind]] = {
         &[Reduction, Nogroup],
         &[Detach, Mergeable],
         &[Init, Use, Destroy, Update],
+        &[Seq, Auto, Independent],
+        &[Seq, Gang],
+        &[Seq, Worker],
+        &[Seq, Vector],
     ]
 };
 
@@ -39,14 +44,22 @@ const REQUIRED: &[(Directive, &[ClauseKind])] = {
         (Directive::Interop, &[Object]),
         (Directive::Interop, &[Init, Use, Destroy]),
         (Directive::Allocate, &[Variable]),
+        (Directive::AccDeclare, Directive::AccDeclare.clauses()),
+        (Directive::AccEnterData, &[AccCopyin, Create, Attach]),
+        (Directive::AccExitData, &[Copyout, Delete, AccDetach]),
+        (Directive::AccUpdate, &[Host, AccDevice]),
+        (Directive::AccHostData, &[UseDevice]),
+        (Directive::AccSet, &[DefaultAsync, DeviceType, DeviceNum]),
+        (Directive::AccCache, &[List]),
+        (Directive::AccRoutine, &[Gang, Worker, Vector, Seq]),
     ]
 };
 
 impl Verifier<'_, '_> {
     /// The first clause of each kind that `directive` allows.
-    pub(super) fn first_clauses(&mut self, directive: Directive, clauses: &Clauses) -> Clauses {
+    pub(super) fn first_clauses(&mut self, directive: Directive, clauses: &[Clause]) -> Clauses {
         let mut firsts = Clauses::default();
-        for clause in clauses.iter() {
+        for clause in clauses {
             let kind = clause.kind();
             if !directive.clauses().contains(&kind) {
                 self.report.add(error!(ClauseNotAllowed, "`{directive}` does not take `{kind}`"));
@@ -59,13 +72,16 @@ impl Verifier<'_, '_> {
         firsts
     }
 
-    pub(super) fn combinations(&mut self, directed: &Directed<'_>) {
+    pub(super) fn exclusions(&mut self, firsts: &Clauses) {
         for row in EXCLUSIVE {
-            let mut present = row.iter().filter(|&&kind| directed.has(kind));
+            let mut present = row.iter().filter(|&&kind| firsts.has(kind));
             if let (Some(one), Some(other)) = (present.next(), present.next()) {
                 self.report.add(error!(ClauseConflict, "`{one}` excludes `{other}`"));
             }
         }
+    }
+
+    pub(super) fn requirements(&mut self, directed: &Directed<'_>) {
         for &(directive, kinds) in REQUIRED {
             if directive == directed.directive && !kinds.iter().any(|&kind| directed.has(kind)) {
                 let words: Vec<_> = kinds.iter().map(|kind| format!("`{kind}`")).collect();
@@ -93,12 +109,17 @@ impl Verifier<'_, '_> {
         let positive = |value: Option<Value>| value.map_or(Ok(()), |value| at_least(1, value));
         match *clause {
             Clause::If(condition)
+            | Clause::OnSelf(Some(condition))
             | Clause::Final(condition)
             | Clause::Novariants(condition)
             | Clause::Nocontext(condition) => operands.has_type(condition, Type::I1),
 
             Clause::NumThreads(count)
             | Clause::ThreadLimit(count)
+            | Clause::NumWorkers(count)
+            | Clause::VectorLength(count)
+            | Clause::Worker(Some(count))
+            | Clause::Vector(Some(count))
             | Clause::Grainsize(Grain { value: count, .. })
             | Clause::NumTasks(Grain { value: count, .. }) => at_least(1, count),
             Clause::NumTeams(NumTeams { count, upper }) => {
@@ -107,14 +128,30 @@ impl Verifier<'_, '_> {
                 upper.map_or(Ok(()), |upper| at_least(lower, upper))
             }
             Clause::Priority(number) | Clause::DynCgroupMem(number) => at_least(0, number),
-            Clause::Filter(number) | Clause::Device(number) => operands.integer(number),
+            Clause::Filter(number)
+            | Clause::Device(number)
+            | Clause::DeviceNum(number)
+            | Clause::Async(Some(number))
+            | Clause::DefaultAsync(number) => operands.integer(number),
+            Clause::Wait(ref queues) => {
+                queues.iter().try_for_each(|&queue| operands.integer(queue))
+            }
+            Clause::Gang(ref arguments) => {
+                arguments.iter().try_for_each(|argument| match *argument {
+                    GangArgument::Num { count } => at_least(1, count),
+                    GangArgument::Static { chunk } => positive(chunk),
+                    GangArgument::Dim { .. } => Ok(()),
+                })
+            }
             Clause::Schedule(Schedule { kind, chunk, .. }) => {
                 let takes_chunk = !matches!(kind, ScheduleKind::Auto | ScheduleKind::Runtime);
                 require!(takes_chunk || chunk.is_none(), ClauseConflict, "`{kind}` takes no chunk");
                 positive(chunk)
             }
             Clause::DistSchedule(DistSchedule { chunk }) => positive(chunk),
-            Clause::Tile(ref sizes) => sizes.iter().try_for_each(|&size| at_least(1, size)),
+            Clause::Tile(ref sizes) | Clause::NumGangs(ref sizes) => {
+                sizes.iter().try_for_each(|&size| at_least(1, size))
+            }
             Clause::Safelen(number)
             | Clause::Simdlen(number)
             | Clause::Unroll(Unroll::By(number)) => not_below(1, number.into()),
@@ -139,6 +176,7 @@ impl Verifier<'_, '_> {
             }
             Clause::IsDevicePtr(alias)
             | Clause::HasDeviceAddr(alias)
+            | Clause::UseDevice(alias)
             | Clause::UseDevicePtr(alias)
             | Clause::UseDeviceAddr(alias) => {
                 operands.pointer(alias.outside).and(operands.pointer(alias.inside.0))
@@ -159,7 +197,7 @@ impl Verifier<'_, '_> {
             }
             Clause::Hint(bits) => super::synchronisation::hint(bits),
             Clause::Fail(ordering) => failure_ordering(ordering),
-            _ => Ok(()),
+            _ => clause.data().iter().try_for_each(|&address| operands.pointer(address)),
         }
     }
 }

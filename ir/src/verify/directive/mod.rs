@@ -2,6 +2,7 @@
 //!
 //! A directive with an `origin` was made by a pass. Rules of style do not apply to it.
 
+mod acc;
 mod binding;
 mod clauses;
 mod copies;
@@ -19,7 +20,7 @@ use super::symbols::entry_params;
 use super::{Check, Verifier};
 use crate::{
     Atomic, AtomicKind, Clause, ClauseKind, Clauses, Construct, Diagnostic, Directive, Loc, Loop,
-    Op, Part, Region, Shape, TypeData, Value, Walk, key,
+    Module, Op, Parallelism, Part, Region, Routines, Shape, TypeData, Value, Walk, key,
 };
 
 /// What the rules remember of the directives that they have met.
@@ -33,6 +34,11 @@ pub(super) struct Directives<'m> {
     copies: FxHashSet<Value>,
     /// The hint of the first critical region of each name.
     critical_hints: FxHashMap<String, (u64, Loc)>,
+    routines: Routines,
+    /// The level of the current function, if that is a routine.
+    routine: Option<Option<Parallelism>>,
+    /// The variables of its `acc.declare` directives.
+    declared: FxHashSet<Value>,
 }
 
 /// A directive where it stands.
@@ -59,6 +65,10 @@ impl Directed<'_> {
 }
 
 impl Directives<'_> {
+    pub fn new(module: &Module) -> Self {
+        Self { routines: Routines::of(module), ..Self::default() }
+    }
+
     #[inline]
     pub fn has_default_none(&self) -> bool {
         !self.explicit.is_empty()
@@ -146,6 +156,7 @@ impl<'m> Verifier<'m, '_> {
         }
         let directed = self.directed(directive, clauses, Shape::Atomic);
         self.placement(std::slice::from_ref(&directed));
+        self.report.check(acc::atomic(self.module, atomic));
         self.report.check(synchronisation::atomic(&directed, kind));
         self.open(directed);
         Exit::Yield(Some(ty))
@@ -160,9 +171,13 @@ impl<'m> Verifier<'m, '_> {
     ) -> Directed<'m> {
         self.report.check(has_shape(directive, shape));
         let (loc, depth) = (self.report.loc, self.scope.inner_depth());
-        let firsts = self.first_clauses(directive, clauses);
+        let firsts = match directive.groups_by_device() {
+            true => self.device_clauses(directive, clauses),
+            false => self.first_clauses(directive, clauses),
+        };
         let directed = Directed { directive, clauses, firsts, loc, depth, first_child: None };
-        self.combinations(&directed);
+        self.exclusions(&directed.firsts);
+        self.requirements(&directed);
         directed
     }
 
@@ -174,6 +189,7 @@ impl<'m> Verifier<'m, '_> {
             self.clause_operands(clause, &handles);
             self.report.check(self.clause_values(clause));
             self.report.check(self.copy(clause, &directed));
+            self.report.check(acc::clause(clause, directed.directive));
             self.report.check(devices::map(clause, directed.directive));
         }
         self.report.check(devices::one_way(self.module, &directed));

@@ -41,8 +41,29 @@ const ERROR: Ban = Ban {
 /// The first row that matches is reported.
 const BANS: &[Ban] = &[
     Ban {
-        outer: |outer| outer.directive == Atomic,
+        outer: |outer| matches!(outer.directive, Atomic | AccAtomic),
         hint: "an update may run many times, so it can only compute",
+        ..ERROR
+    },
+    Ban {
+        inner: |inner| inner.directive.is_acc(),
+        outer: |outer| !outer.directive.is_acc(),
+        hint: "move the OpenACC construct into a function of its own",
+        ..ERROR
+    },
+    Ban {
+        inner: |inner| !inner.directive.is_acc(),
+        outer: |outer| outer.directive.is_acc(),
+        hint: "move the OpenMP construct into a function of its own",
+        ..ERROR
+    },
+    Ban {
+        inner: |inner| {
+            inner.directive.is_acc_compute()
+                || matches!(inner.directive, AccInit | AccShutdown | AccSet | AccUpdate)
+        },
+        outer: |outer| outer.directive.is_acc_compute() || outer.directive == AccLoop,
+        hint: "only the host's own code may do this",
         ..ERROR
     },
     Ban {

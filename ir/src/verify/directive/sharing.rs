@@ -1,8 +1,8 @@
 //! The roles of variables: one each, shared or private as the clause needs, and stated if asked.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::Directed;
+use super::{Directed, Directives};
 use crate::verify::names::value_name;
 use crate::verify::{Check, Verifier};
 use crate::{
@@ -27,13 +27,31 @@ impl Verifier<'_, '_> {
             for clause in clauses.iter() {
                 self.report.check(self.has_fitting_role(clause, directed.directive, team));
             }
-            if directed.firsts.get(key::Default) == Some(&DefaultSharing::None) {
-                let named = clauses.iter().flat_map(variables).copied().collect::<FxHashSet<_>>();
-                self.directives.explicit.push((self.directives.around.len(), named));
-            }
+            self.demand_roles(directed);
         }
         let bindings = clauses.iter().filter_map(Clause::binding);
         self.directives.copies.extend(bindings.map(|binding| binding.copy.0));
+    }
+
+    /// Notes which variables have a role, if `directed` has or inherits `default(none)`.
+    fn demand_roles(&mut self, directed: &Directed<'_>) {
+        let Directives { around, declared, explicit, .. } = &mut self.directives;
+        if directed.directive == Directive::AccDeclare {
+            declared.extend(directed.clauses.iter().flat_map(Clause::data));
+        }
+        // The clauses of an `acc.data` speak for the compute constructs in it, and not for itself.
+        let is_compute = directed.directive.is_acc_compute();
+        let data =
+            around.iter().rev().filter(|it| is_compute && it.directive == Directive::AccData);
+        let visible = || data.clone().map(|it| (&it.firsts, it.clauses));
+        let visible = || [(&directed.firsts, directed.clauses)].into_iter().chain(visible());
+        let default = visible().find_map(|(firsts, _)| firsts.get(key::Default));
+        if default == Some(&DefaultSharing::None) && directed.directive != Directive::AccData {
+            let clauses = visible().flat_map(|(_, clauses)| clauses.iter());
+            let named = clauses.flat_map(|clause| variables(clause).iter().chain(clause.data()));
+            let named = named.chain(declared.iter().filter(|_| is_compute)).copied().collect();
+            explicit.push((around.len(), named));
+        }
     }
 
     fn one_role_each(&mut self, directed: &Directed<'_>) {
@@ -154,7 +172,12 @@ impl Verifier<'_, '_> {
                         module.location(outer.loc),
                         format!("this `{directive}` has `default(none)`"),
                     )
-                    .hint("name it in `shared`, `private`, `firstprivate` or `reduction`");
+                    .hint(match directive.is_acc() {
+                        true => {
+                            "name it in a data clause, `private`, `firstprivate` or `reduction`"
+                        }
+                        false => "name it in `shared`, `private`, `firstprivate` or `reduction`",
+                    });
                 self.report.add(error);
             }
         }

@@ -54,10 +54,26 @@ pub fn prepare(fortran: &Compilation, folder: &Path) -> Result<Compilation> {
     name.push(".mlir");
     let (first, input) = (folder.join("hlfir"), folder.join(name));
     high_level_mlir(fortran, &first)?;
+    let mlir = fs::read_to_string(&first).cannot("read", &first)?;
+    fs::write(&first, without_recipe_assignments(&mlir)).cannot("write", &first)?;
     let mut optimiser = Command::new(fortran.job.program.with_file_name("fir-opt"));
     optimiser.args([PASSES, "--mlir-print-debuginfo"]).arg(first).arg("-o").arg(&input);
     tools::run(&mut optimiser)?;
     Ok(Compilation { job: fortran.job.clone(), language: "mlir".into(), input })
+}
+
+/// The importer makes its own copies, and flang fails on some assignments in its recipes for them.
+fn without_recipe_assignments(mlir: &str) -> String {
+    let mut in_recipe = false;
+    let is_kept = |line: &&str| {
+        if let Some(member) =
+            line.strip_prefix("  ").filter(|it| it.starts_with(char::is_alphabetic))
+        {
+            in_recipe = member.starts_with("acc.firstprivate.recipe");
+        }
+        !(in_recipe && line.trim_start().starts_with("hlfir.assign "))
+    };
+    mlir.split_inclusive('\n').filter(is_kept).collect()
 }
 
 fn high_level_mlir(fortran: &Compilation, output: &Path) -> Result {
