@@ -58,6 +58,27 @@ fn the_manual_gives_the_form_of_every_payload() {
     }
 }
 
+/// What verifies and cannot be lowered is an error at its own line.
+#[test]
+fn refusals_have_a_place_and_a_reason() {
+    let scan = "omp.for %i: i64 = 0 to 9 reduction(inscan add i64 %p -> %sum) {
+        omp.cancel kind(for) yield } scan inclusive { yield }";
+    let aligned = "omp.taskgroup task_reduction(add i64 %p) {
+        omp.task in_reduction(add i64 %p -> %sum allocate(align 256)) { terminator } terminator }";
+    let fatal = "omp.parallel {
+        omp.error message(\"not here\") terminator }";
+    for (body, reason) in [(scan, "scans"), (aligned, "cannot align"), (fatal, "not here")] {
+        let source = format!("func @f(%p: ptr) {{ {body} return }}");
+        let module = omplower::parse(&source, "refused.omp").unwrap();
+        let Err(errors) = omplower::compile(module, &omplower::Options::default()) else {
+            panic!("compiled: {body}");
+        };
+        let [error] = &errors.0[..] else { panic!("{errors}") };
+        assert!(error.message.contains(reason), "{errors}");
+        assert_eq!(error.location.as_ref().map(|place| place.line), Some(2), "{errors}");
+    }
+}
+
 /// The clauses that a front end may give `directive`.
 fn written_clauses(directive: Directive) -> impl Iterator<Item = ClauseKind> {
     directive.clauses().iter().copied().filter(|&kind| kind != ClauseKind::Origin)
