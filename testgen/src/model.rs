@@ -64,6 +64,8 @@ pub enum Home {
 pub struct Place {
     pub var: Var,
     pub index: Box<Expr>,
+    /// The index counts bytes rather than cells.
+    pub in_bytes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,6 +106,8 @@ pub enum Stmt {
     Count(Expr),
     /// Makes a number part of the result, no matter how often it is reached.
     Notice(Expr),
+    /// Adds a zero to the address of a variable, so that the rest of the block hides which it is.
+    Obscure(Var, Expr),
     /// Makes this thread late.
     Pause,
     If(Expr, Vec<Stmt>, Vec<Stmt>),
@@ -112,6 +116,8 @@ pub enum Stmt {
         index: Var,
         count: Expr,
         body: Vec<Stmt>,
+        /// Ends the loop early if it holds after a pass.
+        until: Option<Expr>,
     },
     /// Runs `body` in a function of its own, which takes the variables in `args`.
     Call {
@@ -260,7 +266,7 @@ impl Place {
     }
 
     pub fn at(var: Var, index: Expr) -> Self {
-        Self { var, index: Box::new(index) }
+        Self { var, index: Box::new(index), in_bytes: false }
     }
 
     /// The cell, or if the index is computed, one of the same type.
@@ -295,8 +301,12 @@ impl Expr {
 }
 
 impl Stmt {
+    pub fn block(directive: Directive, clauses: Vec<Clause>, body: Vec<Self>) -> Self {
+        Self::Construct { directive, clauses, body }
+    }
+
     pub fn standalone(directive: Directive, clauses: Vec<Clause>) -> Self {
-        Self::Construct { directive, clauses, body: Vec::new() }
+        Self::block(directive, clauses, Vec::new())
     }
 
     pub fn when(condition: Expr, then: Vec<Self>) -> Self {

@@ -1,6 +1,8 @@
 //! Evaluates a model as one thread would, running each task where it is made.
 
-use omplower_ir::{BinaryOp, Bound, Captured, ClauseKind, Directive, Operator, ScanKind, Type};
+use omplower_ir::{
+    BinaryOp, Bound, Captured, ClauseKind, Directive, FloatKind, Operator, ScanKind, Type,
+};
 
 use crate::dice::scramble;
 use crate::model::{
@@ -69,14 +71,17 @@ impl<'a> Oracle<'a> {
                 let bit = scramble(self.eval(value) as u64) % 1024;
                 self.noticed[bit as usize / 64] |= 1 << (bit % 64);
             }
-            Stmt::Pause => {}
+            Stmt::Pause | Stmt::Obscure(..) => {}
             Stmt::If(condition, then, otherwise) => {
                 self.run(if self.eval(condition) != 0 { then } else { otherwise });
             }
-            Stmt::Repeat { index, count, body } => {
+            Stmt::Repeat { index, count, body, until } => {
                 for value in 0..self.eval(count) {
                     self.cells[*index][0] = value.into();
                     self.run(body);
+                    if until.as_ref().is_some_and(|until| self.eval(until) != 0) {
+                        break;
+                    }
                 }
             }
             Stmt::Call { body, .. } => {
@@ -99,8 +104,14 @@ impl<'a> Oracle<'a> {
         }
     }
 
+    fn cell(&self, place: &Place) -> usize {
+        let ty = self.variables[place.var].cells[0];
+        let bits = ty.int_bits().or(ty.float_kind().map(FloatKind::bits)).unwrap_or(64);
+        self.eval(&place.index) as usize / if place.in_bytes { bits as usize / 8 } else { 1 }
+    }
+
     fn access(&mut self, place: &Place, access: &Access) -> i128 {
-        let (var, cell) = (place.var, self.eval(&place.index) as usize);
+        let (var, cell) = (place.var, self.cell(place));
         let old = self.cells[var][cell];
         let operand = |value| self.encode(var, cell, self.eval(value));
         let new = match access {
@@ -200,7 +211,7 @@ impl<'a> Oracle<'a> {
     fn eval(&self, expr: &Expr) -> i64 {
         match expr {
             Expr::Const(value) => *value,
-            Expr::Read(place) => self.decode(place.var, self.eval(&place.index) as usize),
+            Expr::Read(place) => self.decode(place.var, self.cell(place)),
             Expr::Digest(var) => (0..self.cells[*var].len()).fold(0, |hash: i64, cell| {
                 hash.wrapping_mul(31).wrapping_add(self.decode(*var, cell))
             }),

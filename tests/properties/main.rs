@@ -7,6 +7,7 @@ mod breakage;
 mod builder;
 mod found;
 mod mutation;
+mod optimiser;
 mod results;
 mod stages;
 
@@ -23,6 +24,7 @@ const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
 fn main() {
     let groups = [
         results::trials(),
+        optimiser::trials(),
         stages::trials(),
         breakage::trials(),
         mutation::trials(),

@@ -15,6 +15,9 @@ use proptest::test_runner::{TestCaseError, TestRunner};
 use crate::support::{self, Finished, Outcome, Tool, run, succeed, trial};
 use crate::{LEVELS, config, target};
 
+/// How many programs run by default.
+pub const PROGRAMS: u32 = 1500;
+
 /// How many programs share an executable, and so the cost of starting clang and the linker.
 const BATCH: usize = 100;
 
@@ -68,7 +71,7 @@ impl<E: Into<Failed>> From<E> for Failure {
 
 impl Backend {
     fn test(self) -> Outcome {
-        let mut runner = TestRunner::new(config(1500));
+        let mut runner = TestRunner::new(config(PROGRAMS));
         let mut left = (runner.config().cases as usize).div_ceil(self.sample);
         while left > 0 {
             let trees = (0..left.min(BATCH)).map(|_| programs().new_tree(&mut runner));

@@ -160,6 +160,10 @@ impl Emitter<'_> {
 
     pub fn cell_address(&mut self, place: &Place) -> Value {
         let index = self.expr(&place.index);
+        if place.in_bytes {
+            let base = self.whole(place.var);
+            return self.gep(Type::I8, base, index);
+        }
         self.address(place.var, place.cell(), index)
     }
 
@@ -248,6 +252,11 @@ impl Emitter<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Value {
         match expr {
             Expr::Const(value) => self.int(Type::I64, *value),
+            Expr::Read(place) if place.in_bytes => {
+                let address = self.cell_address(place);
+                let value = self.load(self.cell_type(place), address);
+                self.decode(value)
+            }
             Expr::Read(place) => {
                 let index = self.expr(&place.index);
                 self.read(place.var, place.cell(), index)

@@ -7,8 +7,8 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use omplower_ir::{
-    self as ir, Arch, AtomicKind, Build, Cursor, Def, Definition, Function, IntPredicate, Level,
-    Linkage, Loc, Module, Op, Region, Scan, Shape, Signature, Symbol, Target, Type, Value,
+    self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, Definition, Function, IntPredicate,
+    Level, Linkage, Loc, Module, Op, Region, Scan, Shape, Signature, Symbol, Target, Type, Value,
 };
 
 use crate::model::{Access, Clause, Expr, Loop, Place, Program, Stmt, Var, Variable, ZERO};
@@ -119,7 +119,9 @@ impl Emitter<'_> {
     }
 
     fn statements(&mut self, body: &[Stmt]) {
+        let outside = self.values.clone();
         body.iter().for_each(|stmt| self.statement(stmt));
+        self.values = outside;
     }
 
     /// Emits `body`, then `exit`. A final branch gives the region one exit in each arm.
@@ -129,7 +131,8 @@ impl Emitter<'_> {
             self.emit(exit.clone());
             return;
         };
-        self.statements(first);
+        let outside = self.values.clone();
+        first.iter().for_each(|stmt| self.statement(stmt));
         let condition = self.condition(condition);
         let [yes, no] = ["then", "else"].map(|name| self.block(name, &[]));
         self.branch(condition, yes, no);
@@ -137,6 +140,7 @@ impl Emitter<'_> {
             self.switch_to(block);
             self.last_statements(arm, exit);
         }
+        self.values = outside;
     }
 
     fn condition(&mut self, condition: &Expr) -> Value {
@@ -176,12 +180,14 @@ impl Emitter<'_> {
                 let condition = self.condition(condition);
                 self.if_else(condition, |b| b.statements(then), |b| b.statements(otherwise));
             }
-            Stmt::Repeat { index, count, body } => {
-                let count = self.expr(count);
-                self.for_range(0, count, |b, value| {
-                    b.bind(*index, value);
-                    b.statements(body);
-                });
+            Stmt::Obscure(var, zero) => {
+                let (address, zero) = (self.whole(*var), self.expr(zero));
+                let number = self.cast(CastOp::Ptrtoint, address, Type::I64);
+                let sum = self.add(number, zero);
+                self.values[*var] = Some(self.cast(CastOp::Inttoptr, sum, Type::PTR));
+            }
+            Stmt::Repeat { index, count, body, until } => {
+                self.repeat(*index, count, body, until.as_ref())
             }
             Stmt::Call { args, body } => self.function(args, body),
             Stmt::Recurse(passed) => {
@@ -206,6 +212,22 @@ impl Emitter<'_> {
                 self.values = outside;
             }
             Stmt::Loop(nest) => self.nest(nest),
+        }
+    }
+
+    fn repeat(&mut self, index: Var, count: &Expr, body: &[Stmt], until: Option<&Expr>) {
+        let (count, after) = (self.expr(count), self.block("after", &[]));
+        self.for_range(0, count, |b, value| {
+            b.bind(index, value);
+            b.statements(body);
+            if let Some(until) = until {
+                let is_done = b.condition(until);
+                b.if_then(is_done, |b| b.jump(after, &[]));
+            }
+        });
+        if until.is_some() {
+            self.jump(after, &[]);
+            self.switch_to(after);
         }
     }
 

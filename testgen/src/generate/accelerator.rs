@@ -47,7 +47,7 @@ fn level_clause(level: ClauseKind) -> Clause {
 
 /// Sometimes ends `clauses` with one that only another kind of device heeds.
 fn for_other_devices(dice: Dice, clause: ir::Clause, clauses: &mut Vec<Clause>) {
-    if !has(clauses, clause.kind()) && dice.one_in("device type", 6) {
+    if dice.one_in("device type", 6) {
         clauses
             .extend([ir::Clause::DeviceType(vec![DeviceType::Nvidia]), clause].map(Clause::from));
     }
@@ -64,7 +64,7 @@ fn awaited(
         for_other_devices(dice, ir::Clause::Async(None), &mut clauses);
     }
     let wait = has(&clauses, ClauseKind::Async).then(|| Stmt::standalone(AccWait, Vec::new()));
-    [Stmt::Construct { directive, clauses, body }].into_iter().chain(wait).collect()
+    [Stmt::block(directive, clauses, body)].into_iter().chain(wait).collect()
 }
 
 impl Generator {

@@ -59,7 +59,7 @@ impl Generator {
         if body.is_empty() || scope.crew == Crew::One {
             return body;
         }
-        vec![Stmt::Construct { directive: Directive::Single, clauses: Vec::new(), body }]
+        vec![Stmt::block(Directive::Single, Vec::new(), body)]
     }
 
     /// The body of a construct, from blocks that `block` makes, with cancellation between them.

@@ -280,7 +280,7 @@ impl Generator {
                 vec![Stmt::Declare(old, save), Stmt::Pause, Stmt::Assign(place.clone(), restore)];
         }
         body.push(Stmt::Update(place, value));
-        Stmt::Construct { directive: Directive::Critical, clauses, body }
+        Stmt::block(Directive::Critical, clauses, body)
     }
 
     /// An atomic of any kind, on a variable that nobody else uses.
@@ -305,6 +305,10 @@ impl Generator {
         let seen = result.and_then(|result| observe(Expr::of(result), scope));
         let atomic = atomic(dice, place, access, result, scope);
         Some([atomic].into_iter().chain(seen).collect())
+    }
+
+    pub fn obscure(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+        Some(vec![Stmt::Obscure(self.address(dice, scope)?, self.read(ZERO))])
     }
 
     pub fn observation(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {

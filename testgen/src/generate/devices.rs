@@ -76,7 +76,7 @@ impl Generator {
             clauses.push(ir::Clause::Nowait.into());
             self.defer(mark, if dependent { Wait::Dependence } else { Wait::Taskwait }, scope);
         }
-        Some(vec![Stmt::Construct { directive: Directive::Target, clauses, body }])
+        Some(vec![Stmt::block(Directive::Target, clauses, body)])
     }
 
     pub fn target_data(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -89,7 +89,7 @@ impl Generator {
             _ => alias(ir::Clause::UseDeviceAddr, var),
         });
         let body = self.closed_block(dice.at("body"), &mut self.enter(scope));
-        Some(vec![Stmt::Construct { directive: Directive::TargetData, clauses, body }])
+        Some(vec![Stmt::block(Directive::TargetData, clauses, body)])
     }
 
     /// The clauses of a standalone directive that moves data.
@@ -141,7 +141,7 @@ impl Generator {
         let callee = self.hidden(Variable::value(Type::PTR));
         clauses.push(Clause::Variant { callee, needs_context: dice.one_in("context", 2) });
         let body = Vec::from_iter(observe(Expr::Callee(callee), scope));
-        Some(vec![Stmt::Construct { directive: Directive::Dispatch, clauses, body }])
+        Some(vec![Stmt::block(Directive::Dispatch, clauses, body)])
     }
 
     pub fn allocate(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -157,6 +157,6 @@ impl Generator {
         body.extend(self.closed_block(dice.at("body"), &mut inner));
         body.extend(observe(Expr::Digest(var), scope));
         let clauses = vec![Clause::Allocated(var, allocation)];
-        Some(vec![Stmt::Construct { directive: Directive::Allocate, clauses, body }])
+        Some(vec![Stmt::block(Directive::Allocate, clauses, body)])
     }
 }

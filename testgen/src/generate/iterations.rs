@@ -160,7 +160,7 @@ impl Generator {
         ];
         let clauses = clauses.into_iter().flatten().map(Clause::from).collect();
         let body = Vec::from_iter(owned.map(|grant| self.advance(dice, &grant, &scope)));
-        let ordered = Stmt::Construct { directive: Directive::Ordered, clauses, body };
+        let ordered = Stmt::block(Directive::Ordered, clauses, body);
         if dice.one_in("skipped", 3) {
             Stmt::when(self.fixed_condition(dice, &scope), vec![ordered])
         } else {

@@ -3,7 +3,7 @@
 //! A kernel is a few sweeps over the same arrays. They mostly agree in their bounds, schedule and
 //! team, and mostly touch the same cell in the same iteration; now and then one does not.
 
-use omplower_ir::BinaryOp::{Add, Mul, Sub, Udiv, Urem};
+use omplower_ir::BinaryOp::{Add, And, Mul, Sub, Udiv, Urem};
 use omplower_ir::{self as ir, Bound, Directive, Operator, Schedule, ScheduleKind, Type};
 
 use super::Generator;
@@ -11,21 +11,25 @@ use super::data::LONG;
 use super::scope::{Scope, Uses};
 use crate::dice::Dice;
 use crate::model::{
-    Clause, Copy, Dimension, Expr, Home, Loop, Place, Role, Shape, Stmt, Var, Variable, hole,
+    Clause, Copy, Dimension, Expr, Home, Loop, Place, Role, Shape, Stmt, Var, Variable, ZERO, hole,
 };
 
-/// The data of a kernel.
+/// The variables of a kernel.
 #[derive(Clone, Copy)]
 struct Fields {
     arrays: [Var; 3],
     total: Var,
-    /// An SSA value: how many iterations most sweeps have.
+    /// The rest are SSA values. This is how many iterations most sweeps have.
     length: Var,
+    /// The bytes from one element to the next, for a sweep that takes an array as strided.
+    stride: Var,
+    /// The pass of the time loop, or what serial code has read last.
+    latest: Var,
 }
 
-/// A worksharing loop, and whether it keeps to its own cells under the plain static schedule.
 struct Sweep {
     nest: Loop,
+    /// OpenMP promises that each thread has the same cells in all such sweeps.
     is_local: bool,
 }
 
@@ -33,129 +37,157 @@ impl Generator {
     pub fn kernel(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.outermost.then_some(())?;
         let mut inner = Scope { size: 1, ..self.enter(scope) };
-        let (mut body, fields) = self.fields(dice, &mut inner);
-        let step =
-            dice.one_in("time loop", 2).then(|| self.grant_value(dice, Type::I64, &mut inner));
-        let in_time = |body| match step {
-            Some(index) => vec![Stmt::Repeat { index, count: Expr::Const(3), body }],
-            None => body,
-        };
-        let is_one_region = dice.one_in("one region", 2);
-
-        let mut steps: Vec<Stmt> = Vec::new();
-        let mut was_local = false;
-        let sweeps = (0..3).map(|position| dice.at("sweep").nth(position));
-        for (position, dice) in
-            sweeps.filter(|dice| dice.keep("wanted") && !dice.one_in("left out", 4)).enumerate()
-        {
-            let Sweep { nest, is_local } = self.sweep(dice, fields, step, &inner);
-            // OpenMP promises that such loops give each thread the same iterations.
-            let may_overlap = std::mem::replace(&mut was_local, is_local) && is_local;
-            if let Some(Stmt::Loop(previous)) =
-                steps.last_mut().filter(|_| may_overlap && dice.one_in("nowait", 3))
-            {
-                previous.levels[0].1.push(ir::Clause::Nowait.into());
-                steps.push(Stmt::Loop(nest));
-                continue;
-            }
-            let between = (position > 0 && dice.one_in("between", 3))
-                .then(|| self.between(dice, fields, &inner));
-            if is_one_region {
-                steps.extend(between.map(|body| construct(Directive::Single, Vec::new(), body)));
-                steps.push(Stmt::Loop(nest));
-            } else {
-                let odd = dice
-                    .one_in("odd team", 6)
-                    .then(|| self.tuning(dice, Directive::Parallel, scope));
-                steps.extend(between.into_iter().flatten());
-                steps.push(construct(
-                    Directive::Parallel,
-                    odd.unwrap_or_default(),
-                    vec![Stmt::Loop(nest)],
-                ));
-            }
+        let (mark, (start, mut fields)) = (self.mark(), self.fields(dice, &mut inner));
+        let (own, has_time) = (self.mark(), dice.one_in("time loop", 2));
+        self.uses.extend((mark.variables..own.variables).chain([ZERO]).map(|var| (var, Uses::OWN)));
+        if has_time {
+            fields.latest = self.hidden(Variable::value(Type::I64));
         }
-        let steps = in_time(steps);
-        body.extend(if is_one_region {
-            vec![construct(Directive::Parallel, Vec::new(), steps)]
-        } else {
-            steps
-        });
+
+        let is_one_region = dice.one_in("one region", 3);
+        let mut body = self.sweeps(dice, fields, is_one_region, &inner);
+        if has_time {
+            let count = self.constant(dice, dice.pick("passes", &[3, 3, 2, 0]));
+            let converges = !is_one_region && dice.one_in("converges", 3);
+            let until = converges.then(|| Expr::of(fields.total).then(And, 1));
+            body = vec![Stmt::Repeat { index: fields.latest, count, body, until }];
+        }
+        if is_one_region {
+            body = vec![Stmt::block(Directive::Parallel, Vec::new(), body)];
+        }
+        if dice.one_in("in a function", 4) {
+            body = vec![self.in_function(own, body)];
+        }
         let results = fields.arrays.into_iter().chain([fields.total]).enumerate();
         let results = results.filter(|&(position, _)| dice.nth(position).keep("result"));
-        body.extend(results.map(|(_, var)| Stmt::Count(Expr::Digest(var))));
-        Some(body)
+        Some(
+            [start, body, results.map(|(_, var)| Stmt::Count(Expr::Digest(var))).collect()]
+                .concat(),
+        )
     }
 
     fn fields(&mut self, dice: Dice, scope: &mut Scope) -> (Vec<Stmt>, Fields) {
-        let ty = dice.pick("type", &[Type::I64, Type::I32, Type::F64]);
-        let home = dice.pick("home", &[Home::Stack, Home::Global]);
-        let lock = dice.maybe("lock", &[0, 1]);
-        let length = self.constant(dice, dice.pick("length", &[20, 20, 7, 3, 0]));
+        let (ty, size) = dice.pick("type", &[(Type::I64, 8), (Type::I32, 4), (Type::F64, 8)]);
+        let (home, lock) =
+            (dice.pick("home", &[Home::Stack, Home::Global]), dice.maybe("lock", &[0, 1]));
         let mut body = Vec::new();
-        let [a, b, c, total] = [LONG, LONG, LONG, 1].map(|cells| {
-            let shape = if cells == 1 { Shape::Scalar } else { Shape::Array };
-            let var = self.hidden(Variable {
-                cells: vec![ty; cells],
-                shape,
-                home,
-                operator: Some(Operator::Add),
-                lock,
-            });
-            body.push(Stmt::Declare(var, dice.nth(body.len()).number("value").into()));
-            self.admit(dice.nth(body.len()), var, Uses::OWN, scope);
+        let [a, b, c, total] = [LONG, LONG, LONG, 1].map(|length| {
+            let (dice, cells) = (dice.at("field").nth(body.len()), vec![ty; length]);
+            let shape = if length == 1 { Shape::Scalar } else { Shape::Array };
+            let var =
+                self.hidden(Variable { cells, shape, home, operator: Some(Operator::Add), lock });
+            body.push(Stmt::Declare(var, dice.number("value").into()));
+            self.admit(dice, var, Uses::OWN, scope).var
+        });
+        let (length, step) =
+            dice.pick("length", &[(20, 1), (20, 1), (10, 2), (7, 1), (3, 2), (0, 1)]);
+        let values = [self.constant(dice, length), Expr::of(ZERO).then(Add, step * size), 2.into()];
+        let [length, stride, latest] = values.map(|value| {
+            let var = self.hidden(Variable::value(Type::I64));
+            body.push(Stmt::Declare(var, value));
             var
         });
-        let fields =
-            Fields { arrays: [a, b, c], total, length: self.hidden(Variable::value(Type::I64)) };
-        body.push(Stmt::Declare(fields.length, length));
-        (body, fields)
+        (body, Fields { arrays: [a, b, c], total, length, stride, latest })
+    }
+
+    /// Up to three sweeps, in regions of their own unless they are all `in_region`.
+    fn sweeps(
+        &mut self,
+        dice: Dice,
+        mut fields: Fields,
+        in_region: bool,
+        scope: &Scope,
+    ) -> Vec<Stmt> {
+        let team = |this: &mut Self, dice: Dice| {
+            let clauses =
+                dice.one_in("tuned", 6).then(|| this.tuning(dice, Directive::Parallel, scope));
+            clauses.unwrap_or_default()
+        };
+        let (mut body, mut was_local) = (Vec::new(), false);
+        for own in (0..3).map(|position| dice.at("sweep").nth(position)) {
+            if !own.keep("wanted") || own.one_in("left out", 4) {
+                continue;
+            }
+            let Sweep { nest, is_local } = self.sweep(own, fields, scope);
+            let may_overlap = std::mem::replace(&mut was_local, is_local) && is_local;
+            if let Some(Stmt::Loop(previous)) = body.last_mut().filter(|_| may_overlap) {
+                previous.levels[0]
+                    .1
+                    .extend(own.one_in("nowait", 3).then(|| ir::Clause::Nowait.into()));
+            }
+            body.push(match in_region {
+                true => Stmt::Loop(nest),
+                false => {
+                    let clauses = team(self, if own.one_in("odd team", 3) { own } else { dice });
+                    Stmt::block(Directive::Parallel, clauses, vec![Stmt::Loop(nest)])
+                }
+            });
+            if own.one_in("interlude", 3) {
+                body.extend(self.interlude(own.at("serial"), &mut fields, in_region, scope));
+            }
+        }
+        body
     }
 
     /// What one thread does between two sweeps.
-    fn between(&mut self, dice: Dice, fields: Fields, scope: &Scope) -> Vec<Stmt> {
-        if dice.one_in("anything", 2) {
-            let mut scope = Scope { team_size: None, runs: 9, ..self.elsewhere(scope) };
-            return self.closed_block(dice.at("between"), &mut scope);
-        }
-        let cell = Expr::Read(Place::at(dice.pick("array", &fields.arrays), Expr::Const(2)));
-        vec![Stmt::Assign(Place::first(fields.total), Expr::of(fields.total).then(Add, cell))]
+    fn interlude(
+        &mut self,
+        dice: Dice,
+        fields: &mut Fields,
+        in_region: bool,
+        scope: &Scope,
+    ) -> Vec<Stmt> {
+        let array = dice.pick("array", &fields.arrays);
+        let sum = Expr::of(fields.total).then(Add, Expr::Read(Place::at(array, Expr::Const(2))));
+        let work = match dice.below("work", 5) {
+            1 => {
+                let mut scope = Scope { team_size: None, runs: 9, ..self.elsewhere(scope) };
+                self.closed_block(dice.at("body"), &mut scope)
+            }
+            2 => return vec![Stmt::Obscure(array, Expr::of(ZERO))],
+            3 if !in_region => {
+                fields.latest = self.hidden(Variable::value(Type::I64));
+                return vec![Stmt::Declare(fields.latest, sum.then(And, 3))];
+            }
+            _ => vec![Stmt::Assign(Place::first(fields.total), sum)],
+        };
+        if in_region { vec![Stmt::block(Directive::Single, Vec::new(), work)] } else { work }
     }
 
-    fn sweep(&mut self, dice: Dice, fields: Fields, step: Option<Var>, scope: &Scope) -> Sweep {
-        let index = self.hidden(Variable::value(Type::I64));
-        let first = dice.below("target", 3);
-        let [target, source] =
-            [first, first + 1 + dice.below("source", 2)].map(|it| fields.arrays[it % 3]);
-        let (start, end) = match dice.below("range", 8) {
-            1 => (1, Expr::of(fields.length).then(Add, 1)),
-            2 => (0, Expr::of(fields.length).then(Udiv, 2)),
-            _ => (0, Expr::of(fields.length)),
-        };
-        let from = match dice.below("from", 8) {
-            1 => Expr::of(index).then(Add, 1),
-            2 => Expr::Const(LONG as i64 - 1).then(Sub, Expr::of(index)),
-            3 => Expr::of(index).then(Add, step.map_or(Expr::Const(2), Expr::of)),
-            _ => Expr::of(index),
-        };
+    fn sweep(&mut self, dice: Dice, fields: Fields, scope: &Scope) -> Sweep {
+        let index = self.hidden(Variable::value(dice.pick("index", &[Type::I64, Type::I32])));
+        let (dimension, is_whole) = range(dice, index, Expr::of(fields.length));
         let kind =
             if dice.one_in("dynamic", 5) { ScheduleKind::Dynamic } else { ScheduleKind::Static };
         let chunk = dice.one_in("chunked", 5).then(|| self.number(dice, &[2, 1, 3]));
+        let mut is_local = is_whole && kind == ScheduleKind::Static && chunk.is_none();
         let schedule = Schedule {
             monotonicity: None,
             simd: false,
             kind,
             chunk: chunk.as_ref().map(|_| hole()),
         };
-        let is_usual =
-            kind == ScheduleKind::Static && chunk.is_none() && end == Expr::of(fields.length);
-        let mut is_local = is_usual && from == Expr::of(index);
         let mut clauses =
             vec![Clause::Plain(ir::Clause::Schedule(schedule), Vec::from_iter(chunk))];
 
-        let (value, own) =
-            (Expr::Read(Place::at(source, from)), Place::at(target, Expr::of(index)));
-        let mut body = match dice.below("work", 8) {
+        let first = dice.below("target", 3);
+        let [target, source] =
+            [first, first + 1 + dice.below("source", 2)].map(|it| fields.arrays[it % 3]);
+        let own = |array| Place::at(array, Expr::of(index));
+        let from = match dice.below("from", 10) {
+            1 => Place::at(source, Expr::of(index).then(Add, 1)),
+            2 => Place::at(source, Expr::Const(LONG as i64 - 1).then(Sub, Expr::of(index))),
+            3 => Place::at(source, Expr::of(index).then(Add, Expr::of(fields.latest))),
+            4 | 5 => Place {
+                in_bytes: true,
+                ..Place::at(source, Expr::of(index).then(Mul, Expr::of(fields.stride)))
+            },
+            _ => own(source),
+        };
+        let work = dice.below("work", 9);
+        is_local &= from == own(source) && !(1..=5).contains(&work);
+        let value = Expr::Read(from);
+        let mut body = match work {
             1 | 2 => {
                 let copy = self
                     .hidden(Variable { home: Home::Stack, ..self.variables[fields.total].clone() });
@@ -166,40 +198,54 @@ impl Generator {
                     copy,
                     allocation: None,
                 }));
-                is_local = false;
                 vec![Stmt::Update(Place::first(copy), value)]
             }
-            3 => {
-                is_local = false;
-                let bin = Place::at(target, value.then(Urem, LONG as i64));
-                vec![self.guarded(dice, bin, Expr::of(index), scope)]
-            }
-            4 => {
-                is_local = false;
-                vec![self.guarded(dice, Place::first(fields.total), value, scope)]
-            }
+            3 => vec![self.guarded(
+                dice,
+                Place::at(target, value.then(Urem, LONG as i64)),
+                Expr::of(index),
+                scope,
+            )],
+            4 => vec![self.guarded(dice, Place::first(fields.total), value, scope)],
+            // Each iteration sees its own update, so that cannot wait for the loop's end.
+            5 => vec![
+                self.guarded(dice, own(target), value, scope),
+                Stmt::Assign(own(target), Expr::Read(own(target)).then(Mul, 3)),
+            ],
             _ => {
-                let mixed = Expr::Read(own.clone()).then(Mul, 3).then(Add, value);
-                vec![Stmt::Assign(own, mixed.then(Add, Expr::of(fields.total)))]
+                let mixed = Expr::Read(own(target)).then(Mul, 3).then(Add, value);
+                vec![Stmt::Assign(own(target), mixed.then(Add, Expr::of(fields.total)))]
             }
         };
-        if !super::teams::pause(dice.at("late"), scope).is_empty() && dice.one_in("late", 3) {
+        if dice.one_in("late", 10) {
             body.insert(0, Stmt::If(Expr::of(index).then(Sub, 2), Vec::new(), vec![Stmt::Pause]));
         }
-        let dimensions = vec![Dimension {
-            index,
-            start: start.into(),
-            bound: Bound::Exclusive,
-            end,
-            step: None,
-        }];
-        Sweep {
-            nest: Loop { dimensions, levels: vec![(Directive::For, clauses)], body, scan: None },
-            is_local,
-        }
+        let levels = vec![(Directive::For, clauses)];
+        Sweep { nest: Loop { dimensions: vec![dimension], levels, body, scan: None }, is_local }
     }
 }
 
-fn construct(directive: Directive, clauses: Vec<Clause>, body: Vec<Stmt>) -> Stmt {
-    Stmt::Construct { directive, clauses, body }
+/// A dimension within `0..=length`, and whether it is the usual `0..length`.
+fn range(dice: Dice, index: Var, length: Expr) -> (Dimension, bool) {
+    let usual = Dimension {
+        index,
+        start: 0.into(),
+        bound: Bound::Exclusive,
+        end: length.clone(),
+        step: None,
+    };
+    let odd = match dice.below("range", 14) {
+        1 => Dimension { start: 1.into(), bound: Bound::Inclusive, ..usual },
+        2 => Dimension { end: length.then(Udiv, 2), ..usual },
+        3 => Dimension { step: Some(2.into()), ..usual },
+        4 => Dimension {
+            start: length.then(Sub, 1),
+            end: (-1).into(),
+            step: Some((-1).into()),
+            ..usual
+        },
+        5 => Dimension { bound: Bound::Inclusive, ..usual },
+        _ => return (usual, true),
+    };
+    (odd, false)
 }

@@ -124,7 +124,7 @@ impl Generator {
         let mut made = vec![Stmt::Loop(nest)];
         if stack.starts_with(&[Distribute, For]) {
             let clauses = self.tuning(dice.at("team"), Directive::Parallel, scope);
-            made = vec![Stmt::Construct { directive: Directive::Parallel, clauses, body: made }];
+            made = vec![Stmt::block(Directive::Parallel, clauses, made)];
         }
         Some([made, self.recover(style.fate(), mark, scope)].concat())
     }
@@ -244,7 +244,12 @@ impl Generator {
                 match (role, outer.crew) {
                     (Role::Private, _) => true,
                     // The gangs that call a routine cannot agree on a result.
-                    (_, Crew::League) if outer.orphaned && role != Role::First => false,
+                    (Role::Reduction(_), Crew::League) if outer.orphaned => false,
+                    (Role::Last | Role::FirstAndLast, _)
+                        if outer.orphaned && stack == [AccLoop] =>
+                    {
+                        false
+                    }
                     (Role::Reduction(_), Crew::League) if stack == [AccLoop] => {
                         is_shared || is_partial
                     }

@@ -18,6 +18,7 @@ mod teams;
 use omplower_ir::{Directive, Type};
 
 use self::scope::{Claim, Crew, Grant, Scope, Uses, Wait};
+use self::teams::straggler;
 use crate::dice::Dice;
 use crate::model::{Expr, Home, Program, Stmt, Var, Variable};
 
@@ -76,13 +77,14 @@ const LEAVES: &[(usize, Maker)] = &[
     (3, Generator::declaration),
     (2, Generator::atomic),
     (1, Generator::hint),
+    (1, Generator::obscure),
     (2, Generator::taskwait),
 ];
 
 /// What one thread can start by itself.
 const SOLO: &[(usize, Maker)] = &[
     (20, Generator::parallel),
-    (7, Generator::kernel),
+    (10, Generator::kernel),
     (1, Generator::task_tree),
     (4, Generator::task_graph),
     (4, Generator::teams),
@@ -195,7 +197,7 @@ impl Generator {
             [body, vec![Stmt::standalone(Directive::Taskwait, Vec::new())]].concat()
         } else {
             scope.claims.retain(|claim| claim.until == Wait::Barrier || earlier.contains(claim));
-            vec![Stmt::Construct { directive: Directive::Taskgroup, clauses: Vec::new(), body }]
+            vec![Stmt::block(Directive::Taskgroup, Vec::new(), body)]
         }
     }
 
@@ -211,7 +213,7 @@ impl Generator {
             && !dice.one_in("alone", 5)
             && let Some(made) = self.any_of(collective, dice, scope)
         {
-            return made;
+            return [straggler(dice, scope), made].concat();
         }
         self.by_each(dice, scope, |this, scope| {
             let made = compound.then(|| this.any_of(solo, dice, scope)).flatten();
@@ -298,7 +300,7 @@ impl Generator {
         let count = self.constant(dice, count);
         let index = self.grant_value(dice, Type::I64, &mut inner);
         let (body, _) = self.nested(dice.at("body"), &inner, true);
-        Some(vec![Stmt::Repeat { index, count, body }])
+        Some(vec![Stmt::Repeat { index, count, body, until: None }])
     }
 
     fn call(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {

@@ -62,6 +62,6 @@ impl Generator {
             body.extend(self.closed_block(dice.at("body"), &mut inner));
         }
         body.push(again);
-        Stmt::Construct { directive: Directive::Task, clauses, body }
+        Stmt::block(Directive::Task, clauses, body)
     }
 }

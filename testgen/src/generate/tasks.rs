@@ -15,8 +15,8 @@ pub fn depend(kind: DependKind, var: Var) -> Clause {
 }
 
 pub fn on_one_of_a_team(body: Vec<Stmt>) -> Stmt {
-    let single = Stmt::Construct { directive: Directive::Single, clauses: Vec::new(), body };
-    Stmt::Construct { directive: Directive::Parallel, clauses: Vec::new(), body: vec![single] }
+    let single = Stmt::block(Directive::Single, Vec::new(), body);
+    Stmt::block(Directive::Parallel, Vec::new(), vec![single])
 }
 
 impl Generator {
@@ -116,8 +116,7 @@ impl Generator {
         clauses.extend(dependences.into_iter().map(|(kind, var)| depend(kind, var)));
         let until = if dependent { Wait::Dependence } else { Wait::Taskwait };
         self.defer(mark, if inner.claims.is_empty() { until } else { Wait::Taskgroup }, scope);
-        [before, vec![Stmt::Construct { directive: Directive::Task, clauses, body }], after]
-            .concat()
+        [before, vec![Stmt::block(Directive::Task, clauses, body)], after].concat()
     }
 
     /// Reads or changes a variable that an earlier sibling uses too, if there is one.
@@ -218,7 +217,7 @@ impl Generator {
             body = self.one_task(dice.at("first"), fate, &mut inner);
         }
         body.extend(self.block(dice.at("body"), &mut inner));
-        let group = Stmt::Construct { directive: Directive::Taskgroup, clauses, body };
+        let group = Stmt::block(Directive::Taskgroup, clauses, body);
         Some([vec![group], self.recover(fate, mark, scope)].concat())
     }
 }

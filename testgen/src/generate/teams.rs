@@ -46,7 +46,7 @@ impl Generator {
         let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
         body.extend(self.cancellable(dice, fate, CancelKind::Parallel, &mut inner, Self::block));
         self.name_shared(dice, mark, &mut clauses);
-        let region = Stmt::Construct { directive: Directive::Parallel, clauses, body };
+        let region = Stmt::block(Directive::Parallel, clauses, body);
         Some([vec![region], self.recover(fate, mark, scope)].concat())
     }
 
@@ -77,7 +77,7 @@ impl Generator {
         let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
         body.extend(self.block(dice.at("body"), &mut inner));
         self.name_shared(dice, mark, &mut clauses);
-        Some(vec![Stmt::Construct { directive: Directive::Teams, clauses, body }])
+        Some(vec![Stmt::block(Directive::Teams, clauses, body)])
     }
 
     /// Worksharing in a function that is called outside any parallel region.
@@ -123,7 +123,7 @@ impl Generator {
         }
         outlast(inner, scope);
         self.finish(broadcast.is_none() && dice.one_in("nowait", 3), mark, &mut clauses, scope);
-        Some(vec![Stmt::Construct { directive: Directive::Single, clauses, body }])
+        Some(vec![Stmt::block(Directive::Single, clauses, body)])
     }
 
     pub fn masked(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -138,7 +138,7 @@ impl Generator {
         body.extend(self.block(dice.at("body"), &mut inner));
         outlast(inner, scope);
         self.lag(mark, scope);
-        Some(vec![Stmt::Construct { directive, clauses: Vec::from_iter(filter), body }])
+        Some(vec![Stmt::block(directive, Vec::from_iter(filter), body)])
     }
 
     pub fn sections(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -168,16 +168,12 @@ impl Generator {
                 &mut inner,
                 Self::closed_block,
             ));
-            body.push(Stmt::Construct {
-                directive: Directive::Section,
-                clauses: Vec::new(),
-                body: section,
-            });
+            body.push(Stmt::block(Directive::Section, Vec::new(), section));
             self.lag(section_mark, &mut all);
         }
         clauses.extend(copies.into_iter().map(Clause::Copy));
         self.finish(fate == Fate::Plain && dice.one_in("nowait", 3), mark, &mut clauses, scope);
-        let sections = Stmt::Construct { directive: Directive::Sections, clauses, body };
+        let sections = Stmt::block(Directive::Sections, clauses, body);
         Some([vec![sections], self.recover(fate, mark, scope)].concat())
     }
 
@@ -191,13 +187,20 @@ impl Generator {
         body.extend(self.block(dice.at("body"), &mut inner));
         outlast(inner, scope);
         self.finish(dice.one_in("nowait", 3), mark, &mut clauses, scope);
-        Some(vec![Stmt::Construct { directive: Directive::Scope, clauses, body }])
+        Some(vec![Stmt::block(Directive::Scope, clauses, body)])
     }
 }
 
 /// Sometimes makes the thread late, so that others get ahead unless something holds them.
 pub fn pause(dice: Dice, scope: &Scope) -> Vec<Stmt> {
     Vec::from_iter((scope.runs <= 3 && dice.one_in("pause", 3)).then_some(Stmt::Pause))
+}
+
+/// Sometimes makes the first thread of a team late for the next construct.
+pub fn straggler(dice: Dice, scope: &Scope) -> Vec<Stmt> {
+    let late = pause(dice.at("straggler"), scope);
+    let wanted = scope.crew == Crew::Team && !late.is_empty();
+    Vec::from_iter(wanted.then_some(Stmt::If(Expr::ThreadNumber, Vec::new(), late)))
 }
 
 /// Keeps the claims of the tasks that a body left running.
