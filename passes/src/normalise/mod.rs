@@ -2,6 +2,7 @@
 
 mod acc;
 mod device;
+mod restrict;
 mod sections;
 mod tile;
 
@@ -34,6 +35,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
         }
     }
     module.settle();
+    restrict::withdraw_noalias(module);
     let failed = found.iter().any(|finding| finding.level == DiagnosticLevel::Error);
     if failed { Err(Diagnostics(found)) } else { Ok(found) }
 }
