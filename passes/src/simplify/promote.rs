@@ -16,9 +16,6 @@ use crate::analysis::{
 pub(super) fn promote(module: &mut Module, body: Region) {
     let mut promoter = Promoter::default();
     promoter.declare(module, body, Depth::default());
-    if promoter.slots.is_empty() {
-        return;
-    }
     promoter.find_uses(module, body, Depth::default());
     promoter.follow(module, body);
     promoter.find_live_definitions();
