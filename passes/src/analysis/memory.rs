@@ -171,13 +171,12 @@ impl<'c> Memory<'c> {
             }
         }
         let copies_in = clause_lists(op).any(|clauses| clauses.has(ClauseKind::Copyin));
-        if copies_in || behaviour.intersects(Behaviour::READS | Behaviour::WRITES) {
-            note(Touch {
-                root: Root::Unknown,
-                class: None,
-                writes: writes || copies_in,
-                exact: None,
-            });
+        let anywhere = |writes| Touch { root: Root::Unknown, class: None, writes, exact: None };
+        if behaviour.contains(Behaviour::READS) {
+            note(anywhere(false));
+        }
+        if writes || copies_in {
+            note(anywhere(true));
         }
         behaviour
     }

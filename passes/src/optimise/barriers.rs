@@ -136,14 +136,15 @@ impl<'a> Graph<'a> {
         self.add_own_work(holder, end, |touch| touch.writes);
         for inst in module.insts(body).filter(|&inst| matches!(module[inst].op, Op::Alloca { .. }))
         {
-            let root = module[inst].result.map_or(Root::Unknown, Root::Slot);
-            self.add_access(
-                end,
-                Reference::plain(Touch { root, class: None, writes: true, exact: None }),
-                Maker::Any,
-            );
+            self.add_release(end, module[inst].result.map_or(Root::Unknown, Root::Slot));
         }
         end
+    }
+
+    /// Giving up stack space is as good as overwriting it.
+    fn add_release(&mut self, step: usize, root: Root) {
+        let touch = Touch { root, class: None, writes: true, exact: None };
+        self.add_access(step, Reference::plain(touch), Maker::Any);
     }
 
     fn add_own_work(&mut self, inst: Inst, step: usize, is_wanted: impl Fn(&Touch) -> bool) {
@@ -171,6 +172,8 @@ impl<'a> Graph<'a> {
             construct_of(module, inst, Directive::Scope).and_then(|scope| scope.body)
         {
             step = self.add_holder(inst, body, step);
+        } else if let Op::StackRestore { .. } = op {
+            self.add_release(step, Root::Unknown);
         } else {
             self.add_own_work(inst, step, |_| true);
             for region in if op.is_construct() { op.regions() } else { Vec::new() } {
