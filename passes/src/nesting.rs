@@ -34,8 +34,11 @@ pub(crate) fn children(module: &Module, region: Region) -> Vec<Inst> {
     found
 }
 
-/// Whether the construct whose body is `region` can be cancelled from within.
+/// Whether a thread may leave `region` because the construct whose body it is has been cancelled.
 pub(crate) fn holds_cancel(module: &Module, region: Region) -> bool {
-    let is_cancel = |inst| construct_of(module, inst, Directive::Cancel).is_some();
+    let is_cancel = |inst| {
+        let kinds = [Directive::Cancel, Directive::CancellationPoint];
+        kinds.into_iter().any(|kind| construct_of(module, inst, kind).is_some())
+    };
     children(module, region).into_iter().any(is_cancel)
 }
