@@ -64,7 +64,7 @@ enum Edit {
 pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
     let teams: FxHashMap<Region, Inst> =
         function.teams(module).map(|(team, body)| (body, team)).collect();
-    let (mut planned, mut team_scopes) = (Vec::new(), FxHashMap::default());
+    let (mut planned, mut lockers_in) = (Vec::new(), FxHashMap::default());
     for &(region, inst) in &function.constructs {
         let Op::Loop(nest) = &module[inst].op else { continue };
         let is_guard = |&inst: &Inst| {
@@ -77,10 +77,11 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         let Some(first) = module.nested_insts(nest.body).into_iter().find(is_guard) else {
             continue;
         };
-        let team = teams.get(&region).map(|&team| {
-            &*team_scopes.entry(team).or_insert_with(|| Scope::new(module, &function.memory, team))
+        let lockers = teams.get(&region).map(|&team| {
+            let count = || count_lockers(&Scope::new(module, &function.memory, team));
+            *lockers_in.entry(team).or_insert_with(count)
         });
-        match plan(&mut Scope::new(module, &function.memory, inst), team) {
+        match plan(&mut Scope::new(module, &function.memory, inst), lockers) {
             Ok(arrays) => planned.push((inst, arrays)),
             Err(obstacle) => {
                 remarks.did_not(module[first].loc, "does not accumulate privately", obstacle)
@@ -117,7 +118,9 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
 }
 
 /// The updates of each array, each with its own name for the array's address.
-fn plan(scope: &mut Scope, team: Option<&Scope>) -> Result<Vec<Vec<(Update, Value)>>, Obstacle> {
+///
+/// `lockers` counts for the whole team, if that is in sight.
+fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Value)>>, Obstacle> {
     let (module, memory) = (scope.module, scope.memory);
     let updates: Vec<Update> = scope
         .insts
@@ -133,8 +136,7 @@ fn plan(scope: &mut Scope, team: Option<&Scope>) -> Result<Vec<Vec<(Update, Valu
     {
         own.extend(critical.body.into_iter().flat_map(|body| module.insts(body)));
     }
-    let preambles = || updates.iter().flat_map(|update| &update.preamble);
-    preambles().for_each(|inst| _ = own.remove(inst));
+    updates.iter().flat_map(|update| &update.preamble).for_each(|inst| _ = own.remove(inst));
 
     let mut is_observed = false;
     for &inst in scope.insts.iter().filter(|inst| !own.contains(inst)) {
@@ -152,16 +154,9 @@ fn plan(scope: &mut Scope, team: Option<&Scope>) -> Result<Vec<Vec<(Update, Valu
     if is_observed {
         return Err("the loop may use the variable in another way");
     }
-    for &load in preambles().filter(|&&inst| matches!(module[inst].op, Op::Load { .. })) {
-        let mut is_guarded = false;
-        memory.touches(module, load, |touch| {
-            is_guarded = team.is_none_or(|team| {
-                !team.owns(touch.root) && team.footprint.may_write(module, memory, &touch)
-            });
-        });
-        if is_guarded {
-            return Err("the critical section may guard other data too");
-        }
+    let is_critical = updates.iter().any(|update| update.kind.critical.is_some());
+    if is_critical && lockers.is_none_or(|in_team| in_team > count_lockers(scope)) {
+        return Err("code outside the loop may use the critical section too");
     }
 
     // What is left orders no other memory.
@@ -185,6 +180,15 @@ fn plan(scope: &mut Scope, team: Option<&Scope>) -> Result<Vec<Vec<(Update, Valu
     let few = arrays.len() <= MOST_WINDOWS;
     few.then(|| arrays.into_iter().map(|(_, updates)| updates).collect())
         .ok_or("the loop updates too many arrays")
+}
+
+/// How many instructions may enter a critical section, where they could see half-made updates.
+fn count_lockers(scope: &Scope) -> usize {
+    let may_lock = |op: &&Op| {
+        let orders = scope.memory.calls.of_op(scope.module, op).contains(Behaviour::ORDERS);
+        orders && matches!(op, Op::Call(_) | Op::Construct(_) | Op::Loop(_))
+    };
+    scope.insts.iter().map(|&inst| &scope.module[inst].op).filter(may_lock).count()
 }
 
 /// The invariant pointer that `address` is derived from: a name common to its like, and itself.
@@ -341,7 +345,7 @@ fn empty(b: &mut Builder, window: &Window) {
     let op = instruction_of(operator, ty).expect("the operator came from an instruction");
     let (used, nothing) = (b.load(Type::I64, window.used), identity(b.module_mut(), operator, ty));
     let count = b.udiv(used, b.module().layout(ty).size as i64);
-    guarded(b, &window.kind, |b| {
+    let add_all = |b: &mut Builder| {
         b.for_range(0, count, |b, position| {
             let sum = b.gep(ty, window.sums, position);
             let sum = b.load(ty, sum);
@@ -352,7 +356,10 @@ fn empty(b: &mut Builder, window: &Window) {
                 publish(b, &window.kind, op, element, sum);
             });
         });
-    });
+    };
+    // A thread that has made no update may be inside the critical section already.
+    let has_updated = b.icmp(IntPredicate::Ne, used, 0);
+    b.if_then(has_updated, |b| guarded(b, &window.kind, add_all));
 }
 
 /// Runs `body` in the critical section of `kind`, if it has one.
