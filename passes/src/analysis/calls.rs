@@ -120,10 +120,10 @@ impl Calls {
         behaviour
     }
 
-    /// Each set of functions that all reach one another through direct calls, by Kosaraju's method.
+    /// Each set of functions and recipes that all reach one another, by Kosaraju's method.
     pub fn recursive_groups(&self, module: &Module) -> Vec<Vec<Symbol>> {
-        let functions: Vec<Symbol> =
-            module.bodies().into_iter().map(|(symbol, _)| symbol).collect();
+        let mut functions = module.symbols().to_vec();
+        functions.retain(|symbol| self.behaviours.contains_key(symbol));
         let (mut finished, mut seen) = (Vec::new(), FxHashSet::default());
         for &function in &functions {
             postorder(function, &self.callees, &mut seen, &mut finished);
@@ -152,6 +152,8 @@ impl Calls {
         match call.memory.or(function.memory) {
             _ if function.body.is_some() => self.of_symbol(symbol),
             _ if QUERIES.contains(&name) => Behaviour::ASKS,
+            // Whatever they are declared to do, the others change or report the runtime's state.
+            _ if name.starts_with("omp_") => Behaviour::all(),
             _ if is_mathematics => Behaviour::empty(),
             Some(MemoryEffects::NONE) if name.starts_with("llvm.") => Behaviour::empty(),
             Some(MemoryEffects {

@@ -20,6 +20,13 @@ use crate::rewrite::{apply_edits, constructs, holder, prepend};
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
 /// this power, and a thief needs only the oldest.
 const QUEUED_TASKS: i64 = 3;
+/// A task that runs in place has its copies on the stack, at every level of the recursion.
+const MOST_COPY_BYTES: u64 = 16 * 1024;
+/// The clauses that a task can do without, or that only make copies.
+const PLAIN_CLAUSES: &[ClauseKind] = {
+    use ClauseKind::*;
+    &[If, Priority, Untied, Mergeable, Affinity, Private, Firstprivate]
+};
 
 pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
     let mut queue = None;
@@ -77,69 +84,66 @@ fn check(
     bodies: &[Region],
     members: &FxHashSet<Symbol>,
 ) -> Result<(), Obstacle> {
-    const PLAIN_CLAUSES: &[ClauseKind] = &[
-        ClauseKind::If,
-        ClauseKind::Priority,
-        ClauseKind::Untied,
-        ClauseKind::Mergeable,
-        ClauseKind::Affinity,
-        ClauseKind::Private,
-        ClauseKind::Firstprivate,
-    ];
-    let harmless = Behaviour::READS
-        | Behaviour::WRITES
-        | Behaviour::CALLS
-        | Behaviour::ORDERS
-        | Behaviour::ASKS;
+    if bodies.len() < members.len() {
+        return Err("the recursion passes through the copying of a variable");
+    }
     let mut waits = false;
-    let inner = bodies
-        .iter()
-        .flat_map(|&body| constructs(module, body))
-        .flat_map(|(_, inst)| module[inst].op.regions());
-    for &block in inner.chain(bodies.iter().copied()).flat_map(|region| &module[region].blocks) {
+    let inner = bodies.iter().flat_map(|&body| constructs(module, body));
+    let regions = inner.flat_map(|(_, inst)| module[inst].op.regions());
+    for &block in regions.chain(bodies.iter().copied()).flat_map(|region| &module[region].blocks) {
+        let insts = &module[block].insts;
         // What runs just before the program stops cannot tell.
         let stops = module.terminator(block) == Some(&Op::Unreachable);
-        for &inst in &module[block].insts {
-            let behaviour = calls.of_op(module, &module[inst].op);
-            match &module[inst].op {
-                Op::Call(_)
-                    if stops || callee(module, inst).is_some_and(|it| members.contains(&it)) => {}
-                Op::Construct(it)
-                    if matches!(
-                        it.directive,
-                        Directive::Task | Directive::Taskwait | Directive::Taskgroup
-                    ) =>
-                {
-                    let holds_task = |body| {
-                        module
-                            .nested_insts(body)
-                            .into_iter()
-                            .any(|it| construct_of(module, it, Directive::Task).is_some())
-                    };
-                    if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
-                        return Err("a task has a dependence, an event, a reduction or `final`");
-                    } else if behaviour.contains(Behaviour::OPAQUE) {
-                        return Err(
-                            "copying a variable calls a function that could tell one task from another",
-                        );
-                    } else if it.directive == Directive::Task && it.body.is_some_and(holds_task) {
-                        return Err("a task stands inside another");
-                    }
-                    waits |= it.directive != Directive::Task;
-                }
-                Op::Call(_) if !harmless.contains(behaviour) => {
-                    return Err("a call could tell one task from another");
-                }
-                _ if !harmless.contains(behaviour) => {
-                    return Err("the function holds other parallel constructs");
-                }
-                _ => {}
+        if stops && insts.iter().all(|&inst| !module[inst].op.is_construct()) {
+            continue;
+        }
+        for &inst in insts {
+            if callee(module, inst).is_none_or(|callee| !members.contains(&callee)) {
+                check_op(module, calls, &module[inst].op)?;
             }
+            let is = |directive| construct_of(module, inst, directive).is_some();
+            waits |= is(Directive::Taskwait) || is(Directive::Taskgroup);
         }
     }
     waits
         .then_some(())
         .ok_or("nothing waits for the tasks, so running them in place could overflow the stack")
+}
+
+fn check_op(module: &Module, calls: &Calls, op: &Op) -> Result<(), Obstacle> {
+    use Directive::{Critical, Task, Taskgroup, Taskwait};
+    let telling = Behaviour::TEAM | Behaviour::TASKS | Behaviour::FORKS | Behaviour::OPAQUE;
+    let behaviour = calls.of_op(module, op);
+    let holds_task = |body| {
+        constructs(module, body).iter().any(|&(_, inst)| construct_of(module, inst, Task).is_some())
+    };
+    let is_large = |clause: &Clause| {
+        let on_stack = clause.binding().filter(|copy| copy.allocate.is_none());
+        let ty = on_stack.and_then(|copy| module.storage_type(copy.original.storage));
+        ty.is_some_and(|ty| module.layout(ty).size > MOST_COPY_BYTES)
+    };
+    match op {
+        Op::Construct(it) if it.directive == Task && it.body.is_some_and(holds_task) => {
+            Err("a task stands inside another")
+        }
+        Op::Construct(it) if it.directive == Critical && it.body.is_some_and(holds_task) => {
+            Err("a task stands inside a critical section")
+        }
+        Op::Construct(it) if matches!(it.directive, Task | Taskwait | Taskgroup) => {
+            if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
+                Err("a task has a dependence, an event, a reduction or `final`")
+            } else if it.clauses.iter().any(is_large) {
+                Err("a task's copy of a variable is too large for the stack")
+            } else if behaviour.contains(Behaviour::OPAQUE) {
+                Err("copying a variable calls a function that could tell one task from another")
+            } else {
+                Ok(())
+            }
+        }
+        _ if !behaviour.intersects(telling) => Ok(()),
+        Op::Call(_) => Err("a call could tell one task from another"),
+        _ => Err("the function holds other parallel constructs"),
+    }
 }
 
 fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
