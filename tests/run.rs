@@ -15,6 +15,9 @@
 //! | `racy` | It races on purpose, so ThreadSanitizer does not run it |
 //! | `only: x86_64` | It is not built for AArch64 |
 //!
+//! In an `.omp` program, `// remark: TEXT` at the end of a line says that the optimiser makes a
+//! remark with that text about the line. On a line of its own, it speaks of the next one.
+//!
 //! Tests are named by file and mode, so `cargo test --test run -- pi.omp::O2` runs just one.
 
 mod support;
@@ -42,6 +45,7 @@ fn main() {
     let clangs = ["clang-16", "clang-19", "clang-22"].map(Mode::Clang);
     add("examples", "omp", &[&thorough[..], &clangs].concat());
     add("tests/run", "omp", &thorough);
+    add("tests/run/optimiser", "omp", &[Mode::Remarks]);
     add("tests/fortran", "f90", &native);
     support::run_trials(trials);
 }
@@ -57,6 +61,8 @@ enum Mode {
     Sanitizer,
     /// Gives its `.ll` to LLVM's verifier.
     Verifier,
+    /// Compares what the optimiser says with its comments.
+    Remarks,
     /// Compiles its `.ll` for both targets with this clang.
     Clang(&'static str),
 }
@@ -111,6 +117,7 @@ impl Program {
             Mode::Aarch64 => ("aarch64", support::AARCH64),
             Mode::Sanitizer => ("sanitizer", support::SANITIZER),
             Mode::Verifier => ("verifier", &[support::LLVM_AS][..]),
+            Mode::Remarks => ("remarks", &[][..]),
             Mode::Clang(name) => (name, &[Tool::Program(name)][..]),
         };
         let name =
@@ -146,8 +153,28 @@ impl Program {
                     .quietly()?;
                 Ok(())
             }),
+            Mode::Remarks => self.check_remarks(),
             Mode::Clang(name) => self.compile_with(name, folder),
         }
+    }
+
+    fn check_remarks(&self) -> Outcome {
+        let text = fs::read_to_string(&self.path)?;
+        let module = omplower::parse(&text, "program.omp")?;
+        let remarks = omplower::compile(module, &omplower::Options::default())?.remarks;
+        let (mut pending, mut faults) = (Vec::new(), Vec::new());
+        for (content, line) in text.lines().zip(1..) {
+            pending.extend(content.split("// remark: ").skip(1).map(str::trim));
+            if content.trim_start().starts_with("//") {
+                continue;
+            }
+            let here = remarks.iter().filter(|it| it.location.iter().any(|at| at.line == line));
+            let made: Vec<&str> = here.map(|remark| &*remark.message).collect();
+            pending.retain(|wanted| !made.iter().any(|message| message.contains(wanted)));
+            faults
+                .extend(pending.drain(..).map(|it| format!("line {line}: no `{it}` in {made:?}")));
+        }
+        if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
     }
 
     fn lower(&self, flags: &[&str], folder: &Path) -> Outcome<PathBuf> {
