@@ -15,7 +15,7 @@ const CLAUSES: &str = include_str!("../ir/src/clause/mod.rs");
 #[test]
 fn every_clause_of_every_directive_is_in_a_program() {
     let mut unused = BTreeSet::new();
-    for &directive in Directive::ALL.iter().filter(|directive| !directive.is_acc()) {
+    for &directive in Directive::ALL {
         unused.insert((directive, None));
         unused.extend(written_clauses(directive).map(|kind| (directive, Some(kind))));
     }

@@ -73,14 +73,17 @@ impl ArrayCopy {
         let null = b.module_mut().zero(Type::PTR);
         set(b, copy, self.owned(), null);
         if_allocated(b, original, |b| {
-            let mut bytes = get(b, copy, ELEMENT_SIZE);
+            let mut pitch = get(b, copy, ELEMENT_SIZE);
+            let mut bytes = pitch;
             for dimension in 0..self.rank {
-                set(b, copy, stride(dimension), bytes);
-                // The last extent of an assumed size is -1.
+                set(b, copy, stride(dimension), pitch);
                 let [extent, end] =
                     [extent(dimension), self.end(dimension)].map(|it| get(b, copy, it));
-                let extent = b.smax(extent, end);
-                bytes = b.mul(bytes, extent);
+                // A section ends beyond the extent of an assumed size, or of a packed copy.
+                let length = b.smax(extent, end);
+                let last = b.sub(length, 1);
+                let reach = b.mul(last, pitch);
+                (bytes, pitch) = (b.add(bytes, reach), b.mul(pitch, extent));
             }
             let bytes = b.smax(bytes, 1);
             let data =
@@ -179,6 +182,9 @@ impl<'a> Importer<'a> {
     }
 
     /// As much of a descriptor as a copy needs, for the array of constant shape at `data`.
+    ///
+    /// flang may address the copy of a section with the original's indices and the section's
+    /// extents. So the strides are the original's, and the extents are those of the result of `op`.
     pub(super) fn describe_array(
         &mut self,
         op: &Operation<'a>,
@@ -193,9 +199,14 @@ impl<'a> Importer<'a> {
         let mut bytes = self.int(Type::I64, self.module.layout(element).size as i64);
         set(self, descriptor, DATA, data);
         set(self, descriptor, ELEMENT_SIZE, bytes);
-        for (dimension, length) in (0..).zip(&layers.extents) {
-            let length = self.int(Type::I64, length.ok_or_else(unknown)?.cast_signed());
-            set(self, descriptor, extent(dimension), length);
+        let packed = Layers::of(op.result_type).extents;
+        if packed.len() != layers.extents.len() {
+            return Err(unknown());
+        }
+        for (dimension, (&length, packed)) in (0..).zip(layers.extents.iter().zip(packed)) {
+            let (length, packed) = length.zip(packed).ok_or_else(unknown)?;
+            let [length, packed] = [length, packed].map(|it| self.int(Type::I64, it.cast_signed()));
+            set(self, descriptor, extent(dimension), packed);
             set(self, descriptor, stride(dimension), bytes);
             bytes = self.mul(bytes, length);
         }

@@ -39,7 +39,7 @@ impl<'a> Importer<'a> {
         let [&[variable], _, bounds, _] = op.exact_groups()? else {
             return Err(op.malformed("needs one variable"));
         };
-        let (outside, layers) = (self.lookup(variable)?, Layers::of(op.result_type));
+        let (outside, layers) = (self.lookup(variable)?, Layers::of(op.operand_type(0)));
         if self.ty(outside) != Type::PTR || layers.element.starts_with("!fir.class") {
             return Err(op.unsupported("cannot copy a variable of this type"));
         }
@@ -47,8 +47,7 @@ impl<'a> Importer<'a> {
         let reducer = (op.name == "acc.reduction").then(|| self.reducer_of(recipe, &layers));
         let (reducer, sections) = (reducer.transpose()?, self.sections_of(op, &layers, bounds)?);
 
-        // Only a reduction must keep to its section. Other copies may as well be whole.
-        let is_whole = !layers.is_described && (reducer.is_none() || sections.is_empty());
+        let is_whole = !layers.is_described && sections.is_empty();
         let (address, is_absent, original, operator);
         if is_whole {
             let ty = self.whole_type(op, recipe, &layers)?;

@@ -15,7 +15,7 @@ program private_arrays
   use private_arrays_m
   implicit none
   integer, parameter :: n = 50000
-  integer :: w(10), shifted(0:9), big(20000), got(n), i
+  integer :: w(10), shifted(0:9), big(20000), table(6, 5), got(n), i
   integer, allocatable :: grown(:), never(:)
   integer, target :: aim
   integer, pointer :: p
@@ -33,6 +33,13 @@ program private_arrays
   end do
   if (any(got /= 5 + 4 + 6 + 4 + 9 + 5 + 3 + 4)) error stop 1
   if (w(3) /= 3 .or. shifted(4) /= 5 .or. grown(6) /= 6 .or. any(big /= 1) .or. two%b(1) /= 2) error stop 2
+  table = reshape([(i, i=1, 30)], [6, 5])
+  !$acc parallel loop firstprivate(table(4:5, 2:4))
+  do i = 1, n
+    table(4, 3) = i
+    got(i) = table(4, 3) - i + table(5, 2) + table(5, 4) + sum(table(4:5, 4))
+  end do
+  if (any(got /= 11 + 23 + 45) .or. table(4, 3) /= 16) error stop 5
   call scratch(4, w(1:10:3))
   if (w(4) /= 4) error stop 4
   print '(a)', 'ok'
