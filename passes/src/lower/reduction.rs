@@ -1,6 +1,6 @@
 //! Combines the copies of a reduction into the originals.
 
-use omplower_ir::{Build, Clause, Ordering, Reduction, ReductionModifier, Storage, Variable};
+use omplower_ir::{Build, Clause, Ordering, Reduction, ReductionModifier, Storage, Type, Variable};
 use omplower_runtime_abi::{self as abi, lock};
 
 use super::Lowerer;
@@ -68,12 +68,18 @@ impl Lowerer<'_> {
         true
     }
 
+    /// A tree reduction is a barrier, in which a thread may run a task that reduces too. The runtime
+    /// then forgets the method, and its closing call would release a lock that was never taken.
+    /// After a tree that call has nothing to do, so the tree's helper notes that it can be skipped.
     fn reduce_through_runtime(&mut self, reductions: &[Reduction], fold: impl FnOnce(&mut Self)) {
-        let copies: Vec<Variable> =
-            reductions.iter().map(|reduction| copy_of(reduction.binding)).collect();
+        let [no, yes] = [0, 1].map(|truth| self.int(Type::I1, truth));
+        let must_close = self.spill(yes);
+        let copies = reductions.iter().map(|reduction| copy_of(reduction.binding));
+        let copies: Vec<Variable> = copies.chain([Variable::plain(Type::I1, must_close)]).collect();
         let combine = self.helper("omp.combine", 2, |this, lists| {
             let (own, other) =
                 (this.read_list(lists[0], &copies), this.read_list(lists[1], &copies));
+            this.store(no, own[reductions.len()].address);
             for ((reduction, into), from) in reductions.iter().zip(own).zip(other) {
                 this.combine(reduction.operator, into, from.address);
             }
@@ -84,7 +90,8 @@ impl Lowerer<'_> {
         let must_fold = self.ask_whether(abi::REDUCE, args![count, 8 * count, list, combine, lock]);
         self.if_then(must_fold, |this| {
             fold(this);
-            this.runtime(abi::END_REDUCE, args![lock]);
+            let must_close = this.load(Type::I1, must_close);
+            this.if_then(must_close, |this| this.runtime(abi::END_REDUCE, args![lock]));
         });
     }
 }
