@@ -21,6 +21,8 @@ pub enum Definition {
 #[allow(missing_docs)]
 pub struct SymbolData {
     pub(crate) name: String,
+    /// What the source calls it, if the linker's name is mangled. Only messages use it.
+    pub source_name: Option<String>,
     pub loc: Loc,
     pub definition: Definition,
 }
@@ -29,6 +31,11 @@ impl SymbolData {
     /// The name that the linker sees.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The name to show to the author of the program.
+    pub fn source_name(&self) -> &str {
+        self.source_name.as_deref().unwrap_or(&self.name)
     }
 }
 
@@ -155,7 +162,7 @@ impl Module {
     pub fn symbol(&mut self, name: &str) -> Symbol {
         self.find_symbol(name).unwrap_or_else(|| {
             let definition = Definition::Missing;
-            let data = SymbolData { name: name.to_owned(), loc: Loc::default(), definition };
+            let data = SymbolData { name: name.to_owned(), definition, ..SymbolData::default() };
             let symbol = self.symbols.push(data);
             self.symbols_by_name.insert(name.to_owned(), symbol);
             symbol

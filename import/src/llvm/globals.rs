@@ -25,6 +25,7 @@ impl<'a> Importer<'a> {
             initialiser,
         };
         self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+        self.module[symbol].source_name = variable_name(self.module[symbol].name());
         Ok(())
     }
 
@@ -77,4 +78,10 @@ pub fn linking(op: &Operation<'_>) -> Result<Linking> {
         comdat: comdat.is_some(),
         section: op.read("section", Attr::string)?.map(Into::into),
     })
+}
+
+/// flang mangles a variable as `_Q`, its scopes, `E` and its name, which is in lower case.
+fn variable_name(mangled: &str) -> Option<String> {
+    let (_, name) = mangled.strip_prefix("_Q")?.rsplit_once('E')?;
+    name.starts_with(char::is_lowercase).then(|| name.to_owned())
 }
