@@ -3,19 +3,17 @@
 //! The size of the array is unknown, so each thread keeps a window on its first elements, and
 //! updates the others as before. It adds its window to the array when it has finished the loop.
 
-use omplower_ir::{
-    Atomic, AtomicKind, BinaryOp, Build, Builder, CastOp, Clause, ClauseKind, Clauses, Def,
-    Directive, Inst, IntPredicate, Module, Op, Operator, Ordering, Region, Type, Value, key,
-};
-use omplower_runtime_abi as abi;
+mod recognise;
+mod window;
+
+use omplower_ir::{BinaryOp, Clauses, Directive, Inst, Module, Op, Operator, Region, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::enclose::Uses;
+use self::recognise::{atomic_update, critical_update, is_blind};
+use self::window::{accumulate, surround};
 use super::{Changed, Obstacle, Remarks, Subject};
-use crate::analysis::{Behaviour, Scope, Touch, construct_of, is_pure};
-use crate::operators::{identity, instruction_of};
-use crate::rewrite::{append_copy, apply_edits};
-use crate::runtime;
+use crate::analysis::{Behaviour, Scope, Touch, construct_of};
+use crate::rewrite::apply_edits;
 
 const WINDOW_BYTES: u64 = 16 * 1024;
 const MOST_WINDOWS: usize = 4;
@@ -198,200 +196,4 @@ fn array_of(scope: &mut Scope, address: Value) -> Option<(Value, Value)> {
         if let Op::Gep { base, .. } = *module.defining_op(it)? { Some(base) } else { None }
     });
     bases.take(8).find_map(|base| Some((scope.invariant(base)?, base)))
-}
-
-/// Whether a thread learns nothing from the access, and orders nothing by it.
-fn is_blind(atomic: &Atomic) -> bool {
-    let is_relaxed =
-        atomic.clauses.get(key::MemoryOrder).is_none_or(|&order| order == Ordering::Relaxed);
-    is_relaxed && matches!(atomic.kind, AtomicKind::Update { capture: None, .. })
-}
-
-fn atomic_update(scope: &Scope, inst: Inst) -> Option<Update> {
-    let module = scope.module;
-    let Op::Atomic(atomic) = &module[inst].op else { return None };
-    let AtomicKind::Update { old, body, .. } = atomic.kind else { return None };
-    let [only, exit] = module.insts(body).take(3).collect::<Vec<_>>()[..] else { return None };
-    let yields_it = module[exit].op == Op::Yield { value: module[only].result };
-    let (op, operator, operand) =
-        commutative(module, &module[only].op, old.0).filter(|_| yields_it && is_blind(atomic))?;
-    let touch = Touch {
-        root: scope.memory.root(module, atomic.address),
-        class: None,
-        writes: true,
-        exact: None,
-    };
-    let kind = Kind { operator, ty: atomic.ty, critical: None };
-    Some(Update { inst, address: atomic.address, operand, op, kind, touch, preamble: Vec::new() })
-}
-
-fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
-    let module = scope.module;
-    let critical = construct_of(module, inst, Directive::Critical)?;
-    let &[block] = &module[critical.body?].blocks[..] else { return None };
-    let [ref before @ .., store, _] = module[block].insts[..] else { return None };
-    let Op::Store { value, address, access } = module[store].op else { return None };
-    let is_plain = |&inst: &Inst| scope.memory.calls.of_op(module, &module[inst].op).is_empty();
-    let reads_it = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { address: from, .. } if from == address);
-    let old = module[*before.iter().find(reads_it)?].result?;
-    let (op, operator, operand) = commutative(module, module.defining_op(value)?, old)?;
-
-    let uses = Uses::new(module, module[block].insts.iter().copied());
-    let preamble: Vec<Inst> = before
-        .iter()
-        .copied()
-        .filter(|&inst| ![Some(old), Some(value)].contains(&module[inst].result))
-        .collect();
-    let only_reads = preamble
-        .iter()
-        .all(|&inst| is_pure(&module[inst].op) || matches!(module[inst].op, Op::Load { .. }));
-    let is_closed = uses.of(old) == 1
-        && uses.of(value) == 1
-        && module.terminator(block) == Some(&Op::Terminator);
-    let touch = Touch {
-        root: scope.memory.root(module, address),
-        class: access.alias,
-        writes: true,
-        exact: None,
-    };
-    let kind = Kind { operator, ty: module.ty(value), critical: Some(critical.clauses.clone()) };
-    let update = Update { inst, address, operand, op, kind, touch, preamble };
-    (only_reads && is_closed && module[block].insts.iter().all(is_plain)).then_some(update)
-}
-
-/// If `op` applies an operand to `old` in a way that commutes: how, how sums combine, and that operand.
-fn commutative(module: &Module, op: &Op, old: Value) -> Option<(BinaryOp, Operator, Value)> {
-    let &Op::Binary { op, lhs, rhs, .. } = op else { return None };
-    let ty = Some(module.ty(old))
-        .filter(|ty| ty.int_bits().is_some_and(|bits| (8..=64).contains(&bits)))?;
-    let combining = if op == BinaryOp::Sub && lhs == old { BinaryOp::Add } else { op };
-    let operator = Operator::ALL
-        .iter()
-        .copied()
-        .find(|&operator| instruction_of(operator, ty) == Some(combining))?;
-    ((lhs == old) != (rhs == old)).then_some((op, operator, if lhs == old { rhs } else { lhs }))
-}
-
-fn accumulate(b: &mut Builder, update: &Update, base: Value, window: &Window) {
-    let privately = |b: &mut Builder| {
-        let mut renamed = FxHashMap::default();
-        update.preamble.iter().for_each(|&inst| append_copy(b, inst, &mut renamed));
-        let [address, operand, base] = [update.address, update.operand, base]
-            .map(|it| renamed.get(&it).copied().unwrap_or(it));
-        let [end, start] =
-            [address, base].map(|pointer| b.cast(CastOp::Ptrtoint, pointer, Type::I64));
-        let (offset, size) = (b.sub(end, start), b.module().layout(window.kind.ty).size);
-        // Any other bit set means outside the window, or between two of its elements.
-        let stray = b.and(offset, !(((window.length - 1) * size) as i64));
-        let is_inside = b.icmp(IntPredicate::Eq, stray, 0);
-        let inside = |b: &mut Builder| {
-            let sum = b.gep(Type::I8, window.sums, offset);
-            apply(b, update.op, sum, operand);
-            let reach = b.add(offset, size as i64);
-            apply(b, BinaryOp::Umax, window.used, reach);
-            b.store(base, window.base);
-        };
-        b.if_else(is_inside, inside, |b| {
-            guarded(b, &window.kind, |b| publish(b, &window.kind, update.op, address, operand))
-        });
-    };
-    match window.kind.critical {
-        None => privately(b),
-        Some(_) => b.if_else(window.is_alone, privately, |b| b.append(update.inst)),
-    }
-}
-
-/// Sets up the windows, runs the loop, and empties them before its barrier.
-fn surround(b: &mut Builder, inst: Inst, windows: &[Window]) {
-    for window in windows {
-        let Kind { operator, ty, .. } = window.kind;
-        let array = b.module_mut().array_type(ty, window.length);
-        for (name, ty) in [(window.sums, array), (window.base, Type::PTR), (window.used, Type::I64)]
-        {
-            let slot = b.alloca(ty);
-            b.module_mut().replace_value(name, slot);
-        }
-        let (nothing, length, zero) = (
-            identity(b.module_mut(), operator, ty),
-            b.int(Type::I64, window.length as i64),
-            b.int(Type::I64, 0),
-        );
-        b.store(zero, window.used);
-        b.for_range(0, length, |b, position| {
-            let sum = b.gep(ty, window.sums, position);
-            b.store(nothing, sum);
-        });
-        if window.kind.critical.is_some() {
-            let level = runtime::call(b, abi::LEVEL, args![]).expect("the entry has a result");
-            let is_alone = b.icmp(IntPredicate::Sle, level, 1);
-            b.module_mut().replace_value(window.is_alone, is_alone);
-        }
-    }
-    let Op::Loop(nest) = &mut b.module_mut()[inst].op else {
-        unreachable!("the edit is for a loop")
-    };
-    let clauses = &mut nest.levels.last_mut().expect("a loop has a level").clauses;
-    let waits = !clauses.take_flag(ClauseKind::Nowait);
-    clauses.push(Clause::Nowait);
-    b.append(inst);
-    windows.iter().for_each(|window| empty(b, window));
-    if waits {
-        b.construct(Directive::Barrier, [], None);
-    }
-}
-
-fn empty(b: &mut Builder, window: &Window) {
-    let Kind { operator, ty, .. } = window.kind;
-    let op = instruction_of(operator, ty).expect("the operator came from an instruction");
-    let (used, nothing) = (b.load(Type::I64, window.used), identity(b.module_mut(), operator, ty));
-    let count = b.udiv(used, b.module().layout(ty).size as i64);
-    let add_all = |b: &mut Builder| {
-        b.for_range(0, count, |b, position| {
-            let sum = b.gep(ty, window.sums, position);
-            let sum = b.load(ty, sum);
-            let matters = b.icmp(IntPredicate::Ne, sum, nothing);
-            b.if_then(matters, |b| {
-                let base = b.load(Type::PTR, window.base);
-                let element = b.gep(ty, base, position);
-                publish(b, &window.kind, op, element, sum);
-            });
-        });
-    };
-    // A thread that has made no update may be inside the critical section already.
-    let has_updated = b.icmp(IntPredicate::Ne, used, 0);
-    b.if_then(has_updated, |b| guarded(b, &window.kind, add_all));
-}
-
-/// Runs `body` in the critical section of `kind`, if it has one.
-fn guarded(b: &mut Builder, kind: &Kind, body: impl FnOnce(&mut Builder)) {
-    let Some(clauses) = kind.critical.clone() else { return body(b) };
-    let body = b.region(Op::Terminator, body);
-    b.construct(Directive::Critical, clauses, Some(body));
-}
-
-/// Updates shared memory, inside [`guarded`].
-fn publish(b: &mut Builder, kind: &Kind, op: BinaryOp, address: Value, operand: Value) {
-    if kind.critical.is_some() {
-        return apply(b, op, address, operand);
-    }
-    let old = b.module_mut().new_param(kind.ty);
-    let body = b.region(Op::Unreachable, |b| {
-        let value = Some(b.binary(op, old, operand));
-        b.emit(Op::Yield { value });
-    });
-    let update = AtomicKind::Update { capture: None, old: Def(old), body };
-    let atomic = Atomic {
-        directive: Directive::Atomic,
-        ty: kind.ty,
-        address,
-        clauses: Clauses::default(),
-        kind: update,
-    };
-    b.emit(Op::Atomic(Box::new(atomic)));
-}
-
-fn apply(b: &mut Builder, op: BinaryOp, address: Value, operand: Value) {
-    let old = b.load(b.ty(operand), address);
-    let new = b.binary(op, old, operand);
-    b.store(new, address);
 }

@@ -5,28 +5,25 @@
 //! The clones watch the queue too: when idle threads have emptied it, the next call becomes an
 //! undeferred task that runs the original again. So a skewed tree is split wherever its work is.
 
+mod conditions;
+mod queue;
+
 use omplower_ir::{
-    Access, Binding, Build, Builder, Clause, ClauseKind, Construct, Def, Definition, Directive,
-    Function, Global, Inst, IntPredicate, Linkage, Loc, Module, Op, Ordering, Recipe, Region,
-    RmwOp, Storage, Symbol, Type, Value, Variable, Walk, key,
+    Access, Build, Builder, Clause, Construct, Definition, Directive, Function, Inst, IntPredicate,
+    Linkage, Loc, Module, Op, Ordering, Region, Symbol, Type, Value, Walk, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::conditions::check;
+use self::queue::Queue;
+use super::Remarks;
 use super::dynamic::team_size;
-use super::{Obstacle, Remarks};
-use crate::analysis::{Behaviour, Calls, construct_of, on_cycles};
-use crate::rewrite::{apply_edits, constructs, holder, prepend};
+use crate::analysis::{Calls, callee, construct_of, on_cycles};
+use crate::rewrite::{apply_edits, constructs, holder};
 
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
 /// this power, and a thief needs only the oldest.
 const QUEUED_TASKS: i64 = 3;
-/// A task that runs in place has its copies on the stack, at every level of the recursion.
-const MOST_COPY_BYTES: u64 = 16 * 1024;
-/// The clauses that a task can do without, or that only make copies.
-const PLAIN_CLAUSES: &[ClauseKind] = {
-    use ClauseKind::*;
-    &[If, Priority, Untied, Mergeable, Affinity, Private, Firstprivate]
-};
 
 pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
     let mut queue = None;
@@ -72,80 +69,6 @@ fn recurses(module: &Module, inst: Inst, members: &FxHashSet<Symbol>) -> bool {
     })
 }
 
-fn callee(module: &Module, inst: Inst) -> Option<Symbol> {
-    let Op::Call(call) = &module[inst].op else { return None };
-    module.as_symbol(call.callee)
-}
-
-/// A task may always run at once. It can also lose its identity, unless something could tell.
-fn check(
-    module: &Module,
-    calls: &Calls,
-    bodies: &[Region],
-    members: &FxHashSet<Symbol>,
-) -> Result<(), Obstacle> {
-    if bodies.len() < members.len() {
-        return Err("the recursion passes through the copying of a variable");
-    }
-    let mut waits = false;
-    let inner = bodies.iter().flat_map(|&body| constructs(module, body));
-    let regions = inner.flat_map(|(_, inst)| module[inst].op.regions());
-    for &block in regions.chain(bodies.iter().copied()).flat_map(|region| &module[region].blocks) {
-        let insts = &module[block].insts;
-        // What runs just before the program stops cannot tell.
-        let stops = module.terminator(block) == Some(&Op::Unreachable);
-        if stops && insts.iter().all(|&inst| !module[inst].op.is_construct()) {
-            continue;
-        }
-        for &inst in insts {
-            if callee(module, inst).is_none_or(|callee| !members.contains(&callee)) {
-                check_op(module, calls, &module[inst].op)?;
-            }
-            let is = |directive| construct_of(module, inst, directive).is_some();
-            waits |= is(Directive::Taskwait) || is(Directive::Taskgroup);
-        }
-    }
-    waits
-        .then_some(())
-        .ok_or("nothing waits for the tasks, so running them in place could overflow the stack")
-}
-
-fn check_op(module: &Module, calls: &Calls, op: &Op) -> Result<(), Obstacle> {
-    use Directive::{Critical, Task, Taskgroup, Taskwait};
-    let telling = Behaviour::TEAM | Behaviour::TASKS | Behaviour::FORKS | Behaviour::OPAQUE;
-    let behaviour = calls.of_op(module, op);
-    let holds_task = |body| {
-        constructs(module, body).iter().any(|&(_, inst)| construct_of(module, inst, Task).is_some())
-    };
-    let is_large = |clause: &Clause| {
-        let on_stack = clause.binding().filter(|copy| copy.allocate.is_none());
-        let ty = on_stack.and_then(|copy| module.storage_type(copy.original.storage));
-        ty.is_some_and(|ty| module.layout(ty).size > MOST_COPY_BYTES)
-    };
-    match op {
-        Op::Construct(it) if it.directive == Task && it.body.is_some_and(holds_task) => {
-            Err("a task stands inside another")
-        }
-        Op::Construct(it) if it.directive == Critical && it.body.is_some_and(holds_task) => {
-            Err("a task stands inside a critical section")
-        }
-        Op::Construct(it) if matches!(it.directive, Task | Taskwait | Taskgroup) => {
-            if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
-                Err("a task has a dependence, an event, a reduction or `final`")
-            } else if it.clauses.iter().any(is_large) {
-                Err("a task's copy of a variable is too large for the stack")
-            } else if behaviour.contains(Behaviour::OPAQUE) {
-                Err("copying a variable calls a function that could tell one task from another")
-            } else {
-                Ok(())
-            }
-        }
-        _ if !behaviour.intersects(telling) => Ok(()),
-        Op::Call(_) => Err("a call could tell one task from another"),
-        _ => Err("the function holds other parallel constructs"),
-    }
-}
-
 fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
     let original = module.function(symbol).expect("the group holds functions").clone();
     let body = original.body.map(|body| module.clone_region(body, &mut FxHashMap::default()));
@@ -156,71 +79,6 @@ fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
         Definition::Function(Function { linking: Linkage::Internal.into(), body, ..original }),
     );
     clone
-}
-
-/// Each thread's count of the tasks that it has queued and nobody has started.
-#[derive(Clone, Copy)]
-struct Queue {
-    /// A thread-local pair of `i64`s: the count, and the count below which tasks are wanted.
-    state: Symbol,
-    /// Its copy in a task points to the count until the task starts or is cancelled.
-    ticket: Symbol,
-}
-
-impl Queue {
-    fn define(module: &mut Module, loc: Loc) -> Self {
-        let (state, ticket) =
-            (module.fresh_symbol("omp.queue"), module.fresh_symbol("omp.queue_ticket"));
-        let ty = module.array_type(Type::I64, 2);
-        let (linking, initialiser) = (Linkage::Internal.into(), Some(module.zero(ty)));
-        module.define(
-            state,
-            loc,
-            Definition::Global(Global {
-                linking,
-                thread_local: true,
-                initialiser,
-                ..Global::new(ty)
-            }),
-        );
-
-        let mut step = |arity, fill: fn(&mut Builder, &[Value])| {
-            let region = module.new_region(&vec![Type::PTR; arity]);
-            let params = module.params(region).to_vec();
-            let b = &mut Builder::new(module, region, loc);
-            fill(b, &params);
-            b.emit(Op::Yield { value: None });
-            Some(region)
-        };
-        let copy = step(2, |b, params| {
-            let count = b.load(Type::PTR, params[1]);
-            b.store(count, params[0]);
-            add_to(b, count, 1);
-        });
-        let destroy = step(1, |b, params| {
-            let count = b.load(Type::PTR, params[0]);
-            let nothing = b.module_mut().zero(Type::PTR);
-            let was_cancelled = b.icmp(IntPredicate::Ne, count, nothing);
-            b.if_then(was_cancelled, |b| add_to(b, count, -1));
-        });
-        module.define(
-            ticket,
-            loc,
-            Definition::Recipe(Recipe {
-                storage: Type::PTR,
-                init: None,
-                copy,
-                combine: None,
-                destroy,
-            }),
-        );
-        Self { state, ticket }
-    }
-}
-
-fn add_to(b: &mut Builder, address: Value, number: i64) {
-    let value = b.int(Type::I64, number);
-    b.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering: Ordering::Relaxed });
 }
 
 struct Cutter {
@@ -257,7 +115,7 @@ impl Cutter {
                 let others = b.sub(threads, 1);
                 limit = b.add(limit, others);
             }
-            self.either(b, inst, state, limit, |b, task| self.take_ticket(b, task, state));
+            self.either(b, inst, state, limit, |b, task| self.queue.take_ticket(b, task, state));
         });
     }
 
@@ -310,23 +168,6 @@ impl Cutter {
             b.emit(Op::Construct(task));
         };
         b.if_else(is_wanted, real, |b| self.in_place(b, twin));
-    }
-
-    fn take_ticket(&self, b: &mut Builder, task: &mut Construct, state: Value) {
-        let (address, ticket) = (b.alloca(Type::PTR), b.module_mut().new_param(Type::PTR));
-        b.store(state, address);
-        let original =
-            Variable { storage: Storage::Recipe(self.queue.ticket), count: None, address };
-        task.clauses.push(Clause::Firstprivate(Binding {
-            original,
-            copy: Def(ticket),
-            allocate: None,
-        }));
-        prepend(b, task.body.expect("a task has a body"), |b| {
-            let (count, nothing) = (b.load(Type::PTR, ticket), b.module_mut().zero(Type::PTR));
-            add_to(b, count, -1);
-            b.store(nothing, ticket);
-        });
     }
 
     fn in_place(&self, b: &mut Builder, task: Inst) {

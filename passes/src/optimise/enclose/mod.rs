@@ -4,17 +4,18 @@
 //! only computes, so all follow the same path. Thread 0 alone runs the rest, and hands the
 //! results to the others through memory.
 
+mod apply;
+
 use omplower_ir::{
-    Block, Build, Builder, Case, Cfg, Clause, ClauseKind, Construct, Directive, Edge, Inst, Loc,
-    Module, Op, Region, Type, Value, Walk, key,
+    Block, Cfg, Clause, ClauseKind, Directive, Edge, Inst, Module, Op, Region, Value, Walk, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Changed, Obstacle};
+use super::Obstacle;
 use crate::analysis::{
     Behaviour, Footprint, Memory, Touch, construct_of, is_pure, is_thread_local,
 };
-use crate::rewrite::{append_copy, constructs, holder};
+use crate::rewrite::constructs;
 
 /// The clauses that shape a team, on which the regions must agree.
 const TEAM_CLAUSES: &[ClauseKind] = &[ClauseKind::If, ClauseKind::NumThreads, ClauseKind::ProcBind];
@@ -230,71 +231,6 @@ impl Plan {
         let bodies = self.regions.iter().flat_map(|&inst| module[inst].op.regions());
         bodies.flat_map(|body| constructs(module, body)).map(|(region, _)| region).collect()
     }
-
-    /// Carries out plans that were all made for the function as it is.
-    pub fn apply_all(module: &mut Module, plans: Vec<(Region, Self)>) -> Changed {
-        let mut regions: Vec<Region> = plans.iter().map(|&(region, _)| region).collect();
-        regions.dedup();
-        for (region, plan) in plans {
-            plan.apply(module, region);
-        }
-        for &region in &regions {
-            module[region].blocks = module.reverse_postorder(region);
-        }
-        Changed::from(!regions.is_empty())
-    }
-
-    /// Replaces the blocks. All but the first are left unreachable.
-    fn apply(self, module: &mut Module, region: Region) {
-        let (entry, loc) = (self.blocks[0].0, module[self.regions[0]].loc);
-        let mut encloser = Encloser {
-            plan: &self,
-            renamed: FxHashMap::default(),
-            cells: FxHashMap::default(),
-            loc,
-        };
-        let new_blocks: FxHashMap<Block, Block> =
-            self.blocks.iter().map(|&(old, _)| (old, encloser.twin(module, old))).collect();
-        let args: Vec<Value> = module[entry]
-            .params
-            .clone()
-            .into_iter()
-            .map(|it| module.new_param(module.ty(it)))
-            .collect();
-        (module[entry].params, module[entry].insts) = (args.clone(), self.slots.clone());
-
-        let b = &mut Builder::new(module, region, loc);
-        b.switch_to(entry);
-        let shared = self.blocks.iter().flat_map(|(_, runs)| runs).flat_map(|run| &run.shared);
-        for &value in shared.chain(&self.results) {
-            let ty = b.ty(value);
-            encloser.cells.entry(value).or_insert_with(|| b.alloca(ty));
-        }
-        let taken_exit = b.alloca(Type::I32);
-        let body = b.region(Op::Terminator, |b| {
-            b.jump(new_blocks[&entry], &args);
-            encloser.blocks(b, &new_blocks, taken_exit);
-        });
-        b.construct(Directive::Parallel, self.team.iter().cloned(), Some(body));
-
-        for &result in &self.results {
-            let value = b.load(b.ty(result), encloser.cells[&result]);
-            b.module_mut().replace_value(result, value);
-        }
-        let case = |(number, (to, _)): (usize, &(Edge, _))| Case {
-            constant: b.int(Type::I32, number as i64),
-            to: to.clone(),
-        };
-        let mut cases: Vec<Case> = self.exits.iter().enumerate().map(case).collect();
-        let end = match cases.pop() {
-            None => Op::Unreachable,
-            Some(only) if cases.is_empty() => Op::Jump { to: only.to, hints: None },
-            Some(last) => {
-                Op::Switch { value: b.load(Type::I32, taken_exit), default: last.to, cases }
-            }
-        };
-        b.emit(end);
-    }
 }
 
 fn split_into_runs(
@@ -337,121 +273,4 @@ fn split_into_runs(
         Run { by_all, by_first, shared, end }
     };
     module[block].insts.split_inclusive(ends_run).map(run).collect()
-}
-
-/// Writes the body of the new region.
-struct Encloser<'p> {
-    plan: &'p Plan,
-    renamed: FxHashMap<Value, Value>,
-    /// The shared slot through which a value passes to other threads, or out of the region.
-    cells: FxHashMap<Value, Value>,
-    loc: Loc,
-}
-
-impl Encloser<'_> {
-    fn twin(&mut self, module: &mut Module, old: Block) -> Block {
-        let params = module[old].params.clone();
-        let new =
-            module.new_block(&params.iter().map(|&param| module.ty(param)).collect::<Vec<_>>());
-        module[new].name = module[old].name.clone();
-        self.renamed.extend(params.into_iter().zip(module[new].params.iter().copied()));
-        new
-    }
-
-    fn blocks(&mut self, b: &mut Builder, new_blocks: &FxHashMap<Block, Block>, taken_exit: Value) {
-        let mut exits = self.plan.exits.iter().enumerate();
-        for (old, runs) in &self.plan.blocks {
-            b.switch_to(new_blocks[old]);
-            for run in runs {
-                self.serial_code(b, run);
-                let mut end = b.module()[run.end].op.clone();
-                end.map_uses(|value| self.now(value));
-                b.cursor().loc = b.module()[run.end].loc;
-                if let Op::Construct(construct) = end {
-                    self.inner_region(b, *construct);
-                    continue;
-                }
-                let here = b.cursor().block;
-                for edge in end.edges_mut() {
-                    match new_blocks.get(&edge.block) {
-                        Some(&new) => edge.block = new,
-                        None => {
-                            *edge = self
-                                .exit(b, exits.next().expect("the plan has every exit"), taken_exit)
-                                .into()
-                        }
-                    }
-                }
-                b.switch_to(here);
-                b.emit(end);
-            }
-        }
-    }
-
-    fn serial_code(&mut self, b: &mut Builder, run: &Run) {
-        run.by_all.iter().for_each(|&inst| append_copy(b, inst, &mut self.renamed));
-        if run.by_first.is_empty() {
-            return;
-        }
-        let results = run.by_first.iter().filter_map(|&inst| b.module()[inst].result);
-        let published: Vec<Value> =
-            results.filter(|result| self.cells.contains_key(result)).collect();
-        let body = b.region(Op::Terminator, |b| {
-            run.by_first.iter().for_each(|&inst| append_copy(b, inst, &mut self.renamed));
-            self.publish(b, &published);
-        });
-        b.construct(Directive::Masked, [], Some(body));
-        if !run.shared.is_empty() {
-            self.barrier(b);
-        }
-        for &value in &run.shared {
-            self.renamed.insert(value, b.load(b.ty(value), self.cells[&value]));
-        }
-    }
-
-    fn inner_region(&mut self, b: &mut Builder, mut construct: Construct) {
-        let body = construct.body.expect("a region has a body");
-        for inst in b.module().nested_insts(body) {
-            b.module_mut()[inst].op.map_uses(|value| self.now(value));
-        }
-        construct.clauses.retain(|clause| clause.binding().is_some());
-        self.loc = b.cursor().loc;
-        self.barrier(b);
-        holder(b, Directive::Parallel, construct.clauses, body);
-        self.barrier(b);
-    }
-
-    fn exit(
-        &mut self,
-        b: &mut Builder,
-        (number, (_, known)): (usize, &(Edge, Vec<Value>)),
-        taken_exit: Value,
-    ) -> Block {
-        let exit = b.block("leave", &[]);
-        b.switch_to(exit);
-        if !known.is_empty() || self.plan.exits.len() > 1 {
-            let body = b.region(Op::Terminator, |b| {
-                let number = b.int(Type::I32, number as i64);
-                b.store(number, taken_exit);
-                self.publish(b, known);
-            });
-            b.construct(Directive::Masked, [], Some(body));
-        }
-        b.emit(Op::Terminator);
-        exit
-    }
-
-    fn publish(&self, b: &mut Builder, values: &[Value]) {
-        values.iter().for_each(|value| b.store(self.now(*value), self.cells[value]));
-    }
-
-    /// These are placed freely, and a later pass removes those that order nothing.
-    fn barrier(&self, b: &mut Builder) {
-        b.cursor().loc = self.loc;
-        b.construct(Directive::Barrier, [], None);
-    }
-
-    fn now(&self, value: Value) -> Value {
-        self.renamed.get(&value).copied().unwrap_or(value)
-    }
 }

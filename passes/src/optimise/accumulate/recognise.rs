@@ -1,0 +1,81 @@
+//! Recognises the atomics and critical sections that only make a commutative update.
+
+use super::{Kind, Update};
+use crate::analysis::{Scope, Touch, construct_of, is_pure};
+use crate::operators::instruction_of;
+use crate::optimise::enclose::Uses;
+use omplower_ir::{
+    Atomic, AtomicKind, BinaryOp, Directive, Inst, Module, Op, Operator, Ordering, Value, key,
+};
+
+/// Whether a thread learns nothing from the access, and orders nothing by it.
+pub(super) fn is_blind(atomic: &Atomic) -> bool {
+    let is_relaxed =
+        atomic.clauses.get(key::MemoryOrder).is_none_or(|&order| order == Ordering::Relaxed);
+    is_relaxed && matches!(atomic.kind, AtomicKind::Update { capture: None, .. })
+}
+
+pub(super) fn atomic_update(scope: &Scope, inst: Inst) -> Option<Update> {
+    let module = scope.module;
+    let Op::Atomic(atomic) = &module[inst].op else { return None };
+    let AtomicKind::Update { old, body, .. } = atomic.kind else { return None };
+    let [only, exit] = module.insts(body).take(3).collect::<Vec<_>>()[..] else { return None };
+    let yields_it = module[exit].op == Op::Yield { value: module[only].result };
+    let (op, operator, operand) =
+        commutative(module, &module[only].op, old.0).filter(|_| yields_it && is_blind(atomic))?;
+    let touch = Touch {
+        root: scope.memory.root(module, atomic.address),
+        class: None,
+        writes: true,
+        exact: None,
+    };
+    let kind = Kind { operator, ty: atomic.ty, critical: None };
+    Some(Update { inst, address: atomic.address, operand, op, kind, touch, preamble: Vec::new() })
+}
+
+pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
+    let module = scope.module;
+    let critical = construct_of(module, inst, Directive::Critical)?;
+    let &[block] = &module[critical.body?].blocks[..] else { return None };
+    let [ref before @ .., store, _] = module[block].insts[..] else { return None };
+    let Op::Store { value, address, access } = module[store].op else { return None };
+    let is_plain = |&inst: &Inst| scope.memory.calls.of_op(module, &module[inst].op).is_empty();
+    let reads_it = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { address: from, .. } if from == address);
+    let old = module[*before.iter().find(reads_it)?].result?;
+    let (op, operator, operand) = commutative(module, module.defining_op(value)?, old)?;
+
+    let uses = Uses::new(module, module[block].insts.iter().copied());
+    let preamble: Vec<Inst> = before
+        .iter()
+        .copied()
+        .filter(|&inst| ![Some(old), Some(value)].contains(&module[inst].result))
+        .collect();
+    let only_reads = preamble
+        .iter()
+        .all(|&inst| is_pure(&module[inst].op) || matches!(module[inst].op, Op::Load { .. }));
+    let is_closed = uses.of(old) == 1
+        && uses.of(value) == 1
+        && module.terminator(block) == Some(&Op::Terminator);
+    let touch = Touch {
+        root: scope.memory.root(module, address),
+        class: access.alias,
+        writes: true,
+        exact: None,
+    };
+    let kind = Kind { operator, ty: module.ty(value), critical: Some(critical.clauses.clone()) };
+    let update = Update { inst, address, operand, op, kind, touch, preamble };
+    (only_reads && is_closed && module[block].insts.iter().all(is_plain)).then_some(update)
+}
+
+/// If `op` applies an operand to `old` in a way that commutes: how, how sums combine, and that operand.
+fn commutative(module: &Module, op: &Op, old: Value) -> Option<(BinaryOp, Operator, Value)> {
+    let &Op::Binary { op, lhs, rhs, .. } = op else { return None };
+    let ty = Some(module.ty(old))
+        .filter(|ty| ty.int_bits().is_some_and(|bits| (8..=64).contains(&bits)))?;
+    let combining = if op == BinaryOp::Sub && lhs == old { BinaryOp::Add } else { op };
+    let operator = Operator::ALL
+        .iter()
+        .copied()
+        .find(|&operator| instruction_of(operator, ty) == Some(combining))?;
+    ((lhs == old) != (rhs == old)).then_some((op, operator, if lhs == old { rhs } else { lhs }))
+}
