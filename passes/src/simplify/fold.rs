@@ -8,6 +8,7 @@ use omplower_ir::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::forward::Copies;
 use crate::analysis::{
     Calls, Footprint, Memory, Root, Touch, Visit, dominator_walk, is_deferred, is_pure,
     is_thread_local,
@@ -68,16 +69,25 @@ impl Folder<'_> {
 
     fn block(&mut self, module: &mut Module, block: Block) {
         self.epoch += 1;
-        let mut insts = std::mem::take(&mut module[block].insts);
-        insts.retain(|&inst| {
+        let (insts, mut copies) = (std::mem::take(&mut module[block].insts), Copies::default());
+        let mut kept = Vec::with_capacity(insts.len());
+        for inst in insts {
             module.settle_inst(inst);
-            let replacement = identity(module, inst).or_else(|| self.share(module, inst));
-            if let Some((old, new)) = module[inst].result.zip(replacement) {
-                module.replace_value(old, new);
+            if let Some(address) = copies.pass(module, &self.memory, inst) {
+                kept.extend(self.keep(module, address));
+                module.settle_inst(inst);
             }
-            replacement.is_none()
-        });
-        module[block].insts = insts;
+            kept.extend(self.keep(module, inst));
+        }
+        module[block].insts = kept;
+    }
+
+    /// Gives `inst` back, unless another value can stand for its result.
+    fn keep(&mut self, module: &mut Module, inst: Inst) -> Option<Inst> {
+        let replacement = identity(module, inst).or_else(|| self.share(module, inst));
+        let Some((old, new)) = module[inst].result.zip(replacement) else { return Some(inst) };
+        module.replace_value(old, new);
+        None
     }
 
     /// An earlier value that is the result of `inst`.

@@ -1,6 +1,7 @@
 //! Turns what front ends keep in memory into values, so that the analyses can follow them.
 
 mod fold;
+mod forward;
 mod promote;
 
 use omplower_ir::{Module, Region, Symbol, Walk};
