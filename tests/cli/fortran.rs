@@ -69,6 +69,7 @@ pub fn trials() -> Vec<Trial> {
         front_end_errors_fail,
         only_the_front_ends_messages_show,
         our_warnings_quote_fortran,
+        races_on_allocatable_module_arrays_are_found,
         build_links_mlir_with_flangs_runtime,
     ]);
     all.extend(trials![[FORTRAN, &[Tool::Program("make")]].concat(); a_makefile_builds]);
@@ -202,6 +203,27 @@ fn our_warnings_quote_fortran(folder: &Folder) -> Outcome {
     let ran = folder.run("fc -fopenmp --message-format json -c racy.f90")?.exits(0)?;
     let warning: serde_json::Value = serde_json::from_str(&ran.stderr)?;
     assert_eq!((&warning["level"], &warning["location"]["line"]), (&"warning".into(), &6.into()));
+    Ok(())
+}
+
+fn races_on_allocatable_module_arrays_are_found(folder: &Folder) -> Outcome {
+    let source = "module field
+      real, allocatable :: grid(:, :)
+    contains
+      subroutine sweep(n)
+        !$omp parallel do
+        do j = 2, n
+          do i = 1, size(grid, 1)
+            grid(i, j) = grid(i, j - 1)
+          end do
+        end do
+      end
+    end";
+    folder.write("field.f90", source)?;
+    for level in ["-O0", "-O2"] {
+        let ran = folder.run(&format!("fc -fopenmp -c field.f90 {level}"))?.exits(0)?;
+        ran.says("an element of `grid` that the iteration 1 later reads")?;
+    }
     Ok(())
 }
 

@@ -1,14 +1,10 @@
 //! Whether different iterations of a loop can touch the same bytes.
 
-use std::rc::Rc;
-
-use omplower_ir::{
-    BinaryOp, Bound, Cfg, Dimension, Edge, Flags, Inst, IntPredicate, Module, Op, Region, Symbol,
-    Value, Walk,
-};
+use omplower_ir::{BinaryOp, Bound, Cfg, Dimension, Inst, Module, Op, Region, Symbol, Value, Walk};
 use rustc_hash::FxHashSet;
 
-use super::{Behaviour, Calls, Memory, Polynomial, Scope, Touch};
+use super::counters::End;
+use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Scope, Touch};
 
 /// A loop with more accesses to shared memory than this is not examined pair by pair.
 const MOST_REFERENCES: usize = 256;
@@ -24,41 +20,6 @@ impl Reference {
     /// An access that is in no counted loop.
     pub fn plain(touch: Touch) -> Self {
         Self { touch, counters: Counters::default() }
-    }
-}
-
-/// Counters, innermost first.
-#[derive(Clone, Default)]
-struct Counters(Option<Rc<(Counter, Counters)>>);
-
-/// The index of a loop that is running: `start + step * n`, for an `n` in `0..trips`.
-#[derive(Clone, Copy)]
-struct Counter {
-    index: Value,
-    start: Value,
-    step: i64,
-    end: End,
-}
-
-#[derive(Clone, Copy)]
-enum End {
-    At(Bound, Value),
-    After { trips: Value },
-}
-
-impl Counters {
-    fn with(&self, counter: Option<Counter>) -> Self {
-        counter.map_or_else(|| self.clone(), |counter| Self(Some(Rc::new((counter, self.clone())))))
-    }
-
-    fn iter(&self) -> impl Iterator<Item = Counter> {
-        std::iter::successors(self.0.as_deref(), |(_, outer)| outer.0.as_deref())
-            .map(|&(counter, _)| counter)
-    }
-
-    /// Deeper nests add nothing that could be proved, only time.
-    fn is_full(&self) -> bool {
-        self.iter().nth(7).is_some()
     }
 }
 
@@ -181,13 +142,7 @@ impl Scope<'_> {
 
     fn collect(&self, region: Region, outer: &Counters, found: &mut Vec<Reference>) -> Option<()> {
         let (module, cfg) = (self.module, Cfg::new(self.module, region));
-        let mut running: Vec<Counters> = Vec::new();
-        for (number, &block) in cfg.blocks().iter().enumerate() {
-            let mut counters =
-                running.get(cfg.immediate_dominator(number)).unwrap_or(outer).clone();
-            if !counters.is_full() {
-                counters = counters.with(counter_entering(module, &cfg, number));
-            }
+        for (&block, counters) in cfg.blocks().iter().zip(outer.by_block(module, &cfg)) {
             for &inst in &module[block].insts {
                 self.memory.touches(module, inst, |touch| {
                     if !self.owns(touch.root) || self.memory.escapes(touch.root) {
@@ -198,7 +153,6 @@ impl Scope<'_> {
                 let dimensions = if let Op::Loop(nest) = op { &nest.dimensions[..] } else { &[] };
                 let inner = dimensions
                     .iter()
-                    .take(8)
                     .fold(counters.clone(), |all, &it| all.with(self.counter_of(it)));
                 for region in if op.is_construct() { op.regions() } else { Vec::new() } {
                     self.collect(region, &inner, found)?;
@@ -207,7 +161,6 @@ impl Scope<'_> {
                     return None;
                 }
             }
-            running.push(counters);
         }
         Some(())
     }
@@ -272,52 +225,6 @@ impl Slab {
         let backwards = || Polynomial::default().minus(&self.pitch);
         self.pitch == other.pitch
             && (fit(&self.pitch) || backwards().is_some_and(|width| fit(&width)))
-    }
-}
-
-/// The counter of the loop whose test leads to block `body`, and nothing else does.
-///
-/// Front ends count in two ways: `index < end`, or with the trips left in a counter of their own.
-fn counter_entering(module: &Module, cfg: &Cfg, body: usize) -> Option<Counter> {
-    let &[header] = cfg.predecessors(body) else { return None };
-    let &[entry, latch] = cfg.predecessors(header) else { return None };
-    let block = cfg.blocks()[header];
-    let Op::Branch { condition, then, .. } = module.terminator(block)? else { return None };
-    let &Op::Icmp { predicate, lhs, rhs } = module.defining_op(*condition)? else { return None };
-    if then.block != cfg.blocks()[body] || !cfg.dominates(body, latch) {
-        return None;
-    }
-    let edge_from = |from: usize| {
-        module.terminator(cfg.blocks()[from])?.edges().find(|edge| edge.block == block)
-    };
-    let (Edge { args: starts, .. }, Edge { args: nexts, .. }) =
-        (edge_from(entry)?, edge_from(latch)?);
-    let stepping = |position: usize| {
-        let index = module[block].params[position];
-        let &Op::Binary { op, flags, lhs, rhs } = module.defining_op(nexts[position])? else {
-            return None;
-        };
-        let by = i64::try_from(module.as_int(rhs)?).ok().filter(|_| lhs == index)?;
-        let step = match op {
-            BinaryOp::Add => by,
-            BinaryOp::Sub => by.checked_neg()?,
-            _ => return None,
-        };
-        Some((index, starts[position], step, flags.contains(Flags::NSW)))
-    };
-    let mut counters = (0..starts.len().min(8)).filter_map(stepping);
-    let (tested, start, step, _) = counters.clone().find(|counter| counter.0 == lhs)?;
-    match (predicate, step) {
-        (IntPredicate::Slt, 1) => {
-            Some(Counter { index: tested, start, step, end: End::At(Bound::Exclusive, rhs) })
-        }
-        (IntPredicate::Sgt, -1) if module.as_int(rhs) == Some(0) => {
-            let trips = start;
-            let (index, start, step, _) =
-                counters.find(|&(index, _, _, is_exact)| index != tested && is_exact)?;
-            Some(Counter { index, start, step, end: End::After { trips } })
-        }
-        _ => None,
     }
 }
 

@@ -30,7 +30,6 @@ pub(crate) fn dominator_walk(cfg: &Cfg) -> Vec<Visit> {
 /// A loop that is entered only through its header. All are block numbers.
 pub(crate) struct NaturalLoop {
     pub header: usize,
-    pub latches: Vec<usize>,
     /// In rising order, so the header is first.
     pub blocks: Vec<usize>,
 }
@@ -50,11 +49,8 @@ pub(crate) fn natural_loops(cfg: &Cfg, most: usize) -> Vec<NaturalLoop> {
         let mut blocks: Vec<usize> = members.into_iter().collect();
         blocks.sort_unstable();
         let is_whole = blocks.iter().all(|&block| cfg.predecessors(block).len() <= 2 * most);
-        (!latches.is_empty() && blocks.len() <= most && is_whole).then_some(NaturalLoop {
-            header,
-            latches,
-            blocks,
-        })
+        (!latches.is_empty() && blocks.len() <= most && is_whole)
+            .then_some(NaturalLoop { header, blocks })
     };
     (0..cfg.blocks().len()).filter_map(of_header).collect()
 }

@@ -312,6 +312,13 @@ impl Footprint {
         }
     }
 
+    /// Forgets all but the writes to known objects, and takes it that nothing else overlaps those.
+    pub fn keep_visible_writes(&mut self) {
+        let roots = self.escaped.drain(..).map(|written| written.root);
+        self.private.extend(roots.filter(|&root| root != Root::Unknown));
+        self.behaviour = Behaviour::empty();
+    }
+
     /// Whether what `touch` reads is the same whenever the instructions read it.
     ///
     /// Other threads may write it too, but without a race only if the instructions synchronise.

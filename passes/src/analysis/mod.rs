@@ -3,6 +3,7 @@
 //! Everything here errs towards "may", and gives up on a fixed budget, so that time stays linear.
 
 mod calls;
+mod counters;
 mod dependence;
 mod flow;
 mod memory;
@@ -10,6 +11,7 @@ mod polynomial;
 mod scope;
 
 pub(crate) use calls::{Behaviour, Calls};
+pub(crate) use counters::{Counter, Counters};
 pub(crate) use dependence::{Reference, Slab, independent_loops};
 pub(crate) use flow::{NaturalLoop, Visit, dominator_walk, natural_loops, on_cycles};
 pub(crate) use memory::{Footprint, Memory, Root, Touch, clause_lists};
@@ -28,6 +30,12 @@ pub(crate) fn construct_of(
         Op::Construct(construct) if construct.directive == directive => Some(construct),
         _ => None,
     }
+}
+
+/// The function that `inst` calls, if it is a direct call.
+pub(crate) fn callee(module: &Module, inst: Inst) -> Option<Symbol> {
+    let Op::Call(call) = &module[inst].op else { return None };
+    module.as_symbol(call.callee)
 }
 
 /// Whether `op` only computes its result from its operands.

@@ -1,11 +1,11 @@
-//! Finds barriers and worksharing behind a branch on the thread's number.
+//! Finds barriers and worksharing that only some threads of a team reach.
 
 use omplower_ir::{
-    BinaryOp, Block, CastOp, Cfg, ClauseKind, Code, Directive, Inst, IntPredicate, Module, Op,
-    Region, Type, Value, key,
+    BinaryOp, Block, CastOp, Cfg, Code, Directive, Inst, IntPredicate, Module, Op, Region, Type,
+    Value, Walk, key,
 };
 
-use super::Checker;
+use super::{Checker, is_thread_number};
 use crate::analysis::construct_of;
 
 /// How many instructions deep a condition is evaluated.
@@ -43,36 +43,49 @@ impl Checker<'_> {
             });
             guards.push(guard);
             for &inst in &module[block].insts {
-                if let Some((guard, what)) = guard.zip(collective(&module[inst].op)) {
-                    let warning = self.warning(
-                        Code::Divergence,
-                        inst,
-                        format!("only some threads of the team reach this {what}"),
-                    );
-                    let warning = warning
-                        .note(self.location(guard), "this branch depends on the thread's number");
-                    self.found.push(warning.hint(
-                        "every thread of a team must meet it, or none; move it out of the branch",
-                    ));
+                if let Some(guard) = guard {
+                    self.check_reached(inst, guard, "this branch depends on the thread's number");
                 }
             }
         }
     }
-}
 
-/// What to call `op`, if all threads of a team must meet it.
-fn collective(op: &Op) -> Option<&'static str> {
-    match op {
-        Op::Loop(nest) => nest.level(Directive::For).map(|_| "worksharing construct"),
-        Op::Construct(construct) => match construct.directive {
-            Directive::Barrier => Some("barrier"),
-            Directive::Single => Some("worksharing construct"),
-            Directive::Scope if !construct.clauses.has(ClauseKind::Origin) => {
-                Some("worksharing construct")
+    /// Checks the calls under `region` that `part` keeps from some of the team.
+    ///
+    /// The verifier has dealt with the constructs that stand there themselves.
+    pub(super) fn calls_by_some(&mut self, region: Region, part: Option<Inst>) {
+        use Directive::*;
+        let module = self.module;
+        for inst in module.insts(region) {
+            let op = &module[inst].op;
+            let divides = match op {
+                Op::Construct(it) if matches!(it.directive, Parallel | Teams) => continue,
+                Op::Construct(it) => matches!(it.directive, Single | Masked | Critical | Task),
+                Op::Loop(nest) => nest.level(For).or(nest.level(Taskloop)).is_some(),
+                _ => {
+                    let why = "this does not run on all threads at once";
+                    part.into_iter().for_each(|part| self.check_reached(inst, part, why));
+                    continue;
+                }
+            };
+            for inner in op.regions() {
+                self.calls_by_some(inner, divides.then_some(inst).or(part));
             }
-            _ => None,
-        },
-        _ => None,
+        }
+    }
+
+    /// Warns if the whole team must meet `inst`, since `cause` lets only some through.
+    fn check_reached(&mut self, inst: Inst, cause: Inst, why: &str) {
+        let Some((construct, what)) = self.collectives.behind(self.module, inst) else { return };
+        let is_call = construct != inst;
+        let way = if is_call { "call, which leads to a " } else { "" };
+        let message = format!("only some threads of the team reach this {way}{what}");
+        let mut warning =
+            self.warning(Code::Divergence, inst, message).note(self.location(cause), why);
+        if is_call {
+            warning = warning.note(self.location(construct), format!("the {what} is here"));
+        }
+        self.found.push(warning.hint("every thread of a team must meet it, or none; move it out"));
     }
 }
 
@@ -111,11 +124,7 @@ fn evaluate(module: &Module, value: Value, thread: i128, depth: u32) -> Option<i
     }
     let operand = |value| evaluate(module, value, thread, depth.checked_sub(1)?);
     let number = match *module.defining_op(value)? {
-        Op::Call(ref call)
-            if module[module.as_symbol(call.callee)?].name() == "omp_get_thread_num" =>
-        {
-            thread
-        }
+        _ if is_thread_number(module, value) => thread,
         Op::Cast { op: CastOp::Zext | CastOp::Trunc, value, .. } => {
             operand(value).filter(|&number| number >= 0)?
         }

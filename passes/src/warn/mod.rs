@@ -1,23 +1,27 @@
 //! Warns of mistakes in valid programs. A warning must be sure, so whatever is in doubt passes.
 
+mod certain;
+mod collectives;
 mod divergence;
 mod races;
 
 use omplower_ir::{
-    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value, Walk,
-    key,
+    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value,
+    ValueDef, Walk, key,
 };
 
-use crate::analysis::{Calls, Memory, parallel_functions};
+use self::collectives::Collectives;
+use crate::analysis::{Calls, Memory, callee, parallel_functions};
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
 ///
 /// The module must have been through [`normalise`](crate::normalise) and [`simplify`](crate::simplify).
 pub fn warnings(module: &Module) -> Vec<Diagnostic> {
-    let (calls, mut found) = (Calls::new(module), Vec::new());
+    let (calls, collectives, mut found) =
+        (Calls::new(module), &Collectives::new(module), Vec::new());
     for (function, body) in parallel_functions(module) {
         let memory = Memory::new(module, &calls, function);
-        Checker { module, memory: &memory, found: &mut found }.region(body, None);
+        Checker { module, memory: &memory, collectives, found: &mut found }.region(body, None);
     }
     found
 }
@@ -25,6 +29,7 @@ pub fn warnings(module: &Module) -> Vec<Diagnostic> {
 struct Checker<'a> {
     module: &'a Module,
     memory: &'a Memory<'a>,
+    collectives: &'a Collectives,
     found: &'a mut Vec<Diagnostic>,
 }
 
@@ -33,6 +38,7 @@ impl Checker<'_> {
     fn region(&mut self, region: Region, team: Option<Inst>) {
         if team.is_none_or(|team| self.may_have_threads(team)) {
             self.divergence(region, team);
+            self.calls_by_some(region, None);
             self.races(region, team);
         }
         self.inner_teams(region);
@@ -68,4 +74,9 @@ impl Checker<'_> {
     fn location(&self, inst: Inst) -> Location {
         self.module.location(self.module[inst].loc)
     }
+}
+
+fn is_thread_number(module: &Module, value: Value) -> bool {
+    let ValueDef::Result(inst) = module.def(value) else { return false };
+    callee(module, inst).is_some_and(|callee| module[callee].name() == "omp_get_thread_num")
 }
