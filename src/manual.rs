@@ -5,3 +5,7 @@ struct Readme;
 
 #[doc = include_str!("../docs/tutorial.md")]
 struct Tutorial;
+
+#[cfg(feature = "testgen")]
+#[doc = include_str!("../docs/testing.md")]
+struct Testing;
