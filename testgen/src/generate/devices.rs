@@ -69,12 +69,19 @@ impl Generator {
         }
         if dependent {
             clauses.extend(
-                self.dependences(dice, mark).into_iter().map(|(kind, var)| depend(kind, var)),
+                self.dependences(dice, mark, &clauses)
+                    .into_iter()
+                    .map(|(kind, var)| depend(kind, var)),
             );
         }
         if dice.one_in("nowait", 3) {
             clauses.push(ir::Clause::Nowait.into());
-            self.defer(mark, if dependent { Wait::Dependence } else { Wait::Taskwait }, scope);
+            self.defer(
+                mark,
+                &clauses,
+                if dependent { Wait::Dependence } else { Wait::Taskwait },
+                scope,
+            );
         }
         Some(vec![Stmt::block(Directive::Target, clauses, body)])
     }

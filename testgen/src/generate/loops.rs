@@ -80,7 +80,7 @@ impl Generator {
             if !clauses.iter().filter_map(Clause::as_copy).any(reduces) && dice.one_in("nogroup", 3)
             {
                 clauses.push(ir::Clause::Nogroup.into());
-                self.defer(mark, Wait::Taskwait, scope);
+                self.defer(mark, clauses, Wait::Taskwait, scope);
             }
         }
         Some(vec![Stmt::Loop(nest)])

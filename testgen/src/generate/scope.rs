@@ -21,7 +21,7 @@ bitflags::bitflags! {
         const GUARDED = 1 << 3;
         /// Taking part in a task reduction.
         const JOIN = 1 << 4;
-        /// The read of a `firstprivate`, which is over once a task has been made.
+        /// The read of a `firstprivate`, after which it is worth changing the original.
         const CAPTURE = 1 << 5;
 
         const ACCUMULATE = Self::UPDATE.bits() | Self::GUARDED.bits();
@@ -74,7 +74,7 @@ pub struct Claim {
 }
 
 /// The weakest wait that ends a claim.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
     /// The task has a `depend` clause for the variable.
     Dependence,

@@ -7,7 +7,7 @@ use super::scope::{Claim, Grant, Scope, Uses, Wait};
 use super::teams::pause;
 use super::{Generator, Mark};
 use crate::dice::Dice;
-use crate::model::{Clause, Expr, Home, Operand, Stmt, Var, Variable, has, hole};
+use crate::model::{Clause, Expr, Home, Operand, Role, Stmt, Var, Variable, has, hole};
 
 pub fn depend(kind: DependKind, var: Var) -> Clause {
     let clause = ir::Clause::Depend(Depend::On { kind, address: hole() });
@@ -27,28 +27,41 @@ impl Generator {
         self.elsewhere(&outer)
     }
 
-    /// Records that a task which began at `mark` may still be running.
-    pub fn defer(&self, mark: Mark, until: Wait, scope: &mut Scope) {
-        for (var, uses) in self.uses_since(mark) {
-            let uses = uses - Uses::CAPTURE;
-            if !uses.is_empty() && self.variables[var].home != Home::Value {
-                // No dependence is made for a variable of a task reduction.
-                let until = if uses == Uses::JOIN && until < Wait::Taskwait {
-                    Wait::Taskwait
-                } else {
-                    until
-                };
-                scope.claims.push(Claim { var, uses, until });
+    /// The uses of memory since `mark` that are not over once a task with `clauses` has been made.
+    fn deferred_uses(&self, mark: Mark, clauses: &[Clause]) -> Vec<(Var, Uses)> {
+        let captures =
+            clauses.iter().filter_map(Clause::as_copy).filter(|it| it.role == Role::First);
+        let mut free = self.free_since(mark);
+        free.retain_mut(|(var, uses)| {
+            if uses.contains(Uses::CAPTURE) {
+                *uses = (*uses - Uses::CAPTURE) | Uses::READ;
             }
+            let is_captured = captures.clone().any(|copy| copy.original == *var);
+            !(uses.is_empty() || is_captured || self.variables[*var].home == Home::Value)
+        });
+        free
+    }
+
+    /// Records that a task which began at `mark` may still be running.
+    pub fn defer(&self, mark: Mark, clauses: &[Clause], until: Wait, scope: &mut Scope) {
+        for (var, uses) in self.deferred_uses(mark, clauses) {
+            // No dependence is made for a variable of a task reduction.
+            let until = if uses.contains(Uses::JOIN) { until.max(Wait::Taskwait) } else { until };
+            scope.claims.push(Claim { var, uses, until });
         }
     }
 
     /// A dependence for each variable that a task has used since `mark`, at least as strong as its
     /// use demands.
-    pub fn dependences(&self, dice: Dice, mark: Mark) -> Vec<(DependKind, Var)> {
+    pub fn dependences(
+        &self,
+        dice: Dice,
+        mark: Mark,
+        clauses: &[Clause],
+    ) -> Vec<(DependKind, Var)> {
         let needed = |(var, uses): (Var, Uses)| {
-            let weakest = match uses - Uses::CAPTURE - Uses::JOIN {
-                uses if uses.is_empty() || self.variables[var].home == Home::Value => return None,
+            let weakest = match uses {
+                Uses::JOIN => return None,
                 Uses::READ => DependKind::In,
                 Uses::GUARDED => DependKind::Inoutset,
                 Uses::UPDATE | Uses::ACCUMULATE => DependKind::Mutexinoutset,
@@ -56,7 +69,7 @@ impl Generator {
             };
             Some((if dice.one_in("inout", 4) { DependKind::Inout } else { weakest }, var))
         };
-        self.free_since(mark).into_iter().filter_map(needed).collect()
+        self.deferred_uses(mark, clauses).into_iter().filter_map(needed).collect()
     }
 
     pub fn task(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -105,7 +118,8 @@ impl Generator {
         body.extend(self.cancellable(dice, fate, CancelKind::Taskgroup, &mut inner, block));
         self.name_shared(dice, mark, &mut clauses);
 
-        let mut dependences = if dependent { self.dependences(dice, mark) } else { Vec::new() };
+        let mut dependences =
+            if dependent { self.dependences(dice, mark, &clauses) } else { Vec::new() };
         let (mut before, mut after) = (Vec::new(), Vec::new());
         if dependent && dice.one_in("all memory", 10) {
             clauses.push(ir::Clause::Depend(Depend::AllMemory).into());
@@ -115,7 +129,12 @@ impl Generator {
         }
         clauses.extend(dependences.into_iter().map(|(kind, var)| depend(kind, var)));
         let until = if dependent { Wait::Dependence } else { Wait::Taskwait };
-        self.defer(mark, if inner.claims.is_empty() { until } else { Wait::Taskgroup }, scope);
+        self.defer(
+            mark,
+            &clauses,
+            if inner.claims.is_empty() { until } else { Wait::Taskgroup },
+            scope,
+        );
         [before, vec![Stmt::block(Directive::Task, clauses, body)], after].concat()
     }
 
