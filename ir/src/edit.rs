@@ -15,6 +15,7 @@ impl Module {
         let new = self.resolve(new);
         if new != old {
             self.values[old].def = ValueDef::Replaced(new);
+            self.is_settled = false;
             if self.name(new).is_none()
                 && let Some(name) = self.value_names.remove(&old)
             {
@@ -33,6 +34,9 @@ impl Module {
 
     /// Resolves the operands of one instruction.
     pub fn settle_inst(&mut self, inst: Inst) {
+        if self.is_settled {
+            return;
+        }
         let values = &mut self.values;
         self.insts[inst].op.map_uses(|operand| {
             let mut last = operand;
@@ -54,6 +58,7 @@ impl Module {
         for inst in self.insts.keys() {
             self.settle_inst(inst);
         }
+        self.is_settled = true;
     }
 
     /// Moves the operation out of `inst`, which must then be dropped or be given another.

@@ -34,6 +34,8 @@ pub struct Module {
     pub(crate) alias_classes: IndexSet<(String, Option<AliasClass>), FxBuildHasher>,
     pub(crate) files: IndexSet<String, FxBuildHasher>,
     pub(crate) value_names: FxHashMap<Value, String>,
+    /// Whether no operand is a value that has been replaced.
+    pub(crate) is_settled: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -128,6 +130,7 @@ impl Module {
             alias_classes: IndexSet::default(),
             files: IndexSet::from_iter(["unknown".to_owned()]),
             value_names: FxHashMap::default(),
+            is_settled: true,
         }
     }
 

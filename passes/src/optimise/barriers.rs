@@ -26,7 +26,7 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
             needless.extend(graph.remove_needless(remarks).into_iter().map(|inst| (inst, ())));
         }
     }
-    let changed = apply_edits(module, function.body, needless, |b, inst, ()| {
+    apply_edits(module, function.body, needless, |b, inst, ()| {
         let clauses = match &mut b.module_mut()[inst].op {
             Op::Construct(barrier) if barrier.directive == Directive::Barrier => return,
             Op::Construct(construct) => &mut construct.clauses,
@@ -43,7 +43,7 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         clauses.push(Clause::Nowait);
         b.append(inst);
     });
-    changed.into()
+    Changed::InPlace
 }
 
 /// Which thread makes an access.

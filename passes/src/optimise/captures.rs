@@ -24,13 +24,13 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
             edits.insert(team, Some(loads));
         }
     }
-    let changed = apply_edits(module, function.body, edits, |b, team, loads| {
+    apply_edits(module, function.body, edits, |b, team, loads| {
         loads
             .into_iter()
             .flat_map(|loads| loads.into_iter().chain([team]))
             .for_each(|inst| b.append(inst));
     });
-    changed.into()
+    Changed::InPlace
 }
 
 fn movable_loads(scope: &mut Scope, body: Region) -> Vec<Inst> {

@@ -8,6 +8,7 @@ mod captures;
 mod cutoff;
 mod dynamic;
 mod enclose;
+mod extremes;
 mod hoist;
 mod neighbours;
 mod strides;
@@ -22,8 +23,9 @@ use crate::analysis::{Calls, Memory, construct_of, parallel_functions};
 /// Optimises a normalised and simplified module, and says what it did and what kept it from more.
 pub fn optimise(module: &mut Module, runtime_calls: RuntimeCalls) -> Vec<Diagnostic> {
     // Tools see synchronisation only through the runtime's calls, so these change none.
-    const PLAIN: &[Pass] = &[captures::run, strides::run];
+    const PLAIN: &[Pass] = &[extremes::run, captures::run, strides::run];
     const LEAN: &[Pass] = &[
+        extremes::run,
         accumulate::run,
         hoist::run,
         neighbours::run,
@@ -55,6 +57,8 @@ type Pass = fn(&mut Module, &Subject, &mut Remarks) -> Changed;
 #[derive(Clone, Copy, PartialEq)]
 enum Changed {
     No,
+    /// Instructions were altered, moved or dropped, and all that is known of the function holds.
+    InPlace,
     Yes,
 }
 

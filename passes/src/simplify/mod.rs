@@ -14,6 +14,7 @@ pub fn simplify(module: &mut Module) {
     for (function, body) in parallel_functions(module) {
         simplify_function(module, &calls, function, body);
     }
+    module.settle();
 }
 
 /// Simplifies one function, and leaves its operands settled.
