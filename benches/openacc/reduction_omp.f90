@@ -1,7 +1,7 @@
 ! A dot product and a maximum, over numbers whose sums are exact in any order.
 program reduction
   implicit none
-  integer, parameter :: n = 100000, rounds = 30000
+  integer, parameter :: n = 100000, rounds = 20000
   real(8), allocatable :: x(:), y(:)
   real(8) :: dot, top
   integer :: round, i

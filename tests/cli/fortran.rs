@@ -46,6 +46,36 @@ const FIXED_FORM: &str = "C     Fixed form, with a continuation line.
      &_THREADS()
       END
 ";
+const GANG_ROUTINE: &str = "module marking
+  integer :: marks = 0, undeclared = 0
+  !$acc declare create(marks)
+contains
+  subroutine mark(stacks)
+    !$acc routine gang
+    integer(8) :: stacks(3)
+    !$acc loop gang
+    do i = 1, 3
+      stacks(i) = loc(here)
+    end do
+  end subroutine
+end module
+";
+const GANG_CALLER: &str = "      PROGRAM P
+      USE MARKING
+      INCLUDE 'openacc_lib.h'
+      INTEGER(8) STACKS(3)
+C$ACC PARALLEL
+      CALL MARK(STACKS)
+      UNDECLARED = 1
+C$ACC ATOMIC UPDATE
+      MARKS = MARKS + 1
+C$ACC END PARALLEL
+      PRINT '(3I2)', MARKS, UNDECLARED, COUNT(STACKS == STACKS(1))
+      CALL MARK(STACKS)
+      PRINT '(I2, L2)', COUNT(STACKS == STACKS(1)),
+     &  ACC_IS_PRESENT(STACKS)
+      END
+";
 const MAKEFILE: &str = "FFLAGS = -fopenmp -O3 -g -Jmodules -Iinclude -DOFFSET=2
 program: main.o counting.o libmost.a
 \t$(FC) -fopenmp main.o counting.o -L. -lmost -o $@
@@ -70,6 +100,8 @@ pub fn trials() -> Vec<Trial> {
         only_the_front_ends_messages_show,
         our_warnings_quote_fortran,
         races_on_allocatable_module_arrays_are_found,
+        openacc_files_compile_separately,
+        what_flang_cannot_copy_is_refused_at_its_line,
         build_links_mlir_with_flangs_runtime,
     ]);
     all.extend(trials![[FORTRAN, &[Tool::Program("make")]].concat(); a_makefile_builds]);
@@ -94,6 +126,31 @@ fn a_missing_flang_says_what_to_install(folder: &Folder) -> Outcome {
     ran.exits(1)?.says("cannot find flang 22")?.says("apt install flang-22")?;
     let named = support::run(folder.omplower("fc a.f90 --flang").arg(support::OMPLOWER))?;
     named.exits(1)?.says("is not flang 22")?;
+    Ok(())
+}
+
+fn openacc_files_compile_separately(folder: &Folder) -> Outcome {
+    folder.write("marking.f90", GANG_ROUTINE)?;
+    folder.write("main.f", GANG_CALLER)?;
+    for args in ["-c marking.f90", "-O2 -g -c main.f", "main.o marking.o -o program"] {
+        folder.run(&format!("fc -fopenacc {args}"))?.exits(0)?.quietly()?;
+    }
+    let ran = succeed(folder.command(folder.path("program")).env("ACC_NUM_CORES", "3"))?;
+    assert_eq!(ran.stdout, " 3 0 1\n 3 T\n");
+    let files = ["main.f", "main.o", "marking.f90", "marking.mod", "marking.o", "program"];
+    assert_eq!(folder.listing()?, files);
+    Ok(())
+}
+
+fn what_flang_cannot_copy_is_refused_at_its_line(folder: &Folder) -> Outcome {
+    for (declaration, clause) in
+        [("character(3) :: x", "firstprivate(x)"), ("integer, allocatable :: x", "reduction(+:x)")]
+    {
+        let region = format!("!$acc parallel {clause}\ncall use(x)\n!$acc end parallel");
+        folder.write("copy.f90", format!("{declaration}\n{region}\nend\n"))?;
+        folder.run("fc -fopenacc -c copy.f90")?.exits(1)?.says("copy.f90\":2:")?;
+    }
+    assert_eq!(folder.listing()?, ["copy.f90"]);
     Ok(())
 }
 

@@ -236,7 +236,7 @@ impl<'a> Importer<'a> {
         for &name in names {
             match self.acc.copies.remove(&name) {
                 Some(copy) => header.copies.push(copy),
-                None if self.is_declared(self.described(name)?)? => {}
+                None if self.is_declared(self.described(name)?) => {}
                 None => return Err(self.misused(Code::Syntax, name, "is no copy")),
             }
         }

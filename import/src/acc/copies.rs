@@ -4,7 +4,7 @@
 //! a variable's type and a reduction's operator are taken from them.
 
 use omplower_ir::{
-    Binding, Build, Clause, Constant, Def, IntPredicate, Op, Reduction, Storage, Type, Value,
+    Binding, Build, Clause, Def, IntPredicate, Op, Reduction, Storage, Symbol, Type, Value,
     Variable,
 };
 
@@ -27,12 +27,14 @@ pub(super) struct Copy {
     /// The original's descriptor and data, which flang may use in place of a section's copy.
     descriptor: Option<Value>,
     data: Option<Value>,
+    /// The global of another file, if no clause asks for this copy of it.
+    pub foreign: Option<Symbol>,
 }
 
 impl<'a> Importer<'a> {
     /// Converts `acc.private`, `acc.firstprivate` or `acc.reduction`.
     pub(super) fn private_variable(&mut self, op: &'a Operation<'a>) -> Result<()> {
-        if self.is_declared(op)? {
+        if self.is_declared(op) {
             return self.shared_variable(op).map(drop);
         }
         let name = self.describe(op)?;
@@ -80,24 +82,10 @@ impl<'a> Importer<'a> {
         let data = self.temporaries.arrays.get(&outside).map(|array| array.data());
         let (stand_in, wants_data) =
             (self.module.new_param(Type::PTR), !is_whole && !layers.is_described);
-        self.acc
-            .copies
-            .insert(name, Copy { clause, stand_in, wants_data, is_absent, descriptor, data });
+        let foreign = self.foreign_global(op);
+        let copy = Copy { clause, stand_in, wants_data, is_absent, descriptor, data, foreign };
+        self.acc.copies.insert(name, copy);
         self.bind(name, stand_in)
-    }
-
-    /// Whether `op` is the copy that flang wrongly gives to a module's variable that is named in
-    /// `declare`.
-    pub(super) fn is_declared(&self, op: &Operation<'a>) -> Result<bool> {
-        let address = op.operands.first().map(|&name| self.lookup(name)).transpose()?;
-        let Some(&Constant::Address { symbol, .. }) =
-            address.and_then(|it| self.module.as_constant(it))
-        else {
-            return Ok(false);
-        };
-        let global = self.symbols.get(self.module[symbol].name());
-        let is_declared = global.is_some_and(|global| global.get("acc.declare").is_some());
-        Ok(is_declared && op.name == "acc.firstprivate" && op.flag("implicit"))
     }
 
     /// Appends the start of a region that has `copy`. Gives the values that mean others in there.

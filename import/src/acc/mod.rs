@@ -6,6 +6,7 @@
 mod arrays;
 mod clauses;
 mod copies;
+mod declared;
 mod loops;
 mod operators;
 mod routines;
@@ -110,6 +111,7 @@ impl<'a> Importer<'a> {
                 self.acc.compute = outer.or(directive.is_acc_compute().then_some(directive));
                 let body = self.acc_body(op, &header.copies, &[])?;
                 self.acc.compute = outer;
+                self.share_if_declared(&header.copies, body);
                 self.replace_exits(body, |this, _| _ = this.emit(Op::Terminator));
                 Some(body)
             }

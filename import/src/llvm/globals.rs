@@ -26,6 +26,7 @@ impl<'a> Importer<'a> {
         };
         self.module.define(symbol, self.cursor.loc, Definition::Global(global));
         self.module[symbol].source_name = variable_name(self.module[symbol].name());
+        self.mark_if_declared(op, symbol);
         Ok(())
     }
 

@@ -273,7 +273,7 @@ clauses! {
     /// The clauses that follow are for these devices only. Or the devices to start, stop or set.
     DeviceType(devices: Vec<DeviceType>) = "device_type", Many, Lowered;
     /// Which device of its type.
-    DeviceNum(number: Value) = "device_num", Once, Hint;
+    DeviceNum(number: Value) = "device_num", Once, Lowered;
     /// The queue that an empty `async` stands for.
     DefaultAsync(queue: Value) = "default_async", Once, Lowered;
 

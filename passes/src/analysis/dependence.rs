@@ -1,10 +1,10 @@
 //! Whether different iterations of a loop can touch the same bytes.
 
 use omplower_ir::{BinaryOp, Bound, Cfg, Dimension, Inst, Module, Op, Region, Symbol, Value, Walk};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counters::End;
-use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Scope, Touch};
+use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Root, Scope, Touch};
 
 /// A loop with more accesses to shared memory than this is not examined pair by pair.
 const MOST_REFERENCES: usize = 256;
@@ -241,9 +241,38 @@ pub(crate) fn independent_loops(
     };
     crate::simplify::simplify_function(module, calls, function, body);
     let memory = Memory::new(module, calls, function);
+    reuse_entry_loads(module, &memory, body);
     let loops = module
         .nested_insts(body)
         .into_iter()
         .filter(|&inst| matches!(module[inst].op, Op::Loop(_)));
     loops.filter(|&inst| Scope::new(module, &memory, inst).is_independent(inst)).collect()
+}
+
+/// Replaces the loads that repeat one of the entry block, of memory that nothing in `body` writes.
+///
+/// An array's extent and the bound of the loop over it are then the same value.
+fn reuse_entry_loads(module: &mut Module, memory: &Memory, body: Region) {
+    let insts = module.nested_insts(body);
+    let footprint = memory.footprint(module, insts.iter().copied());
+    let in_entry: FxHashSet<Inst> = module[module.entry(body)].insts.iter().copied().collect();
+    let mut known = FxHashMap::default();
+    for &inst in &insts {
+        let (&Op::Load { ty, address, access }, Some(value)) =
+            (&module[inst].op, module[inst].result)
+        else {
+            continue;
+        };
+        let root = memory.root(module, address);
+        let is_fixed = matches!(root, Root::Restricted(_))
+            && !access.volatile
+            && access.atomic.is_none()
+            && !footprint.may_write(module, memory, &Touch::reading(root, access));
+        match known.get(&(ty, address)) {
+            Some(&earlier) if is_fixed => module.replace_value(value, earlier),
+            None if is_fixed && in_entry.contains(&inst) => _ = known.insert((ty, address), value),
+            _ => {}
+        }
+    }
+    insts.into_iter().for_each(|inst| module.settle_inst(inst));
 }

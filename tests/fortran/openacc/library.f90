@@ -11,6 +11,10 @@ program library
   if (acc_get_device_type() /= acc_device_host .or. acc_get_device_num(acc_device_host) /= 0) error stop 1
   if (acc_get_num_devices(acc_device_host) /= 1 .or. acc_get_num_devices(acc_device_nvidia) /= 0) error stop 2
   if (.not. acc_on_device(acc_device_host) .or. acc_on_device(acc_device_not_host)) error stop 3
+  !$acc set device_num(1)
+  if (acc_get_device_num(acc_device_host) /= 1) error stop 13
+  call acc_set_device_num(-1, acc_device_host)
+  if (acc_get_device_num(acc_device_host) /= 0) error stop 14
   call acc_get_property_string(0, acc_device_host, acc_property_name, name)
   if (name /= 'host') error stop 4
   call acc_get_property_string(0, acc_device_host, acc_property_vendor, name)

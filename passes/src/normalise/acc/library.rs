@@ -23,7 +23,7 @@ const TEXT_PROPERTIES: [(i64, &str); 2] = [(0x10001, "host"), (0x10002, "omplowe
 
 /// The routines that have nothing to do.
 const EMPTY: &str = "acc_init acc_init_device acc_shutdown acc_shutdown_device acc_set_device_type \
-    acc_set_device_num acc_wait acc_wait_device acc_wait_async acc_wait_device_async acc_wait_all \
+    acc_wait acc_wait_device acc_wait_async acc_wait_device_async acc_wait_all \
     acc_wait_all_device acc_wait_all_async acc_wait_all_device_async acc_async_wait \
     acc_async_wait_all acc_copyin_async acc_create_async acc_copyout acc_copyout_async \
     acc_copyout_finalize acc_copyout_finalize_async acc_delete acc_delete_async \
@@ -66,15 +66,15 @@ const ROUTINES: &[(&str, &[Type], Option<Type>, Body)] = {
             Some(b.resize(is_ours, INT))
         }),
         ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
-        ("acc_get_device_num", &[], Some(INT), |b, _| Some(b.int(INT, 0))),
+        ("acc_get_device_num", &[], Some(INT), |b, _| Some(read_setting(b, device_number))),
+        ("acc_set_device_num", &[INT], None, |b, params| {
+            set_device_number(b, params[0]);
+            None
+        }),
         ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), |b, params| {
             first_queue(b, params, 0)
         }),
-        ("acc_get_default_async", &[], Some(INT), |b, _| {
-            let queue = default_queue(b);
-            let queue = b.load(SIZE, queue);
-            Some(b.resize(queue, INT))
-        }),
+        ("acc_get_default_async", &[], Some(INT), |b, _| Some(read_setting(b, default_queue))),
         ("acc_set_default_async", &[INT], None, |b, params| {
             set_default_queue(b, params[0]);
             None
@@ -135,6 +135,13 @@ pub(super) fn set_default_queue(b: &mut Builder, queue: Value) {
     let resets = b.icmp(IntPredicate::Eq, queue, RESET_QUEUE);
     let (queue, address) = (b.select(resets, initial, queue), default_queue(b));
     b.store(queue, address);
+}
+
+/// The number is only remembered. A negative one stands for the default.
+pub(super) fn set_device_number(b: &mut Builder, number: Value) {
+    let number = b.resize(number, Type::I64);
+    let (number, address) = (b.smax(number, 0), device_number(b));
+    b.store(number, address);
 }
 
 /// The address of an array of `i64`s that each thread of the program has one of.
@@ -208,6 +215,16 @@ fn read_cores_once(b: &mut Builder) -> Value {
 
 fn default_queue(b: &mut Builder) -> Value {
     thread_variable(b.module_mut(), "omplower.acc.queue", &[INITIAL_QUEUE])
+}
+
+fn device_number(b: &mut Builder) -> Value {
+    thread_variable(b.module_mut(), "omplower.acc.device", &[0])
+}
+
+fn read_setting(b: &mut Builder, address: fn(&mut Builder) -> Value) -> Value {
+    let address = address(b);
+    let setting = b.load(Type::I64, address);
+    b.resize(setting, Type::I32)
 }
 
 fn is_ours(b: &mut Builder, device: Value) -> Value {

@@ -34,6 +34,7 @@ pub(super) fn normalise(module: &mut Module, found: &mut Vec<Diagnostic>) {
     for (function, body) in users {
         let mut independent = FxHashSet::default();
         if module.nested_insts(body).iter().any(|&inst| leaves_choice(&module[inst].op)) {
+            drop_data_clauses(module, body);
             let calls = calls.get_or_insert_with(|| Calls::new(module));
             independent = independent_loops(module, calls, function);
         }
@@ -52,6 +53,15 @@ fn leaves_choice(op: &Op) -> bool {
         Op::Construct(construct) => construct.directive == Directive::AccKernels,
         Op::Loop(nest) => nest.levels[0].clauses.has(ClauseKind::Auto),
         _ => false,
+    }
+}
+
+/// They move nothing, and the analysis would take them for accesses.
+fn drop_data_clauses(module: &mut Module, body: Region) {
+    for inst in module.nested_insts(body) {
+        if let Op::Construct(construct) = &mut module[inst].op {
+            construct.clauses.retain(|clause| clause.data().is_empty());
+        }
     }
 }
 
@@ -189,7 +199,7 @@ fn ask_for_cores(module: &mut Module, body: Region, cores: Value) {
     module.replace_value(cores, answer);
 }
 
-/// The directives that manage data, queues and devices, of which only a setting remains.
+/// The directives that manage data, queues and devices, of which only settings remain.
 fn share_memory(
     b: &mut Builder,
     directive: Directive,
@@ -205,6 +215,9 @@ fn share_memory(
     }
     if let Some(queue) = clauses.take(key::DefaultAsync) {
         b.if_then(condition, |b| library::set_default_queue(b, queue));
+    }
+    if let Some(number) = clauses.take(key::DeviceNum).filter(|_| directive == Directive::AccSet) {
+        b.if_then(condition, |b| library::set_device_number(b, number));
     }
     if let Some(body) = body {
         holder(b, directive, [], body);
