@@ -2,6 +2,7 @@
 
 mod fold;
 mod forward;
+mod frontiers;
 mod promote;
 
 use omplower_ir::{Module, Region, Symbol, Walk};

@@ -7,11 +7,16 @@
 use omplower_ir::{
     Block, Cfg, Clause, Constant, Inst, Module, Op, Region, Storage, Type, Value, Walk,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::frontiers::Frontiers;
 use crate::analysis::{
     Visit, clause_lists, dominator_walk, is_deferred, is_thread_local, runs_in_place,
 };
+
+/// How many edges, for each block and store of a region, may be examined to place merges. Some
+/// shapes of control flow would take quadratic time, so their slots are left to LLVM.
+const MOST_EDGES_EACH: usize = 64;
 
 pub(super) fn promote(module: &mut Module, body: Region) {
     let mut promoter = Promoter::default();
@@ -44,6 +49,10 @@ struct Slot {
     /// The region in each run of which it starts undefined. A copy outlasts a loop's iterations.
     fresh_in: Option<Region>,
     is_promotable: bool,
+    /// The last block in which a store to it was found.
+    stored_in: Option<Block>,
+    /// Whether a load may see what another block has stored.
+    crosses_blocks: bool,
     /// Whether a region that stores to it is being followed.
     is_open: bool,
     current: Definition,
@@ -90,6 +99,8 @@ impl Promoter {
                         depth,
                         fresh_in,
                         is_promotable: true,
+                        stored_in: None,
+                        crosses_blocks: false,
                         is_open: false,
                         current: Definition::Unknown,
                     });
@@ -121,9 +132,11 @@ impl Promoter {
                     Op::Load { ty, address, access }
                         if !access.volatile && access.atomic.is_none() =>
                     {
-                        self.require(address, |slot| {
-                            slot.ty == ty && slot.depth.tasks == depth.tasks
-                        });
+                        if let Some(&slot) = self.by_address.get(&address) {
+                            let slot = &mut self.slots[slot];
+                            slot.is_promotable &= slot.ty == ty && slot.depth.tasks == depth.tasks;
+                            slot.crosses_blocks |= slot.stored_in != Some(block);
+                        }
                     }
                     Op::Store { value, address, access }
                         if !access.volatile && access.atomic.is_none() =>
@@ -134,6 +147,7 @@ impl Promoter {
                             slot.ty == module.ty(value) && slot.depth == depth && travels
                         });
                         if let Some(&slot) = self.by_address.get(&address) {
+                            self.slots[slot].stored_in = Some(block);
                             self.stores.entry(region).or_default().push((slot, block));
                         }
                     }
@@ -248,23 +262,21 @@ impl Promoter {
     /// Gives each slot a merge in the iterated dominance frontier of its stores.
     fn place_merges(&mut self, cfg: &Cfg, stores: &[(usize, Block)]) -> Vec<Vec<usize>> {
         let mut merges_at = vec![Vec::new(); cfg.blocks().len()];
-        let frontiers = if stores.is_empty() { Vec::new() } else { dominance_frontiers(cfg) };
+        let mut budget = MOST_EDGES_EACH * (merges_at.len() + stores.len());
+        let mut frontiers = None;
         for chunk in stores.chunk_by(|a, b| a.0 == b.0) {
-            let (slot, mut placed) = (chunk[0].0, FxHashSet::default());
-            let mut pending: Vec<usize> =
-                chunk.iter().filter_map(|&(_, block)| cfg.number(block)).collect();
-            pending.dedup();
-            while let Some(number) = pending.pop() {
-                for &join in frontiers[number].iter().filter(|&&join| placed.insert(join)) {
-                    merges_at[join].push(self.merges.len());
-                    self.merges.push(Merge {
-                        slot,
-                        block: cfg.blocks()[join],
-                        incoming: Vec::new(),
-                        is_live: false,
-                    });
-                    pending.push(join);
-                }
+            let slot = chunk[0].0;
+            if !self.slots[slot].crosses_blocks {
+                continue;
+            }
+            let frontiers = frontiers.get_or_insert_with(|| Frontiers::new(cfg, &mut budget));
+            let blocks = chunk.iter().filter_map(|&(_, block)| cfg.number(block));
+            let joins = frontiers.as_ref().and_then(|it| it.iterated(blocks, &mut budget));
+            self.slots[slot].is_promotable &= joins.is_some();
+            for join in joins.into_iter().flatten() {
+                merges_at[join].push(self.merges.len());
+                let block = cfg.blocks()[join];
+                self.merges.push(Merge { slot, block, incoming: Vec::new(), is_live: false });
             }
         }
         merges_at
@@ -397,19 +409,4 @@ fn forget_variables(module: &mut Module, inst: Inst, is_promoted: impl Fn(Value)
             _ => true,
         });
     }
-}
-
-/// For each block, the joins at which its dominance ends.
-fn dominance_frontiers(cfg: &Cfg) -> Vec<Vec<usize>> {
-    let mut frontiers: Vec<Vec<usize>> = vec![Vec::new(); cfg.blocks().len()];
-    for join in 1..frontiers.len() {
-        for &from in cfg.predecessors(join) {
-            let mut above = from;
-            while above != cfg.immediate_dominator(join) && frontiers[above].last() != Some(&join) {
-                frontiers[above].push(join);
-                above = cfg.immediate_dominator(above);
-            }
-        }
-    }
-    frontiers
 }
