@@ -1,6 +1,6 @@
 //! The control-flow graph of one region, and its dominator tree.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::dominators::immediate_dominators;
 use crate::{Block, Module, Op, Region};
@@ -71,8 +71,8 @@ impl Module {
         if self[region].blocks.len() == 1 {
             return self[region].blocks.clone();
         }
-        let mut order = Vec::new();
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut order = Vec::with_capacity(self[region].blocks.len());
+        let mut seen = FxHashSet::with_capacity_and_hasher(order.capacity(), FxBuildHasher);
         let mut stack = vec![(self.entry(region), false)];
         while let Some((block, finished)) = stack.pop() {
             if finished {

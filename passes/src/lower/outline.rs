@@ -7,7 +7,7 @@ use omplower_ir::{
     Build, Cursor, Definition, Function, FunctionFlags, Linkage, Param, Signature, Symbol, Type,
     Value, Walk,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Lowerer;
 use super::frame::Frame;
@@ -106,7 +106,8 @@ impl Lowerer<'_> {
     /// The values that the function being filled defines.
     fn own_values(&self) -> FxHashSet<Value> {
         let blocks = self.module[self.cursor.region].blocks.iter().chain([&self.frame.prologue]);
-        let mut own = FxHashSet::default();
+        let size = blocks.clone().map(|&block| self.module[block].insts.len()).sum();
+        let mut own = FxHashSet::with_capacity_and_hasher(size, FxBuildHasher);
         for &block in blocks {
             own.extend(&self.module[block].params);
             own.extend(

@@ -1,17 +1,20 @@
 //! Finds races that happen whenever two threads run a region, or share a loop.
 
 use omplower_ir::{
-    Cfg, ClauseKind, Code, Dimension, Directive, Inst, Loop, Op, Region, Value, Walk, key,
+    BinaryOp, CastOp, Cfg, ClauseKind, Code, Dimension, Directive, Inst, Loop, Module, Op, Region,
+    Value, Walk, key,
 };
 
 use super::certain::{Access, Concurrent, comes_from};
 use super::{Checker, is_thread_number};
-use crate::analysis::{Behaviour, Counters, Polynomial, Scope};
+use crate::analysis::{Behaviour, Counters, Memory, Polynomial, Scope};
 
 /// With an unknown trip count, a longer distance may be that to another column of the array.
 const MOST_BLIND_DISTANCE: i64 = 8;
-/// How far back from an address a name for it is sought.
-const MOST_NAME_STEPS: usize = 16;
+/// How far back from an address its name or its index is sought.
+const MOST_STEPS: usize = 16;
+/// A loop with more stores than this gets the full analysis at once.
+const MOST_QUICK_STORES: usize = 8;
 
 impl Checker<'_> {
     pub(super) fn races(&mut self, body: Region, team: Option<Inst>) {
@@ -31,6 +34,10 @@ impl Checker<'_> {
             self.scalar_races(&mut region, &accesses, team, "thread");
         }
 
+        let is_suspect = |inst: Inst| matches!(&module[inst].op, Op::Loop(nest) if could_race(module, memory, nest));
+        if !module.insts(body).any(is_suspect) {
+            return;
+        }
         let mut team_scope = team.map(|team| Scope::new(module, memory, team));
         let (cfg, mut may_hold_lock) = (Cfg::new(module, body), false);
         for (&block, counters) in
@@ -142,7 +149,7 @@ impl Checker<'_> {
             Op::Gep { base, .. } | Op::Load { address: base, .. } => Some(base),
             _ => None,
         });
-        let name = bases.take(MOST_NAME_STEPS).find_map(|base| match module.as_symbol(base) {
+        let name = bases.take(MOST_STEPS).find_map(|base| match module.as_symbol(base) {
             Some(global) => Some(module[global].source_name()),
             None if matches!(module.defining_op(base), Some(Op::Gep { .. })) => None,
             None => module.name(base),
@@ -202,4 +209,40 @@ fn column_height(place: &Polynomial, pitch: &Polynomial, indices: &[Value]) -> O
 fn constant_trips(scope: &mut Scope, dimension: Dimension) -> Option<i64> {
     let (reach, step) = (scope.reach_of(dimension)?.as_number()?, scope.step_of(dimension)?);
     if reach.signum() == -step.signum() { Some(0) } else { reach.checked_div(step)?.checked_add(1) }
+}
+
+/// A quick test that clears most loops: each store goes to a private copy, or to an element that
+/// follows the index, in an array that the loop touches nowhere else.
+fn could_race(module: &Module, memory: &Memory, nest: &Loop) -> bool {
+    let accesses = || {
+        module.insts(nest.body).filter_map(|inst| match module[inst].op {
+            Op::Load { address, .. } => Some((address, false)),
+            Op::Store { address, .. } => Some((address, true)),
+            _ => None,
+        })
+    };
+    let clauses = nest.levels.iter().flat_map(|level| level.clauses.iter());
+    let copies: Vec<Value> = clauses.filter_map(|it| Some(it.binding()?.copy.0)).collect();
+    let is_suspect = |address: Value| {
+        let root = memory.root(module, address);
+        let is_neighbour = |(other, _)| other != address && memory.root(module, other) == root;
+        !copies.contains(&address)
+            && (!follows_index(module, nest, address) || accesses().any(is_neighbour))
+    };
+    let mut stores = accesses().filter_map(|(address, writes)| writes.then_some(address));
+    stores.by_ref().take(MOST_QUICK_STORES).any(is_suspect) || stores.next().is_some()
+}
+
+/// Whether `address` is the element at one of the indices of `nest`, or at a fixed distance from it.
+fn follows_index(module: &Module, nest: &Loop, address: Value) -> bool {
+    let Some(Op::Gep { indices, .. }) = module.defining_op(address) else { return false };
+    let inner = |&value: &Value| match *module.defining_op(value)? {
+        Op::Cast { op: CastOp::Sext, value, .. } => Some(value),
+        Op::Binary { op: BinaryOp::Add | BinaryOp::Sub, lhs, rhs, .. } => {
+            module.as_int(rhs).map(|_| lhs)
+        }
+        _ => None,
+    };
+    let mut sources = std::iter::successors(indices.last().copied(), inner).take(MOST_STEPS);
+    sources.any(|value| nest.dimensions.iter().any(|it| it.index.0 == value))
 }
