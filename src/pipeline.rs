@@ -1,7 +1,7 @@
 //! The stages of compilation, in order.
 
 use omplower_codegen as codegen;
-use omplower_ir::{Diagnostic, Diagnostics, Module};
+use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
 use omplower_passes as passes;
 
 use crate::{Emit, OptLevel, Options};
@@ -96,6 +96,15 @@ fn debug_check(module: &Module, stage: &str) -> Result<(), Diagnostics> {
     if !cfg!(debug_assertions) {
         return Ok(());
     }
+    // A variable may have become a constant, such as a step of zero in code that never runs.
+    let is_fault =
+        |error: &Diagnostic| ![Code::ClauseValue, Code::LoopBounds].contains(&error.code);
     let blame = |error: Diagnostic| error.hint(format!("this is a fault of omplower's {stage}"));
-    module.check().map_err(|errors| Diagnostics(errors.0.into_iter().map(blame).collect()))
+    let errors = module.check().err().into_iter().flat_map(|errors| errors.0);
+    let faults: Vec<Diagnostic> = errors.filter(is_fault).map(blame).collect();
+    if faults.iter().any(|it| it.level == DiagnosticLevel::Error) {
+        Err(Diagnostics(faults))
+    } else {
+        Ok(())
+    }
 }

@@ -110,6 +110,7 @@ impl Cutter {
             let (mut limit, cell) =
                 (b.select(is_alone, none, QUEUED_TASKS), b.gep(Type::I64, state, 1));
             b.store(limit, cell);
+            queue::reset_reminders(b, state);
             // The tasks of a loop may be costly leaves, so there should be one for every thread.
             if is_in_loop {
                 let others = b.sub(threads, 1);
@@ -131,6 +132,7 @@ impl Cutter {
                 return self.in_place(b, inst);
             }
             let state = b.value(Op::Threadprivate { global: self.queue.state });
+            queue::remind_sleepers(b, state);
             let cell = b.gep(Type::I64, state, 1);
             let limit = b.load(Type::I64, cell);
             self.either(b, inst, state, limit, |b, task| {

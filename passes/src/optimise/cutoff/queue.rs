@@ -1,15 +1,20 @@
 //! Keeps count of each thread's queued tasks, which the runtime does not report.
 
-use crate::rewrite::prepend;
 use omplower_ir::{
-    Binding, Build, Builder, Clause, Construct, Def, Definition, Global, IntPredicate, Linkage,
-    Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value, Variable,
+    Binding, Build, Builder, Clause, Construct, Def, Definition, Directive, Global, IntPredicate,
+    Linkage, Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value, Variable,
 };
+
+use crate::rewrite::prepend;
+
+/// How many tasks run in place before the first reminder. A power of two.
+const FIRST_REMINDER: i64 = 16;
 
 /// Each thread's count of the tasks that it has queued and nobody has started.
 #[derive(Clone, Copy)]
 pub(super) struct Queue {
-    /// A thread-local pair of `i64`s: the count, and the count below which tasks are wanted.
+    /// Three thread-local `i64`s: the count, the count below which tasks are wanted, and how many
+    /// tasks the clones have met.
     pub state: Symbol,
     /// Its copy in a task points to the count until the task starts or is cancelled.
     ticket: Symbol,
@@ -19,7 +24,7 @@ impl Queue {
     pub fn define(module: &mut Module, loc: Loc) -> Self {
         let (state, ticket) =
             (module.fresh_symbol("omp.queue"), module.fresh_symbol("omp.queue_ticket"));
-        let ty = module.array_type(Type::I64, 2);
+        let ty = module.array_type(Type::I64, 3);
         let (linking, initialiser) = (Linkage::Internal.into(), Some(module.zero(ty)));
         module.define(
             state,
@@ -81,6 +86,27 @@ impl Queue {
             b.store(nothing, ticket);
         });
     }
+}
+
+/// Starts the reminders afresh, as the original function is about to call a clone.
+pub(super) fn reset_reminders(b: &mut Builder, state: Value) {
+    let (start, cell) = (b.int(Type::I64, FIRST_REMINDER), b.gep(Type::I64, state, 2));
+    b.store(start, cell);
+}
+
+/// Queues an empty task, ever more seldom. Under a passive wait policy only a new task wakes a
+/// thread, and one may have fallen asleep just as the queue filled.
+pub(super) fn remind_sleepers(b: &mut Builder, state: Value) {
+    let cell = b.gep(Type::I64, state, 2);
+    let before = b.load(Type::I64, cell);
+    let met = b.add(before, 1);
+    b.store(met, cell);
+    let common_bits = b.and(met, before);
+    let is_power_of_two = b.icmp(IntPredicate::Eq, common_bits, 0);
+    b.if_then(is_power_of_two, |b| {
+        let nothing = b.region(Op::Terminator, |_| {});
+        b.construct(Directive::Task, [], Some(nothing));
+    });
 }
 
 fn add_to(b: &mut Builder, address: Value, number: i64) {
