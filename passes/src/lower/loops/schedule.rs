@@ -64,7 +64,8 @@ impl Lowerer<'_> {
             if !schedule.simd {
                 return chunk;
             }
-            let lanes = self.i64(lanes.into());
+            // No loop can tell a chunk this large from a larger one, which would overflow.
+            let (chunk, lanes) = (self.smin(chunk, i64::MAX / 2), self.i64(lanes.into()));
             let vectors = self.divide_up(chunk, lanes);
             self.mul(vectors, lanes)
         });
