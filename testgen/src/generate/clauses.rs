@@ -44,7 +44,10 @@ impl Generator {
                 _ => 6,
             };
             let clashes = kind == ClauseKind::NumTasks && has(&clauses, ClauseKind::Grainsize);
-            if !clashes && dice.one_in(kind.name(), odds) {
+            // After a team of a league has left threads idle, libomp 19 miscounts them for tasks.
+            let shrinks_team = directive == Directive::Parallel
+                && matches!(kind, ClauseKind::If | ClauseKind::NumThreads);
+            if !(clashes || shrinks_team && scope.in_league) && dice.one_in(kind.name(), odds) {
                 clauses.extend(self.tuning_clause(dice.at(kind.name()), kind, scope));
             }
         }

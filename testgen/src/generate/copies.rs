@@ -74,7 +74,7 @@ pub fn any_roles(dice: Dice) -> impl Iterator<Item = (Dice, Role)> {
         (Last, 4),
         (Reduction(None), 6),
         (Private, 6),
-        (Linear(step), 6),
+        (Linear(step), 2),
         (ConditionalLast, 8),
         (FirstAndLast, 8),
         (Reduction(Some(ReductionModifier::Task)), 10),

@@ -36,6 +36,7 @@ pub fn generate(dice: Dice) -> Program {
         doomed: false,
         cancellable: false,
         in_target: false,
+        in_league: false,
         outermost: true,
         orphaned: false,
         team_size: Some(1),

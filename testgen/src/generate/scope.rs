@@ -103,6 +103,7 @@ pub struct Scope {
     /// The innermost parallel region holds an `omp.cancel`.
     pub cancellable: bool,
     pub in_target: bool,
+    pub in_league: bool,
     /// No construct encloses it.
     pub outermost: bool,
     /// The construct that made the crew is in another function.

@@ -70,7 +70,7 @@ impl Generator {
         scope.outermost.then_some(())?;
         let mark = self.mark();
         let mut clauses = self.tuning(dice, Directive::Teams, scope);
-        let mut inner = self.new_crew(scope, Crew::League);
+        let mut inner = Scope { in_league: true, ..self.new_crew(scope, Crew::League) };
         inner.forbids =
             |d| !matches!(d, Directive::Distribute | Directive::Parallel | Directive::Loop);
         let copies = self.copies(dice, Directive::Teams, scope, &mut inner);
