@@ -17,6 +17,10 @@ use crate::syntax::{Name, Operation, Region};
 /// flang keeps every copy of an array on the heap. Those up to this many bytes go on the stack.
 const MAX_STACK_COPY: u64 = 16 << 10;
 
+/// A thread's scratch array stays on the heap if it has more elements than there are registers.
+/// On the stack, LLVM may carry every one of them round a loop as a value.
+const MAX_SCRATCH_ELEMENTS: u64 = 16;
+
 /// The handle `omp_default_mem_alloc`.
 const HEAP: i64 = 1;
 
@@ -79,12 +83,18 @@ impl<'a> Importer<'a> {
                 header.arguments.push(outside);
                 continue;
             }
+            let is_scratch = !privatizer.is_first
+                && matches!(header.directive, Directive::Parallel | Directive::For);
+            let suits_stack = |array: &Descriptor| {
+                self.constant_size(array).is_some_and(|size| size <= MAX_STACK_COPY)
+                    && !(is_scratch && self.constant_count(array) > Some(MAX_SCRATCH_ELEMENTS))
+            };
             // The fields of a descriptor could not enter a target region.
             let array = self.known_array(&outside).filter(|array| {
                 header.directive != Directive::Target
                     && (matches!(outside, Inside::Array(_))
                         || allocators.contains_key(&array.data())
-                        || self.constant_size(array).is_some_and(|size| size <= MAX_STACK_COPY))
+                        || suits_stack(array))
             });
             let element = array.as_ref().and_then(|array| self.opaque_element(array));
             let (mut binding, inside) = match array.zip(element) {

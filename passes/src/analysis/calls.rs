@@ -151,7 +151,7 @@ impl Calls {
         let keeps_to_itself = FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK;
         match call.memory.or(function.memory) {
             _ if function.body.is_some() => self.of_symbol(symbol),
-            _ if QUERIES.contains(&name) => Behaviour::ASKS,
+            _ if QUERIES.contains(&routine_name(name)) => Behaviour::ASKS,
             // Whatever they are declared to do, the others change or report the runtime's state.
             _ if name.starts_with("omp_") => Behaviour::all(),
             _ if is_mathematics => Behaviour::empty(),
@@ -275,4 +275,9 @@ fn postorder(
             stack.extend(edges.get(&symbol).into_iter().flatten().map(|&next| (next, false)));
         }
     }
+}
+
+/// The C name of an OpenMP routine. Fortran that lacks `omp_lib` calls it with an underscore after.
+pub(crate) fn routine_name(symbol: &str) -> &str {
+    symbol.strip_suffix('_').unwrap_or(symbol)
 }

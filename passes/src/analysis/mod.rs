@@ -10,7 +10,7 @@ mod memory;
 mod polynomial;
 mod scope;
 
-pub(crate) use calls::{Behaviour, Calls};
+pub(crate) use calls::{Behaviour, Calls, routine_name};
 pub(crate) use counters::{Counter, Counters};
 pub(crate) use dependence::{Reference, Slab, independent_loops};
 pub(crate) use flow::{NaturalLoop, Visit, dominator_walk, natural_loops, on_cycles};

@@ -5,12 +5,13 @@
 //! anyway, and no rounding is involved.
 
 use omplower_ir::{
-    BinaryOp, Flags, FloatPredicate, Module, Op, Operator, Reduction, Value, ValueDef, key,
+    BinaryOp, Block, Cfg, Flags, FloatPredicate, Inst, Module, Op, Operator, Reduction, Region,
+    Value, ValueDef, key,
 };
 use rustc_hash::FxHashMap;
 
 use super::{Changed, Remarks, Subject};
-use crate::analysis::clause_lists;
+use crate::analysis::{clause_lists, is_pure, natural_loops};
 
 pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
     let constructs = function.constructs.iter().map(|&(_, inst)| &module[inst].op);
@@ -24,18 +25,66 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
     if copies.is_empty() {
         return Changed::No;
     }
-    for inst in module.nested_insts(function.body) {
-        if let Op::Store { value, address, .. } = module[inst].op
-            && let ValueDef::Result(choice) = module.def(value)
-            && let Some((op, lhs, rhs)) = chosen_extreme(module, &module[choice].op)
-            && copies.get(&address) == Some(&op)
-            && [lhs, rhs].iter().any(|&operand| is_load_of(module, operand, address))
-        {
-            module[choice].op = Op::Binary { op, flags: Flags::empty(), lhs, rhs };
-            remarks.did(module[inst].loc, "updates the extreme in a form that vectorises");
+    for &(_, inst) in &function.constructs {
+        let Op::Loop(nest) = &module[inst].op else { continue };
+        for block in innermost_bodies(module, nest.body) {
+            for (store, choice, op) in vectorisable_updates(module, block, &copies) {
+                module[choice].op = op;
+                remarks.did(module[store].loc, "updates the extreme in a form that vectorises");
+            }
         }
     }
     Changed::InPlace
+}
+
+/// The blocks that are each the whole body of a loop, this one or one in it.
+fn innermost_bodies(module: &Module, body: Region) -> Vec<Block> {
+    if module[body].blocks.len() == 1 {
+        return vec![module.entry(body)];
+    }
+    let cfg = Cfg::new(module, body);
+    let carries_float = |header: usize| {
+        module[cfg.blocks()[header]].params.iter().any(|&it| module.ty(it).is_float())
+    };
+    let loops = natural_loops(&cfg, 2).into_iter().filter(|inner| !carries_float(inner.header));
+    loops.filter_map(|inner| Some(cfg.blocks()[*inner.blocks.last()?])).collect()
+}
+
+/// Each store of an extreme, the choice that it stores, and a new operation for that.
+///
+/// On scalars the new operation is the slower one. So there are none if something else in the
+/// block would keep it scalar: a call, a construct, or another variable that it updates.
+fn vectorisable_updates(
+    module: &Module,
+    block: Block,
+    copies: &FxHashMap<Value, BinaryOp>,
+) -> Vec<(Inst, Inst, Op)> {
+    let mut updates = Vec::new();
+    for &inst in &module[block].insts {
+        match module[inst].op {
+            Op::Store { value, address, .. } => {
+                if let ValueDef::Result(choice) = module.def(value)
+                    && let Some((op, lhs, rhs)) = chosen_extreme(module, &module[choice].op)
+                    && copies.get(&address) == Some(&op)
+                    && [lhs, rhs].iter().any(|&operand| is_load_of(module, operand, address))
+                {
+                    updates.push((
+                        inst,
+                        choice,
+                        Op::Binary { op, flags: Flags::empty(), lhs, rhs },
+                    ));
+                } else if !matches!(module.defining_op(address), Some(Op::Gep { .. })) {
+                    return Vec::new();
+                }
+            }
+            // LLVM turns a copy of a descriptor into loads.
+            Op::Bulk { to, .. } if matches!(module.defining_op(to), Some(Op::Alloca { .. })) => {}
+            Op::Load { .. } | Op::Alloca { .. } => {}
+            ref op if is_pure(op) || op.is_terminator() => {}
+            _ => return Vec::new(),
+        }
+    }
+    updates
 }
 
 /// If `op` chooses the lesser or greater of two floats, which it does, and the two.

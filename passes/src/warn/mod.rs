@@ -11,7 +11,7 @@ use omplower_ir::{
 };
 
 use self::collectives::Collectives;
-use crate::analysis::{Calls, Memory, callee, parallel_functions};
+use crate::analysis::{Calls, Memory, callee, parallel_functions, routine_name};
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
 ///
@@ -78,5 +78,6 @@ impl Checker<'_> {
 
 fn is_thread_number(module: &Module, value: Value) -> bool {
     let ValueDef::Result(inst) = module.def(value) else { return false };
-    callee(module, inst).is_some_and(|callee| module[callee].name() == "omp_get_thread_num")
+    callee(module, inst)
+        .is_some_and(|callee| routine_name(module[callee].name()) == "omp_get_thread_num")
 }
