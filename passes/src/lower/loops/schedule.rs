@@ -67,7 +67,9 @@ impl Lowerer<'_> {
             // No loop can tell a chunk this large from a larger one, which would overflow.
             let (chunk, lanes) = (self.smin(chunk, i64::MAX / 2), self.i64(lanes.into()));
             let vectors = self.divide_up(chunk, lanes);
-            self.mul(vectors, lanes)
+            let rounded = self.mul(vectors, lanes);
+            // A chunk that wraps when it is rounded up is larger than any loop already.
+            self.smax(rounded, chunk)
         });
         schedule
     }
