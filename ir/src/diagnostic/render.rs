@@ -42,7 +42,9 @@ impl Diagnostic {
         let hint = self.hint.as_deref().map(|hint| Style::HELP.primary_title(hint));
         let groups: Vec<_> =
             [main].into_iter().chain(notes).chain(hint.map(Group::with_title)).collect();
-        Renderer::plain().term_width(4 * CONTEXT).render(&groups) + "\n"
+        let shown = Renderer::plain().term_width(4 * CONTEXT).render(&groups);
+        // A snippet that follows its origin gets a heading with nothing in it.
+        shown.lines().filter(|line| line.trim() != ":::").flat_map(|line| [line, "\n"]).collect()
     }
 
     /// The diagnostic as a JSON object on one line, whose keys are the names of its fields.
@@ -149,7 +151,7 @@ mod tests {
         let text = format!("{0} here {0}", "é".repeat(1 << 20));
         let shown = render(&text, 1, (1 << 20) + 2);
         assert!(shown.contains("a.omp:1:1048578") && shown.contains(" here "), "{shown}");
-        assert!(shown.len() < 1000);
+        assert!(shown.len() < 1000 && !shown.contains(":::"), "{shown}");
     }
 
     #[test]
