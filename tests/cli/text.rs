@@ -98,6 +98,7 @@ fn bad_usage_exits_with_2(folder: &Folder) -> Outcome {
     for args in ["", "-g", "a.omp b.omp", "a.omp -O7", "a.omp --emit c", "check", "fc --libomp"] {
         folder.run(args)?.exits(2)?;
     }
+    folder.run("-O0 run a.omp")?.exits(2)?.says("a command before any option")?;
     folder.run("a.omp --target wasm32-wasi")?.exits(2)?.says("x86_64 or aarch64")?;
     Ok(())
 }

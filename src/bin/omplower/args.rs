@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use omplower::{Diagnostic, Emit, OptLevel, Options, Target};
 
 use crate::libraries::Libraries;
@@ -32,6 +33,22 @@ pub struct Cli {
     /// How to write diagnostics to standard error
     #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
     pub message_format: MessageFormat,
+}
+
+impl Cli {
+    /// Parses the process's arguments, or exits.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| match error.get(ContextKind::InvalidSubcommand) {
+            // clap would call any second word a subcommand.
+            Some(word) if error.kind() == ErrorKind::ArgumentConflict => {
+                let message = format!(
+                    "unexpected argument '{word}': give one INPUT, or else a command before any option"
+                );
+                Self::command().error(ErrorKind::UnknownArgument, message).exit()
+            }
+            _ => error.exit(),
+        })
+    }
 }
 
 #[derive(Subcommand)]

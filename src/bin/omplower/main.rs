@@ -14,7 +14,7 @@ mod tools;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use omplower::Diagnostics;
 
 use crate::args::{Cli, Command};
@@ -23,7 +23,7 @@ use crate::report::Reporter;
 type Result<T = ()> = std::result::Result<T, Diagnostics>;
 
 fn main() -> ExitCode {
-    let mut cli = Cli::parse();
+    let mut cli = Cli::read();
     let command = cli.command.take().unwrap_or(Command::Compile(cli.compile));
     let mut reporter = Reporter::new(cli.message_format);
     match execute(command, &mut reporter) {
