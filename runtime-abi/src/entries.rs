@@ -56,9 +56,6 @@ macro_rules! entries {
                 result: entries!(@result $($result)?),
             };
         )*
-
-        /// Every entry point.
-        pub const ENTRIES: &[Entry] = &[$($constant),*];
     };
 }
 
