@@ -19,6 +19,12 @@
 //! ```
 //!
 //! The library reads no file and starts no process. Bad input is a [`Diagnostics`] value.
+//!
+//! # Stability
+//!
+//! Semantic versioning covers what is documented here and in [`ir`], the `.omp` text form, the
+//! diagnostic codes and the command line. It does not cover hidden items, the other `omplower-*`
+//! crates, the wording of messages or the exact assembly.
 
 #[cfg(doctest)]
 mod manual;

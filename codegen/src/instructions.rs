@@ -10,11 +10,6 @@ use crate::attributes::Attributes;
 use crate::constants::Typed;
 use crate::print::Print;
 
-const WRAPPING: Flags = Flags::NSW.union(Flags::NUW);
-
-/// The flags of floating-point operations.
-pub(crate) const FAST_MATH: Flags = WRAPPING.union(Flags::EXACT).complement();
-
 impl Print for Ordering {
     fn print(self, emitter: &mut Emitter<'_>) {
         put!(emitter, " ", if self == Ordering::Relaxed { "monotonic" } else { self.name() });
@@ -43,7 +38,7 @@ impl Emitter<'_> {
         let module = self.module;
         match *op {
             Op::Unary { op: UnaryOp::Fneg, flags, value } => {
-                put!(self, "fneg", flags & FAST_MATH, " ", Typed(value));
+                put!(self, "fneg", flags & Flags::FAST_MATH, " ", Typed(value));
             }
             Op::Unary { op, flags, value } => self.unary_intrinsic(op, flags, value),
             Op::Binary { op, flags, lhs, rhs } => match instruction_flags(op) {
@@ -57,7 +52,7 @@ impl Emitter<'_> {
                 put!(self, "icmp ", predicate.name(), " ", Typed(lhs), ", ", rhs);
             }
             Op::Fcmp { flags, predicate, lhs, rhs } => {
-                put!(self, "fcmp", flags & FAST_MATH, " ", predicate.name());
+                put!(self, "fcmp", flags & Flags::FAST_MATH, " ", predicate.name());
                 put!(self, " ", Typed(lhs), ", ", rhs);
             }
             // Clang 16 knows no flags on conversions. They only permit, so they can be left out.
@@ -159,7 +154,7 @@ impl Emitter<'_> {
 
     /// Those of `flags` that LLVM takes on a call or `select` that gives a `ty`.
     pub(crate) fn fast_math(&self, flags: Flags, ty: Type) -> Flags {
-        if self.module.lane_type(ty).is_float() { flags & FAST_MATH } else { Flags::empty() }
+        if self.module.lane_type(ty).is_float() { flags & Flags::FAST_MATH } else { Flags::empty() }
     }
 
     fn path(&mut self, mut ty: Type, path: &[u32]) {
@@ -224,10 +219,10 @@ impl Emitter<'_> {
 fn instruction_flags(op: BinaryOp) -> Option<Flags> {
     use BinaryOp::*;
     match op {
-        Add | Sub | Mul | Shl => Some(WRAPPING),
+        Add | Sub | Mul | Shl => Some(Flags::WRAPPING),
         Sdiv | Udiv | Lshr | Ashr => Some(Flags::EXACT),
         Srem | Urem | And | Or | Xor => Some(Flags::empty()),
-        Fadd | Fsub | Fmul | Fdiv | Frem => Some(FAST_MATH),
+        Fadd | Fsub | Fmul | Fdiv | Frem => Some(Flags::FAST_MATH),
         Smin | Smax | Umin | Umax | Fmin | Fmax | Copysign | Pow => None,
     }
 }

@@ -49,16 +49,7 @@ impl Importer<'_> {
     }
 
     fn fold_icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
-        let (a, b) = (self.signed(lhs)?, self.signed(rhs)?);
-        let holds = match predicate {
-            IntPredicate::Eq => a == b,
-            IntPredicate::Ne => a != b,
-            IntPredicate::Slt => a < b,
-            IntPredicate::Sle => a <= b,
-            IntPredicate::Sgt => a > b,
-            IntPredicate::Sge => a >= b,
-            _ => return None,
-        };
+        let holds = predicate.of_signed(self.signed(lhs)?, self.signed(rhs)?)?;
         Some(self.module.int(Type::I1, holds.into()))
     }
 

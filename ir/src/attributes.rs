@@ -97,6 +97,14 @@ keywords! {
     }
 }
 
+impl Flags {
+    /// The flags that rule out overflow.
+    pub const WRAPPING: Self = Self::NSW.union(Self::NUW);
+    /// The flags of floating-point operations.
+    pub const FAST_MATH: Self = Self::WRAPPING.union(Self::EXACT).complement();
+}
+
+#[doc(hidden)]
 impl Ordering {
     /// The part of this ordering that applies to a read.
     pub fn of_read(self) -> Self {

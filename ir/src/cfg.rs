@@ -60,6 +60,7 @@ impl Cfg {
     }
 }
 
+#[doc(hidden)]
 impl Module {
     /// The block at the end of each edge out of `block`.
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {

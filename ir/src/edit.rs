@@ -6,6 +6,7 @@ use crate::{
     Block, Inst, InstData, Module, Op, PartMut, Region, RegionData, Value, ValueDef, Walk,
 };
 
+#[doc(hidden)]
 impl Module {
     /// Makes every use of `old` stand for `new`, in constant time.
     ///

@@ -4,6 +4,8 @@
 //! [`Region`], a graph of [`Block`]s that hold [`Inst`]ructions. A construct is an instruction
 //! with [`Clause`]s that owns regions in turn. A region sees the values around it, and none of
 //! its own escape.
+//!
+//! What only omplower's own passes need is hidden from these pages, and may change in any release.
 
 #[macro_use]
 mod define;
@@ -33,18 +35,24 @@ mod walk;
 
 pub use attributes::*;
 pub use build::*;
-pub use cfg::Cfg;
 pub use clause::*;
 pub use constant::Constant;
 pub use construct::*;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note};
 pub use entities::*;
-pub use module::{BlockData, InstData, Module, RegionData, ValueDef};
+pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::*;
-pub use routines::Routines;
 pub use symbol::*;
 pub use target::{Arch, Os, Target};
 pub use text::{Fingerprint, format, parse};
 pub use types::{FloatKind, Layout, TypeData};
-pub use verify::{Lowered, Verified};
-pub use walk::{Part, PartMut, Walk};
+pub use verify::Verified;
+
+#[doc(hidden)]
+pub use {
+    cfg::Cfg,
+    module::ValueDef,
+    routines::Routines,
+    verify::Lowered,
+    walk::{Part, PartMut, Walk},
+};

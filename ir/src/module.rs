@@ -140,11 +140,13 @@ impl Module {
     }
 
     /// Where `value` comes from.
+    #[doc(hidden)]
     pub fn def(&self, value: Value) -> ValueDef {
         self.values[value].def
     }
 
     /// The operation whose result `value` is.
+    #[doc(hidden)]
     pub fn defining_op(&self, value: Value) -> Option<&Op> {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self[inst].op),
@@ -158,6 +160,7 @@ impl Module {
     }
 
     /// A new instruction, in no block yet, with a result if `op` gives one.
+    #[doc(hidden)]
     pub fn new_inst(&mut self, op: Op, loc: Loc) -> Inst {
         let def = ValueDef::Result(self.insts.next_key());
         let result = self.result_type(&op).map(|ty| self.values.push(ValueData { ty, def }));
@@ -179,6 +182,7 @@ impl Module {
     }
 
     /// Puts `block` last in `region`, unless it is in a region already.
+    #[doc(hidden)]
     pub fn place_block(&mut self, region: Region, block: Block) {
         if !std::mem::replace(&mut self[block].placed, true) {
             self[region].blocks.push(block);
@@ -243,12 +247,14 @@ impl Module {
     }
 
     /// The name and parent of `class`.
+    #[doc(hidden)]
     pub fn alias_class_data(&self, class: AliasClass) -> (&str, Option<AliasClass>) {
         let (name, parent) = &self.alias_classes[class.0 as usize];
         (name, *parent)
     }
 
     /// Every alias class, each after its parent.
+    #[doc(hidden)]
     pub fn alias_classes(&self) -> impl ExactSizeIterator<Item = AliasClass> + use<> {
         (0..self.alias_classes.len() as u32).map(AliasClass)
     }

@@ -214,9 +214,26 @@ impl BinaryOp {
     }
 
     /// Whether the operands may be swapped.
+    #[doc(hidden)]
     pub fn is_commutative(self) -> bool {
         use BinaryOp::*;
         matches!(self, Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Fadd | Fmul)
+    }
+}
+
+impl IntPredicate {
+    /// Whether it holds of two signed numbers. An unsigned comparison gives no answer.
+    #[doc(hidden)]
+    pub fn of_signed(self, lhs: i128, rhs: i128) -> Option<bool> {
+        Some(match self {
+            Self::Eq => lhs == rhs,
+            Self::Ne => lhs != rhs,
+            Self::Slt => lhs < rhs,
+            Self::Sle => lhs <= rhs,
+            Self::Sgt => lhs > rhs,
+            Self::Sge => lhs >= rhs,
+            Self::Ult | Self::Ule | Self::Ugt | Self::Uge => return None,
+        })
     }
 }
 
@@ -256,6 +273,7 @@ impl Op {
     }
 
     /// The edges that leave a terminator, to be changed.
+    #[doc(hidden)]
     pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
         let (first, second, cases) = match self {
             Op::Jump { to, .. } => (Some(to), None, &mut [][..]),
@@ -269,6 +287,7 @@ impl Op {
 
 impl Module {
     /// The signature by which `call` passes its arguments, if it has one.
+    #[doc(hidden)]
     pub fn call_signature<'a>(&'a self, call: &'a Call) -> Option<&'a Signature> {
         let declared = || Some(&self.function(self.as_symbol(call.callee)?)?.signature);
         call.signature.as_ref().or_else(declared)

@@ -181,6 +181,7 @@ impl Module {
     }
 
     /// Gives `symbol` another name like its own, so that its own becomes free.
+    #[doc(hidden)]
     pub fn rename_aside(&mut self, symbol: Symbol) {
         let old = self[symbol].name.clone();
         let new = self.unused_name(&old);
@@ -211,6 +212,7 @@ impl Module {
     }
 
     /// Drops the definitions for which `keep` is false. Nothing may refer to them any more.
+    #[doc(hidden)]
     pub fn retain_symbols(&mut self, mut keep: impl FnMut(Symbol, &SymbolData) -> bool) {
         self.defined.retain(|&symbol| {
             let kept = keep(symbol, &self.symbols[symbol]);
@@ -254,12 +256,14 @@ impl Module {
     }
 
     /// Every function that has a body, with that body.
+    #[doc(hidden)]
     pub fn bodies(&self) -> Vec<(Symbol, Region)> {
         let with_body = |&symbol| Some((symbol, self.function(symbol)?.body?));
         self.defined.iter().filter_map(with_body).collect()
     }
 
     /// The type that is allocated for `storage`, unless it names something that is no recipe.
+    #[doc(hidden)]
     pub fn storage_type(&self, storage: Storage) -> Option<Type> {
         match storage {
             Storage::Type(ty) => Some(ty),

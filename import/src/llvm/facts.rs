@@ -35,7 +35,7 @@ impl<'a> Importer<'a> {
                 "arcp" => Flags::ARCP,
                 "afn" => Flags::AFN,
                 "reassoc" => Flags::REASSOC,
-                "fast" => !(Flags::NSW | Flags::NUW | Flags::EXACT),
+                "fast" => Flags::FAST_MATH,
                 _ => return Err(word.unsupported("fast-math flag")),
             };
         }

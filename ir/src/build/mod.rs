@@ -130,6 +130,7 @@ pub trait Build: Sized {
     }
 
     /// Appends an instruction that is in no block.
+    #[doc(hidden)]
     fn append(&mut self, inst: Inst) {
         let block = self.cursor().block;
         self.module_mut()[block].insts.push(inst);

@@ -31,6 +31,7 @@ keywords! {
 /// A level of OpenACC's parallelism. A loop holds only lesser ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
+#[doc(hidden)]
 pub enum Parallelism {
     Vector,
     Worker,
@@ -49,6 +50,7 @@ impl std::fmt::Display for Parallelism {
     }
 }
 
+#[doc(hidden)]
 impl Clause {
     /// The addresses that one of OpenACC's data clauses lists.
     pub fn data(&self) -> &[Value] {
@@ -78,6 +80,7 @@ impl Clause {
     }
 }
 
+#[doc(hidden)]
 impl Directive {
     /// Whether a `device_type` clause on it starts a group of clauses for those devices.
     pub fn groups_by_device(self) -> bool {
@@ -85,6 +88,7 @@ impl Directive {
     }
 }
 
+#[doc(hidden)]
 impl Clauses {
     /// The clauses for every device, and then each `device_type` with those that follow it.
     pub fn device_groups(&self) -> impl Iterator<Item = &[Clause]> {

@@ -34,22 +34,26 @@ impl Clauses {
     }
 
     /// Removes the clauses of that kind, and gives their payloads.
+    #[doc(hidden)]
     pub fn take_all<K: Key>(&mut self, _key: K) -> Vec<K::Payload> {
         let taken = self.0.extract_if(.., |clause| K::view(clause).is_some());
         taken.filter_map(|clause| K::view(&clause).cloned()).collect()
     }
 
     /// Removes a clause that occurs once, and gives its payload.
+    #[doc(hidden)]
     pub fn take<K: Key>(&mut self, key: K) -> Option<K::Payload> {
         self.take_all(key).pop()
     }
 
     /// Removes the clauses of that kind, and tells whether there were any.
+    #[doc(hidden)]
     pub fn take_flag(&mut self, kind: ClauseKind) -> bool {
         !self.take_kinds(&[kind]).is_empty()
     }
 
     /// Moves the clauses of these kinds to a list of their own.
+    #[doc(hidden)]
     pub fn take_kinds(&mut self, kinds: &[ClauseKind]) -> Self {
         self.0.extract_if(.., |clause| kinds.contains(&clause.kind())).collect()
     }

@@ -21,6 +21,7 @@ pub enum Occurs {
 
 /// What becomes of a clause. A pass that meets any but a hint must act on it or report it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Treatment {
     /// It decides what the program does.
     Lowered,
@@ -60,6 +61,7 @@ macro_rules! clauses {
             }
 
             /// Whether lowering acts on it.
+            #[doc(hidden)]
             pub const fn treatment(self) -> Treatment {
                 match self { $(Self::$name => Treatment::$treatment,)* }
             }

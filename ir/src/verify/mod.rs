@@ -104,6 +104,7 @@ impl Module {
     }
 
     /// Checks every rule, that no construct or recipe remains, and that `target` has every type.
+    #[doc(hidden)]
     pub fn verify_lowered(self, target: &Target) -> Result<Lowered, Diagnostics> {
         run(&self, Some(target)).map(|_| Lowered { module: self })
     }

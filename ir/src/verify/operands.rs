@@ -9,9 +9,6 @@ use crate::{
     Type, TypeData, UnaryOp, Value,
 };
 
-const WRAPPING: Flags = Flags::NSW.union(Flags::NUW);
-const FAST_MATH: Flags = WRAPPING.union(Flags::EXACT).complement();
-
 /// The rules on operands, which need nothing but the module.
 #[derive(Clone, Copy)]
 pub(super) struct Operands<'m>(pub &'m Module);
@@ -41,7 +38,7 @@ impl Operands<'_> {
             Op::Fma { flags: given, lhs, rhs, addend } => {
                 let ty = self.number(lhs, true)?;
                 self.has_type(rhs, ty).and(self.has_type(addend, ty))?;
-                flags(given, FAST_MATH)?;
+                flags(given, Flags::FAST_MATH)?;
                 Some(ty)
             }
             Op::Icmp { lhs, rhs, .. } => {
@@ -52,7 +49,7 @@ impl Operands<'_> {
             }
             Op::Fcmp { flags: given, lhs, rhs, .. } => {
                 self.has_type(rhs, self.number(lhs, true)?)?;
-                flags(given, FAST_MATH)?;
+                flags(given, Flags::FAST_MATH)?;
                 shaped(Type::I1, self.lanes(module.ty(lhs)))
             }
             Op::Cast { op, flags: given, value, to } => {
@@ -303,24 +300,24 @@ impl Operands<'_> {
 
 fn binary_flags(op: BinaryOp) -> Flags {
     match op {
-        BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl => WRAPPING,
+        BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl => Flags::WRAPPING,
         BinaryOp::Sdiv | BinaryOp::Udiv | BinaryOp::Lshr | BinaryOp::Ashr => Flags::EXACT,
-        _ if op.is_float() => FAST_MATH,
+        _ if op.is_float() => Flags::FAST_MATH,
         _ => Flags::empty(),
     }
 }
 
 fn cast_flags(op: CastOp) -> Flags {
     match op {
-        CastOp::Trunc => WRAPPING,
-        CastOp::Fptrunc | CastOp::Fpext => FAST_MATH,
+        CastOp::Trunc => Flags::WRAPPING,
+        CastOp::Fptrunc | CastOp::Fpext => Flags::FAST_MATH,
         _ => Flags::empty(),
     }
 }
 
 /// The flags that suit any operation whose result has type `ty`.
 pub(super) fn fast_math(module: &Module, ty: Type) -> Flags {
-    if module.lane_type(ty).is_float() { FAST_MATH } else { Flags::empty() }
+    if module.lane_type(ty).is_float() { Flags::FAST_MATH } else { Flags::empty() }
 }
 
 #[inline]

@@ -1,8 +1,7 @@
 //! Finds barriers and worksharing that only some threads of a team reach.
 
 use omplower_ir::{
-    BinaryOp, Block, CastOp, Cfg, Code, Directive, Inst, IntPredicate, Module, Op, Region, Type,
-    Value, Walk, key,
+    BinaryOp, Block, CastOp, Cfg, Code, Directive, Inst, Module, Op, Region, Type, Value, Walk, key,
 };
 
 use super::{Checker, is_thread_number};
@@ -142,16 +141,7 @@ fn evaluate(module: &Module, value: Value, thread: i128, depth: u32) -> Option<i
             }
         }
         Op::Icmp { predicate, lhs, rhs } => {
-            let (a, b) = (operand(lhs)?, operand(rhs)?);
-            i128::from(match predicate {
-                IntPredicate::Eq => a == b,
-                IntPredicate::Ne => a != b,
-                IntPredicate::Slt => a < b,
-                IntPredicate::Sle => a <= b,
-                IntPredicate::Sgt => a > b,
-                IntPredicate::Sge => a >= b,
-                _ => return None,
-            })
+            predicate.of_signed(operand(lhs)?, operand(rhs)?)?.into()
         }
         _ => return None,
     };
