@@ -64,3 +64,14 @@ impl Axis {
         b.add(self.start, offset)
     }
 }
+
+/// Appends whether a nest with these dimensions has any iteration.
+pub(crate) fn runs_at_all(b: &mut impl Build, dimensions: &[Dimension]) -> Value {
+    let mut runs = b.int(Type::I1, 1);
+    for &dimension in dimensions {
+        let trips = Axis::measure(b, dimension).trips;
+        let is_some = b.icmp(IntPredicate::Ne, trips, 0);
+        runs = b.and(runs, is_some);
+    }
+    runs
+}

@@ -12,6 +12,7 @@ mod extremes;
 mod hoist;
 mod neighbours;
 mod strides;
+mod uniform;
 
 use omplower_ir::{
     Code, Diagnostic, DiagnosticLevel, Directive, Inst, Loc, Module, Region, Symbol,
@@ -33,6 +34,7 @@ pub fn optimise(module: &mut Module, runtime_calls: RuntimeCalls) -> Vec<Diagnos
         captures::run,
         dynamic::run,
         strides::run,
+        uniform::run,
     ];
 
     let (calls, mut remarks) = (Calls::new(module), Remarks::default());

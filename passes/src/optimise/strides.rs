@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Changed, Remarks, Subject};
 use crate::analysis::{Behaviour, Scope};
 use crate::rewrite::{absorb, append_copy, apply_edits};
-use crate::trips::Axis;
+use crate::trips::runs_at_all;
 
 /// A longer body is not worth doubling.
 const MOST_INSTS: usize = 512;
@@ -104,12 +104,7 @@ fn version(b: &mut Builder, inst: Inst, strides: &[Stride], sources: &[Inst]) {
     let [check, contiguous, general, done] =
         ["strides", "contiguous", "strided", "versioned"].map(|name| b.block(name, &[]));
     // The strides may be read only if an iteration would read them.
-    let mut runs = b.int(Type::I1, 1);
-    for &dimension in &nest.dimensions {
-        let trips = Axis::measure(b, dimension).trips;
-        let is_some = b.icmp(IntPredicate::Ne, trips, 0);
-        runs = b.and(runs, is_some);
-    }
+    let runs = runs_at_all(b, &nest.dimensions);
     b.branch(runs, check, general);
 
     b.switch_to(check);

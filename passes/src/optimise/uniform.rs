@@ -1,0 +1,85 @@
+//! Reads what is the same for all lanes once, before a simd loop.
+//!
+//! The loop promises that no iteration stores what a later one reads first. LLVM uses that promise
+//! to vectorise, but where pointers may alias it still repeats such a load in every iteration.
+
+use omplower_ir::{
+    Build, Builder, Clause, Directive, Inst, Level, Loop, Module, Op, Operator, Value, Walk,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Changed, Remarks, Subject};
+use crate::analysis::{Scope, is_pure};
+use crate::rewrite::apply_edits;
+use crate::trips::runs_at_all;
+
+pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+    let mut edits = FxHashMap::default();
+    for &(_, inst) in &function.constructs {
+        if let Op::Loop(nest) = &module[inst].op
+            && has_independent_lanes(module, nest)
+        {
+            let uniform = uniform_start(&Scope::new(module, &function.memory, inst), nest);
+            if uniform.iter().any(|&inst| matches!(module[inst].op, Op::Load { .. })) {
+                remarks.did(module[inst].loc, "reads what all lanes share before the loop");
+                edits.insert(inst, uniform);
+            }
+        }
+    }
+    apply_edits(module, function.body, edits, hoist).into()
+}
+
+/// Whether `nest` is a plain simd loop that does nothing if it has no iterations.
+fn has_independent_lanes(module: &Module, nest: &Loop) -> bool {
+    let [Level { directive: Directive::Simd, clauses }] = &nest.levels[..] else { return false };
+    let is_plain = |clause: &Clause| match clause {
+        Clause::Reduction(it) => matches!(it.operator, Some(Operator::Add | Operator::Mul)),
+        Clause::Safelen(_) | Clause::If(_) | Clause::Collapse(_) => false,
+        _ => true,
+    };
+    let is_opaque = |op: &Op| op.is_construct() || matches!(op, Op::Call(_));
+    nest.scan.is_none()
+        && clauses.iter().all(is_plain)
+        && !module.insts(nest.body).any(|inst| is_opaque(&module[inst].op))
+}
+
+/// The instructions that give the same in every iteration, before its first store to shared memory.
+fn uniform_start(scope: &Scope, nest: &Loop) -> Vec<Inst> {
+    let module = scope.module;
+    let stored_to = |inst: Inst| match module[inst].op {
+        Op::Store { address, .. } | Op::Bulk { to: address, .. } => Some(address),
+        _ => None,
+    };
+    let updated: FxHashSet<Value> = module.insts(nest.body).filter_map(stored_to).collect();
+    let (mut uniform, mut known) = (Vec::new(), FxHashSet::default());
+    for &inst in &module[module.entry(nest.body)].insts {
+        let op = &module[inst].op;
+        let mut is_uniform = match *op {
+            Op::Load { address, access, .. } if !access.volatile && access.atomic.is_none() => {
+                !updated.contains(&address)
+            }
+            Op::Alloca { .. } => false,
+            _ if is_pure(op) => true,
+            _ if stored_to(inst).is_some_and(|it| scope.owns(scope.memory.root(module, it))) => {
+                false
+            }
+            _ => break,
+        };
+        op.each_use(|value| is_uniform &= !scope.defines(value) || known.contains(&value));
+        if is_uniform {
+            uniform.push(inst);
+            known.extend(module[inst].result);
+        }
+    }
+    uniform
+}
+
+fn hoist(b: &mut Builder, inst: Inst, uniform: Vec<Inst>) {
+    let Op::Loop(nest) = b.module()[inst].op.clone() else {
+        unreachable!("the edit is for a loop")
+    };
+    let (entry, moved) = (b.module().entry(nest.body), FxHashSet::from_iter(&uniform));
+    b.module_mut()[entry].insts.retain(|inst| !moved.contains(inst));
+    let runs = runs_at_all(b, &nest.dimensions);
+    b.if_then(runs, |b| uniform.iter().chain([&inst]).for_each(|&inst| b.append(inst)));
+}
