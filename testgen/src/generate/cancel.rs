@@ -49,12 +49,10 @@ impl Generator {
     pub fn recover(&mut self, fate: Fate, mark: Mark, scope: &mut Scope) -> Vec<Stmt> {
         let is_written =
             |uses: Uses| fate == Fate::Doomed && !(uses - Uses::READ - Uses::CAPTURE).is_empty();
-        let written = self.free_since(mark).into_iter().filter(|&(_, uses)| is_written(uses));
-        let body: Vec<Stmt> = written.map(|(var, _)| Stmt::Fill(var, Expr::Const(1))).collect();
-        for stmt in &body {
-            if let Stmt::Fill(var, _) = *stmt {
-                self.uses.push((var, Uses::WRITE));
-            }
+        let mut body = Vec::new();
+        for (var, _) in self.free_since(mark).into_iter().filter(|&(_, uses)| is_written(uses)) {
+            self.uses.push((var, Uses::WRITE));
+            body.push(Stmt::Fill(var, Expr::Const(1)));
         }
         if body.is_empty() || scope.crew == Crew::One {
             return body;

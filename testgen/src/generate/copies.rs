@@ -141,7 +141,7 @@ impl Generator {
         copies
     }
 
-    /// Brings a copy into the scope of a body that runs once for it, and gives its first statements.
+    /// Brings a copy into the scope of a body that runs once for it, and starts that body.
     pub fn open(&mut self, dice: Dice, copy: &Copy, scope: &mut Scope) -> Vec<Stmt> {
         let rights = match copy.role {
             Role::Reduction(Some(ReductionModifier::Task)) => Uses::ACCUMULATE | Uses::JOIN,

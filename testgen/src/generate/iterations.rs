@@ -12,25 +12,24 @@ use super::teams::pause;
 use crate::dice::Dice;
 use crate::model::{Clause, Copy, Expr, Place, Role, Stmt};
 
-/// A loop that lacks only its body.
+/// What is decided about a loop before its clauses and body.
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
     pub stack: &'a [Directive],
     pub style: Style,
     pub axes: &'a [Axis],
-    /// The innermost copy of each variable.
-    pub copies: &'a [Copy],
 }
 
 impl Generator {
-    /// The body of a loop, and any scan phase.
+    /// The body of a loop, and any scan phase. `copies` are the innermost of each variable.
     pub fn iteration(
         &mut self,
         dice: Dice,
         plan: Plan,
+        copies: &[Copy],
         mut scope: Scope,
     ) -> (Vec<Stmt>, Option<(ScanKind, Vec<Stmt>)>) {
-        let Plan { stack, style, axes, copies } = plan;
+        let Plan { stack, style, axes } = plan;
         let trips: usize = axes.iter().map(|axis| axis.trips).product();
         let mut body = Vec::new();
         if trips > 0 && !stack.contains(&Simd) && !pause(dice, &scope).is_empty() {
@@ -70,7 +69,7 @@ impl Generator {
     }
 
     fn iteration_scope(&self, dice: Dice, plan: Plan, trips: usize, mut scope: Scope) -> Scope {
-        let Plan { stack, style, axes, .. } = plan;
+        let Plan { stack, style, axes } = plan;
         let in_lanes = stack.contains(&Simd);
         let is_unordered = style == Style::Concurrent || stack == [Directive::Loop];
         if style != Style::Sequential && (stack != [Canonical] || style == Style::Tiled) {

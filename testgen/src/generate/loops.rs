@@ -9,7 +9,6 @@ use omplower_ir::{
 use super::Generator;
 use super::cancel::Fate;
 use super::copies::any_roles;
-use super::dimensions::Axis;
 use super::iterations::Plan;
 use super::scope::{Crew, Grant, Scope, Uses, Wait};
 use crate::dice::Dice;
@@ -135,25 +134,18 @@ impl Generator {
         let on_own_thread = stack == [For] && style != Style::Concurrent;
         let mut inner = if on_own_thread { self.enter(scope) } else { self.elsewhere(scope) };
         let axes = self.axes(dice, depth, scope);
-        let mut levels = self.levels(dice, stack, style, &axes, scope);
-        let copies = self.loop_copies(dice, style, &axes, &mut levels, (scope, &mut inner));
+        let plan = Plan { stack, style, axes: &axes };
+        let mut levels = self.levels(dice, plan, scope);
+        let copies = self.loop_copies(dice, plan, &mut levels, (scope, &mut inner));
         if stack == [For] {
             levels[0].1.extend(self.copy_barrier(dice, &copies, scope, &mut inner));
         }
-        let plan = Plan { stack, style, axes: &axes, copies: &copies };
-        let (body, scan) = self.iteration(dice, plan, inner);
+        let (body, scan) = self.iteration(dice, plan, &copies, inner);
         let dimensions = axes.into_iter().map(|axis| axis.dimension).collect();
         Loop { dimensions, levels, body, scan }
     }
 
-    fn levels(
-        &mut self,
-        dice: Dice,
-        stack: &[Directive],
-        style: Style,
-        axes: &[Axis],
-        scope: &Scope,
-    ) -> Levels {
+    fn levels(&mut self, dice: Dice, Plan { stack, style, axes }: Plan, scope: &Scope) -> Levels {
         let tune = |&directive: &Directive| {
             (directive, self.tuning(dice.at(directive.name()), directive, scope))
         };
@@ -199,85 +191,74 @@ impl Generator {
     fn loop_copies(
         &mut self,
         dice: Dice,
-        style: Style,
-        axes: &[Axis],
+        plan: Plan,
         levels: &mut Levels,
         (outer, inner): (&Scope, &mut Scope),
     ) -> Vec<Copy> {
-        let stack: Vec<Directive> = levels.iter().map(|(directive, _)| *directive).collect();
-        let roles: Vec<(Dice, Role)> = match style {
+        let roles: Vec<(Dice, Role)> = match plan.style {
             Style::Scan => vec![(dice, Role::Reduction(Some(ReductionModifier::Inscan)))],
             _ => any_roles(dice).collect(),
         };
-        let mut innermost = Vec::new();
-        for (dice, role) in roles {
-            let last = stack.len() - 1;
-            let holders: Vec<usize> = (0..stack.len())
-                .filter(|&level| role.suits(stack[level]))
-                .filter(|&level| match role {
-                    Role::First => dice.nth(level).keep("level"),
-                    Role::Private => level == last || dice.nth(level).one_in("level", 2),
-                    // The last iteration that the levels know of may run the body no times.
-                    Role::Last
-                        if matches!(style, Style::Collapsed | Style::Tiled)
-                            && axes.iter().any(|axis| axis.may_be_empty) =>
-                    {
-                        false
-                    }
-                    Role::Last | Role::Reduction(None | Some(ReductionModifier::Inscan)) => {
-                        // In `distribute parallel for`, a team's threads all run the first level.
-                        !(stack[level] == Distribute && stack.contains(&For))
-                    }
-                    Role::Linear(_) => {
-                        let counts_iterations =
-                            axes.len() == 1 && matches!(style, Style::Plain | Style::Ordered);
-                        level == last && matches!(stack[0], For | Simd) && counts_iterations
-                    }
-                    Role::Reduction(_) => stack == [For] && style == Style::Plain,
-                    // Tiles change the order of iterations, which a conditional copy would show.
-                    _ => stack.len() == 1 && style != Style::Tiled,
-                })
-                .collect();
-            let eligible = |grant: &Grant| {
-                let is_shared = grant.private_to.is_none();
-                let is_partial = !is_shared && !grant.rights.contains(Uses::READ);
-                match (role, outer.crew) {
-                    (Role::Private, _) => true,
-                    // The gangs that call a routine cannot agree on a result.
-                    (Role::Reduction(_), Crew::League) if outer.orphaned => false,
-                    (Role::Last | Role::FirstAndLast, _)
-                        if outer.orphaned && stack == [AccLoop] =>
-                    {
-                        false
-                    }
-                    (Role::Reduction(_), Crew::League) if stack == [AccLoop] => {
-                        is_shared || is_partial
-                    }
-                    (Role::Reduction(_), Crew::League) => is_partial,
-                    _ => is_shared,
-                }
-            };
-            if holders.is_empty() {
-                continue;
-            }
-            let Some(mut original) = self.original(dice, role, (outer, inner), eligible) else {
-                continue;
-            };
-            let mut made = None;
+        let copies_in = |(dice, role): (Dice, Role)| {
+            let holders = (0..levels.len()).filter(|&level| holds(dice, plan, level, role));
+            let holders = Some(Vec::from_iter(holders)).filter(|holders| !holders.is_empty())?;
+            let eligible = |grant: &Grant| is_eligible(grant, role, plan.stack, outer);
+            let mut original = self.original(dice, role, (outer, inner), eligible)?;
+            let mut innermost = None;
             for level in holders {
+                let (directive, clauses) = &mut levels[level];
                 let mut copy = self.copy_of(dice.nth(level), role, original);
-                copy.allocation.take_if(|_| {
-                    matches!(stack[level], Simd | Directive::Loop | Canonical | AccLoop)
-                });
-                if let (Taskloop, Role::Reduction(_)) = (stack[level], role) {
-                    copy.allocation = None;
-                }
-                levels[level].1.push(Clause::Copy(copy.clone()));
+                let may_allocate = matches!(directive, Distribute | For)
+                    || *directive == Taskloop && !matches!(role, Role::Reduction(_));
+                copy.allocation.take_if(|_| !may_allocate);
                 original = copy.copy;
-                made = Some(copy);
+                clauses.push(Clause::Copy(innermost.insert(copy).clone()));
             }
-            innermost.extend(made);
+            innermost
+        };
+        roles.into_iter().filter_map(copies_in).collect()
+    }
+}
+
+/// Whether that level makes a copy of a variable in `role`.
+fn holds(dice: Dice, Plan { stack, style, axes }: Plan, level: usize, role: Role) -> bool {
+    let is_innermost = level + 1 == stack.len();
+    // The last iteration that the levels know of may run the body no times.
+    let may_end_idle = matches!(style, Style::Collapsed | Style::Tiled)
+        && axes.iter().any(|axis| axis.may_be_empty);
+    role.suits(stack[level])
+        && match role {
+            Role::First => dice.nth(level).keep("level"),
+            Role::Private => is_innermost || dice.nth(level).one_in("level", 2),
+            Role::Last if may_end_idle => false,
+            // In `distribute parallel for`, a team's threads all run the first level.
+            Role::Last | Role::Reduction(None | Some(ReductionModifier::Inscan)) => {
+                !(stack[level] == Distribute && stack.contains(&For))
+            }
+            Role::Linear(_) => {
+                let is_flat = axes.len() == 1 && matches!(style, Style::Plain | Style::Ordered);
+                is_innermost && is_flat && matches!(stack[0], For | Simd)
+            }
+            Role::Reduction(_) => stack == [For] && style == Style::Plain,
+            // Tiles change the order of iterations, which a conditional copy would show.
+            _ => stack.len() == 1 && style != Style::Tiled,
         }
-        innermost
+}
+
+/// Whether the variable can be the original of a loop's copy in `role`.
+fn is_eligible(grant: &Grant, role: Role, stack: &[Directive], scope: &Scope) -> bool {
+    let is_shared = grant.private_to.is_none();
+    let is_partial = !is_shared && !grant.rights.contains(Uses::READ);
+    let is_in_routine = stack == [AccLoop] && scope.orphaned;
+    match (role, scope.crew) {
+        (Role::Private, _) => true,
+        // The gangs that call a routine cannot agree on a result.
+        (Role::Reduction(_), Crew::League) | (Role::Last | Role::FirstAndLast, _)
+            if is_in_routine =>
+        {
+            false
+        }
+        (Role::Reduction(_), Crew::League) => is_partial || is_shared && stack == [AccLoop],
+        _ => is_shared,
     }
 }
