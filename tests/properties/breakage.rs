@@ -71,8 +71,9 @@ const BREAKS: &[(Code, Break)] = &[
     }),
     (Code::RepeatedClause, |module, site| {
         let (_, clauses) = directive(module, site)?;
-        let once = clauses.iter().find(|clause| clause.kind().occurs() == Occurs::Once)?.clone();
-        clauses.push(once);
+        let at = clauses.iter().position(|clause| clause.kind().occurs() == Occurs::Once)?;
+        let once = clauses[at].clone();
+        clauses.insert(at, once);
         Some(())
     }),
     (Code::MissingClause, |module, site| {

@@ -16,7 +16,7 @@ const ENOUGH: usize = 3;
 const REMARKS: &[&str] = &[
     "accumulates privately",
     "does not accumulate privately: the loop may use the variable in another way",
-    "does not accumulate privately: the critical section may guard other data",
+    "does not accumulate privately: the loop also synchronises",
     "added a version for arrays with unit stride",
     "captured read-only variables by value",
     "claims chunks from a counter",
