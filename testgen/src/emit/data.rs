@@ -1,5 +1,6 @@
 //! Builds variables and expressions.
 
+use omplower_ir::FloatPredicate::{Ogt, Olt};
 use omplower_ir::{
     Arch, BinaryOp, Build, Call, CastOp, Definition, Flags, FunctionFlags, Global, Linkage, Op,
     Operator, Signature, Type, Value,
@@ -228,8 +229,12 @@ impl Emitter<'_> {
         let op = match (operator, self.ty(old).is_float()) {
             (Operator::Add, true) => BinaryOp::Fadd,
             (Operator::Mul, true) => BinaryOp::Fmul,
-            (Operator::Min, true) => BinaryOp::Fmin,
-            (Operator::Max, true) => BinaryOp::Fmax,
+            // As front ends write them.
+            (Operator::Min | Operator::Max, true) => {
+                let order = if operator == Operator::Min { Olt } else { Ogt };
+                let keeps_old = self.fcmp(order, old, operand);
+                return self.select(keeps_old, old, operand);
+            }
             (Operator::Add, _) => BinaryOp::Add,
             (Operator::Mul, _) => BinaryOp::Mul,
             (Operator::Min, _) => BinaryOp::Smin,

@@ -74,8 +74,10 @@ impl Generator {
         let [a, b, c, total] = [LONG, LONG, LONG, 1].map(|length| {
             let (dice, cells) = (dice.at("field").nth(body.len()), vec![ty; length]);
             let shape = if length == 1 { Shape::Scalar } else { Shape::Array };
-            let var =
-                self.hidden(Variable { cells, shape, home, operator: Some(Operator::Add), lock });
+            let operators = [Operator::Add, Operator::Max, Operator::Min];
+            let operator =
+                Some(if length == 1 { dice.pick("operator", &operators) } else { Operator::Add });
+            let var = self.hidden(Variable { cells, shape, home, operator, lock });
             body.push(Stmt::Declare(var, dice.number("value").into()));
             self.admit(dice, var, Uses::OWN, scope).var
         });
@@ -139,7 +141,7 @@ impl Generator {
     ) -> Vec<Stmt> {
         let array = dice.pick("array", &fields.arrays);
         let sum = Expr::of(fields.total).then(Add, Expr::Read(Place::at(array, Expr::Const(2))));
-        let work = match dice.below("work", 5) {
+        let work = match dice.below("work", 6) {
             1 => {
                 let mut scope = Scope { team_size: None, runs: 9, ..self.elsewhere(scope) };
                 self.closed_block(dice.at("body"), &mut scope)
@@ -148,6 +150,15 @@ impl Generator {
             3 if !in_region => {
                 fields.latest = self.hidden(Variable::value(Type::I64));
                 return vec![Stmt::Declare(fields.latest, sum.then(And, 3))];
+            }
+            4 => {
+                let index = self.hidden(Variable::value(Type::I64));
+                let (dimension, _) = range(dice, index, Expr::of(fields.length));
+                let cell = Place::at(array, Expr::of(index));
+                let raised = Expr::of(fields.total).then(Add, Expr::Read(cell.clone()));
+                let (levels, body) =
+                    (vec![(Directive::Simd, Vec::new())], vec![Stmt::Assign(cell, raised)]);
+                vec![Stmt::Loop(Loop { dimensions: vec![dimension], levels, body, scan: None })]
             }
             _ => vec![Stmt::Assign(Place::first(fields.total), sum)],
         };
