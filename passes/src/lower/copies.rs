@@ -91,7 +91,7 @@ impl Lowerer<'_> {
         let natural = self.module.layout(self.element_type(model)).align;
         let align = natural.max(how.align.unwrap_or(1).into());
         let bytes = self.size_of(model);
-        self.ask(abi::ALLOC, args![align as i64, bytes, how.allocator])
+        self.allocate(args![align as i64, bytes, how.allocator])
     }
 
     /// Gives the fresh memory at `address` the first value that `copy` calls for.

@@ -37,8 +37,7 @@ impl Lowerer<'_> {
     pub(super) fn depobj(&mut self, clauses: &mut Clauses) {
         let Some(object) = clauses.take(key::Object) else { return };
         if let Some(dependence) = clauses.take(key::Depend) {
-            let block =
-                self.ask(abi::ALLOC, args![8, 2 * depend::SIZE as i64, abi::allocator::ORDINARY]);
+            let block = self.allocate(args![8, 2 * depend::SIZE as i64, abi::allocator::ORDINARY]);
             let (one, entry) = (self.i64(1), self.offset(block, depend::SIZE));
             self.store(one, block);
             self.write_dependence(entry, dependence);
@@ -51,7 +50,7 @@ impl Lowerer<'_> {
         if clauses.take_flag(ClauseKind::Destroy) {
             let entry = self.load(Type::PTR, object);
             let block = self.gep(Type::I8, entry, -(depend::SIZE as i64));
-            self.runtime(abi::FREE, args![block, 0]);
+            self.free(block);
         }
     }
 

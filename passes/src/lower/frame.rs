@@ -136,7 +136,7 @@ impl Lowerer<'_> {
             match self.frame.cleanups[position] {
                 Cleanup::RestoreStack(saved) => _ = self.emit(Op::StackRestore { saved }),
                 Cleanup::Destroy(copy) => self.destroy(copy),
-                Cleanup::Free(block) => self.runtime(abi::FREE, args![block, 0]),
+                Cleanup::Free(block) => self.free(block),
                 Cleanup::Contributed(copy) => self.note_release(copy),
                 Cleanup::EndTaskgroup => self.runtime(abi::END_TASKGROUP, args![]),
             }

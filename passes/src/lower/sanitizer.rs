@@ -1,13 +1,14 @@
 //! Tells ThreadSanitizer what Archer does not, so that a correct program gets no report.
 //!
-//! Archer misses the start and end of a league, the end of a task reduction, and the destructor
-//! of a cancelled task. Each call here does nothing unless the program is sanitized.
+//! Archer misses the start and end of a league, the end of a task reduction, the destructor of a
+//! cancelled task, and the reuse of allocated blocks. Nothing is noted unless the program is sanitized.
 
 use omplower_ir::{Build, Type, Value};
 use omplower_runtime_abi as abi;
 
 use super::Lowerer;
 use crate::RuntimeCalls;
+use crate::runtime::Arg;
 
 impl Lowerer<'_> {
     /// What this thread has done so far precedes any later [`Self::note_acquire`] of `address`.
@@ -27,6 +28,28 @@ impl Lowerer<'_> {
     pub(super) fn note_address(&mut self) -> Value {
         match self.calls {
             RuntimeCalls::Sanitized => self.slot(Type::I8),
+            _ => self.module_mut().zero(Type::PTR),
+        }
+    }
+
+    /// A block from the runtime's allocator, which reuses what any thread has freed.
+    pub(super) fn allocate(&mut self, args: &[Arg]) -> Value {
+        let block = self.ask(abi::ALLOC, args);
+        let pool = self.pool();
+        self.note_acquire(pool);
+        block
+    }
+
+    pub(super) fn free(&mut self, block: Value) {
+        let pool = self.pool();
+        self.note_release(pool);
+        self.runtime(abi::FREE, args![block, 0]);
+    }
+
+    /// An address that stands for the allocator's free memory.
+    fn pool(&mut self) -> Value {
+        match self.calls {
+            RuntimeCalls::Sanitized => self.common_global("omp.pool", Type::I8, 1),
             _ => self.module_mut().zero(Type::PTR),
         }
     }
