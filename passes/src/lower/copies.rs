@@ -2,7 +2,7 @@
 
 use omplower_ir::{
     Allocate, Binding, Build, Clause, Clauses, InReduction, Lastprivate, Recipe, Reduction, Region,
-    Storage, Symbol, Type, Value, Variable,
+    Storage, Type, Value, Variable,
 };
 use omplower_runtime_abi as abi;
 
@@ -201,24 +201,5 @@ impl Lowerer<'_> {
             Variable { address, count: model.count.map(|_| next(self, Type::I64)), ..*model }
         };
         models.iter().map(read).collect()
-    }
-
-    fn step_function(&mut self, recipe: Symbol, step: Region) -> Symbol {
-        if let Some(&function) = self.shared.steps.get(&step) {
-            return function;
-        }
-        let name = format!("{}.step", self.module[recipe].name());
-        let own = self.module.params(step).to_vec();
-        let outside = std::mem::replace(&mut self.cursor.loc, self.module[recipe].loc);
-        let function = self.helper(&name, own.len(), |this, params| {
-            // A step may use its own recipe, as that of a list does for the tail.
-            this.shared.steps.insert(step, this.frame.function);
-            for (&old, &new) in own.iter().zip(params) {
-                this.module.replace_value(old, new);
-            }
-            this.inline(step);
-        });
-        self.cursor.loc = outside;
-        function
     }
 }

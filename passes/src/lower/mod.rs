@@ -12,6 +12,7 @@ mod frame;
 mod loops;
 mod operators;
 mod outline;
+mod recipes;
 mod reduction;
 mod sanitizer;
 mod sync;
