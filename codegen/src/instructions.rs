@@ -65,6 +65,7 @@ impl Emitter<'_> {
                 put!(self, "select", self.fast_math(flags, module.ty(then)), " ");
                 self.operands(&[condition, then, otherwise]);
             }
+            Op::Freeze { value } => put!(self, "freeze ", Typed(value)),
 
             Op::Extract { aggregate, ref path } => {
                 put!(self, "extractvalue ", Typed(aggregate));

@@ -75,6 +75,8 @@ flag_sets! {
         const INLINEHINT = 1 << 10;
         /// It is seldom called.
         const COLD = 1 << 11;
+        /// It may return a second time, as `setjmp` does.
+        const RETURNS_TWICE = 1 << 12;
     }
 }
 

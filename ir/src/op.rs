@@ -16,6 +16,8 @@ forms! {
         Fcmp { "fcmp" flags: Flags, predicate: FloatPredicate, lhs: Value, "," rhs: Value },
         Cast { op: CastOp, flags: Flags, value: Value, "to" to: Type },
         Select { "select" flags: Flags, condition: Value, "," then: Value, "," otherwise: Value },
+        /// `value`, or if that is undefined, any one value of its type.
+        Freeze { "freeze" value: Value },
 
         /// A member of an array or struct value.
         Extract { "extract" aggregate: Value, "," path: Vec<u32> },
@@ -302,6 +304,7 @@ impl Module {
             | Op::Binary { lhs: value, .. }
             | Op::Fma { lhs: value, .. }
             | Op::Select { then: value, .. }
+            | Op::Freeze { value }
             | Op::Insert { aggregate: value, .. }
             | Op::InsertLane { vector: value, .. }
             | Op::Rmw { value, .. }

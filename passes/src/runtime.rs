@@ -2,9 +2,9 @@
 
 use omplower_ir::{
     Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, Loc, MemoryEffects, Module,
-    Param, ParamFlags, Signature, Symbol, Type, Value,
+    Op, Param, ParamFlags, Signature, Symbol, Type, Value,
 };
-use omplower_runtime_abi::{Class, Entry, Kind};
+use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
 /// An argument of a runtime call.
 #[derive(Clone, Copy)]
@@ -60,6 +60,18 @@ pub(crate) fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Val
     let declared = b.module().function(function).map(|function| &function.signature);
     let differs = declared != Some(&signature);
     b.emit_call(function, &args, differs.then_some(signature))
+}
+
+#[allow(dead_code)]
+/// Ends the block by printing `message` with the cursor's place, and stopping the program.
+pub(crate) fn stop(b: &mut impl Build, message: &str) {
+    const STANDARD_ERROR: i64 = 2;
+    let loc = b.cursor().loc;
+    let text = format!("{}: error: {message}\n", b.module().location(loc));
+    let [format, text] = ["%s", &text].map(|text| b.module_mut().string(text));
+    call(b, abi::PRINT, args![STANDARD_ERROR, format, text]);
+    call(b, abi::EXIT, args![1]);
+    b.emit(Op::Unreachable);
 }
 
 /// The external function `name`, which `describe` declares if the module lacks it.

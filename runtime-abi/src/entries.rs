@@ -1,4 +1,4 @@
-//! The functions of libomp, libatomic and ThreadSanitizer that lowered code calls.
+//! The functions of libomp, the C library, libatomic and ThreadSanitizer that lowered code calls.
 
 /// The type of a parameter or result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,6 +160,19 @@ entries! {
     INIT_ALLOCATOR = Plain omp_init_allocator(memspace: I64, count: I32, traits: Ptr) -> I64;
     DESTROY_ALLOCATOR = Plain omp_destroy_allocator(allocator: I64);
     ERROR = Plain __kmpc_error(loc: Ident, severity: I32, message: Ptr);
+
+    /// From the C library.
+    PRINT = Variadic dprintf(file: I32, format: Ptr) -> I32;
+    /// From the C library.
+    EXIT = Plain exit(status: I32);
+    /// From the C library. The block is aligned to [`MALLOC_ALIGN`](crate::allocator::MALLOC_ALIGN).
+    MALLOC = Plain malloc(size: I64) -> Ptr;
+    /// From the C library. The size must be a multiple of the alignment.
+    ALIGNED_MALLOC = Plain aligned_alloc(align: I64, size: I64) -> Ptr;
+    /// From the C library.
+    RELEASE = Plain free(block: Ptr);
+    /// From the C library: lets another thread have the processor.
+    YIELD = Plain sched_yield() -> I32;
 
     /// From libatomic.
     ATOMIC_LOAD = Plain __atomic_load(size: I64, address: Ptr, into: Ptr, order: I32);

@@ -114,6 +114,8 @@ pub mod task_reduction {
 pub mod allocator {
     /// `omp_default_mem_alloc`: ordinary memory, whatever the program has made its default.
     pub const ORDINARY: i64 = 1;
+    /// The alignment that the C library's `malloc` promises.
+    pub const MALLOC_ALIGN: u64 = 16;
     /// The `i64` constant that holds the default memory space, whose number varies by version.
     pub const DEFAULT_SPACE: &str = "omp_default_mem_space";
 }

@@ -66,6 +66,7 @@ impl Operands<'_> {
                 flags(given, fast_math(module, ty))?;
                 Some(ty)
             }
+            Op::Freeze { value } => Some(module.ty(value)),
 
             Op::Extract { aggregate, ref path } => Some(self.member(aggregate, path)?),
             Op::Insert { aggregate, value, ref path } => {

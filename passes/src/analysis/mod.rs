@@ -50,6 +50,7 @@ pub(crate) fn is_pure(op: &Op) -> bool {
             | Fcmp { .. }
             | Cast { .. }
             | Select { .. }
+            | Freeze { .. }
             | Extract { .. }
             | Insert { .. }
             | ExtractLane { .. }
