@@ -22,6 +22,7 @@ mod diagnostic;
 mod dominators;
 mod edit;
 mod entities;
+mod intrinsics;
 pub mod limits;
 mod module;
 mod op;
@@ -51,6 +52,7 @@ pub use verify::Verified;
 #[doc(hidden)]
 pub use {
     cfg::Cfg,
+    intrinsics::Intrinsic,
     module::ValueDef,
     routines::Routines,
     verify::Lowered,

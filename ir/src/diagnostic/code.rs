@@ -64,6 +64,8 @@ keywords! {
         ArgumentCount = "argument-count",
         /// A call has no signature, or was built before its callee was declared.
         CallSignature = "call-signature",
+        /// A call to one of LLVM's intrinsics has the wrong signature, argument or place.
+        Intrinsic = "intrinsic",
         /// An index selects no member or lane.
         InvalidIndex = "invalid-index",
         /// A conversion cannot be made between these types.

@@ -28,6 +28,7 @@ pub(crate) use parser::{Parsed, Parser};
 pub(crate) use printer::Printer;
 use printer::Style;
 pub(crate) use syntax::{Guarded, Syntax};
+pub(crate) use types::scalar;
 
 use crate::{Diagnostics, Module};
 

@@ -39,7 +39,7 @@ impl Syntax for Type {
 }
 
 /// The scalar type that `word` names.
-pub(super) fn scalar(word: &str) -> Option<Type> {
+pub(crate) fn scalar(word: &str) -> Option<Type> {
     Some(match word {
         "i1" => Type::I1,
         "i8" => Type::I8,

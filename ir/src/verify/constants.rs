@@ -77,7 +77,8 @@ impl Constants {
                 self.addressed.insert(symbol);
                 let is_thread_local =
                     module.global(symbol).is_some_and(|global| global.thread_local);
-                let is_intrinsic = module.function(symbol).is_some() && name.starts_with("llvm.");
+                let is_intrinsic =
+                    module.function(symbol).is_some() && module.intrinsic(symbol).is_some();
                 whole = Facts { members: 1, is_thread_local, is_intrinsic };
             }
             Constant::Bytes(ref bytes) => whole.members = bytes.len() as u64,

@@ -99,7 +99,8 @@ impl Verifier<'_, '_> {
             }
             _ => op.each_use(|value| self.operand(value)),
         }
-        self.report.check(Operands(module).op(op, data.result.map(|result| module.ty(result))));
+        let is_typed = Operands(module).op(op, data.result.map(|result| module.ty(result)));
+        self.report.check(is_typed.and_then(|()| self.intrinsic_call(op)));
         if op.is_terminator() {
             self.report.check(self.terminator(op, exit));
             op.edges().for_each(|edge| self.report.check(self.edge(edge, region)));

@@ -25,10 +25,12 @@ macro_rules! require {
 mod constants;
 mod directive;
 mod flow;
+mod intrinsics;
 mod inventory;
 mod names;
 mod operands;
 mod scope;
+mod settings;
 mod signatures;
 mod symbols;
 mod types;
@@ -115,7 +117,9 @@ fn run(module: &Module, lowered_for: Option<&Target>) -> Result<Vec<Diagnostic>,
     let mut report = Report { module, loc: Loc::default(), found: Vec::new() };
     if let Some(inventory) = Inventory::take(module, lowered_for, &mut report) {
         let (scope, directives) = (Scope::default(), Directives::new(module));
-        Verifier { module, report: &mut report, inventory, scope, directives }.symbols();
+        let (target, report) = (lowered_for, &mut report);
+        Verifier { module, target, report, inventory, scope, directives, is_variadic: false }
+            .symbols();
     }
     let mut found = report.found;
     found.sort_by(|a, b| a.location.cmp(&b.location));
@@ -152,8 +156,12 @@ impl Report<'_> {
 /// The state of the second walk.
 struct Verifier<'m, 'r> {
     module: &'m Module,
+    /// What the module has been lowered for, if it has.
+    target: Option<&'r Target>,
     report: &'r mut Report<'m>,
     inventory: Inventory,
     scope: Scope,
     directives: Directives<'m>,
+    /// Whether the walk is in a variadic function.
+    is_variadic: bool,
 }

@@ -81,8 +81,9 @@ impl Operands<'_> {
         };
         if let Some(own) = &call.signature {
             signature(module, own)?;
-            if let Some(data) = callee.filter(|data| data.name().starts_with("llvm."))
-                && let Definition::Function(intrinsic) = &data.definition
+            if let Some(symbol) = module.as_symbol(call.callee)
+                && module.intrinsic(symbol).is_some()
+                && let Some(intrinsic) = module.function(symbol)
             {
                 let is_same = intrinsic.signature == *own;
                 require!(is_same, CallSignature, "an intrinsic has only its own signature");

@@ -5,11 +5,11 @@ use cranelift_entity::EntitySet;
 use super::flow::Exit;
 use super::names::type_name;
 use super::operands::{Operands, alignment};
+use super::settings::settings;
 use super::signatures::{function_flags, signature};
 use super::{Check, Verifier};
 use crate::{
-    Constant, Definition, Function, Global, Linkage, Linking, Module, Recipe, Region, Symbol,
-    SymbolData, Type,
+    Constant, Definition, Function, Global, Linkage, Linking, Module, Recipe, Region, Symbol, Type,
 };
 
 impl Verifier<'_, '_> {
@@ -18,7 +18,8 @@ impl Verifier<'_, '_> {
         for &symbol in self.module.symbols().iter().filter(|&&symbol| seen.insert(symbol)) {
             let data = &self.module[symbol];
             self.report.loc = data.loc;
-            self.report.check(name(data));
+            self.report.check(name(self.module, symbol));
+            self.is_variadic = self.module.function(symbol).is_some_and(|it| it.signature.variadic);
             match &data.definition {
                 Definition::Function(function) => self.function(symbol, function),
                 Definition::Global(global) => self.global(global),
@@ -33,6 +34,7 @@ impl Verifier<'_, '_> {
         self.report.check(linkage(linking, body.is_some(), false));
         self.report.check(signature(self.module, &function.signature));
         self.report.check(function_flags(*flags));
+        self.report.check(settings(&function.settings));
         if let Some(body) = *body {
             let params: Vec<Type> =
                 function.signature.params.iter().map(|param| param.ty).collect();
@@ -75,7 +77,8 @@ impl Verifier<'_, '_> {
     }
 }
 
-fn name(data: &SymbolData) -> Check {
+fn name(module: &Module, symbol: Symbol) -> Check {
+    let data = &module[symbol];
     let name = data.name();
     require!(
         !name.is_empty() && !name.contains('\0'),
@@ -85,7 +88,7 @@ fn name(data: &SymbolData) -> Check {
     let is_declaration =
         matches!(data.definition, Definition::Function(Function { body: None, .. }));
     require!(
-        is_declaration || !name.starts_with("llvm."),
+        is_declaration || module.intrinsic(symbol).is_none(),
         SymbolName,
         "`@{name}` is a name for one of LLVM's intrinsics, which can only be declared"
     );

@@ -36,7 +36,7 @@ struct Rewriter<'t> {
 impl Rewriter<'_> {
     fn function(&mut self, module: &mut Module, symbol: Symbol) {
         let Some(function) = module.function(symbol) else { return };
-        if is_intrinsic(module, symbol)
+        if module.intrinsic(symbol).is_some()
             || !Convention::is_needed(&function.signature, [].into_iter())
         {
             return;
@@ -81,7 +81,7 @@ impl Rewriter<'_> {
         let signature = original.or_else(|| module.call_signature(call))?;
         let variadic = call.args[signature.params.len()..].iter().map(|&arg| module.ty(arg));
         let is_outdated = Convention::is_needed(signature, variadic)
-            && !callee.is_some_and(|callee| is_intrinsic(module, callee));
+            && callee.and_then(|callee| module.intrinsic(callee)).is_none();
         is_outdated.then_some((call, signature))
     }
 
@@ -123,10 +123,6 @@ impl Rewriter<'_> {
             b.module_mut().replace_value(result, received);
         }
     }
-}
-
-fn is_intrinsic(module: &Module, symbol: Symbol) -> bool {
-    module[symbol].name().starts_with("llvm.")
 }
 
 /// Lets a function reach the values that now travel in memory.

@@ -23,6 +23,7 @@ mod task;
 mod task_reduction;
 mod team;
 mod threadprivate;
+mod variadic;
 
 use omplower_ir::{
     Block, Build, Clauses, Code, Construct, Cursor, Definition, Diagnostic, Diagnostics, Directive,
@@ -41,6 +42,7 @@ use crate::RuntimeCalls;
 pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics> {
     let mut shared = Shared::default();
     for (function, body) in module.bodies() {
+        variadic::start_lists_outside_constructs(module, function, body);
         let blocks = module.take_blocks(body);
         module.place_block(body, blocks[0]);
         let cursor = Cursor { region: body, block: blocks[0], loc: module[function].loc };
