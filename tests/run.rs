@@ -1,8 +1,8 @@
 //! Builds and runs every program in `examples`, `tests/run` and `tests/fortran`.
 //!
-//! A program checks its own values: it exits with status 0, and in Fortran also prints `ok`. A C
-//! file with the name of an `.omp` program is linked with it. The comments at the top of a program
-//! can hold these lines:
+//! A program checks its own values: it exits with status 0, and in Fortran also prints `ok`. The
+//! files `NAME.c` and `NAME.lib.*` are compiled apart and linked with the program `NAME`. The
+//! comments at the top of a program can hold these lines:
 //!
 //! | Line | Meaning |
 //! |---|---|
@@ -29,13 +29,13 @@ use std::process::Command;
 use libtest_mimic::Trial;
 use support::{Outcome, Tool, omplower, succeed};
 
-/// libomp reduces in a tree from five threads on.
+/// One thread, one for each core, and more than there are cores.
 const THREADS: [u32; 3] = [1, 2, 7];
 
 fn main() {
     let mut trials = Vec::new();
     let mut add = |folder, extension, modes: &[Mode]| {
-        for path in support::files(folder, extension) {
+        for path in support::files(folder, extension).into_iter().filter(|it| !is_library(it)) {
             let program = Program::read(path);
             trials.extend(modes.iter().filter_map(|&mode| program.clone().trial(mode)));
         }
@@ -49,6 +49,10 @@ fn main() {
     add("tests/fortran", "f90", &native);
     add("tests/fortran/core", "f90", &[Mode::Aarch64]);
     support::run_trials(trials);
+}
+
+fn is_library(path: &Path) -> bool {
+    path.with_extension("").extension().is_some_and(|extension| extension == "lib")
 }
 
 /// One way to try a program.
@@ -93,7 +97,8 @@ impl Program {
         if is_fortran && text.contains("!$acc") {
             flags.push("-fopenacc");
         }
-        if is_fortran && (text.contains("!$omp") || text.contains("omp_lib")) {
+        let is_simd_only = text.contains("-fopenmp-simd");
+        if is_fortran && !is_simd_only && (text.contains("!$omp") || text.contains("omp_lib")) {
             flags.extend(["-fopenmp", "-fopenmp-version=52"]);
         }
         flags.extend(program.settings("flags").flat_map(str::split_whitespace));
@@ -131,7 +136,8 @@ impl Program {
         let mut compiler = omplower();
         compiler.current_dir(folder).arg(if self.is_fortran { "fc" } else { "build" });
         compiler.args(&self.flags).arg(&self.path).arg("-o").arg(&output);
-        compiler.args(Some(self.path.with_extension("c")).filter(|c| c.exists()));
+        let others = ["c", "lib.c", "lib.omp", "lib.f90"].map(|it| self.path.with_extension(it));
+        compiler.args(others.into_iter().filter(|other| other.exists()));
         compiler.args(self.settings("link").map(|other| self.path.with_file_name(other)));
         match mode {
             Mode::Native(level) => {

@@ -135,7 +135,8 @@ macro_rules! directives {
 directives! {
     /// Runs the body on every thread of a new team.
     Parallel = "omp.parallel", Block,
-        [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier Origin];
+        [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier
+         AwaitTasks Origin];
     /// Runs the body on the first thread of every team of a new league.
     Teams = "omp.teams", Block,
         [If NumTeams ThreadLimit Default Shared Private Firstprivate Reduction];
@@ -146,7 +147,7 @@ directives! {
     /// Shares iterations among the threads of a team.
     For = "omp.for", Level,
         [Schedule Collapse Ordered Order Nowait Tile Unroll Private Firstprivate Lastprivate Linear
-         Reduction CopyBarrier Origin];
+         Reduction CopyBarrier AwaitTasks Origin];
     /// Shares iterations among new tasks.
     Taskloop = "omp.taskloop", Level,
         [If Final Priority Untied Mergeable Grainsize NumTasks Nogroup Collapse Tile Unroll Default
@@ -165,9 +166,9 @@ directives! {
     /// One unit of `omp.sections`.
     Section = "omp.section", Block, [];
     /// Runs the body on one thread of the team.
-    Single = "omp.single", Block, [Nowait Private Firstprivate Copyprivate];
+    Single = "omp.single", Block, [Nowait Private Firstprivate Copyprivate AwaitTasks];
     /// Runs the body on every thread of the team, with copies and reductions of its own.
-    Scope = "omp.scope", Block, [Nowait Private Firstprivate Reduction Origin];
+    Scope = "omp.scope", Block, [Nowait Private Firstprivate Reduction AwaitTasks Origin];
     /// Runs the body on one given thread of the team.
     Masked = "omp.masked", Block, [Filter];
     /// Runs the body on thread 0.

@@ -129,6 +129,13 @@ const OTHERS: &[(&str, Usage)] = &[
     ("coro.id coro.begin coro.alloc coro.free coro.save allow.runtime.check", Inexpressible),
 ];
 
+impl Intrinsic {
+    /// Whether every target has it, and omplower knows it.
+    pub fn is_portable(self) -> bool {
+        matches!(self.usage, Typed(_))
+    }
+}
+
 impl Module {
     /// The intrinsic that `symbol` names, if it begins with `llvm.`.
     #[doc(hidden)]

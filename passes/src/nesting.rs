@@ -1,6 +1,9 @@
 //! Sees through the constructs that bind nothing, as the verifier's nesting rules do.
 
-use omplower_ir::{ClauseKind, Directive, Inst, Module, Op, Region};
+use omplower_ir::{
+    ClauseKind, Clauses, Directive, Inst, Level, Loop, Module, Op, Region, Value, Walk, key,
+};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::construct_of;
 
@@ -41,4 +44,25 @@ pub(crate) fn holds_cancel(module: &Module, region: Region) -> bool {
         kinds.into_iter().any(|kind| construct_of(module, inst, kind).is_some())
     };
     children(module, region).into_iter().any(is_cancel)
+}
+
+/// Whether the body of a simd loop uses a copy that an outer level makes, of which the lanes have
+/// none of their own. Moved out of the loop, it would pass for data that they do not share.
+pub(crate) fn lanes_share_copies(module: &Module, nest: &Loop) -> bool {
+    let [outer @ .., Level { directive: Directive::Simd, .. }] = &nest.levels[..] else {
+        return false;
+    };
+    let clauses = outer.iter().flat_map(|level| level.clauses.iter());
+    let copies: FxHashSet<Value> = clauses.filter_map(|it| Some(it.binding()?.copy.0)).collect();
+    let mut is_used = false;
+    for inst in module.nested_insts(nest.body) {
+        module[inst].op.each_use(|value| is_used |= copies.contains(&value));
+    }
+    is_used
+}
+
+/// Whether every thread of the team runs the `scope` with these clauses. Any threads may meet one
+/// that only holds copies.
+pub(crate) fn is_whole_team(scope: &Clauses) -> bool {
+    matches!(scope.get(key::Origin), None | Some(Directive::Parallel | Directive::For))
 }

@@ -1,7 +1,8 @@
 //! The ways in which passes change regions. A block is emptied and filled again, in linear time.
 
 use omplower_ir::{
-    Block, Build, Builder, Clause, Directive, Inst, InstData, Loc, Module, Op, Region, Value, Walk,
+    Atomic, AtomicKind, Binding, Block, Build, Builder, Clause, ClauseKind, Clauses, Def,
+    Directive, Inst, InstData, Loc, Module, Op, Region, Type, Value, Variable, Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -102,6 +103,55 @@ pub(crate) fn holder(
 ) {
     let clauses = [Clause::Nowait, Clause::Origin(origin)].into_iter().chain(copies);
     b.construct(Directive::Scope, clauses, Some(body));
+}
+
+/// Appends a relaxed `omp.atomic` that stores what `update` makes of the old value.
+pub(crate) fn atomic_update(
+    b: &mut Builder,
+    ty: Type,
+    address: Value,
+    update: impl FnOnce(&mut Builder, Value) -> Value,
+) {
+    let old = b.module_mut().new_param(ty);
+    let body = b.region(Op::Unreachable, |b| {
+        let value = Some(update(b, old));
+        b.emit(Op::Yield { value });
+    });
+    let kind = AtomicKind::Update { capture: None, old: Def(old), body };
+    let (directive, clauses) = (Directive::Atomic, Clauses::default());
+    b.emit(Op::Atomic(Box::new(Atomic { directive, ty, address, clauses, kind })));
+}
+
+/// The clause that gives a [`holder`] fresh memory, at the parameter `address`.
+pub(crate) fn scratch(b: &mut Builder, ty: Type, count: Option<Value>, address: Value) -> Clause {
+    let original = Variable { count, ..Variable::plain(ty, b.module_mut().zero(Type::PTR)) };
+    Clause::Private(Binding { original, copy: Def(address), allocate: None })
+}
+
+/// Takes its closing barrier from the worksharing construct `inst`, and puts that after whatever
+/// `fill` appends.
+pub(crate) fn before_barrier(b: &mut Builder, inst: Inst, fill: impl FnOnce(&mut Builder)) {
+    let clauses = team_clauses(&mut b.module_mut()[inst].op);
+    let waits = !clauses.take_flag(ClauseKind::Nowait);
+    clauses.push(Clause::Nowait);
+    fill(b);
+    if waits {
+        b.construct(Directive::Barrier, [], None);
+    }
+}
+
+/// The clauses of a construct, or of the `for` level of a loop.
+pub(crate) fn team_clauses(op: &mut Op) -> &mut Clauses {
+    let clauses = match op {
+        Op::Construct(construct) => Some(&mut construct.clauses),
+        Op::Loop(nest) => nest
+            .levels
+            .iter_mut()
+            .find(|it| it.directive == Directive::For)
+            .map(|it| &mut it.clauses),
+        _ => None,
+    };
+    clauses.expect("the operation is a construct of a team")
 }
 
 /// Puts the straight-line code that `fill` appends at the start of `region`.

@@ -1,8 +1,9 @@
 //! Builds calls to the runtime from its typed table.
 
 use omplower_ir::{
-    Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, Loc, MemoryEffects, Module,
-    Op, Param, ParamFlags, Signature, Symbol, Type, Value,
+    Access, Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate, Loc,
+    MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature, Symbol, Type,
+    Value,
 };
 use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
@@ -62,7 +63,26 @@ pub(crate) fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Val
     b.emit_call(function, &args, differs.then_some(signature))
 }
 
-#[allow(dead_code)]
+/// Waits until the `i64` at `address`, which another thread releases, compares so with `wanted`.
+pub(crate) fn yield_until(
+    b: &mut impl Build,
+    address: Value,
+    predicate: IntPredicate,
+    wanted: impl Operand,
+) {
+    let [test, wait, done] = ["await", "yield", "awaited"].map(|name| b.block(name, &[]));
+    b.jump(test, &[]);
+    b.switch_to(test);
+    let access = Access { atomic: Some(Ordering::Acquire), ..Access::default() };
+    let seen = b.value(Op::Load { ty: Type::I64, address, access });
+    let is_ready = b.icmp(predicate, seen, wanted);
+    b.branch(is_ready, done, wait);
+    b.switch_to(wait);
+    call(b, abi::YIELD, args![]);
+    b.jump(test, &[]);
+    b.switch_to(done);
+}
+
 /// Ends the block by printing `message` with the cursor's place, and stopping the program.
 pub(crate) fn stop(b: &mut impl Build, message: &str) {
     const STANDARD_ERROR: i64 = 2;
@@ -121,6 +141,8 @@ fn param_type(kind: Kind) -> Type {
         Kind::Thread | Kind::I32 => Type::I32,
         Kind::Bool => Type::I1,
         Kind::I64 => Type::I64,
+        Kind::F32 => Type::F32,
+        Kind::F64 => Type::F64,
     }
 }
 

@@ -12,6 +12,8 @@ pub enum Kind {
     Bool,
     I32,
     I64,
+    F32,
+    F64,
     Ptr,
 }
 
@@ -68,6 +70,8 @@ entries! {
     NUM_TEAMS = Query omp_get_num_teams() -> I32;
     LEVEL = Query omp_get_level() -> I32;
     MAX_THREADS = Query omp_get_max_threads() -> I32;
+    /// Whether `OMP_CANCELLATION` is true.
+    CAN_CANCEL = Query omp_get_cancellation() -> I32;
     GET_SCHEDULE = Plain omp_get_schedule(kind: Ptr, chunk: Ptr);
     SET_DEFAULT_DEVICE = Plain omp_set_default_device(device: I32);
     /// Limits the teams that the current task starts.
@@ -110,7 +114,7 @@ entries! {
     /// Reads the team's cancellation request after its barrier. If there is one, clears it.
     CANCEL_BARRIER = Convergent __kmpc_cancel_barrier(loc: Ident, gtid: Thread) -> I32;
     CANCEL = Plain __kmpc_cancel(loc: Ident, gtid: Thread, kind: I32) -> I32;
-    /// Aborts if a request of another kind is pending.
+    /// Aborts if the team has a request of another kind, for it has one flag for all.
     CANCELLATION_POINT = Plain __kmpc_cancellationpoint(loc: Ident, gtid: Thread, kind: I32) -> I32;
     FLUSH = Plain __kmpc_flush(loc: Ident);
     SINGLE = Convergent __kmpc_single(loc: Ident, gtid: Thread) -> I32;
@@ -124,11 +128,6 @@ entries! {
     CRITICAL_WITH_HINT = Convergent __kmpc_critical_with_hint(
         loc: Ident, gtid: Thread, lock: Ptr, hint: I32);
     END_CRITICAL = Convergent __kmpc_end_critical(loc: Ident, gtid: Thread, lock: Ptr);
-    /// Gives 1 to the threads that must fold their copies into the originals. Large teams first
-    /// call `combine(list, another's list)` up a tree, which is a barrier.
-    REDUCE = Convergent __kmpc_reduce_nowait(
-        loc: Ident, gtid: Thread, count: I32, size: I64, list: Ptr, combine: Ptr, lock: Ptr) -> I32;
-    END_REDUCE = Convergent __kmpc_end_reduce_nowait(loc: Ident, gtid: Thread, lock: Ptr);
     THREADPRIVATE = Plain __kmpc_threadprivate_cached(
         loc: Ident, gtid: Thread, global: Ptr, size: I64, cache: Ptr) -> Ptr;
 

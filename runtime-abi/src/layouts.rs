@@ -25,6 +25,8 @@ pub mod schedule {
     /// Ignores the two bits below.
     pub const RUNTIME: i64 = 37;
     pub const AUTO: i64 = 38;
+    /// What `STATIC` means unless `KMP_SCHEDULE` says otherwise. Only the dispatcher takes it.
+    pub const STATIC_BALANCED: i64 = 41;
     /// Added to a kind.
     pub const ORDERED: i64 = 32;
     /// Never on a static kind.
@@ -52,8 +54,6 @@ pub mod proc_bind {
 /// `kmp_cancel_kind_t`.
 pub mod cancel {
     pub const PARALLEL: i64 = 1;
-    pub const LOOP: i64 = 2;
-    pub const SECTIONS: i64 = 3;
     pub const TASKGROUP: i64 = 4;
 }
 

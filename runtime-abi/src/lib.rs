@@ -5,6 +5,8 @@
 
 mod entries;
 mod layouts;
+mod routines;
 
 pub use entries::*;
 pub use layouts::*;
+pub use routines::*;

@@ -31,12 +31,15 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
     found
 }
 
+/// The clauses that passes add by themselves.
+const BY_PASSES: [ClauseKind; 2] = [ClauseKind::Origin, ClauseKind::AwaitTasks];
+
 #[test]
 fn every_clause_of_every_directive_is_generated() {
     let mut missing = BTreeSet::new();
     for &directive in Directive::ALL {
         // Only passes make an `origin`.
-        let clauses = directive.clauses().iter().filter(|&&kind| kind != ClauseKind::Origin);
+        let clauses = directive.clauses().iter().filter(|kind| !BY_PASSES.contains(kind));
         missing.extend(clauses.map(|&kind| Some(kind)).chain([None]).map(|kind| (directive, kind)));
     }
     let mut runner = TestRunner::deterministic();

@@ -31,7 +31,6 @@ const REMARKS: &[&str] = &[
     "removed the barrier before the join",
     "removed a barrier that orders nothing",
     "did not remove the barrier: one thread may use data that another writes",
-    "updates the extreme in a form that vectorises",
     "reads what all lanes share before the loop",
     "runs this task in place",
     "has no task cut-off",

@@ -4,8 +4,7 @@
 //! a variable's type and a reduction's operator are taken from them.
 
 use omplower_ir::{
-    Binding, Build, Clause, Def, IntPredicate, Op, Reduction, Storage, Symbol, Type, Value,
-    Variable,
+    Binding, Build, Clause, Def, IntPredicate, Op, Reduction, Symbol, Type, Value, Variable,
 };
 
 use super::arrays::{ArrayCopy, Section};
@@ -69,10 +68,7 @@ impl<'a> Importer<'a> {
             (original, operator) = (self.array_variable(array, address, &sections)?, None);
         }
 
-        let mut binding = Binding { original, copy: self.namesake(outside), allocate: None };
-        if let Storage::Type(ty) = original.storage {
-            binding.allocate = self.heap_if_large(self.module.layout(ty).size);
-        }
+        let binding = Binding { original, copy: self.namesake(outside), allocate: None };
         let clause = match op.name {
             "acc.private" => Clause::Private(binding),
             "acc.firstprivate" => Clause::Firstprivate(binding),

@@ -14,15 +14,9 @@ use crate::error::Result;
 use crate::importer::Importer;
 use crate::syntax::{Name, Operation, Region};
 
-/// flang keeps every copy of an array on the heap. Those up to this many bytes go on the stack.
-const MAX_STACK_COPY: u64 = 16 << 10;
-
 /// A thread's scratch array stays on the heap if it has more elements than there are registers.
 /// On the stack, LLVM may carry every one of them round a loop as a value.
 const MAX_SCRATCH_ELEMENTS: u64 = 16;
-
-/// The handle `omp_default_mem_alloc`.
-const HEAP: i64 = 1;
 
 /// What an argument of a region stands for.
 #[derive(Clone)]
@@ -85,8 +79,8 @@ impl<'a> Importer<'a> {
             }
             let is_scratch = !privatizer.is_first
                 && matches!(header.directive, Directive::Parallel | Directive::For);
-            let suits_stack = |array: &Descriptor| {
-                self.constant_size(array).is_some_and(|size| size <= MAX_STACK_COPY)
+            let is_plain = |array: &Descriptor| {
+                self.constant_size(array).is_some()
                     && !(is_scratch && self.constant_count(array) > Some(MAX_SCRATCH_ELEMENTS))
             };
             // The fields of a descriptor could not enter a target region.
@@ -94,7 +88,7 @@ impl<'a> Importer<'a> {
                 header.directive != Directive::Target
                     && (matches!(outside, Inside::Array(_))
                         || allocators.contains_key(&array.data())
-                        || suits_stack(array))
+                        || is_plain(array))
             });
             let element = array.as_ref().and_then(|array| self.opaque_element(array));
             let (mut binding, inside) = match array.zip(element) {
@@ -241,15 +235,8 @@ impl<'a> Importer<'a> {
                 self.binding(Variable { count, ..Variable::plain(element, array.data()) })
             }
         };
-        let heap = self.heap_if_large(self.constant_size(&array).unwrap_or(u64::MAX));
-        binding.allocate = allocators.remove(&array.data()).or(heap);
+        binding.allocate = allocators.remove(&array.data());
         (binding, Inside::Array(array.with_data(binding.copy.0)))
-    }
-
-    /// Where a copy of so many `bytes` goes, unless on the stack.
-    pub fn heap_if_large(&mut self, bytes: u64) -> Option<Allocate> {
-        let heap = Allocate { allocator: Some(self.int(Type::I64, HEAP)), align: None };
-        (bytes > MAX_STACK_COPY).then_some(heap)
     }
 
     /// A new copy of `original`, which is named after it.

@@ -148,6 +148,8 @@ clauses! {
     Copyprivate(variable: Variable) = "copyprivate", Many, Lowered;
     /// No thread starts the body until all have made their copies, so it may write the originals.
     CopyBarrier = "copy_barrier", Once, Lowered;
+    /// A thread's variables last until the tasks that it has made in the construct are complete.
+    AwaitTasks = "await_tasks", Once, Lowered;
 
     /// How iterations are dealt to threads.
     Schedule(schedule: Schedule) = "schedule", Once, Lowered;

@@ -1,12 +1,15 @@
 //! What functions, recipes and constructs may do, beyond the accesses that can be seen.
 
 use omplower_ir::{
-    Call, Clause, ClauseKind, Clauses, Definition, Directive, Effect, FunctionFlags, Linkage,
-    MemoryEffects, Module, Op, Part, ReductionModifier, Shape, Symbol, Walk, key,
+    Call, Clause, ClauseKind, Clauses, Definition, Directive, Effect, FunctionFlags, Intrinsic,
+    Linkage, MemoryEffects, Module, Op, Param, Part, ReductionModifier, Region, Shape, Signature,
+    Symbol, Type, Walk, key,
 };
+use omplower_runtime_abi::{self as abi, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::base_of;
+use super::{clause_lists, starts_team};
 
 bitflags::bitflags! {
     /// What some code may do.
@@ -30,29 +33,16 @@ bitflags::bitflags! {
         const OPAQUE = 1 << 7;
         /// It calls a function whose cost is unknown.
         const CALLS = 1 << 8;
+        /// It may read or change the thread's own settings: OpenMP's, the rounding mode, or
+        /// the frame that it is called from.
+        const ENVIRONMENT = 1 << 9;
     }
 }
 
-/// The OpenMP routines that only report on the calling thread's team.
-const QUERIES: &[&str] = &[
-    "omp_get_thread_num",
-    "omp_get_num_threads",
-    "omp_get_max_threads",
-    "omp_get_team_num",
-    "omp_get_num_teams",
-    "omp_get_level",
-    "omp_in_parallel",
-];
-
-/// Functions of the C library that touch memory, and know nothing of OpenMP.
-const ALLOCATORS: &[&str] = &["malloc", "calloc", "realloc", "aligned_alloc", "free"];
-
-/// The C library's mathematics, for `double`; with an `f`, for `float`.
-const MATHEMATICS: &[&str] = &[
-    "sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "hypot",
-    "fmod", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh",
-    "acosh", "atanh", "erf", "erfc",
-];
+impl Behaviour {
+    /// The ways in which the work of other threads, or of tasks, can come to be seen.
+    pub const SYNCHRONISES: Self = Self::ORDERS.union(Self::TEAM).union(Self::TASKS);
+}
 
 /// The behaviour of every function and recipe that a module defines.
 pub(crate) struct Calls {
@@ -139,34 +129,73 @@ impl Calls {
         finished.iter().rev().filter_map(group_of).collect()
     }
 
-    fn of_call(&self, module: &Module, call: &Call) -> Behaviour {
-        let Some((symbol, function)) =
-            module.as_symbol(call.callee).and_then(|at| Some((at, module.function(at)?)))
-        else {
-            return Behaviour::all();
-        };
-        let name = module[symbol].name();
-        let is_mathematics = MATHEMATICS.contains(&name)
-            || name.strip_suffix('f').is_some_and(|name| MATHEMATICS.contains(&name));
-        let keeps_to_itself = FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK;
-        match call.memory.or(function.memory) {
-            _ if function.body.is_some() => self.of_symbol(symbol),
-            _ if QUERIES.contains(&routine_name(name)) => Behaviour::ASKS,
-            // Whatever they are declared to do, the others change or report the runtime's state.
-            _ if name.starts_with("omp_") => Behaviour::all(),
-            _ if is_mathematics => Behaviour::empty(),
-            Some(MemoryEffects::NONE) if name.starts_with("llvm.") => Behaviour::empty(),
-            Some(MemoryEffects {
-                other: Effect::None,
-                argument: Effect::None,
-                inaccessible: Effect::None,
-            }) => Behaviour::CALLS,
-            _ if ALLOCATORS.contains(&name)
-                || (call.attributes | function.flags).contains(keeps_to_itself) =>
-            {
-                Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS
+    /// Whether a call of the function with this `body` may meet threads or tasks that it did not
+    /// start itself, or leave tasks behind.
+    pub fn meets_outsiders(&self, module: &Module, body: Region) -> bool {
+        self.meets_in(module, body, Behaviour::SYNCHRONISES)
+    }
+
+    /// Whether anything under `region` does one of the `ways`.
+    fn meets_in(&self, module: &Module, region: Region, ways: Behaviour) -> bool {
+        module.insts(region).any(|inst| {
+            let op = &module[inst].op;
+            let mut behaviour = self.of_op(module, op);
+            if !op.is_construct() {
+                return behaviour.intersects(ways);
             }
-            _ => Behaviour::all(),
+            if clause_lists(op).any(|clauses| clauses.has(ClauseKind::Nowait)) {
+                behaviour.remove(Behaviour::TEAM);
+            }
+            // The barriers and tasks of a team that starts here concern nobody else.
+            let inner = if starts_team(op) { Behaviour::ORDERS } else { ways };
+            behaviour.intersects(ways)
+                || op.regions().into_iter().any(|region| self.meets_in(module, region, inner))
+        })
+    }
+
+    fn of_call(&self, module: &Module, call: &Call) -> Behaviour {
+        match module.as_symbol(call.callee) {
+            Some(callee) => self.of_callee(module, callee, call.attributes, call.memory),
+            None => Behaviour::all(),
+        }
+    }
+
+    /// What a call of `callee` may do, if the call itself has these attributes.
+    pub fn of_callee(
+        &self,
+        module: &Module,
+        callee: Symbol,
+        attributes: FunctionFlags,
+        memory: Option<MemoryEffects>,
+    ) -> Behaviour {
+        let Some(function) = module.function(callee).filter(|it| it.body.is_none()) else {
+            return self.of_symbol(callee);
+        };
+        let plain = Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS;
+        match role_of(module, callee) {
+            Some(Role::ThreadNumber | Role::TeamQuery) => return Behaviour::ASKS,
+            Some(Role::Mathematics) => return Behaviour::empty(),
+            Some(Role::Allocator | Role::Exit) => return plain,
+            Some(Role::ReturnsTwice) => return Behaviour::all(),
+            None => {}
+        }
+        let (name, memory) = (module[callee].name(), memory.or(function.memory));
+        let intrinsic = module.intrinsic(callee);
+        let keeps_to_itself = intrinsic.is_some_and(Intrinsic::is_portable)
+            || (attributes | function.flags)
+                .contains(FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK);
+        if abi::is_openmp(name) {
+            Behaviour::all()
+        } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
+            plain | Behaviour::ENVIRONMENT
+        } else if memory == Some(MemoryEffects::NONE) {
+            if intrinsic.is_some() { Behaviour::empty() } else { Behaviour::CALLS }
+        } else if !keeps_to_itself {
+            Behaviour::all()
+        } else if abi::is_fortran_io(name) || memory.is_some_and(only_touches_arguments) {
+            plain
+        } else {
+            plain | Behaviour::ENVIRONMENT
         }
     }
 
@@ -277,7 +306,26 @@ fn postorder(
     }
 }
 
-/// The C name of an OpenMP routine. Fortran that lacks `omp_lib` calls it with an underscore after.
-pub(crate) fn routine_name(symbol: &str) -> &str {
-    symbol.strip_suffix('_').unwrap_or(symbol)
+/// What `function` does, if it is the declaration of a known routine.
+pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
+    let declared = module.function(function).filter(|it| it.body.is_none())?;
+    let kind_of = |param: &Param| match param.ty {
+        Type::I1 => Some(Kind::Bool),
+        Type::I32 => Some(Kind::I32),
+        Type::I64 => Some(Kind::I64),
+        Type::F32 => Some(Kind::F32),
+        Type::F64 => Some(Kind::F64),
+        Type::PTR => Some(Kind::Ptr),
+        _ => None,
+    };
+    let Signature { params, result, .. } = &declared.signature;
+    let kinds: Vec<Kind> = params.iter().map(kind_of).collect::<Option<_>>()?;
+    let role = abi::role_of(module[function].name(), &kinds)?;
+    let gives_number =
+        result.is_some_and(|result| params.first().is_some_and(|it| it.ty == result.ty));
+    (role != Role::Mathematics || gives_number).then_some(role)
+}
+
+fn only_touches_arguments(memory: MemoryEffects) -> bool {
+    memory.other == Effect::None && memory.inaccessible == Effect::None
 }

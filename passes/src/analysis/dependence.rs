@@ -4,7 +4,7 @@ use omplower_ir::{BinaryOp, Bound, Cfg, Dimension, Inst, Module, Op, Region, Sym
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::counters::End;
-use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Root, Scope, Touch};
+use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Scope, Touch};
 
 /// A loop with more accesses to shared memory than this is not examined pair by pair.
 const MOST_REFERENCES: usize = 256;
@@ -264,7 +264,7 @@ fn reuse_entry_loads(module: &mut Module, memory: &Memory, body: Region) {
             continue;
         };
         let root = memory.root(module, address);
-        let is_fixed = matches!(root, Root::Restricted(_))
+        let is_fixed = memory.is_exclusive(root)
             && !access.volatile
             && access.atomic.is_none()
             && !footprint.may_write(module, memory, &Touch::reading(root, access));

@@ -50,10 +50,12 @@ pub(crate) struct Memory<'c> {
     pub calls: &'c Calls,
     /// Each slot and restricted parameter, and whether other pointers, or tasks, may reach it.
     objects: FxHashMap<Value, (Root, bool)>,
+    /// Whether threads or tasks from outside may write even what a `noalias` parameter leads to.
+    meets_outsiders: bool,
 }
 
 /// The pointer that `address` is derived from by `gep`s, and how many there are.
-pub(super) fn base_of(module: &Module, mut address: Value) -> (Value, u32) {
+pub(crate) fn base_of(module: &Module, mut address: Value) -> (Value, u32) {
     let mut steps = 0;
     while steps < MOST_GEPS
         && let Some(&Op::Gep { base, .. }) = module.defining_op(module.resolve(address))
@@ -65,7 +67,7 @@ pub(super) fn base_of(module: &Module, mut address: Value) -> (Value, u32) {
 
 impl<'c> Memory<'c> {
     pub fn new(module: &Module, calls: &'c Calls, function: Symbol) -> Self {
-        let mut memory = Self { calls, objects: FxHashMap::default() };
+        let mut memory = Self { calls, objects: FxHashMap::default(), meets_outsiders: false };
         let Some((function, body)) = module.function(function).and_then(|it| Some((it, it.body?)))
         else {
             return memory;
@@ -75,6 +77,7 @@ impl<'c> Memory<'c> {
                 memory.objects.insert(value, (Root::Restricted(value), false));
             }
         }
+        memory.meets_outsiders = !memory.objects.is_empty() && calls.meets_outsiders(module, body);
         for inst in module.nested_insts(body) {
             let op = &module[inst].op;
             let slot = module[inst].result.filter(|_| matches!(op, Op::Alloca { .. }));
@@ -101,6 +104,11 @@ impl<'c> Memory<'c> {
             Some(&Constant::Address { symbol, .. }) => Root::Global(symbol),
             _ => self.objects.get(&base).map_or(Root::Unknown, |&(root, _)| root),
         }
+    }
+
+    /// Whether nothing but the function's own accesses can change `root` during a call.
+    pub fn is_exclusive(&self, root: Root) -> bool {
+        matches!(root, Root::Restricted(_)) && !self.meets_outsiders
     }
 
     /// Whether pointers that are not visibly based on `root` may reach it.

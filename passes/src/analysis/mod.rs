@@ -9,16 +9,21 @@ mod flow;
 mod memory;
 mod polynomial;
 mod scope;
+mod stack;
 
-pub(crate) use calls::{Behaviour, Calls, routine_name};
+pub(crate) use calls::{Behaviour, Calls, role_of};
 pub(crate) use counters::{Counter, Counters};
 pub(crate) use dependence::{Reference, Slab, independent_loops};
 pub(crate) use flow::{NaturalLoop, Visit, dominator_walk, natural_loops, on_cycles};
-pub(crate) use memory::{Footprint, Memory, Root, Touch, clause_lists};
+pub(crate) use memory::{Footprint, Memory, Root, Touch, base_of, clause_lists};
 pub(crate) use polynomial::Polynomial;
 pub(crate) use scope::Scope;
+pub(crate) use stack::{SMALL_FRAME, frame_bytes, is_on_stack};
 
-use omplower_ir::{Constant, Construct, Directive, Inst, Module, Op, Region, Symbol, Value};
+use omplower_ir::{
+    BinaryOp, CastOp, Constant, Construct, Directive, Inst, Module, Op, Region, Symbol, UnaryOp,
+    Value,
+};
 
 /// The construct that `inst` is, if it has that directive.
 pub(crate) fn construct_of(
@@ -60,6 +65,18 @@ pub(crate) fn is_pure(op: &Op) -> bool {
     )
 }
 
+/// Whether `op` follows the rounding mode of the thread that runs it, or may raise its flags.
+pub(crate) fn uses_float_environment(op: &Op) -> bool {
+    use CastOp::{Bitcast, Inttoptr, Ptrtoint, Sext, Trunc, Zext};
+    match *op {
+        Op::Unary { op, .. } => op.is_float() && !matches!(op, UnaryOp::Fneg | UnaryOp::Fabs),
+        Op::Binary { op, .. } => op.is_float() && op != BinaryOp::Copysign,
+        Op::Cast { op, .. } => !matches!(op, Trunc | Zext | Sext | Ptrtoint | Inttoptr | Bitcast),
+        Op::Fma { .. } | Op::Fcmp { .. } => true,
+        _ => false,
+    }
+}
+
 /// Whether `value` is the address of a thread-local global, and so differs between threads.
 pub(crate) fn is_thread_local(module: &Module, value: Value) -> bool {
     matches!(module.as_constant(value), Some(&Constant::Address { symbol, .. })
@@ -79,6 +96,11 @@ pub(crate) fn runs_in_place(op: &Op) -> bool {
         }
         _ => true,
     }
+}
+
+/// Whether `op` runs its region on a team or league of its own.
+pub(crate) fn starts_team(op: &Op) -> bool {
+    matches!(op, Op::Construct(it) if matches!(it.directive, Directive::Parallel | Directive::Teams))
 }
 
 /// Whether the regions of `op` may still be running when the thread that met it has gone on.

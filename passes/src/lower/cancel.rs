@@ -1,16 +1,24 @@
 //! Cancellation, and the barriers that it changes.
 //!
-//! `cancel parallel` releases nobody from a barrier, so the thread that cancels goes to one more
-//! barrier at the region's end. It meets the others at whichever they reach next, and all leave.
+//! `cancel parallel` releases nobody from a barrier, and a thread in a callee cannot leave the
+//! region. So a thread that has reached the region's end keeps meeting the others at their barriers
+//! until all have. While cancellation is on, every barrier in a cancellable region or a callee is
+//! two. Between those no thread runs the program, so all read the same state.
+//!
+//! libomp has one flag for a team, and aborts on two kinds of request. So a loop has its own.
 
 use omplower_ir::{
-    Build, CancelKind, Clauses, Directive, IntPredicate, Op, Region, Type, Value, key,
+    Access, Build, CancelKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp, Type,
+    Value, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
 use super::Lowerer;
-use super::frame::Exit;
+use super::frame::{Exit, Team};
 use crate::nesting::children;
+
+/// What the progress of a loop is set to when it is cancelled. No iteration waits for more.
+const CANCELLED: i64 = i64::MAX;
 
 impl Lowerer<'_> {
     /// Whether a `cancel` of that kind stands directly in `region`.
@@ -21,53 +29,73 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Runs `body`, in which cancelling `kind` leads to just after it.
-    pub(super) fn cancellable(&mut self, kind: CancelKind, body: impl FnOnce(&mut Self)) {
-        let exit = self.new_exit(kind);
+    /// Runs `body`, in which cancelling `kind` leads to just after it. A loop has a `progress`.
+    pub(super) fn cancellable(
+        &mut self,
+        kind: CancelKind,
+        progress: Option<Value>,
+        body: impl FnOnce(&mut Self, Exit),
+    ) {
+        let (block, depth) = (self.block("exit", &[]), self.frame.cleanups.len());
+        let exit = Exit { kind, block, depth, progress };
         self.frame.exits.push(exit);
-        body(self);
+        body(self, exit);
         self.frame.exits.pop();
-        self.fall_into(exit.block);
-        self.switch_to(exit.block);
+        self.fall_into(block);
+        self.switch_to(block);
+    }
+
+    /// The counter that [`Self::team_body`] needs if `body` can be cancelled, before the fork.
+    pub(super) fn count_finished(&mut self, body: Region) -> Option<Value> {
+        let none = self.i64(0);
+        self.cancels(body, CancelKind::Parallel).then(|| self.spill(none))
     }
 
     /// Runs the body of a parallel region.
-    pub(super) fn team_body(&mut self, body: Region) {
-        if !self.cancels(body, CancelKind::Parallel) {
-            return self.inline(body);
-        }
-        let exit = self.new_exit(CancelKind::Parallel);
-        self.frame.team_exit = Some(exit);
-        self.cancellable(CancelKind::Parallel, |this| this.inline(body));
-        self.barrier(ident::BARRIER_IMPLICIT);
-        self.frame.team_exit = None;
-        self.jump(exit.block, &[]);
-        self.switch_to(exit.block);
+    pub(super) fn team_body(&mut self, body: Region, finished: Option<Value>) {
+        let Some(finished) = finished else { return self.inline(body) };
+        self.cancellable(CancelKind::Parallel, None, |this, exit| {
+            this.frame.team = Team::Cancellable(exit);
+            this.inline(body);
+        });
+        self.frame.team = Team::Own;
+        let can_cancel = self.can_cancel();
+        self.if_then(can_cancel, |this| this.wait_for_the_rest(finished));
     }
 
     /// Waits for the team. In a cancellable region, leaves it if it has been cancelled.
     pub(super) fn barrier(&mut self, flags: u32) {
-        let Some(exit) = self.frame.team_exit else {
-            self.runtime_flagged(flags, abi::BARRIER, args![]);
-            return;
-        };
-        let cancelled = self.cancel_barrier(flags);
-        self.if_then(cancelled, |this| this.leave(exit));
-        // Keeps a new request from arriving before a slow thread has read the old state.
         self.runtime_flagged(flags, abi::BARRIER, args![]);
-    }
-
-    /// Precedes a protocol that hangs unless every thread of the team takes part.
-    pub(super) fn gather_team(&mut self) {
-        if self.frame.team_exit.is_some() {
-            self.barrier(ident::BARRIER_IMPLICIT);
+        let team = self.frame.team;
+        if !matches!(team, Team::Own) {
+            let can_cancel = self.can_cancel();
+            self.if_then(can_cancel, |this| {
+                let is_cancelled = this.second_barrier(flags);
+                if let Team::Cancellable(exit) = team {
+                    this.if_then(is_cancelled, |this| this.leave(exit));
+                }
+            });
         }
     }
 
-    /// The barrier after a cancellable loop. A plain one does not clear a lone thread's request.
-    pub(super) fn barrier_after_cancellable(&mut self, flags: u32) {
-        self.cancel_barrier(flags);
-        self.runtime_flagged(flags, abi::BARRIER, args![]);
+    /// Runs a `protocol` that hangs unless the whole team takes part, if the team is still whole.
+    pub(super) fn with_whole_team(&mut self, protocol: impl FnOnce(&mut Self)) {
+        let team = self.frame.team;
+        if matches!(team, Team::Own) {
+            return protocol(self);
+        }
+        let (can_cancel, skipped) = (self.can_cancel(), self.block("cancelled", &[]));
+        self.if_then(can_cancel, |this| {
+            this.runtime_flagged(ident::BARRIER_IMPLICIT, abi::BARRIER, args![]);
+            let is_cancelled = this.second_barrier(ident::BARRIER_IMPLICIT);
+            this.if_then(is_cancelled, |this| match team {
+                Team::Cancellable(exit) => this.leave(exit),
+                _ => this.jump(skipped, &[]),
+            });
+        });
+        protocol(self);
+        self.fall_into(skipped);
+        self.switch_to(skipped);
     }
 
     /// Lowers `cancel` and `cancellation_point`.
@@ -81,38 +109,60 @@ impl Lowerer<'_> {
             }
             return;
         };
-        let leave_if = |this: &mut Self, entry| {
-            let cancelled = this.ask_whether(entry, args![kind_number(exit.kind)]);
-            this.if_then(cancelled, |this| this.leave(exit));
-        };
         let requests = condition
             .unwrap_or_else(|| self.int(Type::I1, (directive == Directive::Cancel).into()));
-        match self.module.as_int(requests) {
-            Some(0) => leave_if(self, abi::CANCELLATION_POINT),
-            Some(_) => leave_if(self, abi::CANCEL),
-            None => self.if_else(
-                requests,
-                |this| leave_if(this, abi::CANCEL),
-                |this| leave_if(this, abi::CANCELLATION_POINT),
-            ),
-        }
+        self.when(requests, |this| this.request(exit));
+        let is_cancelled = match exit.progress {
+            Some(address) => {
+                let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
+                let progress = self.value(Op::Load { ty: Type::I64, address, access });
+                self.icmp(IntPredicate::Eq, progress, CANCELLED)
+            }
+            None => self.ask_whether(abi::CANCELLATION_POINT, args![kind_number(exit.kind)]),
+        };
+        self.if_then(is_cancelled, |this| this.leave(exit));
     }
 
-    fn new_exit(&mut self, kind: CancelKind) -> Exit {
-        Exit { kind, block: self.block("exit", &[]), depth: self.frame.cleanups.len() }
+    /// Whether `cancel` has any effect in this run of the program.
+    pub(super) fn can_cancel(&mut self) -> Value {
+        let answer = self.ask_once(abi::CAN_CANCEL, "cancellation");
+        self.icmp(IntPredicate::Ne, answer, 0)
     }
 
-    fn cancel_barrier(&mut self, flags: u32) -> Value {
-        let answer = self.runtime_flagged(flags, abi::CANCEL_BARRIER, args![]);
-        self.icmp(IntPredicate::Ne, answer.expect("the entry has a result"), 0)
+    fn request(&mut self, exit: Exit) {
+        let Some(address) = exit.progress else {
+            return self.runtime(abi::CANCEL, args![kind_number(exit.kind)]);
+        };
+        let (can_cancel, value) = (self.can_cancel(), self.i64(CANCELLED));
+        self.if_then(can_cancel, |this| {
+            this.emit(Op::Rmw { op: RmwOp::Smax, address, value, ordering: Ordering::Relaxed });
+        });
+    }
+
+    /// Follows a barrier, and tells whether the region had been cancelled by then.
+    fn second_barrier(&mut self, flags: u32) -> Value {
+        let is_cancelled = self.ask_whether(abi::CANCELLATION_POINT, args![abi::cancel::PARALLEL]);
+        self.runtime_flagged(flags, abi::BARRIER, args![]);
+        is_cancelled
+    }
+
+    /// Attends barriers until every thread has `finished` the body of the region.
+    fn wait_for_the_rest(&mut self, finished: Value) {
+        let (value, ordering) = (self.i64(1), Ordering::Relaxed);
+        self.emit(Op::Rmw { op: RmwOp::Add, address: finished, value, ordering });
+        let threads = self.thread_as_taker().count;
+        let some_are_busy = |this: &mut Self| {
+            this.barrier(ident::BARRIER_IMPLICIT);
+            let count = this.load(Type::I64, finished);
+            this.barrier(ident::BARRIER_IMPLICIT);
+            this.icmp(IntPredicate::Ne, count, threads)
+        };
+        self.while_loop(some_are_busy, |_| {});
+        // It clears the request, which a serialised region would leave for the next.
+        self.runtime_flagged(ident::BARRIER_IMPLICIT, abi::CANCEL_BARRIER, args![]);
     }
 }
 
 fn kind_number(kind: CancelKind) -> i64 {
-    match kind {
-        CancelKind::Parallel => abi::cancel::PARALLEL,
-        CancelKind::For => abi::cancel::LOOP,
-        CancelKind::Sections => abi::cancel::SECTIONS,
-        CancelKind::Taskgroup => abi::cancel::TASKGROUP,
-    }
+    if kind == CancelKind::Taskgroup { abi::cancel::TASKGROUP } else { abi::cancel::PARALLEL }
 }

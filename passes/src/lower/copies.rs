@@ -1,14 +1,15 @@
 //! Private copies: where they live, and how they are made, assigned and destroyed.
 
 use omplower_ir::{
-    Allocate, Binding, Build, Clause, Clauses, InReduction, Lastprivate, Recipe, Reduction, Region,
-    Storage, Type, Value, Variable,
+    Allocate, Binding, Build, Clause, ClauseKind, Clauses, InReduction, Lastprivate, Recipe,
+    Reduction, Region, Storage, Type, Value, Variable,
 };
-use omplower_runtime_abi as abi;
 
 use super::Lowerer;
 use super::frame::Cleanup;
+use super::heap::Allocation;
 use super::reduction::Among;
+use crate::analysis::is_on_stack;
 
 /// Takes the clauses that make copies.
 pub(super) fn take_copies(clauses: &mut Clauses) -> Vec<Clause> {
@@ -43,10 +44,10 @@ impl Lowerer<'_> {
         among: Among,
         body: impl FnOnce(&mut Self),
     ) {
-        let copies = take_copies(clauses);
+        let (copies, awaits) = (take_copies(clauses), clauses.take_flag(ClauseKind::AwaitTasks));
         self.with_cleanups(|this| {
             this.make_copies(&copies);
-            this.with_task_participants(&copies, body);
+            this.with_task_participants(&copies, awaits, body);
             this.reduce(&copies, among);
         });
     }
@@ -74,24 +75,18 @@ impl Lowerer<'_> {
 
     /// Memory for a variable like `model`, until the pending clean-ups run.
     pub(super) fn reserve(&mut self, model: Variable, allocate: Option<Allocate>) -> Value {
-        if allocate.is_none() && model.count.is_none() {
+        if is_on_stack(self.module, model, allocate) {
             return self.slot(self.element_type(model));
         }
-        let block = self.allocate_like(model, allocate);
-        self.frame.cleanups.push(Cleanup::Free(block));
-        block
+        let allocation = self.allocate_like(model, allocate);
+        self.frame.cleanups.push(Cleanup::Free(allocation));
+        allocation.address
     }
 
     /// A block for a variable like `model`, which the caller must free.
-    pub(super) fn allocate_like(&mut self, model: Variable, how: Option<Allocate>) -> Value {
-        let how = how.unwrap_or_else(|| Allocate {
-            allocator: Some(self.i64(abi::allocator::ORDINARY)),
-            align: None,
-        });
-        let natural = self.module.layout(self.element_type(model)).align;
-        let align = natural.max(how.align.unwrap_or(1).into());
+    pub(super) fn allocate_like(&mut self, model: Variable, how: Option<Allocate>) -> Allocation {
         let bytes = self.size_of(model);
-        self.allocate(args![align as i64, bytes, how.allocator])
+        self.allocate(bytes, self.module.layout(self.element_type(model)).align, how)
     }
 
     /// Gives the fresh memory at `address` the first value that `copy` calls for.
@@ -107,7 +102,6 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn assign(&mut self, to: Variable, from: Value) {
-        self.note_assignment(to.address);
         match to.storage {
             Storage::Recipe(_) => self.apply_step(to, |recipe| recipe.copy, &[to.address, from]),
             Storage::Type(ty) if ty.is_scalar() && to.count.is_none() => {
@@ -175,6 +169,8 @@ impl Lowerer<'_> {
         let Some(count) = variable.count else { return self.i64(size) };
         let count = self.resize(count, Type::I64);
         let count = self.smax(count, 0);
+        // A size that wrapped could be one that an allocator would grant.
+        let count = self.smin(count, i64::MAX / 2 / size.max(1));
         self.mul(count, size)
     }
 

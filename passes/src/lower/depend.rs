@@ -1,9 +1,10 @@
 //! Dependences between tasks: submitting, waiting, and dependence objects.
 
-use omplower_ir::{Build, ClauseKind, Clauses, Depend, DependKind, Type, Value, key};
+use omplower_ir::{Allocate, Build, ClauseKind, Clauses, Depend, DependKind, Type, Value, key};
 use omplower_runtime_abi::{self as abi, depend};
 
 use super::Lowerer;
+use super::heap::Allocation;
 
 impl Lowerer<'_> {
     /// Hands `task` to the runtime.
@@ -37,7 +38,10 @@ impl Lowerer<'_> {
     pub(super) fn depobj(&mut self, clauses: &mut Clauses) {
         let Some(object) = clauses.take(key::Object) else { return };
         if let Some(dependence) = clauses.take(key::Depend) {
-            let block = self.allocate(args![8, 2 * depend::SIZE as i64, abi::allocator::ORDINARY]);
+            let (bytes, ordinary) = (2 * depend::SIZE as i64, abi::allocator::ORDINARY);
+            let how = Allocate { allocator: Some(self.i64(ordinary)), align: None };
+            let bytes = self.i64(bytes);
+            let block = self.allocate(bytes, 8, Some(how)).address;
             let (one, entry) = (self.i64(1), self.offset(block, depend::SIZE));
             self.store(one, block);
             self.write_dependence(entry, dependence);
@@ -49,8 +53,8 @@ impl Lowerer<'_> {
         }
         if clauses.take_flag(ClauseKind::Destroy) {
             let entry = self.load(Type::PTR, object);
-            let block = self.gep(Type::I8, entry, -(depend::SIZE as i64));
-            self.free(block);
+            let address = self.gep(Type::I8, entry, -(depend::SIZE as i64));
+            self.free(Allocation { address, is_openmp: true });
         }
     }
 

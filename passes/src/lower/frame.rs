@@ -1,9 +1,13 @@
 //! The state of the function being filled: its prologue, its thread and its pending clean-ups.
 
-use omplower_ir::{Block, Build, CancelKind, Module, Op, Symbol, Type, Value, Variable};
+use omplower_ir::{
+    Block, Build, CancelKind, Module, Op, Ordering, RmwOp, Symbol, Type, Value, Variable,
+};
 use omplower_runtime_abi::{self as abi, Entry};
+use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use super::heap::Allocation;
 use super::loops::Place;
 
 /// Nothing here crosses into an outlined function, so a thread's id is never captured.
@@ -16,10 +20,24 @@ pub(super) struct Frame {
     pub cleanups: Vec<Cleanup>,
     /// The constructs around the cursor that can be cancelled, outermost first.
     pub exits: Vec<Exit>,
-    /// Where threads go that have met at a barrier and found the region cancelled.
-    pub team_exit: Option<Exit>,
+    /// For each clean-up, and the block of each exit, the block that runs it on the way there.
+    ways_out: Vec<FxHashMap<Block, Block>>,
+    pub team: Team,
+    /// In the body of a league: the number of the team whose turn it is to reduce.
+    pub league_turn: Option<Value>,
     /// The current iteration of the enclosing `ordered(n)` loop.
     pub doacross: Vec<Place>,
+}
+
+/// The team that a barrier at the cursor would wait for.
+#[derive(Clone, Copy)]
+pub(super) enum Team {
+    /// That of whoever has called the function.
+    Callers,
+    /// That of a `parallel` in sight.
+    Own,
+    /// The same, where the threads leave by this exit if they find it cancelled.
+    Cancellable(Exit),
 }
 
 /// What must be done on the way out of a region, whether it ends or is cancelled.
@@ -27,7 +45,12 @@ pub(super) struct Frame {
 pub(super) enum Cleanup {
     RestoreStack(Value),
     Destroy(Variable),
-    Free(Value),
+    Free(Allocation),
+    /// The thread has run a loop up to this iteration, as the loop's progress must say.
+    Advance {
+        progress: Value,
+        end: Value,
+    },
     EndTaskgroup,
     /// The task has made its last contribution to this copy of a task reduction.
     Contributed(Value),
@@ -40,6 +63,8 @@ pub(super) struct Exit {
     pub block: Block,
     /// How many clean-ups are still pending there.
     pub depth: usize,
+    /// For a loop, the shared word that tells of its cancellation.
+    pub progress: Option<Value>,
 }
 
 impl Frame {
@@ -50,7 +75,9 @@ impl Frame {
             answers: Vec::new(),
             cleanups: Vec::new(),
             exits: Vec::new(),
-            team_exit: None,
+            ways_out: Vec::new(),
+            team: Team::Callers,
+            league_turn: None,
             doacross: Vec::new(),
         }
     }
@@ -103,6 +130,11 @@ impl Lowerer<'_> {
 
     /// The runtime's id of the current thread.
     pub(super) fn thread(&mut self) -> Value {
+        // A hard pause between two constructs ends the runtime, and asking starts it again.
+        if self.may_pause && self.frame.function == self.source {
+            let thread = self.ask(abi::GLOBAL_THREAD_NUM, args![]);
+            return self.named("gtid", thread);
+        }
         self.ask_once(abi::GLOBAL_THREAD_NUM, "gtid")
     }
 
@@ -120,26 +152,46 @@ impl Lowerer<'_> {
     pub(super) fn with_cleanups<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.frame.cleanups.len();
         let result = body(self);
-        self.clean_up_to(depth);
-        self.frame.cleanups.truncate(depth);
+        while self.frame.cleanups.len() > depth
+            && let Some(cleanup) = self.frame.cleanups.pop()
+        {
+            self.clean_up(cleanup);
+        }
+        self.frame.ways_out.truncate(depth);
         result
     }
 
     /// Ends the block by going to `exit`, through the clean-ups on the way.
+    ///
+    /// All the ways to one exit share the code of each clean-up.
     pub(super) fn leave(&mut self, exit: Exit) {
-        self.clean_up_to(exit.depth);
+        let pending = self.frame.cleanups.len();
+        self.frame.ways_out.resize_with(pending, FxHashMap::default);
+        for position in (exit.depth..pending).rev() {
+            if let Some(&known) = self.frame.ways_out[position].get(&exit.block) {
+                return self.jump(known, &[]);
+            }
+            let block = self.block("clean_up", &[]);
+            self.frame.ways_out[position].insert(exit.block, block);
+            self.jump(block, &[]);
+            self.switch_to(block);
+            self.clean_up(self.frame.cleanups[position]);
+        }
         self.jump(exit.block, &[]);
     }
 
-    fn clean_up_to(&mut self, depth: usize) {
-        for position in (depth..self.frame.cleanups.len()).rev() {
-            match self.frame.cleanups[position] {
-                Cleanup::RestoreStack(saved) => _ = self.emit(Op::StackRestore { saved }),
-                Cleanup::Destroy(copy) => self.destroy(copy),
-                Cleanup::Free(block) => self.free(block),
-                Cleanup::Contributed(copy) => self.note_release(copy),
-                Cleanup::EndTaskgroup => self.runtime(abi::END_TASKGROUP, args![]),
+    fn clean_up(&mut self, cleanup: Cleanup) {
+        match cleanup {
+            Cleanup::RestoreStack(saved) => _ = self.emit(Op::StackRestore { saved }),
+            Cleanup::Destroy(copy) => self.destroy(copy),
+            Cleanup::Free(allocation) => self.free(allocation),
+            Cleanup::Advance { progress: address, end: value } => {
+                // ThreadSanitizer does not see an atomic maximum.
+                self.note_release(address);
+                self.emit(Op::Rmw { op: RmwOp::Smax, address, value, ordering: Ordering::Release });
             }
+            Cleanup::Contributed(copy) => self.note_release(copy),
+            Cleanup::EndTaskgroup => self.runtime(abi::END_TASKGROUP, args![]),
         }
     }
 }

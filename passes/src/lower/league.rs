@@ -10,9 +10,11 @@ impl Lowerer<'_> {
     pub(super) fn teams(&mut self, clauses: &mut Clauses, body: Region) {
         let outside = std::mem::replace(&mut self.shared.in_league, true);
         let (start, end) = (self.note_address(), self.note_address());
+        let turn = self.first_turn();
         let microtask = self.microtask("teams", |this| {
+            this.frame.league_turn = Some(turn);
             this.note_acquire(start);
-            this.with_copies(clauses, Among::Anyone, |this| this.inline(body));
+            this.with_copies(clauses, Among::League, |this| this.inline(body));
             this.note_release(end);
         });
         self.shared.in_league = outside;

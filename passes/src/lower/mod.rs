@@ -10,10 +10,12 @@ mod copies;
 mod depend;
 mod fork;
 mod frame;
+mod heap;
 mod league;
 mod loops;
 mod operators;
 mod outline;
+mod promises;
 mod recipes;
 mod reduction;
 mod sanitizer;
@@ -33,6 +35,7 @@ use rustc_hash::FxHashMap;
 
 use self::frame::{Cleanup, Frame};
 use crate::RuntimeCalls;
+use crate::analysis::{Behaviour, Calls};
 
 /// Lowers a module that [`normalise`](crate::normalise) has been through.
 ///
@@ -40,21 +43,32 @@ use crate::RuntimeCalls;
 ///
 /// If a construct or clause cannot be lowered.
 pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics> {
-    let mut shared = Shared::default();
+    let (mut shared, summaries) = (Shared::default(), Calls::new(module));
+    promises::withdraw(module, &summaries);
     for (function, body) in module.bodies() {
         variadic::start_lists_outside_constructs(module, function, body);
+        let behaviour = summaries.of_symbol(function);
         let blocks = module.take_blocks(body);
         module.place_block(body, blocks[0]);
         let cursor = Cursor { region: body, block: blocks[0], loc: module[function].loc };
         let frame = Frame::new(module, function);
-        let mut lowerer =
-            Lowerer { module, cursor, calls, source: function, frame, shared: &mut shared };
+        let mut lowerer = Lowerer {
+            module,
+            cursor,
+            calls,
+            source: function,
+            may_pause: behaviour.contains(Behaviour::OPAQUE),
+            may_make_tasks: behaviour.contains(Behaviour::TASKS),
+            frame,
+            shared: &mut shared,
+        };
         lowerer.append_blocks(&blocks, None);
         lowerer.finish_frame();
     }
     module.settle();
     module.retain_symbols(|_, symbol| !matches!(symbol.definition, Definition::Recipe(_)));
     crate::merge::merge_identical(module, &shared.helpers);
+    promises::keep_frames_apart(module);
     if shared.errors.is_empty() { Ok(()) } else { Err(Diagnostics(shared.errors)) }
 }
 
@@ -65,6 +79,9 @@ struct Lowerer<'a> {
     calls: RuntimeCalls,
     /// The program's function, after which idents and outlined functions are named.
     source: Symbol,
+    /// Whether the source may call `omp_pause_resource`, and whether it may make tasks.
+    may_pause: bool,
+    may_make_tasks: bool,
     /// The function being filled.
     frame: Frame,
     shared: &'a mut Shared,

@@ -1,11 +1,9 @@
 //! Initialises and combines the variables of a reduction, built in or by recipe.
 
-use omplower_ir::{
-    Build, CastOp, FloatPredicate, IntPredicate, Operator, Storage, Type, TypeData, Value, Variable,
-};
+use omplower_ir::{Build, Operator, Storage, Type, TypeData, Value, Variable};
 
 use super::Lowerer;
-use crate::operators::{identity, instruction_of};
+use crate::operators::{apply_operator, identity};
 
 /// What to do to each number of a variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,26 +34,6 @@ impl Lowerer<'_> {
                 self.operate(Operation::Combine(operator), into, &[into.address, from])
             }
             None => self.apply_step(into, |recipe| recipe.combine, &[into.address, from]),
-        }
-    }
-
-    /// Applies `operator` to two numbers, or two vectors.
-    pub(super) fn apply_operator(&mut self, operator: Operator, lhs: Value, rhs: Value) -> Value {
-        let ty = self.ty(lhs);
-        let lane = self.module.lane_type(ty);
-        if let Some(op) = instruction_of(operator, lane) {
-            return self.binary(op, lhs, rhs);
-        }
-        let zero = self.module.zero(ty);
-        let [lhs, rhs] = [lhs, rhs].map(|number| match lane.is_float() {
-            true => self.fcmp(FloatPredicate::Une, number, zero),
-            false => self.icmp(IntPredicate::Ne, number, zero),
-        });
-        let truth =
-            if operator == Operator::LogicalAnd { self.and(lhs, rhs) } else { self.or(lhs, rhs) };
-        match lane {
-            Type::I1 => truth,
-            _ => self.cast(if lane.is_float() { CastOp::Uitofp } else { CastOp::Zext }, truth, ty),
         }
     }
 
@@ -97,7 +75,7 @@ impl Lowerer<'_> {
             }
             (_, Operation::Combine(operator)) => {
                 let (lhs, rhs) = (self.load(ty, addresses[0]), self.load(ty, addresses[1]));
-                let combined = self.apply_operator(operator, lhs, rhs);
+                let combined = apply_operator(self, operator, lhs, rhs);
                 self.store(combined, addresses[0]);
             }
         }

@@ -4,8 +4,8 @@
 //! by the time it is scanned for captures, so each instruction is scanned once.
 
 use omplower_ir::{
-    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Param, Signature, Symbol, Type,
-    Value, Walk,
+    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Param, Region, Signature, Symbol,
+    Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -53,6 +53,27 @@ impl Lowerer<'_> {
                 this.module[inst].op = op;
             }
         })
+    }
+
+    /// Runs `body` in a function of its own, which LLVM leaves so.
+    pub(super) fn call_outlined(&mut self, body: Region) {
+        let (team, mut captures) = (self.frame.team, Vec::new());
+        let signature = Signature { raw: true, ..Signature::default() };
+        let run = |this: &mut Self, _: &[Value]| {
+            this.frame.team = team;
+            this.inline(body);
+        };
+        let function = self.outline("block", signature, run, |this, value| {
+            captures.push(value);
+            this.add_param(this.ty(value).into())
+        });
+        self.forbid_inlining(function);
+        self.call(function, &captures);
+    }
+
+    pub(super) fn forbid_inlining(&mut self, function: Symbol) {
+        let function = self.module.function_mut(function).expect("the symbol is a function");
+        function.flags |= FunctionFlags::NOINLINE;
     }
 
     /// Makes a function of `arity` pointers that uses no value from outside.

@@ -8,7 +8,6 @@ use omplower_runtime_abi as abi;
 
 use super::Lowerer;
 use crate::RuntimeCalls;
-use crate::runtime::Arg;
 
 impl Lowerer<'_> {
     /// What this thread has done so far precedes any later [`Self::note_acquire`] of `address`.
@@ -32,25 +31,11 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A block from the runtime's allocator, which reuses what any thread has freed.
-    pub(super) fn allocate(&mut self, args: &[Arg]) -> Value {
-        let block = self.ask(abi::ALLOC, args);
-        let pool = self.pool();
-        self.note_acquire(pool);
-        block
-    }
-
-    pub(super) fn free(&mut self, block: Value) {
-        let pool = self.pool();
-        self.note_release(pool);
-        self.runtime(abi::FREE, args![block, 0]);
-    }
-
-    /// An address that stands for the allocator's free memory.
-    fn pool(&mut self) -> Value {
-        match self.calls {
-            RuntimeCalls::Sanitized => self.common_global("omp.pool", Type::I8, 1),
-            _ => self.module_mut().zero(Type::PTR),
+    /// OpenMP's allocators reuse what any thread has freed, so one address stands for all of it.
+    pub(super) fn note_reuse(&mut self, note: fn(&mut Self, Value)) {
+        if self.calls == RuntimeCalls::Sanitized {
+            let pool = self.common_global("omp.pool", Type::I8, 1);
+            note(self, pool);
         }
     }
 

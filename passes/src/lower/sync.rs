@@ -1,19 +1,20 @@
 //! Constructs that run their body in place, between two calls.
 
 use omplower_ir::{
-    Build, ClauseKind, Clauses, Op, Ordering, Region, Severity, Type, Value, Variable, key,
+    Build, ClauseKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, Severity, Type,
+    Value, Variable, key,
 };
 use omplower_runtime_abi::{self as abi, ident, lock};
 
 use super::Lowerer;
+use super::frame::Team;
 use super::reduction::Among;
+use crate::analysis::{SMALL_FRAME, frame_bytes};
+use crate::nesting::{holds_cancel, is_whole_team};
 
 impl Lowerer<'_> {
     pub(super) fn single(&mut self, clauses: &mut Clauses, body: Region) {
         let broadcast = clauses.take_all(key::Copyprivate);
-        if !broadcast.is_empty() {
-            self.gather_team();
-        }
         let won = self.ask_whether(abi::SINGLE, args![]);
         self.if_then(won, |this| {
             this.with_copies(clauses, Among::Nobody, |this| this.inline(body));
@@ -40,13 +41,35 @@ impl Lowerer<'_> {
         self.runtime(abi::COPYPRIVATE, args![8 * variables.len() as i64, list, copy, is_source]);
     }
 
+    /// The `address` that the first thread gives. An orphaned construct has no other memory that
+    /// its team shares.
+    pub(super) fn lend(&mut self, address: Value) -> Value {
+        let (pointer, thread) = (self.spill(address), self.thread_as_taker().number);
+        let is_first = self.icmp(IntPredicate::Eq, thread, 0);
+        self.broadcast(&[Variable::plain(Type::PTR, pointer)], is_first);
+        self.load(Type::PTR, pointer)
+    }
+
     pub(super) fn scope(&mut self, clauses: &mut Clauses, body: Region) {
-        // One that a pass has made is no worksharing construct, and any threads may meet it.
-        let among = if clauses.has(ClauseKind::Origin) { Among::Anyone } else { Among::Team };
-        if among == Among::Team && clauses.has(ClauseKind::Reduction) {
-            self.gather_team();
+        let among = if is_whole_team(clauses) { Among::Team } else { Among::Anyone };
+        let is_together = among == Among::Team && self.reduces_together(clauses);
+        // Such a body had a function of its own. Without one, its frame would add to others.
+        let is_apart =
+            matches!(clauses.get(key::Origin), Some(Directive::Parallel | Directive::Task))
+                && frame_bytes(self.module, body) > SMALL_FRAME
+                && !matches!(self.frame.team, Team::Cancellable(_))
+                && !holds_cancel(self.module, body);
+        let mut run = |this: &mut Self| {
+            this.with_copies(clauses, among, |this| match is_apart {
+                true => this.call_outlined(body),
+                false => this.inline(body),
+            });
+        };
+        if is_together {
+            self.with_whole_team(run)
+        } else {
+            run(self)
         }
-        self.with_copies(clauses, among, |this| this.inline(body));
         if !clauses.take_flag(ClauseKind::Nowait) {
             self.barrier(ident::BARRIER_IMPLICIT);
         }

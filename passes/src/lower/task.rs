@@ -8,6 +8,7 @@ use omplower_runtime_abi::{self as abi, task};
 use super::Lowerer;
 use super::copies::{binding_of, starts_as_original, take_copies};
 use super::frame::Cleanup;
+use super::heap::Allocation;
 
 /// The fields that follow the runtime's own in a task's block.
 struct Block {
@@ -58,7 +59,7 @@ impl Lowerer<'_> {
                 this.module.replace_value(binding_of(&copy.clause).copy.0, address);
             }
             this.make_copies(&late);
-            this.cancellable(CancelKind::Taskgroup, |this| body(this, &copies));
+            this.cancellable(CancelKind::Taskgroup, None, |this, _| body(this, &copies));
         });
         let destructor = self.destructor(&mut block, &early);
 
@@ -118,7 +119,7 @@ impl Lowerer<'_> {
         let Binding { original, allocate, .. } = binding_of(&copy.clause);
         let mut address = self.offset(task, copy.offset);
         if copy.is_apart {
-            let apart = self.allocate_like(original, allocate);
+            let apart = self.allocate_like(original, allocate).address;
             self.store(apart, address);
             address = apart;
         }
@@ -143,9 +144,11 @@ impl Lowerer<'_> {
                 this.note_acquire(task);
                 for owner in owners {
                     let copy = this.early_copy_in(task, owner);
-                    this.frame
-                        .cleanups
-                        .extend(owner.is_apart.then_some(Cleanup::Free(copy.address)));
+                    if owner.is_apart {
+                        let is_openmp = binding_of(&owner.clause).allocate.is_some();
+                        let allocation = Allocation { address: copy.address, is_openmp };
+                        this.frame.cleanups.push(Cleanup::Free(allocation));
+                    }
                     this.frame.cleanups.push(Cleanup::Destroy(copy));
                 }
             })

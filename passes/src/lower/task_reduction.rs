@@ -21,9 +21,11 @@ impl Lowerer<'_> {
     }
 
     /// Runs `body` so that its tasks can contribute to this thread's `reduction(task)` copies.
+    /// If they can, or if it `awaits` them, they are complete afterwards.
     pub(super) fn with_task_participants(
         &mut self,
         copies: &[Clause],
+        awaits: bool,
         body: impl FnOnce(&mut Self),
     ) {
         let into_copy = |copy: &Clause| match *copy {
@@ -35,7 +37,11 @@ impl Lowerer<'_> {
             _ => None,
         };
         let reductions: Vec<TaskReduction> = copies.iter().filter_map(into_copy).collect();
-        if reductions.is_empty() { body(self) } else { self.in_taskgroup(&reductions, body) }
+        if awaits || !reductions.is_empty() {
+            self.in_taskgroup(&reductions, body)
+        } else {
+            body(self)
+        }
     }
 
     pub(super) fn in_taskgroup(

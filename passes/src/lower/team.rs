@@ -1,14 +1,15 @@
 //! `parallel`: a microtask, and the fork that runs it.
 
 use omplower_ir::{
-    Build, CastOp, ClauseKind, Clauses, Directive, Param, ParamFlags, Region, Signature, Symbol,
-    Type, Value, key,
+    Build, CastOp, ClauseKind, Clauses, Directive, Function, Param, ParamFlags, Region, Signature,
+    Symbol, Type, Value, key,
 };
 use omplower_runtime_abi::{Entry, ident};
 
 use super::Lowerer;
+use super::frame::Team;
 use super::reduction::Among;
-use crate::runtime::Arg;
+use crate::runtime::{self, Arg};
 
 /// An outlined region, and the words that follow its two thread id parameters.
 pub(super) struct Microtask {
@@ -23,13 +24,24 @@ impl Lowerer<'_> {
         let origin = clauses.take(key::Origin);
         let in_league = self.shared.in_league || self.distributes(body);
         let role = if origin == Some(Directive::Target) { "target" } else { "parallel" };
+        let has_tasks_before_turns = self.may_make_tasks && self.reduces_together(clauses);
+        let has_push = clauses.has(ClauseKind::NumThreads) || clauses.has(ClauseKind::ProcBind);
+        let finished = self.count_finished(body);
         let microtask = self.microtask(role, |this| {
+            this.frame.team = Team::Own;
+            if has_push {
+                this.keep_region();
+            }
             this.copy_in(&copyins);
             this.with_copies(clauses, Among::Team, |this| {
                 if needs_barrier {
                     this.barrier(ident::BARRIER_IMPLICIT);
                 }
-                this.team_body(body);
+                this.team_body(body, finished);
+                // A thread that waits for its turn runs no tasks, so those come first.
+                if has_tasks_before_turns {
+                    this.barrier(ident::BARRIER_IMPLICIT);
+                }
             });
         });
         if origin == Some(Directive::Target) {
@@ -37,6 +49,13 @@ impl Lowerer<'_> {
         }
 
         self.start_team(clauses, &microtask, in_league);
+    }
+
+    /// Linked with clang's code, LLVM deletes a region that does nothing, and leaves what was
+    /// pushed for it to the next.
+    fn keep_region(&mut self) {
+        let effect = runtime::declare(self.module, "llvm.sideeffect", Function::default);
+        self.call(effect, &[]);
     }
 
     pub(super) fn microtask(&mut self, role: &str, body: impl FnOnce(&mut Self)) -> Microtask {
@@ -71,6 +90,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn run_here(&mut self, microtask: &Microtask) {
+        // Linked with clang's code, LLVM takes all queries in one function to be about one team.
+        self.forbid_inlining(microtask.function);
         let ids = [self.thread(), self.int(Type::I32, 0)].map(|id| self.spill(id));
         self.call(microtask.function, &[&ids[..], &microtask.captures].concat());
     }

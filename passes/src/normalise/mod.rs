@@ -2,7 +2,7 @@
 
 mod acc;
 mod device;
-mod restrict;
+mod lifetimes;
 mod sections;
 mod tile;
 
@@ -27,6 +27,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
         module.symbols().iter().copied().filter(|&symbol| module.recipe(symbol).is_some());
     let recipes: Vec<_> = recipes.collect();
     crate::merge::merge_identical(module, &recipes);
+    lifetimes::freeze_alloca_counts(module);
     let mut found = Vec::new();
     acc::normalise(module, &mut found);
     for symbol in module.symbols().to_vec() {
@@ -35,7 +36,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
         }
     }
     module.settle();
-    restrict::withdraw_noalias(module);
+    lifetimes::await_tasks(module);
     let failed = found.iter().any(|finding| finding.level == DiagnosticLevel::Error);
     if failed { Err(Diagnostics(found)) } else { Ok(found) }
 }

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Changed, Obstacle, Remarks, Subject};
 use crate::analysis::{Behaviour, Polynomial, Reference, Root, Scope, Slab, Touch, construct_of};
 use crate::nesting::holds_cancel;
-use crate::rewrite::apply_edits;
+use crate::rewrite::{apply_edits, team_clauses};
 
 /// How many steps and accesses are followed on either side of a barrier.
 const MOST_STEPS: usize = 128;
@@ -27,21 +27,10 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         }
     }
     apply_edits(module, function.body, needless, |b, inst, ()| {
-        let clauses = match &mut b.module_mut()[inst].op {
-            Op::Construct(barrier) if barrier.directive == Directive::Barrier => return,
-            Op::Construct(construct) => &mut construct.clauses,
-            Op::Loop(nest) => {
-                &mut nest
-                    .levels
-                    .iter_mut()
-                    .find(|it| it.directive == Directive::For)
-                    .expect("it has a barrier")
-                    .clauses
-            }
-            _ => unreachable!("only constructs have barriers"),
-        };
-        clauses.push(Clause::Nowait);
-        b.append(inst);
+        if construct_of(b.module(), inst, Directive::Barrier).is_none() {
+            team_clauses(&mut b.module_mut()[inst].op).push(Clause::Nowait);
+            b.append(inst);
+        }
     });
     Changed::InPlace
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Changed, Obstacle, Remarks, Subject};
 use crate::analysis::{Behaviour, construct_of, on_cycles};
-use crate::nesting::holds_cancel;
+use crate::nesting::{holds_cancel, lanes_share_copies};
 use crate::rewrite::{apply_edits, prepend};
 use crate::runtime;
 use crate::trips::Axis;
@@ -139,11 +139,12 @@ fn countable_loops(module: &Module, region: Region, repeats: bool) -> Vec<Inst> 
                         Clause::Lastprivate(_) | Clause::Linear(_) | Clause::CopyBarrier
                     )
                 };
-                let is_plain = !nest
-                    .levels
-                    .iter()
-                    .flat_map(|level| level.clauses.iter())
-                    .any(follows_iterations);
+                let is_plain = !lanes_share_copies(module, nest)
+                    && !nest
+                        .levels
+                        .iter()
+                        .flat_map(|level| level.clauses.iter())
+                        .any(follows_iterations);
                 // Without a barrier between two runs, a thread could claim a chunk of the wrong one.
                 let overlaps = repeats && nest.levels[0].clauses.has(ClauseKind::Nowait);
                 found.extend((is_plain && nest.dimensions.len() == 1 && !overlaps).then_some(inst));
@@ -229,7 +230,7 @@ fn claim_from(b: &mut Builder, mut nest: Loop, Counters { claims, spent }: Count
         let used = b.add(used, threads);
         b.store(used, spent);
     });
-    clauses.retain(|clause| clause.binding().is_some() || *clause == Clause::Nowait);
+    clauses.take_kinds(&[ClauseKind::Collapse, ClauseKind::Order, ClauseKind::Origin]);
     clauses.push(Clause::Origin(Directive::For));
     b.construct(Directive::Scope, clauses, Some(body));
 }

@@ -8,9 +8,9 @@ mod captures;
 mod cutoff;
 mod dynamic;
 mod enclose;
-mod extremes;
 mod hoist;
 mod neighbours;
+mod reductions;
 mod strides;
 mod uniform;
 
@@ -24,15 +24,15 @@ use crate::analysis::{Calls, Memory, construct_of, parallel_functions};
 /// Optimises a normalised and simplified module, and says what it did and what kept it from more.
 pub fn optimise(module: &mut Module, runtime_calls: RuntimeCalls) -> Vec<Diagnostic> {
     // Tools see synchronisation only through the runtime's calls, so these change none.
-    const PLAIN: &[Pass] = &[extremes::run, captures::run, strides::run];
+    const PLAIN: &[Pass] = &[captures::run, strides::run];
     const LEAN: &[Pass] = &[
-        extremes::run,
         accumulate::run,
         hoist::run,
         neighbours::run,
         barriers::run,
         captures::run,
         dynamic::run,
+        reductions::run,
         strides::run,
         uniform::run,
     ];

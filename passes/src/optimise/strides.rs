@@ -8,7 +8,7 @@ use omplower_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Changed, Remarks, Subject};
-use crate::analysis::{Behaviour, Scope};
+use crate::analysis::{Behaviour, SMALL_FRAME, Scope, frame_bytes};
 use crate::rewrite::{absorb, append_copy, apply_edits};
 use crate::trips::runs_at_all;
 
@@ -44,7 +44,9 @@ fn may_gain(module: &Module, nest: &Loop) -> bool {
     let is_innermost = nest.scan.is_none()
         && ops().all(|op| !op.is_construct())
         && ops().nth(MOST_INSTS).is_none();
+    // Each version has stack slots of its own.
     is_innermost
+        && frame_bytes(module, nest.body) <= SMALL_FRAME
         && nest.level(Directive::Taskloop).is_none()
         && ops().any(|op| matches!(op, Op::Gep { ty: Type::I8, .. }))
 }

@@ -10,8 +10,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::forward::Copies;
 use crate::analysis::{
-    Calls, Footprint, Memory, Root, Touch, Visit, dominator_walk, is_deferred, is_pure,
-    is_thread_local,
+    Calls, Footprint, Memory, Touch, Visit, dominator_walk, is_deferred, is_pure, is_thread_local,
+    runs_in_place, uses_float_environment,
 };
 
 pub(super) fn fold(module: &mut Module, calls: &Calls, function: Symbol, body: Region) {
@@ -24,6 +24,7 @@ pub(super) fn fold(module: &mut Module, calls: &Calls, function: Symbol, body: R
         added: Vec::new(),
         epoch: 0,
         task: 0,
+        thread: 0,
     };
     folder.region(module, body);
     remove_dead(module, body);
@@ -40,6 +41,8 @@ struct Folder<'c> {
     epoch: u32,
     /// The epoch in which the innermost task began. Sharing across its border would enlarge it.
     task: u32,
+    /// The epoch from which the code runs on the present thread, and so in its rounding mode.
+    thread: u32,
 }
 
 impl Folder<'_> {
@@ -98,6 +101,7 @@ impl Folder<'_> {
                 let touch = Touch::reading(self.memory.root(module, address), access);
                 if self.is_read_only(module, &touch) { self.task } else { self.epoch }
             }
+            _ if uses_float_environment(op) => self.thread,
             _ if is_pure(op) => self.task,
             _ => {
                 self.enter(module, inst);
@@ -115,24 +119,26 @@ impl Folder<'_> {
         module[earlier].result.filter(|_| module[earlier].op == *op)
     }
 
-    /// `noalias` says that nobody else writes it, which we believe unless threads signal each other.
     fn is_read_only(&self, module: &Module, touch: &Touch) -> bool {
-        matches!(touch.root, Root::Restricted(_))
-            && self.footprint.keeps(module, &self.memory, touch)
+        self.memory.is_exclusive(touch.root) && self.footprint.keeps(module, &self.memory, touch)
     }
 
     /// Goes past an instruction that may write memory, and through its regions.
     fn enter(&mut self, module: &mut Module, inst: Inst) {
         self.epoch += 1;
         if module[inst].op.is_construct() {
-            let outer = self.task;
+            let outer = (self.task, self.thread);
+            if !runs_in_place(&module[inst].op) {
+                self.thread = self.epoch;
+            }
             if is_deferred(&module[inst].op) {
                 self.task = self.epoch;
             }
             for region in module[inst].op.regions() {
                 self.region(module, region);
             }
-            (self.task, self.epoch) = (outer, self.epoch + 1);
+            (self.task, self.thread) = outer;
+            self.epoch += 1;
         }
     }
 }

@@ -9,9 +9,10 @@ use omplower_ir::{
     Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value,
     ValueDef, Walk, key,
 };
+use omplower_runtime_abi::Role;
 
 use self::collectives::Collectives;
-use crate::analysis::{Calls, Memory, callee, parallel_functions, routine_name};
+use crate::analysis::{Calls, Memory, callee, parallel_functions, role_of};
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
 ///
@@ -78,6 +79,5 @@ impl Checker<'_> {
 
 fn is_thread_number(module: &Module, value: Value) -> bool {
     let ValueDef::Result(inst) = module.def(value) else { return false };
-    callee(module, inst)
-        .is_some_and(|callee| routine_name(module[callee].name()) == "omp_get_thread_num")
+    callee(module, inst).is_some_and(|callee| role_of(module, callee) == Some(Role::ThreadNumber))
 }

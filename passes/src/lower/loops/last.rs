@@ -1,12 +1,18 @@
 //! Copies that follow a loop's iterations: `linear`, and `lastprivate` of both kinds.
 
 use omplower_ir::{
-    AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Op, Type, Value,
-    Variable,
+    AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Op, Param,
+    ParamFlags, Region, Type, Value, Variable, Walk,
 };
 use omplower_runtime_abi::{ident, lock};
+use rustc_hash::FxHashSet;
 
+use super::schedule::Worksharing;
 use super::{Lowerer, Nest, Span};
+use crate::analysis::clause_lists;
+use crate::lower::copies::copy_of;
+use crate::lower::frame::Cleanup;
+use crate::runtime;
 
 /// What a thread keeps for such copies while it runs a loop.
 #[derive(Default)]
@@ -14,6 +20,15 @@ pub(super) struct Tracked {
     /// Each with the value that it had before the loop.
     linears: Vec<(Linear, Value)>,
     conditionals: Vec<Conditional>,
+    /// The conditional copies that something may assign unseen. The parts of the loop then run in
+    /// order, and hand each value on through its original.
+    handed_on: Vec<Binding>,
+}
+
+impl Tracked {
+    pub fn runs_in_order(&self) -> bool {
+        !self.handed_on.is_empty()
+    }
 }
 
 /// The stack slots that follow the stores to a conditional `lastprivate` copy.
@@ -33,8 +48,8 @@ pub(super) fn reads_and_writes(copy: &Clause) -> bool {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn track_iterations(&mut self, copies: &[Clause]) -> Tracked {
-        let mut tracked = Tracked::default();
+    pub(super) fn track_iterations(&mut self, nest: &Nest, copies: &[Clause]) -> Tracked {
+        let (mut tracked, mut exposed) = (Tracked::default(), None);
         for copy in copies {
             match *copy {
                 Clause::Linear(linear) => {
@@ -43,6 +58,11 @@ impl Lowerer<'_> {
                     tracked.linears.push((linear, start));
                 }
                 Clause::Lastprivate(Lastprivate { conditional: true, binding, .. }) => {
+                    let exposed = exposed.get_or_insert_with(|| self.exposed_in(nest.body));
+                    if exposed.contains(&self.module.resolve(binding.copy.0)) {
+                        tracked.handed_on.push(binding);
+                        continue;
+                    }
                     let (stored, none) = (self.slot(Type::I1), self.i64(-1));
                     let (latest, value) =
                         (self.spill(none), self.slot(self.element_type(binding.original)));
@@ -53,6 +73,69 @@ impl Lowerer<'_> {
             }
         }
         tracked
+    }
+
+    /// The addresses that `body` uses in a way that could assign to them unseen.
+    fn exposed_in(&self, body: Region) -> FxHashSet<Value> {
+        let (module, mut exposed) = (&*self.module, FxHashSet::default());
+        let mut expose = |address| _ = exposed.insert(module.resolve(address));
+        for inst in module.nested_insts(body) {
+            match &module[inst].op {
+                Op::Load { .. } | Op::Bulk { .. } => {}
+                Op::Store { value, .. } | Op::Rmw { value, .. } => expose(*value),
+                Op::Atomic(atomic) => atomic.kind.each_use(&mut expose),
+                Op::Call(call) => {
+                    let params = module.call_signature(call).map_or(&[][..], |it| &it.params);
+                    let only_reads = |param: &Param| param.flags.contains(ParamFlags::READONLY);
+                    for (position, &arg) in call.args.iter().enumerate() {
+                        if !params.get(position).is_some_and(only_reads) {
+                            expose(arg);
+                        }
+                    }
+                }
+                op @ (Op::Loop(_) | Op::Construct(_)) => {
+                    for clause in clause_lists(op).flat_map(|clauses| clauses.iter()) {
+                        if !matches!(
+                            clause,
+                            Clause::Private(_) | Clause::Firstprivate(_) | Clause::Shared(_)
+                        ) {
+                            clause.each_use(&mut expose);
+                        }
+                    }
+                }
+                other => other.each_use(&mut expose),
+            }
+        }
+        exposed
+    }
+
+    /// Runs `body`, which runs `part`, from the values that all earlier iterations have left.
+    pub(super) fn handing_on(
+        &mut self,
+        tracked: &Tracked,
+        part: Span,
+        sharing: Option<&Worksharing>,
+        body: impl FnOnce(&mut Self),
+    ) {
+        if !tracked.runs_in_order() {
+            return body(self);
+        }
+        let is_some = self.icmp(IntPredicate::Slt, part.first, part.end);
+        self.if_then(is_some, |this| {
+            this.with_cleanups(|this| {
+                if let Some(progress) = sharing.and_then(|sharing| sharing.progress) {
+                    runtime::yield_until(this, progress, IntPredicate::Sge, part.first);
+                    this.frame.cleanups.push(Cleanup::Advance { progress, end: part.end });
+                }
+                for &binding in &tracked.handed_on {
+                    this.assign(copy_of(binding), binding.original.address);
+                }
+                body(this);
+                for binding in &tracked.handed_on {
+                    this.assign(binding.original, binding.copy.0);
+                }
+            });
+        });
     }
 
     pub(super) fn start_iteration(&mut self, tracked: &Tracked, number: Value) {
@@ -86,11 +169,6 @@ impl Lowerer<'_> {
             Op::Atomic(ref atomic) if atomic.kind != AtomicKind::Read => atomic.address,
             _ => return,
         };
-        self.note_assignment(address);
-    }
-
-    /// Notes an assignment to `address`, if that is a conditional `lastprivate` copy.
-    pub(in crate::lower) fn note_assignment(&mut self, address: Value) {
         if let Some(&stored) = self.shared.watched.get(&self.module.resolve(address)) {
             let yes = self.int(Type::I1, 1);
             self.store(yes, stored);
@@ -144,14 +222,14 @@ impl Lowerer<'_> {
                 self.assign_if_later(own, overall, binding.original, value);
                 continue;
             }
-            // An orphaned loop has no memory that the team shares, so the first thread lends some.
-            let (pointer, thread) = (self.spill(overall), self.thread_as_taker().number);
-            let is_first = self.icmp(IntPredicate::Eq, thread, 0);
-            self.broadcast(&[Variable::plain(Type::PTR, pointer)], is_first);
-            let overall = self.load(Type::PTR, pointer);
+            let overall = self.lend(overall);
             self.locked(lock::REDUCTION, None, |this| {
                 this.assign_if_later(own, overall, binding.original, value)
             });
+            self.barrier(ident::BARRIER_IMPLICIT);
+        }
+        // The first thread's `progress` must outlast the others' use of it.
+        if is_shared && tracked.runs_in_order() {
             self.barrier(ident::BARRIER_IMPLICIT);
         }
     }

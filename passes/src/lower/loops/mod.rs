@@ -80,7 +80,7 @@ impl Lowerer<'_> {
     ) {
         let distribute = clauses_of(levels, Directive::Distribute)
             .map(|clauses| clauses.take(key::DistSchedule));
-        let sharing = clauses_of(levels, Directive::For)
+        let mut sharing = clauses_of(levels, Directive::For)
             .map(|clauses| self.worksharing(nest, clauses, lanes));
         let by_level: Vec<(Among, Vec<Clause>)> = levels
             .iter_mut()
@@ -93,23 +93,33 @@ impl Lowerer<'_> {
         let copy_barrier = sharing
             .as_ref()
             .is_some_and(|sharing| sharing.copy_barrier || own.iter().any(last::reads_and_writes));
-        if sharing.as_ref().is_some_and(|sharing| sharing.needs_whole_team(nest, &own)) {
-            self.gather_team();
-        }
-        self.with_cleanups(|this| {
+        let (awaits, closing) =
+            sharing.as_ref().map_or((false, None), |it| (it.awaits_tasks, it.closing_barrier));
+        let needs_whole_team = sharing.as_ref().is_some_and(|sharing| {
+            let of_team = by_level.iter().filter(|(among, _)| *among == Among::Team);
+            sharing.needs_whole_team(nest, &own)
+                || of_team.into_iter().any(|(_, it)| self.reduces_together(it))
+        });
+        let run_loop = |this: &mut Self| {
             this.make_copies(&own);
-            let state = this.track_iterations(&copies);
+            let state = this.track_iterations(nest, &copies);
+            if let Some(sharing) = &mut sharing {
+                this.share_progress(sharing, state.runs_in_order());
+            }
+            let sharing = sharing.as_ref();
             if copy_barrier {
                 this.barrier(ident::BARRIER_IMPLICIT);
             }
-            this.with_task_participants(&own, |this| {
+            this.with_task_participants(&own, awaits, |this| {
                 let run = |this: &mut Self, part| {
-                    this.run_span(nest, part, &state, sharing.as_ref());
+                    this.handing_on(&state, part, sharing, |this| {
+                        this.run_span(nest, part, &state, sharing)
+                    });
                     this.copy_out_if_last(nest, part, &copies);
                 };
                 match nest.scan {
                     Some(_) => this.scan(nest, sharing.is_some(), &copies, &state),
-                    None => this.distribute(distribute, span, |this, span| match &sharing {
+                    None => this.distribute(distribute, span, |this, span| match sharing {
                         Some(sharing) => this.share(nest, sharing, span, run),
                         None => run(this, span),
                     }),
@@ -119,13 +129,14 @@ impl Lowerer<'_> {
             for (among, copies) in by_level.iter().rev() {
                 this.reduce(copies, *among);
             }
-        });
-        match sharing {
-            Some(Worksharing { cancel: Some(_), barrier, .. }) => {
-                self.barrier_after_cancellable(barrier)
-            }
-            Some(Worksharing { nowait: false, barrier, .. }) => self.barrier(barrier),
-            _ => {}
+        };
+        if needs_whole_team {
+            self.with_whole_team(|this| this.with_cleanups(run_loop));
+        } else {
+            self.with_cleanups(run_loop);
+        }
+        if let Some(flags) = closing {
+            self.barrier(flags);
         }
     }
 
@@ -143,9 +154,10 @@ impl Lowerer<'_> {
             doacross: ordered.flatten().is_some(),
             cancel: self.cancels(nest.body, kind).then_some(kind),
             copy_barrier: clauses.take_flag(ClauseKind::CopyBarrier),
-            nowait: clauses.take_flag(ClauseKind::Nowait),
+            awaits_tasks: clauses.take_flag(ClauseKind::AwaitTasks),
+            progress: None,
             work,
-            barrier,
+            closing_barrier: (!clauses.take_flag(ClauseKind::Nowait)).then_some(barrier),
         }
     }
 
@@ -187,7 +199,7 @@ fn clauses_of(levels: &mut [Level], directive: Directive) -> Option<&mut Clauses
 
 fn among(level: Directive) -> Among {
     match level {
-        Directive::Distribute => Among::Anyone,
+        Directive::Distribute => Among::League,
         Directive::For => Among::Team,
         _ => Among::Nobody,
     }

@@ -4,13 +4,10 @@
 //! learn the total before their part, and the second pass runs the scan phase.
 
 use omplower_ir::{
-    Build, Clause, LoopHints, Reduction, ReductionModifier, Scan, ScanKind, Schedule, ScheduleKind,
-    Type, Value, Variable,
+    Build, Clause, LoopHints, Reduction, ReductionModifier, Scan, ScanKind, Type, Value, Variable,
 };
-use omplower_runtime_abi::{self as abi, ident};
 
 use super::last::Tracked;
-use super::schedule::Worksharing;
 use super::{Lowerer, Nest, Span};
 use crate::lower::copies::copy_of;
 use crate::lower::frame::Cleanup;
@@ -71,7 +68,7 @@ impl Lowerer<'_> {
                 );
             }
         });
-        self.in_turn(is_shared, |this| {
+        let add_own = |this: &mut Self| {
             for running @ &Running { reduction, before, .. } in &all {
                 let (original, own) = (reduction.binding.original, this.total_at(running, length));
                 this.combine(
@@ -81,7 +78,12 @@ impl Lowerer<'_> {
                 );
                 this.combine(reduction.operator, original, own);
             }
-        });
+        };
+        if is_shared {
+            self.in_turn(add_own)
+        } else {
+            add_own(self)
+        }
         self.iterations(&output, part, tracked, |this, number, places| {
             let done = this.sub(number, part.first);
             let counted = this.add(done, i64::from(kind == ScanKind::Inclusive));
@@ -136,34 +138,5 @@ impl Lowerer<'_> {
     fn reset_copy(&mut self, reduction: Reduction, parts: &[Value]) {
         self.destroy(copy_of(reduction.binding));
         self.construct_total(reduction, reduction.binding.copy.0, parts);
-    }
-
-    /// Runs `body` on each thread in the order of their numbers, as an ordered loop over them does.
-    fn in_turn(&mut self, is_shared: bool, body: impl FnOnce(&mut Self)) {
-        if !is_shared {
-            return body(self);
-        }
-        let turns = Worksharing {
-            schedule: Schedule {
-                monotonicity: None,
-                simd: false,
-                kind: ScheduleKind::Static,
-                chunk: None,
-            },
-            ordered: true,
-            doacross: false,
-            cancel: None,
-            copy_barrier: false,
-            nowait: true,
-            work: ident::WORK_LOOP,
-            barrier: ident::BARRIER_IMPLICIT,
-        };
-        let threads = Span { first: self.i64(0), end: self.thread_as_taker().count };
-        self.dispatch(&turns, threads, |this, _| {
-            this.runtime(abi::ORDERED, args![]);
-            body(this);
-            this.runtime(abi::END_ORDERED, args![]);
-            this.runtime(abi::DISPATCH_FINI, args![]);
-        });
     }
 }

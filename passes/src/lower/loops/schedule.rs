@@ -1,7 +1,7 @@
 //! Deals a span's iterations to teams and to threads.
 //!
-//! Inline static schedules split exactly as libomp does, since equal loops in one region must
-//! map alike whoever compiled them.
+//! Static schedules are always split inline, and as libomp splits them by default, since equal
+//! loops in one region must map alike whoever compiled them.
 
 use omplower_ir::{
     Build, CancelKind, Clause, Clauses, DistSchedule, Edge, IntPredicate, Monotonicity, Schedule,
@@ -21,10 +21,13 @@ pub(super) struct Worksharing {
     /// Present if the body can cancel the loop.
     pub cancel: Option<CancelKind>,
     pub copy_barrier: bool,
-    pub nowait: bool,
-    /// The ident flags of the loop and of its closing barrier.
+    pub awaits_tasks: bool,
+    /// A shared word: the iteration up to which the loop has run, if it runs in order, or a mark
+    /// that it has been cancelled.
+    pub progress: Option<Value>,
+    /// The ident flags of the loop, and of its closing barrier if it has one.
     pub work: u32,
-    pub barrier: u32,
+    pub closing_barrier: Option<u32>,
 }
 
 impl Worksharing {
@@ -34,10 +37,8 @@ impl Worksharing {
 
     /// Whether the others would hang, now or in a later loop, if a thread stayed away.
     pub fn needs_whole_team(&self, nest: &Nest, copies: &[Clause]) -> bool {
-        let is_collective = |copy: &Clause| match copy {
-            Clause::Lastprivate(last) => last.conditional,
-            other => matches!(other, Clause::Reduction(_)),
-        };
+        let is_collective =
+            |copy: &Clause| matches!(copy, Clause::Lastprivate(it) if it.conditional);
         self.is_dispatched()
             || self.doacross
             || self.cancel.is_some()
@@ -48,7 +49,7 @@ impl Worksharing {
 
 /// One of `count` takers of work. Both are `i64`s.
 #[derive(Clone, Copy)]
-pub(super) struct Taker {
+pub(in crate::lower) struct Taker {
     pub number: Value,
     pub count: Value,
 }
@@ -84,13 +85,9 @@ impl Lowerer<'_> {
         body: impl FnOnce(&mut Self, Span),
     ) {
         let Some(schedule) = level else { return body(self, span) };
-        let [number, count] =
-            [(abi::TEAM_NUM, "team"), (abi::NUM_TEAMS, "teams")].map(|(question, name)| {
-                let answer = self.ask_once(question, name);
-                self.resize(answer, Type::I64)
-            });
+        let team = self.team_as_taker();
         let chunk = schedule.and_then(|schedule| schedule.chunk).map(|chunk| self.positive(chunk));
-        self.deal_statically(span, Taker { number, count }, chunk, body);
+        self.deal_statically(span, team, chunk, body);
     }
 
     /// Runs `body` on this thread's parts of `span`.
@@ -104,23 +101,71 @@ impl Lowerer<'_> {
         self.with_doacross(nest, sharing.doacross, |this| {
             if sharing.is_dispatched() {
                 this.dispatch(sharing, span, body);
-            } else if this.calls != RuntimeCalls::Lean {
-                this.ask_for_static(sharing, span, body);
             } else {
                 let thread = this.thread_as_taker();
-                this.until_cancelled(sharing, |this| {
-                    this.deal_statically(span, thread, sharing.schedule.chunk, body)
+                this.announce_static(sharing, span, |this| {
+                    this.until_cancelled(sharing, |this| {
+                        this.deal_statically(span, thread, sharing.schedule.chunk, body)
+                    });
                 });
             }
         });
     }
 
-    pub(super) fn thread_as_taker(&mut self) -> Taker {
-        let [number, count] =
-            [(abi::THREAD_NUM, "thread"), (abi::NUM_THREADS, "threads")].map(|(question, name)| {
-                let answer = self.ask_once(question, name);
-                self.resize(answer, Type::I64)
+    /// Gives the loop its `progress`, if it can be cancelled or its parts run `in_order`.
+    pub(super) fn share_progress(&mut self, sharing: &mut Worksharing, in_order: bool) {
+        if !in_order && sharing.cancel.is_none() {
+            return;
+        }
+        let start = self.i64(0);
+        let own = self.spill(start);
+        sharing.progress = Some(if in_order {
+            // No part may be left unclaimed while all threads wait with later ones.
+            sharing.schedule.monotonicity = Some(Monotonicity::Monotonic);
+            self.lend(own)
+        } else {
+            let (address, can_cancel) = (self.spill(own), self.can_cancel());
+            self.if_then(can_cancel, |this| {
+                let first = this.lend(own);
+                this.store(first, address);
             });
+            self.load(Type::PTR, address)
+        });
+    }
+
+    /// Runs `body` on each thread in the order of their numbers, as an ordered loop over them does.
+    ///
+    /// The first thread also takes a last, empty turn. So no thread has its turn in a later
+    /// construct before all have had theirs in this one.
+    pub(in crate::lower) fn in_turn(&mut self, body: impl FnOnce(&mut Self)) {
+        let (threads, one) = (self.thread_as_taker().count, self.i64(1));
+        let kind = self.int(Type::I32, schedule::STATIC_CHUNKED + schedule::ORDERED);
+        let turns = Span { first: self.i64(0), end: self.add(threads, 1) };
+        let next_part = self.start_dispatch(kind, one, turns);
+        self.each_part(next_part, |this, part| {
+            this.for_range(part.first, part.end, |this, turn| {
+                this.runtime(abi::ORDERED, args![]);
+                let is_own = this.icmp(IntPredicate::Slt, turn, threads);
+                this.if_then(is_own, body);
+                this.runtime(abi::END_ORDERED, args![]);
+                this.runtime(abi::DISPATCH_FINI, args![]);
+            });
+        });
+    }
+
+    pub(in crate::lower) fn thread_as_taker(&mut self) -> Taker {
+        self.ask_for_taker([(abi::THREAD_NUM, "thread"), (abi::NUM_THREADS, "threads")])
+    }
+
+    pub(in crate::lower) fn team_as_taker(&mut self) -> Taker {
+        self.ask_for_taker([(abi::TEAM_NUM, "team"), (abi::NUM_TEAMS, "teams")])
+    }
+
+    fn ask_for_taker(&mut self, questions: [(abi::Entry, &str); 2]) -> Taker {
+        let [number, count] = questions.map(|(question, name)| {
+            let answer = self.ask_once(question, name);
+            self.resize(answer, Type::I64)
+        });
         Taker { number, count }
     }
 
@@ -138,7 +183,7 @@ impl Lowerer<'_> {
     }
 
     /// `number` as an `i64` that is at least 1.
-    pub(super) fn positive(&mut self, number: Value) -> Value {
+    pub(in crate::lower) fn positive(&mut self, number: Value) -> Value {
         let number = self.resize(number, Type::I64);
         if self.module.as_int(number) > Some(0) { number } else { self.smax(number, 1) }
     }
@@ -206,12 +251,11 @@ impl Lowerer<'_> {
         self.switch_to(done);
     }
 
-    fn ask_for_static(
-        &mut self,
-        sharing: &Worksharing,
-        span: Span,
-        body: impl FnOnce(&mut Self, Span),
-    ) {
+    /// Runs `body` between the calls by which tools see a static loop.
+    fn announce_static(&mut self, sharing: &Worksharing, span: Span, body: impl FnOnce(&mut Self)) {
+        if self.calls == RuntimeCalls::Lean {
+            return body(self);
+        }
         // With no iterations, the runtime would take the bounds for a huge range.
         let is_some = self.icmp(IntPredicate::Slt, span.first, span.end);
         self.if_then(is_some, |this| {
@@ -223,54 +267,50 @@ impl Lowerer<'_> {
                 [no, span.first, last_number, one].map(|value| this.spill(value));
             let request = args![kind, is_last, lower, upper, stride, 1, chunk.unwrap_or(one)];
             this.runtime_flagged(sharing.work, abi::STATIC_INIT, request);
-            let part = this.load_span(lower, upper);
-            this.until_cancelled(sharing, |this| match chunk {
-                None => body(this, part),
-                Some(_) => {
-                    // A lone thread is given the whole span as one chunk.
-                    let (chunk, stride) = (this.length(part), this.load(Type::I64, stride));
-                    this.strided_chunks(Span { first: part.first, ..span }, chunk, stride, body);
-                }
-            });
+            body(this);
             this.runtime_flagged(sharing.work, abi::STATIC_FINI, args![]);
         });
     }
 
-    pub(super) fn dispatch(
-        &mut self,
-        sharing: &Worksharing,
-        span: Span,
-        body: impl FnOnce(&mut Self, Span),
-    ) {
+    fn dispatch(&mut self, sharing: &Worksharing, span: Span, body: impl FnOnce(&mut Self, Span)) {
         let is_some = self.icmp(IntPredicate::Slt, span.first, span.end);
         self.if_then(is_some, |this| {
             let (kind, chunk) = this.dispatch_kind(sharing);
-            let (chunk, last_number) = (this.bounded_chunk(chunk, span), this.sub(span.end, 1));
-            this.runtime(abi::DISPATCH_INIT, args![kind, span.first, last_number, 1, chunk]);
-            let [is_last, lower, upper, stride] =
-                [Type::I32, Type::I64, Type::I64, Type::I64].map(|ty| this.slot(ty));
-            let next = |this: &mut Self| {
-                this.ask_whether(abi::DISPATCH_NEXT, args![is_last, lower, upper, stride])
-            };
-            let run_all = |this: &mut Self| {
-                this.shared.open_dispatches += 1;
-                this.while_loop(next, |this| {
-                    let part = this.load_span(lower, upper);
-                    body(this, part);
-                });
-                this.shared.open_dispatches -= 1;
-            };
-            let Some(kind) = sharing.cancel else { return run_all(this) };
+            let next_part = this.start_dispatch(kind, chunk, span);
+            if sharing.cancel.is_none() {
+                return this.each_part(next_part, body);
+            }
             let done = this.block("dispatched", &[]);
-            this.cancellable(kind, |this| {
-                run_all(this);
+            this.until_cancelled(sharing, |this| {
+                this.each_part(next_part, body);
                 this.jump(done, &[]);
             });
             // The runtime frees the loop's buffer only when every thread has run out of chunks.
-            this.while_loop(next, |_| {});
+            this.each_part(next_part, |_, _| {});
             this.jump(done, &[]);
             this.switch_to(done);
         });
+    }
+
+    /// Gives the slots in which the dispatcher describes each part of `span`.
+    fn start_dispatch(&mut self, kind: Value, chunk: Value, span: Span) -> [Value; 4] {
+        let (chunk, last_number) = (self.bounded_chunk(chunk, span), self.sub(span.end, 1));
+        self.runtime(abi::DISPATCH_INIT, args![kind, span.first, last_number, 1, chunk]);
+        [Type::I32, Type::I64, Type::I64, Type::I64].map(|ty| self.slot(ty))
+    }
+
+    fn each_part(&mut self, slots: [Value; 4], body: impl FnOnce(&mut Self, Span)) {
+        let [is_last, lower, upper, stride] = slots;
+        self.shared.open_dispatches += 1;
+        self.while_loop(
+            |this| this.ask_whether(abi::DISPATCH_NEXT, args![is_last, lower, upper, stride]),
+            |this| {
+                let (first, last) = (this.load(Type::I64, lower), this.load(Type::I64, upper));
+                let end = this.add(last, 1);
+                body(this, Span { first, end });
+            },
+        );
+        self.shared.open_dispatches -= 1;
     }
 
     /// The runtime's number for the schedule, and the chunk.
@@ -282,7 +322,7 @@ impl Lowerer<'_> {
         let ordered = if sharing.ordered { schedule::ORDERED } else { 0 };
         let number = match kind {
             ScheduleKind::Static if chunk.is_some() => schedule::STATIC_CHUNKED,
-            ScheduleKind::Static => schedule::STATIC,
+            ScheduleKind::Static => schedule::STATIC_BALANCED,
             ScheduleKind::Dynamic => schedule::DYNAMIC | order,
             ScheduleKind::Guided => schedule::GUIDED | order,
             ScheduleKind::Auto => schedule::AUTO | order,
@@ -319,14 +359,8 @@ impl Lowerer<'_> {
 
     fn until_cancelled(&mut self, sharing: &Worksharing, body: impl FnOnce(&mut Self)) {
         match sharing.cancel {
-            Some(kind) => self.cancellable(kind, body),
+            Some(kind) => self.cancellable(kind, sharing.progress, |this, _| body(this)),
             None => body(self),
         }
-    }
-
-    /// The span whose inclusive bounds the runtime has stored.
-    fn load_span(&mut self, lower: Value, upper: Value) -> Span {
-        let (first, last) = (self.load(Type::I64, lower), self.load(Type::I64, upper));
-        Span { first, end: self.add(last, 1) }
     }
 }

@@ -9,6 +9,7 @@ use omplower_ir::{
 use super::compute::bounded;
 use super::grid::Row;
 use super::{Gangs, Rewriter};
+use crate::analysis::base_of;
 use crate::rewrite::holder;
 use crate::trips::Axis;
 
@@ -22,29 +23,26 @@ struct Split {
 
 impl Rewriter<'_> {
     /// Appends `nest` with the levels that `clauses` call for.
-    ///
-    /// It `is_alone` if it is the only construct in the body of its team.
     pub(super) fn acc_loop(
         &mut self,
         b: &mut Builder,
         nest: Loop,
         clauses: &mut Clauses,
         gangs: Gangs,
-        is_alone: bool,
     ) {
         match (take_split(clauses), gangs) {
             (Some(split), Gangs::OnDemand { most, condition }) => {
                 let most = split.most.or(most).map(|most| bounded(b, most));
                 let team = self.team(b, Directive::AccKernels, most, condition);
                 let body = b.region(Op::Terminator, |b| {
-                    self.levels(b, nest, clauses, Some(split), Gangs::Team, true);
+                    self.levels(b, nest, clauses, Some(split), Gangs::Team);
                 });
                 b.construct(Directive::Parallel, team, Some(body));
             }
             (Some(Split { dimension: 2.., .. }), Gangs::Team) | (_, Gangs::One) => {
-                self.levels(b, nest, clauses, None, gangs, false);
+                self.levels(b, nest, clauses, None, gangs);
             }
-            (split, _) => self.levels(b, nest, clauses, split, gangs, is_alone),
+            (split, _) => self.levels(b, nest, clauses, split, gangs),
         }
     }
 
@@ -55,7 +53,6 @@ impl Rewriter<'_> {
         clauses: &mut Clauses,
         split: Option<Split>,
         gangs: Gangs,
-        is_alone: bool,
     ) {
         use ClauseKind::{Collapse, Firstprivate, Lastprivate, Private, Tile, Vector, Worker};
         let team_split = split.filter(|_| gangs == Gangs::Team);
@@ -69,13 +66,13 @@ impl Rewriter<'_> {
         }
         levels[0].clauses.append(&mut clauses.take_kinds(&[Collapse, Tile, Private, Lastprivate]));
 
-        // A holder's reduction is safe whoever else combines, but several of a team's are not.
+        // A team's reduction is repeatable, and a holder's is safe whoever else combines.
         let mut held = clauses.take_kinds(&[Firstprivate]);
         for reduction in clauses.take_all(key::Reduction) {
-            let (is_shared, is_own) = self.ownership(b.module(), reduction, gangs);
+            let is_own = self.is_own(b.module(), reduction, gangs);
             let last = levels.len() - 1;
             let site = match levels[last].directive {
-                _ if is_shared && is_alone && team_split.is_some() => Some(0),
+                _ if !is_own && team_split.is_some() => Some(0),
                 Directive::Simd | Directive::Canonical if is_own => Some(last),
                 _ => None,
             };
@@ -98,22 +95,13 @@ impl Rewriter<'_> {
         holder(b, Directive::AccLoop, held, body);
     }
 
-    /// Whether all gangs are known to have one original of `reduction`, and whether each is known
-    /// to have its own. What a recipe reduces may be a private descriptor of shared data.
-    fn ownership(&self, module: &Module, reduction: Reduction, gangs: Gangs) -> (bool, bool) {
-        if !matches!(gangs, Gangs::Team | Gangs::Grid) {
-            return (false, true);
-        }
+    /// Whether each gang is known to have its own original of `reduction`. What a recipe reduces
+    /// may be a private descriptor of shared data.
+    fn is_own(&self, module: &Module, reduction: Reduction, gangs: Gangs) -> bool {
         let original = reduction.binding.original;
-        let mut root = module.resolve(original.address);
-        let is_fixed = module.defining_op(root).is_none_or(|op| matches!(op, Op::Alloca { .. }));
-        while let Some(&Op::Gep { base, .. }) = module.defining_op(root) {
-            root = module.resolve(base);
-        }
-        match self.own.contains(&root) {
-            true => (false, matches!(original.storage, Storage::Type(_))),
-            false => (is_fixed, false),
-        }
+        let (root, _) = base_of(module, original.address);
+        !matches!(gangs, Gangs::Team | Gangs::Grid)
+            || self.own.contains(&root) && matches!(original.storage, Storage::Type(_))
     }
 }
 

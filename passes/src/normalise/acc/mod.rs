@@ -92,18 +92,15 @@ struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     fn region(&mut self, module: &mut Module, region: Region, gangs: Gangs) {
-        let constructs: Vec<Inst> =
-            module.insts(region).filter(|&inst| module[inst].op.is_construct()).collect();
-        if constructs.is_empty() {
+        if !module.insts(region).any(|inst| module[inst].op.is_construct()) {
             return;
         }
-        let is_alone = constructs.len() == 1 && self.plan.has_shared_work(region);
         rewrite(module, region, |b, inst| {
             let inside = self.enter(b.module(), inst, gangs);
             for inner in b.module()[inst].op.regions() {
                 self.region(b.module_mut(), inner, inside);
             }
-            self.replace(b, inst, gangs, inside, is_alone);
+            self.replace(b, inst, gangs, inside);
         });
     }
 
@@ -125,21 +122,14 @@ impl Rewriter<'_> {
         inside
     }
 
-    fn replace(
-        &mut self,
-        b: &mut Builder,
-        inst: Inst,
-        gangs: Gangs,
-        inside: Gangs,
-        is_alone: bool,
-    ) {
+    fn replace(&mut self, b: &mut Builder, inst: Inst, gangs: Gangs, inside: Gangs) {
         if !is_acc(&b.module()[inst].op) {
             return b.append(inst);
         }
         let (directive, untaken) = match b.module_mut().take_op(inst) {
             Op::Loop(mut nest) => {
                 let mut clauses = std::mem::take(&mut nest.levels[0].clauses);
-                self.acc_loop(b, *nest, &mut clauses, gangs, is_alone);
+                self.acc_loop(b, *nest, &mut clauses, gangs);
                 (Directive::AccLoop, clauses)
             }
             Op::Construct(construct) => {

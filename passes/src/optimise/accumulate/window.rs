@@ -2,11 +2,10 @@
 
 use super::{Kind, Update, Window};
 use crate::operators::{identity, instruction_of};
-use crate::rewrite::append_copy;
+use crate::rewrite::{append_copy, atomic_update, before_barrier, holder, scratch};
 use crate::runtime;
 use omplower_ir::{
-    Atomic, AtomicKind, BinaryOp, Build, Builder, CastOp, Clause, ClauseKind, Clauses, Def,
-    Directive, Inst, IntPredicate, Op, Type, Value,
+    BinaryOp, Build, Builder, CastOp, Clause, Directive, Inst, IntPredicate, Op, Type, Value,
 };
 use omplower_runtime_abi as abi;
 use rustc_hash::FxHashMap;
@@ -42,40 +41,41 @@ pub(super) fn accumulate(b: &mut Builder, update: &Update, base: Value, window: 
 
 /// Sets up the windows, runs the loop, and empties them before its barrier.
 pub(super) fn surround(b: &mut Builder, inst: Inst, windows: &[Window]) {
-    for window in windows {
-        let Kind { operator, ty, .. } = window.kind;
-        let array = b.module_mut().array_type(ty, window.length);
-        for (name, ty) in [(window.sums, array), (window.base, Type::PTR), (window.used, Type::I64)]
-        {
-            let slot = b.alloca(ty);
-            b.module_mut().replace_value(name, slot);
-        }
-        let (nothing, length, zero) = (
-            identity(b.module_mut(), operator, ty),
-            b.int(Type::I64, window.length as i64),
-            b.int(Type::I64, 0),
-        );
-        b.store(zero, window.used);
-        b.for_range(0, length, |b, position| {
-            let sum = b.gep(ty, window.sums, position);
-            b.store(nothing, sum);
-        });
-        if window.kind.critical.is_some() {
-            let level = runtime::call(b, abi::LEVEL, args![]).expect("the entry has a result");
-            let is_alone = b.icmp(IntPredicate::Sle, level, 1);
-            b.module_mut().replace_value(window.is_alone, is_alone);
-        }
-    }
-    let Op::Loop(nest) = &mut b.module_mut()[inst].op else {
-        unreachable!("the edit is for a loop")
+    let sums = |window: &Window| {
+        let array = b.module_mut().array_type(window.kind.ty, window.length);
+        scratch(b, array, None, window.sums)
     };
-    let clauses = &mut nest.levels.last_mut().expect("a loop has a level").clauses;
-    let waits = !clauses.take_flag(ClauseKind::Nowait);
-    clauses.push(Clause::Nowait);
-    b.append(inst);
-    windows.iter().for_each(|window| empty(b, window));
-    if waits {
-        b.construct(Directive::Barrier, [], None);
+    let sums: Vec<Clause> = windows.iter().map(sums).collect();
+    before_barrier(b, inst, |b| {
+        let body = b.region(Op::Terminator, |b| {
+            windows.iter().for_each(|window| clear(b, window));
+            b.append(inst);
+            windows.iter().for_each(|window| empty(b, window));
+        });
+        holder(b, Directive::Atomic, sums, body);
+    });
+}
+
+fn clear(b: &mut Builder, window: &Window) {
+    let Kind { operator, ty, .. } = window.kind;
+    for (name, ty) in [(window.base, Type::PTR), (window.used, Type::I64)] {
+        let slot = b.alloca(ty);
+        b.module_mut().replace_value(name, slot);
+    }
+    let (nothing, length, zero) = (
+        identity(b.module_mut(), operator, ty),
+        b.int(Type::I64, window.length as i64),
+        b.int(Type::I64, 0),
+    );
+    b.store(zero, window.used);
+    b.for_range(0, length, |b, position| {
+        let sum = b.gep(ty, window.sums, position);
+        b.store(nothing, sum);
+    });
+    if window.kind.critical.is_some() {
+        let level = runtime::call(b, abi::LEVEL, args![]).expect("the entry has a result");
+        let is_alone = b.icmp(IntPredicate::Sle, level, 1);
+        b.module_mut().replace_value(window.is_alone, is_alone);
     }
 }
 
@@ -113,20 +113,7 @@ fn publish(b: &mut Builder, kind: &Kind, op: BinaryOp, address: Value, operand: 
     if kind.critical.is_some() {
         return apply(b, op, address, operand);
     }
-    let old = b.module_mut().new_param(kind.ty);
-    let body = b.region(Op::Unreachable, |b| {
-        let value = Some(b.binary(op, old, operand));
-        b.emit(Op::Yield { value });
-    });
-    let update = AtomicKind::Update { capture: None, old: Def(old), body };
-    let atomic = Atomic {
-        directive: Directive::Atomic,
-        ty: kind.ty,
-        address,
-        clauses: Clauses::default(),
-        kind: update,
-    };
-    b.emit(Op::Atomic(Box::new(atomic)));
+    atomic_update(b, kind.ty, address, |b, old| b.binary(op, old, operand));
 }
 
 fn apply(b: &mut Builder, op: BinaryOp, address: Value, operand: Value) {

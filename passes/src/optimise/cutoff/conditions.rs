@@ -3,11 +3,9 @@
 use crate::analysis::{Behaviour, Calls, callee, construct_of};
 use crate::optimise::Obstacle;
 use crate::rewrite::constructs;
-use omplower_ir::{Clause, ClauseKind, Directive, Module, Op, Region, Symbol, Walk};
+use omplower_ir::{ClauseKind, Directive, Module, Op, Region, Symbol, Walk};
 use rustc_hash::FxHashSet;
 
-/// A task that runs in place has its copies on the stack, at every level of the recursion.
-const MOST_COPY_BYTES: u64 = 16 * 1024;
 /// The clauses that a task can do without, or that only make copies.
 const PLAIN_CLAUSES: &[ClauseKind] = {
     use ClauseKind::*;
@@ -49,15 +47,10 @@ pub(super) fn check(
 
 fn check_op(module: &Module, calls: &Calls, op: &Op) -> Result<(), Obstacle> {
     use Directive::{Critical, Task, Taskgroup, Taskwait};
-    let telling = Behaviour::TEAM | Behaviour::TASKS | Behaviour::FORKS | Behaviour::OPAQUE;
+    let telling = Behaviour::TEAM | Behaviour::TASKS | Behaviour::FORKS | Behaviour::ENVIRONMENT;
     let behaviour = calls.of_op(module, op);
     let holds_task = |body| {
         constructs(module, body).iter().any(|&(_, inst)| construct_of(module, inst, Task).is_some())
-    };
-    let is_large = |clause: &Clause| {
-        let on_stack = clause.binding().filter(|copy| copy.allocate.is_none());
-        let ty = on_stack.and_then(|copy| module.storage_type(copy.original.storage));
-        ty.is_some_and(|ty| module.layout(ty).size > MOST_COPY_BYTES)
     };
     match op {
         Op::Construct(it) if it.directive == Task && it.body.is_some_and(holds_task) => {
@@ -69,9 +62,7 @@ fn check_op(module: &Module, calls: &Calls, op: &Op) -> Result<(), Obstacle> {
         Op::Construct(it) if matches!(it.directive, Task | Taskwait | Taskgroup) => {
             if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
                 Err("a task has a dependence, an event, a reduction or `final`")
-            } else if it.clauses.iter().any(is_large) {
-                Err("a task's copy of a variable is too large for the stack")
-            } else if behaviour.contains(Behaviour::OPAQUE) {
+            } else if behaviour.contains(Behaviour::ENVIRONMENT) {
                 Err("copying a variable calls a function that could tell one task from another")
             } else {
                 Ok(())

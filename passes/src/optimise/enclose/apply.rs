@@ -1,11 +1,11 @@
 //! Carries out a plan: builds the enclosing region, and passes its results out.
 
-use super::{Plan, Run};
+use super::{Plan, Run, TEAM_CLAUSES};
 use crate::optimise::Changed;
 use crate::rewrite::{append_copy, holder};
 use omplower_ir::{
-    Block, Build, Builder, Case, Construct, Directive, Edge, Loc, Module, Op, Region, Type, Value,
-    Walk,
+    Block, Build, Builder, Case, Construct, Directive, Edge, FunctionFlags, Loc, Module, Op,
+    Region, Type, Value, Walk, key,
 };
 use rustc_hash::FxHashMap;
 
@@ -134,7 +134,14 @@ impl Encloser<'_> {
         let published: Vec<Value> =
             results.filter(|result| self.cells.contains_key(result)).collect();
         let body = b.region(Op::Terminator, |b| {
-            run.by_first.iter().for_each(|&inst| append_copy(b, inst, &mut self.renamed));
+            for &inst in &run.by_first {
+                // Inlined, a callee would put its frame on the stack of every thread.
+                if let Op::Call(call) = &mut b.module_mut()[inst].op {
+                    call.attributes.remove(FunctionFlags::ALWAYSINLINE);
+                    call.attributes |= FunctionFlags::NOINLINE;
+                }
+                append_copy(b, inst, &mut self.renamed);
+            }
             self.publish(b, &published);
         });
         b.construct(Directive::Masked, [], Some(body));
@@ -151,7 +158,8 @@ impl Encloser<'_> {
         for inst in b.module().nested_insts(body) {
             b.module_mut()[inst].op.map_uses(|value| self.now(value));
         }
-        construct.clauses.retain(|clause| clause.binding().is_some());
+        construct.clauses.take_kinds(TEAM_CLAUSES);
+        construct.clauses.take(key::Origin);
         self.loc = b.cursor().loc;
         self.barrier(b);
         holder(b, Directive::Parallel, construct.clauses, body);

@@ -1,8 +1,8 @@
 //! Puts one parallel region around a part of a function that holds several.
 //!
 //! The inner regions become blocks between barriers. Every thread repeats the serial code that
-//! only computes, so all follow the same path. Thread 0 alone runs the rest, and hands the
-//! results to the others through memory.
+//! only computes integers and addresses, so all follow the same path. Thread 0 alone runs the
+//! rest, in its own rounding mode, and hands the results to the others through memory.
 
 mod apply;
 
@@ -13,12 +13,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Obstacle;
 use crate::analysis::{
-    Behaviour, Footprint, Memory, Touch, construct_of, is_pure, is_thread_local,
+    Behaviour, Footprint, Memory, SMALL_FRAME, Touch, construct_of, is_pure, is_thread_local,
+    uses_float_environment,
 };
 use crate::rewrite::constructs;
 
 /// The clauses that shape a team, on which the regions must agree.
 const TEAM_CLAUSES: &[ClauseKind] = &[ClauseKind::If, ClauseKind::NumThreads, ClauseKind::ProcBind];
+/// Each way out needs code to pass on every result.
+const MOST_EXITS: usize = 32;
 
 /// How often each value of a function is used.
 pub(super) struct Uses(FxHashMap<Value, u32>);
@@ -71,7 +74,8 @@ pub(super) fn team_of(
     let behaviours =
         body.iter().chain([&inst]).map(|&inst| memory.calls.of_op(module, &module[inst].op));
     let is_copy = |clause: &Clause| {
-        matches!(clause, Clause::Private(_) | Clause::Firstprivate(_) | Clause::Reduction(_))
+        use Clause::{AwaitTasks, Firstprivate, Private, Reduction};
+        matches!(clause, Private(_) | Firstprivate(_) | Reduction(_) | AwaitTasks)
     };
     let (team, others): (Vec<&Clause>, Vec<_>) =
         construct.clauses.iter().partition(|it| TEAM_CLAUSES.contains(&it.kind()));
@@ -84,8 +88,8 @@ pub(super) fn team_of(
         Err("a region copies data in at its start")
     } else if body.iter().any(|&inst| construct_of(module, inst, Directive::Cancel).is_some()) {
         Err("a region holds a `cancel`")
-    } else if behaviours.collect::<Behaviour>().contains(Behaviour::OPAQUE) {
-        Err("a region calls a function that may change OpenMP's settings")
+    } else if behaviours.collect::<Behaviour>().contains(Behaviour::ENVIRONMENT) {
+        Err("a region calls a function that may change its thread's settings")
     } else {
         Ok(team.into_iter().cloned().collect())
     }
@@ -97,7 +101,9 @@ pub(super) fn check_serial(module: &Module, memory: &Memory, inst: Inst) -> Resu
     let mut is_per_thread = false;
     op.each_use(|value| is_per_thread |= is_thread_local(module, value));
     let harmless = Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS;
+    let size = module[inst].result.map(|result| module.layout(module.ty(result)).size);
     match op {
+        _ if size > Some(SMALL_FRAME) => Err("serial code holds a value too large for each stack"),
         Op::Alloca { count: Some(_), .. } | Op::StackSave | Op::StackRestore { .. } => {
             Err("serial code resizes the stack")
         }
@@ -126,6 +132,11 @@ impl Plan {
         let (regions, serial): (Vec<Inst>, Vec<Inst>) =
             direct().partition(|&it| construct_of(module, it, Directive::Parallel).is_some());
         serial.iter().try_for_each(|&inst| check_serial(module, memory, inst))?;
+        let inside: FxHashSet<Block> = blocks.iter().copied().collect();
+        let successors = blocks.iter().flat_map(|&block| module.successors(block));
+        if successors.filter(|next| !inside.contains(next)).count() > MOST_EXITS {
+            return Err("the loop has too many ways out");
+        }
         let teams = regions
             .iter()
             .map(|&inst| team_of(module, memory, inst))
@@ -168,7 +179,9 @@ impl Plan {
             results: Vec::new(),
             exits: Vec::new(),
         };
-        plan.find_exits(module, cfg, &homes, |value| uses.of(value) > inner_uses.of(value));
+        plan.find_exits(module, cfg, &inside, &homes, |value| {
+            uses.of(value) > inner_uses.of(value)
+        });
         Ok(plan)
     }
 
@@ -190,10 +203,10 @@ impl Plan {
         &mut self,
         module: &Module,
         cfg: &Cfg,
+        inside: &FxHashSet<Block>,
         homes: &FxHashMap<Value, usize>,
         is_used_after: impl Fn(Value) -> bool,
     ) {
-        let inside: FxHashSet<Block> = self.blocks.iter().map(|&(block, _)| block).collect();
         let leaving = |block| {
             module
                 .terminator(block)
@@ -254,7 +267,7 @@ fn split_into_runs(
                     memory,
                     &Touch::reading(memory.root(module, address), access),
                 ),
-                _ => is_pure(op),
+                _ => is_pure(op) && !uses_float_environment(op),
             };
             op.each_use(|value| is_repeatable &= !first_knows.contains(&value));
             if is_repeatable {

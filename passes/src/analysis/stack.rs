@@ -1,0 +1,41 @@
+//! How much stack code takes.
+
+use omplower_ir::{Allocate, Module, Op, Region, Variable, Walk};
+
+use super::{clause_lists, runs_in_place};
+
+/// So many bytes are lost among the frames that the runtime has between any two of the program's.
+pub(crate) const SMALL_FRAME: u64 = 512;
+
+/// Whether a copy of `original` is a stack slot. Any other is on the heap, so that a recursion
+/// through a construct goes as deep as one without.
+pub(crate) fn is_on_stack(module: &Module, original: Variable, how: Option<Allocate>) -> bool {
+    how.is_none() && original.count.is_none() && element_bytes(module, original) <= SMALL_FRAME
+}
+
+/// The bytes that `region` adds to the frame of the function in which it is lowered.
+///
+/// An `alloca` whose count varies adds none, as it takes its space only when it is reached.
+pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
+    let bytes_of = |op: &Op| match *op {
+        Op::Alloca { ty, count, .. } => {
+            let count = count.map_or(Some(1), |count| module.as_int(count)).unwrap_or(0);
+            module.layout(ty).size.saturating_mul(count.try_into().unwrap_or(u64::MAX))
+        }
+        _ if op.is_construct() && runs_in_place(op) => {
+            let clauses = clause_lists(op).flat_map(|clauses| clauses.iter());
+            let copies = clauses
+                .filter_map(|clause| clause.binding())
+                .filter(|copy| is_on_stack(module, copy.original, copy.allocate))
+                .map(|copy| element_bytes(module, copy.original));
+            let inner = op.regions().into_iter().map(|inner| frame_bytes(module, inner));
+            copies.chain(inner).fold(0, u64::saturating_add)
+        }
+        _ => 0,
+    };
+    module.insts(region).map(|inst| bytes_of(&module[inst].op)).fold(0, u64::saturating_add)
+}
+
+fn element_bytes(module: &Module, variable: Variable) -> u64 {
+    module.storage_type(variable.storage).map_or(0, |ty| module.layout(ty).size)
+}

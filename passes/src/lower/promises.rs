@@ -1,0 +1,105 @@
+//! Makes the attributes that LLVM will see true of the lowered program.
+//!
+//! Front ends promise `noalias`, `nocapture` and the like with one thread in mind. Where another
+//! thread or a task can come between, LLVM would carry a loaded value across a barrier on the
+//! strength of them.
+
+use omplower_ir::{Call, FunctionFlags, Module, Op, ParamFlags, Signature, Symbol};
+use omplower_runtime_abi::Role;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Behaviour, Calls, frame_bytes, role_of};
+
+/// A function with a larger frame is not inlined.
+const LARGE_FRAME: u64 = 4096;
+
+/// What a function can no longer promise.
+#[derive(Clone, Copy)]
+struct Broken {
+    of_params: ParamFlags,
+    of_function: FunctionFlags,
+}
+
+/// Withdraws the promises that constructs and unknown calls can break, from functions and calls.
+pub(super) fn withdraw(module: &mut Module, calls: &Calls) {
+    let mut by_function = FxHashMap::default();
+    for symbol in module.symbols().to_vec() {
+        let returns_twice = role_of(module, symbol) == Some(Role::ReturnsTwice);
+        let broken = broken_by(module, calls, symbol);
+        let Some(function) = module.function_mut(symbol) else { continue };
+        if returns_twice {
+            function.flags |= FunctionFlags::RETURNS_TWICE;
+        }
+        if let Some(broken) = broken {
+            broken.withdraw(Some(&mut function.signature), &mut function.flags);
+            function.memory = None;
+            by_function.insert(symbol, broken);
+        }
+    }
+    let definitions = module.symbols().iter().map(|&symbol| &module[symbol].definition);
+    let insts = definitions.flat_map(|it| it.regions()).flat_map(|it| module.nested_insts(it));
+    for inst in insts.collect::<Vec<_>>() {
+        let op = &module[inst].op;
+        let Op::Call(call) = op else { continue };
+        let broken = match module.as_symbol(call.callee) {
+            Some(callee) => by_function.get(&callee).copied(),
+            None => Some(Broken::ALL),
+        };
+        if let Some(broken) = broken
+            && calls.of_op(module, op).intersects(Behaviour::SYNCHRONISES | Behaviour::FORKS)
+            && let Op::Call(call) = &mut module[inst].op
+        {
+            let Call { signature, attributes, memory, .. } = &mut **call;
+            broken.withdraw(signature.as_mut(), attributes);
+            *memory = None;
+        }
+    }
+}
+
+/// Keeps LLVM from adding a large frame to those of its callers, where it would be held on other
+/// threads, or at every level of a recursion.
+pub(super) fn keep_frames_apart(module: &mut Module) {
+    for (symbol, body) in module.bodies() {
+        if frame_bytes(module, body) > LARGE_FRAME
+            && let Some(function) = module.function_mut(symbol)
+            && !function.flags.contains(FunctionFlags::ALWAYSINLINE)
+        {
+            function.flags |= FunctionFlags::NOINLINE;
+        }
+    }
+}
+
+fn broken_by(module: &Module, calls: &Calls, symbol: Symbol) -> Option<Broken> {
+    let function = module.function(symbol)?;
+    let behaviour = calls.of_callee(module, symbol, FunctionFlags::empty(), None);
+    if module.intrinsic(symbol).is_some()
+        || !behaviour.intersects(Behaviour::SYNCHRONISES | Behaviour::FORKS)
+    {
+        return None;
+    }
+    // A team that the function starts gets its pointers from the function, and ends before it.
+    match function.body {
+        Some(body) if !calls.meets_outsiders(module, body) => {
+            Some(Broken { of_params: ParamFlags::empty(), ..Broken::ALL })
+        }
+        _ => Some(Broken::ALL),
+    }
+}
+
+impl Broken {
+    const ALL: Self = Self {
+        of_params: ParamFlags::NOALIAS.union(ParamFlags::NOCAPTURE),
+        // A thread that waits runs any task meanwhile.
+        of_function: FunctionFlags::NOSYNC
+            .union(FunctionFlags::NOFREE)
+            .union(FunctionFlags::NOCALLBACK)
+            .union(FunctionFlags::NORECURSE),
+    };
+
+    fn withdraw(self, signature: Option<&mut Signature>, flags: &mut FunctionFlags) {
+        for param in signature.into_iter().flat_map(|signature| &mut signature.params) {
+            param.flags.remove(self.of_params);
+        }
+        flags.remove(self.of_function);
+    }
+}

@@ -1,0 +1,276 @@
+//! Combines floating-point numbers in the order of the threads, with no thread waiting its turn.
+//!
+//! Each thread leaves its part in a slot of its own, on a board that the team shares. The last to
+//! arrive folds them all into the original.
+//!
+//! ```text
+//! parallel {                                 %board = fresh, zeroed memory
+//!   for reduction(add %s -> %mine) { }       parallel {
+//! }                                   =>       %mine = 0;  for nowait { }
+//!                                              board[thread] = %mine
+//!                                              if last to arrive: for each t: %s += board[t]
+//!                                              barrier
+//!                                            }
+//! ```
+//!
+//! The `parallel` must be in sight, and must not be cancellable. The variable is a scalar, at an
+//! address that is the same for all threads.
+
+use omplower_ir::{
+    Access, Build, Builder, BulkOp, Clause, Clauses, Construct, Def, Directive, Inst, IntPredicate,
+    Module, Op, Operator, Ordering, Reduction, Region, RmwOp, Storage, Type, Value, Variable, key,
+};
+use omplower_runtime_abi as abi;
+use rustc_hash::FxHashMap;
+
+use super::dynamic::team_size;
+use super::{Changed, Remarks, Subject};
+use crate::analysis::{Scope, construct_of};
+use crate::nesting::{holds_cancel, is_whole_team, lanes_share_copies};
+use crate::operators::{apply_operator, identity};
+use crate::rewrite::{apply_edits, atomic_update, before_barrier, holder, scratch, team_clauses};
+use crate::runtime;
+
+/// A larger team takes turns, as it does without this pass.
+const MOST_SLOTS: i64 = 4096;
+
+/// The memory for one construct's reductions: the number of threads that have arrived, and then
+/// for each thread a flag that says that its slot is full, and a word for each number.
+#[derive(Clone)]
+struct Board {
+    address: Value,
+    /// How many slots it has, as an `i64`.
+    capacity: Value,
+    numbers: Vec<Number>,
+}
+
+/// A reduction of one `f32` or `f64`.
+#[derive(Clone, Copy)]
+struct Number {
+    operator: Operator,
+    ty: Type,
+    reduction: Reduction,
+}
+
+enum Edit {
+    /// A `parallel`, with its own board if it has one, and those of the constructs in it.
+    Team {
+        own: Option<Board>,
+        inner: Vec<Board>,
+    },
+    Worksharing(Board),
+}
+
+pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+    let mut edits = FxHashMap::default();
+    for (team, body) in function.teams(module).collect::<Vec<_>>() {
+        let mut sites = vec![team];
+        find_worksharing(module, body, &mut sites);
+        sites.retain(|&site| numbers_of(module, site).next().is_some());
+        if sites.is_empty() || holds_cancel(module, body) {
+            continue;
+        }
+        let mut scope = Scope::new(module, &function.memory, team);
+        let mut is_common = |it: &Number| scope.invariant(it.original()).is_some();
+        let mut planned = Vec::new();
+        for site in sites {
+            let numbers: Vec<Number> = numbers_of(module, site).filter(&mut is_common).collect();
+            if !numbers.is_empty() {
+                remarks
+                    .did(module[site].loc, "combines the threads' parts in order, through slots");
+                planned.push((site, numbers));
+            }
+        }
+        if planned.is_empty() {
+            continue;
+        }
+        let (capacity, mut own, mut inner) = (module.new_param(Type::I64), None, Vec::new());
+        for (site, numbers) in planned {
+            let board = Board { address: module.new_param(Type::PTR), capacity, numbers };
+            if site == team {
+                own = Some(board);
+            } else {
+                inner.push(board.clone());
+                edits.insert(site, Edit::Worksharing(board));
+            }
+        }
+        edits.insert(team, Edit::Team { own, inner });
+    }
+    let changed = apply_edits(module, function.body, edits, |b, inst, edit| match edit {
+        Edit::Team { own, inner } => set_up_team(b, inst, own, inner),
+        Edit::Worksharing(board) => {
+            board.take_reductions(team_clauses(&mut b.module_mut()[inst].op));
+            before_barrier(b, inst, |b| board.reduce(b, |b| b.append(inst)));
+        }
+    });
+    changed.into()
+}
+
+/// Finds the constructs under `region` that every thread of its team runs to the end.
+fn find_worksharing(module: &Module, region: Region, found: &mut Vec<Inst>) {
+    for inst in module.insts(region) {
+        if let Some(scope) = construct_of(module, inst, Directive::Scope) {
+            if is_whole_team(&scope.clauses) {
+                found.push(inst);
+            }
+            scope.body.into_iter().for_each(|body| find_worksharing(module, body, found));
+        } else if let Op::Loop(nest) = &module[inst].op
+            && nest.level(Directive::For).is_some()
+            && !holds_cancel(module, nest.body)
+            && !lanes_share_copies(module, nest)
+        {
+            found.push(inst);
+        }
+    }
+}
+
+fn numbers_of(module: &Module, site: Inst) -> impl Iterator<Item = Number> {
+    let clauses = match &module[site].op {
+        Op::Loop(nest) => nest.level(Directive::For).map(|level| &level.clauses),
+        Op::Construct(construct) => Some(&construct.clauses),
+        _ => None,
+    };
+    clauses.into_iter().flat_map(|it| it.all(key::Reduction)).filter_map(|&reduction| {
+        let Reduction { modifier: None, operator: Some(operator), binding } = reduction else {
+            return None;
+        };
+        let Variable { storage: Storage::Type(ty), count: None, .. } = binding.original else {
+            return None;
+        };
+        let is_plain = matches!(ty, Type::F32 | Type::F64) && binding.allocate.is_none();
+        is_plain.then_some(Number { operator, ty, reduction })
+    })
+}
+
+/// Puts the boards around the `parallel` `inst`, and has it use its `own`.
+fn set_up_team(b: &mut Builder, inst: Inst, own: Option<Board>, mut boards: Vec<Board>) {
+    let Op::Construct(team) = b.module_mut().take_op(inst) else {
+        unreachable!("the edit is for a region")
+    };
+    let Construct { mut clauses, mut body, .. } = *team;
+    if let Some((board, work)) = own.zip(body) {
+        board.take_reductions(&mut clauses);
+        // The tasks must be complete before their thread gives up its part.
+        let awaits = clauses.take_kinds(&[omplower_ir::ClauseKind::AwaitTasks]);
+        body = Some(b.region(Op::Terminator, |b| {
+            board.reduce(b, |b| holder(b, Directive::Parallel, awaits, work));
+        }));
+        boards.push(board);
+    }
+
+    let usual = runtime::call(b, abi::MAX_THREADS, args![]).expect("the entry has a result");
+    let mut capacity = b.resize(usual, Type::I64);
+    if let Some(&wanted) = clauses.get(key::NumThreads) {
+        let wanted = b.resize(wanted, Type::I64);
+        capacity = b.smax(capacity, wanted);
+    }
+    let capacity = b.smin(capacity, MOST_SLOTS);
+    b.module_mut().replace_value(boards[0].capacity, capacity);
+
+    let sizes: Vec<Value> = boards.iter().map(|board| board.bytes_before(b, capacity)).collect();
+    let sized = || boards.iter().zip(sizes.iter().copied());
+    let memory: Vec<Clause> =
+        sized().map(|(board, bytes)| scratch(b, Type::I8, Some(bytes), board.address)).collect();
+    let fork = b.region(Op::Terminator, |b| {
+        for (board, bytes) in sized() {
+            let (source, access) = (b.int(Type::I8, 0), Access::default());
+            b.emit(Op::Bulk { op: BulkOp::Memset, to: board.address, source, bytes, access });
+        }
+        b.construct(Directive::Parallel, clauses, body);
+    });
+    holder(b, Directive::Allocate, memory, fork);
+}
+
+impl Number {
+    fn original(&self) -> Value {
+        self.reduction.binding.original.address
+    }
+
+    fn copy(&self) -> Value {
+        self.reduction.binding.copy.0
+    }
+}
+
+impl Board {
+    fn take_reductions(&self, clauses: &mut Clauses) {
+        let copies: rustc_hash::FxHashSet<Value> = self.numbers.iter().map(Number::copy).collect();
+        clauses.retain(|clause| clause.binding().is_none_or(|it| !copies.contains(&it.copy.0)));
+    }
+
+    /// Makes the copies, has `work` append what updates them, and combines them.
+    fn reduce(&self, b: &mut Builder, work: impl FnOnce(&mut Builder)) {
+        for number in &self.numbers {
+            let (copy, start) =
+                (b.alloca(number.ty), identity(b.module_mut(), number.operator, number.ty));
+            b.store(start, copy);
+            b.module_mut().replace_value(number.copy(), copy);
+        }
+        work(b);
+        let threads = team_size(b);
+        let fits = b.icmp(IntPredicate::Sle, threads, self.capacity);
+        b.if_else(fits, |b| self.arrive(b, threads), |b| self.take_turns(b));
+    }
+
+    fn arrive(&self, b: &mut Builder, threads: Value) {
+        let thread = runtime::call(b, abi::THREAD_NUM, args![0]).expect("the entry has a result");
+        let thread = b.resize(thread, Type::I64);
+        let slot = self.slot(b, thread);
+        // With no barrier between two runs of the construct, the first may not be complete.
+        runtime::yield_until(b, slot, IntPredicate::Eq, 0);
+        let one = b.int(Type::I64, 1);
+        b.store(one, slot);
+        for (number, word) in self.numbers.iter().zip(1..) {
+            let (part, address) = (b.load(number.ty, number.copy()), b.offset(slot, 8 * word));
+            b.store(part, address);
+        }
+        let (address, ordering) = (self.address, Ordering::AcqRel);
+        let earlier = b.value(Op::Rmw { op: RmwOp::Add, address, value: one, ordering });
+        let arrived = b.add(earlier, 1);
+        let is_last = b.icmp(IntPredicate::Eq, arrived, threads);
+        b.if_then(is_last, |b| self.fold(b, threads));
+    }
+
+    /// Empties the slots into the originals, and leaves the board as it was at first.
+    fn fold(&self, b: &mut Builder, threads: Value) {
+        let (zero, access) =
+            (b.int(Type::I64, 0), Access { atomic: Some(Ordering::Release), ..Access::default() });
+        b.emit(Op::Store { value: zero, address: self.address, access });
+        b.for_range(0, threads, |b, thread| {
+            let slot = self.slot(b, thread);
+            for (number, word) in self.numbers.iter().zip(1..) {
+                let address = b.offset(slot, 8 * word);
+                let part = b.load(number.ty, address);
+                // Another team may be reducing into the same variable.
+                atomic_update(b, number.ty, number.original(), |b, old| {
+                    apply_operator(b, number.operator, old, part)
+                });
+            }
+            b.emit(Op::Store { value: zero, address: slot, access });
+        });
+    }
+
+    /// Hands the parts to an ordinary reduction.
+    fn take_turns(&self, b: &mut Builder) {
+        let mut clauses = vec![Clause::Nowait];
+        let body = b.region(Op::Terminator, |b| {
+            for number in &self.numbers {
+                let mut reduction = number.reduction;
+                reduction.binding.copy = Def(b.module_mut().new_param(Type::PTR));
+                let part = b.load(number.ty, number.copy());
+                b.store(part, reduction.binding.copy.0);
+                clauses.push(Clause::Reduction(reduction));
+            }
+        });
+        b.construct(Directive::Scope, clauses, Some(body));
+    }
+
+    fn slot(&self, b: &mut Builder, thread: Value) -> Value {
+        let offset = self.bytes_before(b, thread);
+        b.gep(Type::I8, self.address, offset)
+    }
+
+    fn bytes_before(&self, b: &mut Builder, thread: Value) -> Value {
+        let slots = b.mul(thread, 8 * (1 + self.numbers.len() as i64));
+        b.add(slots, 8)
+    }
+}

@@ -1,0 +1,69 @@
+//! The routines that programs call themselves, and of which something is known.
+
+use crate::Kind::{self, F32, F64, I32, I64, Ptr};
+
+/// What a routine does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It gives the calling thread's number.
+    ThreadNumber,
+    /// It reports something else about the calling thread's team.
+    TeamQuery,
+    /// It computes a number from its arguments.
+    Mathematics,
+    /// It takes or gives back memory, and knows nothing of OpenMP.
+    Allocator,
+    /// It ends the program.
+    Exit,
+    /// It may return a second time.
+    ReturnsTwice,
+}
+
+/// Names, and the parameters without which a function of such a name is somebody else's.
+const ROUTINES: &[(&str, &[Kind], Role)] = &[
+    ("omp_get_thread_num omp_get_thread_num_", &[], Role::ThreadNumber),
+    (TEAM_QUERIES, &[], Role::TeamQuery),
+    (DOUBLE_FUNCTIONS, &[F64], Role::Mathematics),
+    (FLOAT_FUNCTIONS, &[F32], Role::Mathematics),
+    ("pow hypot fmod atan2", &[F64, F64], Role::Mathematics),
+    ("powf hypotf fmodf atan2f", &[F32, F32], Role::Mathematics),
+    ("malloc", &[I64], Role::Allocator),
+    ("calloc aligned_alloc", &[I64, I64], Role::Allocator),
+    ("realloc", &[Ptr, I64], Role::Allocator),
+    ("free", &[Ptr], Role::Allocator),
+    ("abort", &[], Role::Exit),
+    ("exit", &[I32], Role::Exit),
+    ("_FortranAStopStatement", &[I32, Kind::Bool, Kind::Bool], Role::Exit),
+    ("_FortranAStopStatementText", &[Ptr, I64, Kind::Bool, Kind::Bool], Role::Exit),
+    ("_FortranAReportFatalUserError", &[Ptr, Ptr, I32], Role::Exit),
+    ("setjmp _setjmp getcontext", &[Ptr], Role::ReturnsTwice),
+    ("sigsetjmp __sigsetjmp", &[Ptr, I32], Role::ReturnsTwice),
+    ("vfork", &[], Role::ReturnsTwice),
+];
+
+/// Fortran that lacks `omp_lib` calls each with an underscore after.
+const TEAM_QUERIES: &str = "omp_get_num_threads omp_get_num_threads_ omp_get_max_threads \
+    omp_get_max_threads_ omp_get_team_num omp_get_team_num_ omp_get_num_teams omp_get_num_teams_ \
+    omp_get_level omp_get_level_ omp_in_parallel omp_in_parallel_";
+
+const DOUBLE_FUNCTIONS: &str = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin \
+    acos atan sinh cosh tanh asinh acosh atanh erf erfc";
+
+const FLOAT_FUNCTIONS: &str = "sqrtf cbrtf expf exp2f expm1f logf log2f log10f log1pf sinf cosf \
+    tanf asinf acosf atanf sinhf coshf tanhf asinhf acoshf atanhf erff erfcf";
+
+/// What the external function `name` does, if its parameters are those of a known routine.
+pub fn role_of(name: &str, params: &[Kind]) -> Option<Role> {
+    let is_it = |names: &str| names.split(' ').any(|known| known == name);
+    ROUTINES.iter().find(|routine| routine.1 == params && is_it(routine.0)).map(|routine| routine.2)
+}
+
+/// Whether `name` belongs to OpenMP's library, whose state no attribute describes.
+pub fn is_openmp(name: &str) -> bool {
+    ["omp_", "kmp_", "__kmpc_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether `name` is part of Fortran's input and output, which has no thread's settings to change.
+pub fn is_fortran_io(name: &str) -> bool {
+    name.starts_with("_FortranAio")
+}
