@@ -158,20 +158,12 @@ fn two_inner_regions_get_a_function_each() {
 }
 
 #[test]
-fn if_chooses_between_a_fork_and_a_serialized_call() {
+fn a_false_if_asks_for_one_thread() {
     let ll = Ll(&lower(&parallel("if(%flag)", "call @use(%a)"), false));
     let f = ll.function("@f");
-    let branch = f.line(|line| line.starts_with("br i1 %flag"));
-    let paths: Vec<_> = successors(branch).map(|label| f.reachable(label)).collect();
-    let (forked, serialized) = (Ll(&paths[0]), Ll(&paths[1]));
-
-    let fork = forked.only_call(FORK);
-    ll.outlined(&fork, 1);
-    assert!(serialized.calls(FORK).is_empty());
-    let steps = ["@__kmpc_serialized_parallel", fork.args[2], "@__kmpc_end_serialized_parallel"];
-    assert!(steps.iter().all(|step| forked.calls(step).is_empty()));
-    assert!(steps.map(|step| serialized.0.find(serialized.only_call(step).line)).is_sorted());
-    assert_eq!(serialized.only_call(fork.args[2]).args[2..], ["%a"]);
+    let count = f.only_call("@__kmpc_push_num_threads").args[2];
+    f.line(|line| line == format!("{count} = select i1 %flag, i32 0, i32 1"));
+    ll.outlined(&f.only_call(FORK), 1);
 }
 
 #[test]

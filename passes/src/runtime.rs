@@ -1,9 +1,9 @@
 //! Builds calls to the runtime from its typed table.
 
 use omplower_ir::{
-    Access, Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate, Loc,
-    MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature, Symbol, Type,
-    Value,
+    Access, Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate,
+    Linkage, Loc, MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature,
+    Symbol, Type, Value,
 };
 use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
@@ -94,6 +94,11 @@ pub(crate) fn stop(b: &mut impl Build, message: &str) {
     b.emit(Op::Unreachable);
 }
 
+/// Appends a call to an entry that has a result.
+pub(crate) fn ask(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Value {
+    call(b, entry, args).expect("the entry has a result")
+}
+
 /// The external function `name`, which `describe` declares if the module lacks it.
 pub(crate) fn declare(
     module: &mut Module,
@@ -104,6 +109,14 @@ pub(crate) fn declare(
         module.function(symbol).is_some_and(|function| !function.linking.is_local())
     };
     claim(module, name, fits, || Definition::Function(describe()))
+}
+
+/// Appends a test of whether the linked program lacks the function `name`.
+pub(crate) fn lacks(b: &mut impl Build, name: &str) -> Value {
+    let declaration = || Function { linking: Linkage::ExternWeak.into(), ..Function::default() };
+    let function = declare(b.module_mut(), name, declaration);
+    let (address, null) = (b.module_mut().address(function), b.module_mut().zero(Type::PTR));
+    b.icmp(IntPredicate::Eq, address, null)
 }
 
 /// Appends a load of the runtime's `i64` constant `name`.

@@ -73,6 +73,21 @@ entries! {
     /// Whether `OMP_CANCELLATION` is true.
     CAN_CANCEL = Query omp_get_cancellation() -> I32;
     GET_SCHEDULE = Plain omp_get_schedule(kind: Ptr, chunk: Ptr);
+    SET_SCHEDULE = Plain omp_set_schedule(kind: I32, chunk: I32);
+    SET_NUM_THREADS = Plain omp_set_num_threads(count: I32);
+    THREAD_LIMIT = Query omp_get_thread_limit() -> I32;
+    IN_EXPLICIT_TASK = Query omp_in_explicit_task() -> I32;
+    GET_DYNAMIC = Query omp_get_dynamic() -> I32;
+    SET_DYNAMIC = Plain omp_set_dynamic(dynamic: I32);
+    GET_MAX_ACTIVE_LEVELS = Query omp_get_max_active_levels() -> I32;
+    SET_MAX_ACTIVE_LEVELS = Plain omp_set_max_active_levels(levels: I32);
+    GET_DEFAULT_ALLOCATOR = Query omp_get_default_allocator() -> I64;
+    SET_DEFAULT_ALLOCATOR = Plain omp_set_default_allocator(allocator: I64);
+    /// The bytes of a worker's stack.
+    STACK_SIZE = Query kmp_get_stacksize_s() -> I64;
+    /// What `OMP_TARGET_OFFLOAD` says.
+    TARGET_OFFLOAD = Query __kmpc_get_target_offload() -> I32;
+    GET_DEFAULT_DEVICE = Query omp_get_default_device() -> I32;
     SET_DEFAULT_DEVICE = Plain omp_set_default_device(device: I32);
     /// Limits the teams that the current task starts.
     SET_THREAD_LIMIT = Plain __kmpc_set_thread_limit(loc: Ident, gtid: Thread, limit: I32);
@@ -82,8 +97,6 @@ entries! {
     PUSH_PROC_BIND = Plain __kmpc_push_proc_bind(loc: Ident, gtid: Thread, policy: I32);
     /// Calls `microtask(&gtid, &thread_number, ...)` on each thread.
     FORK_CALL = Variadic __kmpc_fork_call(loc: Ident, argc: I32, microtask: Ptr);
-    SERIALIZED_PARALLEL = Plain __kmpc_serialized_parallel(loc: Ident, gtid: Thread);
-    END_SERIALIZED_PARALLEL = Plain __kmpc_end_serialized_parallel(loc: Ident, gtid: Thread);
     /// 0 asks for the default.
     PUSH_NUM_TEAMS = Plain __kmpc_push_num_teams_51(
         loc: Ident, gtid: Thread, least: I32, most: I32, thread_limit: I32);
@@ -136,6 +149,10 @@ entries! {
         loc: Ident, gtid: Thread, flags: I32, size: I64, shareds_size: I64, entry: Ptr) -> Ptr;
     TASK_EVENT = Plain __kmpc_task_allow_completion_event(loc: Ident, gtid: Thread, task: Ptr) -> Ptr;
     TASK = Plain __kmpc_omp_task(loc: Ident, gtid: Thread, task: Ptr) -> I32;
+    /// Makes `task` the current one, whose body is the caller's to run.
+    TASK_BEGIN = Plain __kmpc_omp_task_begin_if0(loc: Ident, gtid: Thread, task: Ptr);
+    /// Runs the destructor of `task`, and frees it.
+    TASK_COMPLETE = Plain __kmpc_omp_task_complete_if0(loc: Ident, gtid: Thread, task: Ptr);
     /// Writes to `list`.
     TASK_WITH_DEPS = Plain __kmpc_omp_task_with_deps(
         loc: Ident, gtid: Thread, task: Ptr, count: I32, list: Ptr, unused: I32, null: Ptr) -> I32;
@@ -172,6 +189,32 @@ entries! {
     RELEASE = Plain free(block: Ptr);
     /// From the C library: lets another thread have the processor.
     YIELD = Plain sched_yield() -> I32;
+    /// From the C library.
+    GET_LIMITS = Plain getrlimit(resource: I32, limits: Ptr) -> I32;
+    /// From the C library.
+    GET_FLOAT_ENVIRONMENT = Plain fegetenv(environment: Ptr) -> I32;
+    /// From the C library.
+    SET_FLOAT_ENVIRONMENT = Plain fesetenv(environment: Ptr) -> I32;
+    /// From the C library.
+    THREAD_ATTRIBUTES_INIT = Plain pthread_attr_init(attributes: Ptr) -> I32;
+    /// From the C library.
+    THREAD_ATTRIBUTES_DESTROY = Plain pthread_attr_destroy(attributes: Ptr) -> I32;
+    /// From the C library.
+    SET_THREAD_STACK = Plain pthread_attr_setstacksize(attributes: Ptr, size: I64) -> I32;
+    /// From the C library.
+    THREAD_CREATE = Plain pthread_create(thread: Ptr, attributes: Ptr, main: Ptr, argument: Ptr) -> I32;
+    /// From the C library.
+    MUTEX_INIT = Plain pthread_mutex_init(mutex: Ptr, attributes: Ptr) -> I32;
+    /// From the C library.
+    MUTEX_LOCK = Plain pthread_mutex_lock(mutex: Ptr) -> I32;
+    /// From the C library.
+    MUTEX_UNLOCK = Plain pthread_mutex_unlock(mutex: Ptr) -> I32;
+    /// From the C library.
+    CONDITION_INIT = Plain pthread_cond_init(condition: Ptr, attributes: Ptr) -> I32;
+    /// From the C library.
+    CONDITION_WAIT = Plain pthread_cond_wait(condition: Ptr, mutex: Ptr) -> I32;
+    /// From the C library.
+    CONDITION_SIGNAL = Plain pthread_cond_signal(condition: Ptr) -> I32;
 
     /// From libatomic.
     ATOMIC_LOAD = Plain __atomic_load(size: I64, address: Ptr, into: Ptr, order: I32);

@@ -120,6 +120,30 @@ pub mod allocator {
     pub const DEFAULT_SPACE: &str = "omp_default_mem_space";
 }
 
+/// The runtime's copies of a threadprivate global. Its table of them is indexed by thread id.
+pub mod threadprivate {
+    /// The runtime starts each copy on a cache line.
+    pub const ALIGN: u64 = 64;
+}
+
+/// Device numbers, and the policy for offloading.
+pub mod device {
+    /// `omp_initial_device`.
+    pub const INITIAL: i64 = -1;
+    /// What `omp_get_initial_device` gives when there is no other.
+    pub const HOST: i64 = 0;
+    /// `OMP_TARGET_OFFLOAD=mandatory`.
+    pub const MANDATORY: i64 = 2;
+}
+
+/// The C library's types and numbers, on every target.
+pub mod posix {
+    /// Room for a mutex, a condition, a thread's attributes or a floating-point environment.
+    pub const OPAQUE_SIZE: u64 = 64;
+    /// `RLIMIT_STACK`.
+    pub const STACK_LIMIT: i64 = 3;
+}
+
 /// The severities of `__kmpc_error`.
 pub mod severity {
     pub const WARNING: i64 = 1;

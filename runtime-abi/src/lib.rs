@@ -6,6 +6,7 @@
 mod entries;
 mod layouts;
 mod routines;
+pub mod versions;
 
 pub use entries::*;
 pub use layouts::*;

@@ -33,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
         build_links_c_objects_and_libraries,
         a_failed_link_leaves_the_output_alone,
         a_missing_libomp_says_what_to_install,
+        an_old_libomp_is_named_with_the_version_needed,
     ]);
     let older = [Tool::Program("clang-16"), Tool::Program("clang-19"), support::LIBOMP];
     all.extend(trials![older; older_clangs_find_libomp]);
@@ -118,6 +119,14 @@ fn a_failed_link_leaves_the_output_alone(folder: &Folder) -> Outcome {
 fn a_missing_libomp_says_what_to_install(folder: &Folder) -> Outcome {
     folder.pipe(PI, "build - --libomp absent.so")?.exits(1)?.says("absent.so")?;
     folder.pipe(PI, "build - --target arm64-apple-darwin")?.exits(1)?.says("OMPLOWER_LIBOMP")?;
+    Ok(())
+}
+
+fn an_old_libomp_is_named_with_the_version_needed(folder: &Folder) -> Outcome {
+    folder.write("libomp.so", "__kmpc_fork_call omp_in_explicit_task")?;
+    let limited = "func @f() { omp.target thread_limit(2) { omp.parallel { terminator } terminator } return }";
+    let refused = folder.pipe(limited, "build - --libomp libomp.so")?.exits(1)?;
+    refused.says("`thread_limit`")?.says("needs libomp 18 or later")?;
     Ok(())
 }
 

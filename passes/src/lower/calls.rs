@@ -1,7 +1,8 @@
 //! Calls the runtime from the cursor, supplying the ident and the thread id that entries take.
 
 use omplower_ir::{
-    Build, Constant, Definition, Global, IntPredicate, Linkage, Loc, Module, Symbol, Type, Value,
+    Build, Constant, Definition, Global, IntPredicate, Linkage, Linking, Loc, Module, Symbol, Type,
+    Value,
 };
 use omplower_runtime_abi::{Entry, Kind, ident};
 use rustc_hash::FxHashMap;
@@ -104,16 +105,24 @@ impl Lowerer<'_> {
 
     /// The address of a zeroed variable that the linker shares among all who use `name`.
     pub(super) fn common_global(&mut self, name: &str, ty: Type, align: u32) -> Value {
+        self.linked_global(name, ty, align, Linkage::Common.into())
+    }
+
+    pub(super) fn linked_global(
+        &mut self,
+        name: &str,
+        ty: Type,
+        align: u32,
+        linking: Linking,
+    ) -> Value {
         let global = Global {
-            linking: Linkage::Common.into(),
+            linking: linking.clone(),
             align: Some(align),
             initialiser: Some(self.module.zero(ty)),
             ..Global::new(ty)
         };
         let is_ours = |module: &Module, symbol| {
-            module
-                .global(symbol)
-                .is_some_and(|it| it.ty == ty && it.linking == Linkage::Common.into())
+            module.global(symbol).is_some_and(|it| it.ty == ty && it.linking == linking)
         };
         let symbol = runtime::claim(self.module, name, is_ours, || Definition::Global(global));
         self.module.address(symbol)

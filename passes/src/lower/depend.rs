@@ -1,10 +1,11 @@
 //! Dependences between tasks: submitting, waiting, and dependence objects.
 
 use omplower_ir::{Allocate, Build, ClauseKind, Clauses, Depend, DependKind, Type, Value, key};
-use omplower_runtime_abi::{self as abi, depend};
+use omplower_runtime_abi::{self as abi, depend, task};
 
 use super::Lowerer;
 use super::heap::Allocation;
+use crate::RuntimeCalls;
 
 impl Lowerer<'_> {
     /// Hands `task` to the runtime.
@@ -58,9 +59,21 @@ impl Lowerer<'_> {
         }
     }
 
-    fn wait_for(&mut self, dependences: &[Depend]) {
-        let list = self.dependence_list(dependences);
-        self.runtime(abi::WAIT_DEPS, args![dependences.len() as i64, list, 0, 0]);
+    pub(super) fn wait_for(&mut self, dependences: &[Depend]) {
+        if dependences.is_empty() {
+            return;
+        }
+        let (count, list) = (dependences.len() as i64, self.dependence_list(dependences));
+        if self.calls != RuntimeCalls::Sanitized {
+            return self.runtime(abi::WAIT_DEPS, args![count, list, 0, 0]);
+        }
+        // With Archer listening, libomp 19 aborts when a worker waits so. An empty task can wait.
+        self.in_taskgroup(&[], |this| {
+            let entry = this.helper("omp.nothing", 0, |_, _| {});
+            let entry = this.module.address(entry);
+            let task = this.ask(abi::TASK_ALLOC, args![task::TIED, task::SIZE as i64, 0, entry]);
+            this.runtime(abi::TASK_WITH_DEPS, args![task, count, list, 0, 0]);
+        });
     }
 
     /// The runtime writes to a list, so each call needs one that is freshly filled.

@@ -110,6 +110,12 @@ impl Lowerer<'_> {
         self.in_prologue(|this| this.alloca(ty))
     }
 
+    /// A stack slot of so many bytes, aligned to a word.
+    pub(super) fn byte_slot(&mut self, bytes: u64) -> Value {
+        let ty = self.module.array_type(Type::I64, bytes.div_ceil(8));
+        self.slot(ty)
+    }
+
     /// A stack slot that now holds `value`.
     pub(super) fn spill(&mut self, value: Value) -> Value {
         let slot = self.slot(self.ty(value));

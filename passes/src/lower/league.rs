@@ -8,7 +8,6 @@ use super::reduction::Among;
 
 impl Lowerer<'_> {
     pub(super) fn teams(&mut self, clauses: &mut Clauses, body: Region) {
-        let outside = std::mem::replace(&mut self.shared.in_league, true);
         let (start, end) = (self.note_address(), self.note_address());
         let turn = self.first_turn();
         let microtask = self.microtask("teams", |this| {
@@ -17,7 +16,6 @@ impl Lowerer<'_> {
             this.with_copies(clauses, Among::League, |this| this.inline(body));
             this.note_release(end);
         });
-        self.shared.in_league = outside;
         let default = self.int(Type::I32, 0);
         let mut range = match clauses.take(key::NumTeams) {
             Some(NumTeams { count, upper }) => [count, upper.unwrap_or(count)],
@@ -28,8 +26,11 @@ impl Lowerer<'_> {
         }
         let limit = clauses.take(key::ThreadLimit);
         self.note_release(start);
-        self.runtime(abi::PUSH_NUM_TEAMS, args![range[0], range[1], limit]);
-        self.fork(abi::FORK_TEAMS, &microtask);
+        self.around_league(|this| {
+            this.runtime(abi::PUSH_NUM_TEAMS, args![range[0], range[1], limit]);
+            this.fork(abi::FORK_TEAMS, &microtask);
+        });
+        self.after_join();
         self.note_acquire(end);
     }
 }

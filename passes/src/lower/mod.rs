@@ -8,9 +8,11 @@ mod calls;
 mod cancel;
 mod copies;
 mod depend;
+mod detach;
 mod fork;
 mod frame;
 mod heap;
+mod idle;
 mod league;
 mod loops;
 mod operators;
@@ -19,6 +21,9 @@ mod promises;
 mod recipes;
 mod reduction;
 mod sanitizer;
+mod settings;
+mod spare;
+mod support;
 mod sync;
 mod target;
 mod task;
@@ -101,10 +106,8 @@ struct Shared {
     helpers: Vec<Symbol>,
     /// For each conditional `lastprivate` copy, the flag that a store to it sets.
     watched: FxHashMap<Value, Value>,
-    /// How many loops around the cursor get their chunks from the runtime's dispatcher.
-    open_dispatches: u32,
-    /// Whether an `omp.teams` is around the cursor.
-    in_league: bool,
+    /// The support routines that the module has so far, by name.
+    routines: FxHashMap<String, Symbol>,
     access_groups: u32,
 }
 

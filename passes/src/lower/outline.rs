@@ -100,7 +100,8 @@ impl Lowerer<'_> {
         value
     }
 
-    fn function(
+    /// Defines an internal function, which returns zero where `body` does not return itself.
+    pub(super) fn function(
         &mut self,
         name: &str,
         function: Function,
@@ -118,7 +119,9 @@ impl Lowerer<'_> {
         self.cursor = Cursor { region, block: self.module.entry(region), ..outer_cursor };
         let params = self.module.params(region).to_vec();
         body(self, &params);
-        self.ret(result);
+        if self.is_open() {
+            self.ret(result);
+        }
         self.finish_frame();
         (self.frame, self.cursor) = (outer_frame, outer_cursor);
         symbol

@@ -1,7 +1,8 @@
 //! Explicit tasks. A task's block holds its early copies and every value that it captures.
 
 use omplower_ir::{
-    Access, Binding, Build, CancelKind, Clause, Clauses, Op, Signature, Type, Value, Variable, key,
+    Access, Binding, Build, CancelKind, Clause, ClauseKind, Clauses, Directive, Op, Signature,
+    Symbol, Type, Value, Variable, key,
 };
 use omplower_runtime_abi::{self as abi, task};
 
@@ -10,9 +11,9 @@ use super::copies::{binding_of, starts_as_original, take_copies};
 use super::frame::Cleanup;
 use super::heap::Allocation;
 
-/// The fields that follow the runtime's own in a task's block.
-struct Block {
-    size: u64,
+/// The memory that hands values to an outlined function.
+pub(super) struct Block {
+    pub size: u64,
     /// The values to store when the task is made, with their offsets.
     captures: Vec<(Value, u64)>,
 }
@@ -26,6 +27,11 @@ struct EarlyCopy {
 }
 
 impl Block {
+    /// A block whose fields follow a `header` of so many bytes.
+    pub fn after(header: u64) -> Self {
+        Self { size: header, captures: Vec::new() }
+    }
+
     fn add_field(&mut self, size: u64) -> u64 {
         let offset = self.size;
         self.size += size.next_multiple_of(task::ALIGN);
@@ -47,7 +53,7 @@ impl Lowerer<'_> {
     /// Makes and submits a task that runs `body`, which is given the task's copies.
     pub(super) fn task(&mut self, clauses: &mut Clauses, body: impl FnOnce(&mut Self, &[Clause])) {
         let copies = take_copies(clauses);
-        let mut block = Block { size: task::SIZE, captures: Vec::new() };
+        let mut block = Block::after(task::SIZE);
         let (early, late): (Vec<_>, Vec<_>) =
             copies.iter().cloned().partition(|copy| self.reads_original(copy));
         let early: Vec<EarlyCopy> =
@@ -61,41 +67,71 @@ impl Lowerer<'_> {
             this.make_copies(&late);
             this.cancellable(CancelKind::Taskgroup, None, |this, _| body(this, &copies));
         });
-        let destructor = self.destructor(&mut block, &early);
+        let destructor = self.destructor(&mut block, &early).map(|it| self.module.address(it));
 
         let (priority, event) = (clauses.take(key::Priority), clauses.take(key::Detach));
         let undeferred = clauses.take(key::If).map(|deferred| self.negate(deferred));
+        let at_once = self.note_new_task();
         let flags = self.task_flags(
             &[
                 (task::HAS_DESTRUCTOR, destructor.is_some()),
                 (task::HAS_PRIORITY, priority.is_some()),
                 (task::DETACHABLE, event.is_some()),
             ],
-            &[(task::FINAL, clauses.take(key::Final)), (task::IMMEDIATE, undeferred)],
+            &[
+                (task::FINAL, clauses.take(key::Final)),
+                (task::IMMEDIATE, undeferred),
+                (task::IMMEDIATE, at_once),
+            ],
         );
-        let task = self.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, entry]);
+        let address = self.module.address(entry);
+        let task = self.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, address]);
         self.named("task", task);
         self.note_task_block(task, block.size);
 
         // The event comes first, as the task's copy of the handle must hold it.
         if let Some(handle) = event {
-            let event = self.ask(abi::TASK_EVENT, args![task]);
-            self.store(event, handle);
+            self.make_event(task, handle);
         }
         let priority = priority.map(|priority| self.resize(priority, Type::I32));
         block.captures.extend(priority.map(|priority| (priority, task::PRIORITY_OFFSET)));
         block.captures.extend(destructor.map(|destructor| (destructor, task::DESTRUCTOR_OFFSET)));
-        for (value, offset) in block.captures {
-            let address = self.offset(task, offset);
-            self.emit(Op::Store { value, address, access: FIELD });
-        }
+        self.store_captures(block, task);
         for copy in &early {
             self.make_early_copy(task, copy);
         }
         if destructor.is_some() {
             self.note_release(task);
         }
-        self.submit(task, &clauses.take_all(key::Depend), undeferred);
+        let dependences = clauses.take_all(key::Depend);
+        let is_target = clauses.take(key::Origin) == Some(Directive::Target);
+        if is_target && clauses.take_flag(ClauseKind::Mergeable) {
+            self.submit_target(task, entry, &dependences, undeferred);
+        } else {
+            self.submit(task, &dependences, undeferred);
+        }
+    }
+
+    /// Completes and frees `task`, without running its body.
+    pub(super) fn retire(&mut self, task: Value) {
+        self.runtime(abi::TASK_BEGIN, args![task]);
+        self.runtime(abi::TASK_COMPLETE, args![task]);
+    }
+
+    /// Gives `value` a field of `block`, and loads it from the block at `base`.
+    pub(super) fn receive_field(&mut self, block: &mut Block, base: Value, value: Value) -> Value {
+        let ty = self.ty(value);
+        let offset = block.add_field(self.module.layout(ty).size);
+        block.captures.push((value, offset));
+        let address = self.offset(base, offset);
+        self.value(Op::Load { ty, address, access: FIELD })
+    }
+
+    pub(super) fn store_captures(&mut self, block: Block, base: Value) {
+        for (value, offset) in block.captures {
+            let address = self.offset(base, offset);
+            self.emit(Op::Store { value, address, access: FIELD });
+        }
     }
 
     pub(super) fn taskyield(&mut self) {
@@ -133,7 +169,7 @@ impl Lowerer<'_> {
     }
 
     /// The body cannot destroy the early copies, since a cancelled task never enters it.
-    fn destructor(&mut self, block: &mut Block, early: &[EarlyCopy]) -> Option<Value> {
+    fn destructor(&mut self, block: &mut Block, early: &[EarlyCopy]) -> Option<Symbol> {
         let has_destroy = |copy: &Clause| {
             self.step_of(binding_of(copy).original, |recipe| recipe.destroy).is_some()
         };
@@ -155,14 +191,14 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Outlines `body`, which is given the task's block, and gives the function's address.
+    /// Outlines `body`, which is given the task's block.
     fn task_function(
         &mut self,
         role: &str,
         block: &mut Block,
         body: impl FnOnce(&mut Self, Value),
-    ) -> Value {
-        let function = self.outline(
+    ) -> Symbol {
+        self.outline(
             role,
             Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)),
             |this, params| {
@@ -171,14 +207,10 @@ impl Lowerer<'_> {
                 this.with_cleanups(|this| body(this, task));
             },
             |this, value| {
-                let (ty, task) = (this.ty(value), this.module.params(this.cursor.region)[1]);
-                let offset = block.add_field(this.module.layout(ty).size);
-                block.captures.push((value, offset));
-                let address = this.offset(task, offset);
-                this.value(Op::Load { ty, address, access: FIELD })
+                let task = this.module.params(this.cursor.region)[1];
+                this.receive_field(block, task, value)
             },
-        );
-        self.module.address(function)
+        )
     }
 
     /// Every task is tied: the runtime never moves a running one anyway.

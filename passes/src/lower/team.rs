@@ -19,15 +19,17 @@ pub(super) struct Microtask {
 
 impl Lowerer<'_> {
     pub(super) fn parallel(&mut self, clauses: &mut Clauses, body: Region) {
+        if clauses.take(key::Origin) == Some(Directive::Target) {
+            return self.initial_thread(clauses, body);
+        }
         let copyins = self.primary_copies(clauses);
         let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !copyins.is_empty();
-        let origin = clauses.take(key::Origin);
-        let in_league = self.shared.in_league || self.distributes(body);
-        let role = if origin == Some(Directive::Target) { "target" } else { "parallel" };
         let has_tasks_before_turns = self.may_make_tasks && self.reduces_together(clauses);
-        let has_push = clauses.has(ClauseKind::NumThreads) || clauses.has(ClauseKind::ProcBind);
+        let has_push = clauses.has(ClauseKind::If)
+            || clauses.has(ClauseKind::NumThreads)
+            || clauses.has(ClauseKind::ProcBind);
         let finished = self.count_finished(body);
-        let microtask = self.microtask(role, |this| {
+        let microtask = self.microtask("parallel", |this| {
             this.frame.team = Team::Own;
             if has_push {
                 this.keep_region();
@@ -44,16 +46,12 @@ impl Lowerer<'_> {
                 }
             });
         });
-        if origin == Some(Directive::Target) {
-            return self.run_as_initial_thread(&microtask);
-        }
-
-        self.start_team(clauses, &microtask, in_league);
+        self.start_team(clauses, &microtask);
     }
 
     /// Linked with clang's code, LLVM deletes a region that does nothing, and leaves what was
     /// pushed for it to the next.
-    fn keep_region(&mut self) {
+    pub(super) fn keep_region(&mut self) {
         let effect = runtime::declare(self.module, "llvm.sideeffect", Function::default);
         self.call(effect, &[]);
     }
@@ -87,13 +85,6 @@ impl Lowerer<'_> {
         let mut args = args![microtask.captures.len() as i64, function].to_vec();
         args.extend(microtask.captures.iter().copied().map(Arg::from));
         self.runtime(entry, &args);
-    }
-
-    pub(super) fn run_here(&mut self, microtask: &Microtask) {
-        // Linked with clang's code, LLVM takes all queries in one function to be about one team.
-        self.forbid_inlining(microtask.function);
-        let ids = [self.thread(), self.int(Type::I32, 0)].map(|id| self.spill(id));
-        self.call(microtask.function, &[&ids[..], &microtask.captures].concat());
     }
 
     /// The runtime moves each capture as one integer register. What does not fit goes by address.

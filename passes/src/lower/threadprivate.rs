@@ -1,8 +1,8 @@
 //! Threadprivate globals, and `copyin`.
 
 use omplower_ir::{
-    Build, Clauses, Copyin, Definition, Function, Global, IntPredicate, Linkage, Signature,
-    Storage, Symbol, Type, Value, Variable, key,
+    Build, CastOp, Clauses, Copyin, Definition, Function, Global, IntPredicate, Layout, Linkage,
+    Signature, Storage, Symbol, Type, Value, Variable, key,
 };
 use omplower_runtime_abi as abi;
 
@@ -15,7 +15,7 @@ impl Lowerer<'_> {
     /// A global that is not thread-local gets its copies from the runtime, as flang's do.
     pub(super) fn threadprivate(&mut self, global: Symbol) -> Value {
         let address = self.module.address(global);
-        let Global { ty, thread_local, .. } = *self.declared(global);
+        let Global { ty, thread_local, align, .. } = *self.declared(global);
         if thread_local {
             let signature = Signature::new(&[Type::PTR], Some(Type::PTR));
             let declaration = || Function { signature, ..Function::default() };
@@ -23,8 +23,31 @@ impl Lowerer<'_> {
                 runtime::declare(self.module, "llvm.threadlocal.address.p0", declaration);
             return self.call(intrinsic, &[address]).unwrap_or(address);
         }
-        let (size, cache) = (self.module.layout(ty).size, self.cache_of(global));
-        self.ask(abi::THREADPRIVATE, args![address, size as i64, cache])
+        let &Layout { size, align: natural, .. } = self.module.layout(ty);
+        let cache = self.cache_of(global);
+        let find =
+            |this: &mut Self| this.ask(abi::THREADPRIVATE, args![address, size as i64, cache]);
+        let align = align.map_or(natural, u64::from);
+        if align > abi::threadprivate::ALIGN {
+            let copy = find(self);
+            self.realign(copy, size, align, cache);
+        }
+        find(self)
+    }
+
+    /// If `copy` is misaligned, moves it, and has the table of copies name the new place.
+    fn realign(&mut self, copy: Value, size: u64, align: u64, cache: Value) {
+        let number = self.cast(CastOp::Ptrtoint, copy, Type::I64);
+        let excess = self.and(number, align as i64 - 1);
+        let is_misaligned = self.icmp(IntPredicate::Ne, excess, 0);
+        self.if_then(is_misaligned, |this| {
+            let bytes = this.i64(size as i64);
+            let moved = this.allocate(bytes, align, None).address;
+            this.memcpy(moved, copy, bytes);
+            let (table, thread) = (this.load(Type::PTR, cache), this.thread());
+            let entry = this.gep(Type::PTR, table, thread);
+            this.store(moved, entry);
+        });
     }
 
     /// Takes the `copyin` clauses, each with the copy of the thread that is about to fork.

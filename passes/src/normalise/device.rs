@@ -1,23 +1,25 @@
 //! The device constructs, on a host that is its own only device.
 //!
-//! Mapped data is the original data, and `if` and `device` choose between equals. What remains
-//! is the task that each construct generates.
+//! Mapped data is the original data. What remains is the task that each construct generates.
 
 use omplower_ir::{
-    Alias, Binding, Build, Builder, Clause, ClauseKind, Clauses, Def, Directive, Op, Region, Type,
-    UsesAllocator, Value, Variant, key,
+    Alias, Binding, Build, Builder, Clause, ClauseKind, Clauses, Def, Directive, Inst, Module, Op,
+    Region, Type, UsesAllocator, Value, Variant, key,
 };
 use omplower_runtime_abi as abi;
 
+use super::offload::require_device;
 use super::{empty_task, task_clauses};
+use crate::analysis::construct_of;
 use crate::nesting::children;
-use crate::rewrite::holder;
+use crate::rewrite::{apply_edits, holder};
 use crate::runtime;
 
-/// A task that runs the body as the one thread of a team of its own.
+/// A mergeable task, which runs the body on an initial thread.
 pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
-    share_memory(b, clauses);
+    share_memory(b, Directive::Target, clauses);
     let mut task = task_clauses(b, Directive::Target, clauses);
+    task.push(Clause::Mergeable);
     let mut team = vec![Clause::Origin(Directive::Target)];
     task.extend(clauses.take_kinds(&[ClauseKind::InReduction]));
     // Copies are made with the task, while the originals are there. But those from an allocator
@@ -38,11 +40,12 @@ pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     }
 
     let allocators = clauses.take_all(key::UsesAllocators);
-    let limit = clauses.take(key::ThreadLimit);
+    if let Some(limit) = clauses.take(key::ThreadLimit)
+        && !limit_leagues(b.module_mut(), body, limit)
+    {
+        team.push(Clause::NumThreads(limit));
+    }
     let work = b.region(Op::Terminator, |b| {
-        if let Some(limit) = limit {
-            limit_threads(b, body, limit);
-        }
         let handles: Vec<Value> =
             allocators.iter().map(|wanted| make_allocator(b, wanted)).collect();
         b.construct(Directive::Parallel, team, Some(body));
@@ -54,13 +57,13 @@ pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
 }
 
 pub(super) fn target_data(b: &mut Builder, clauses: &mut Clauses, body: Region) {
-    share_memory(b, clauses);
+    share_memory(b, Directive::TargetData, clauses);
     holder(b, Directive::TargetData, [], body);
 }
 
 /// `target_enter_data`, `target_exit_data` and `target_update`.
 pub(super) fn move_data(b: &mut Builder, directive: Directive, clauses: &mut Clauses) {
-    share_memory(b, clauses);
+    share_memory(b, directive, clauses);
     empty_task(b, directive, clauses);
 }
 
@@ -99,7 +102,8 @@ pub(super) fn dispatch(b: &mut Builder, clauses: &mut Clauses, body: Region) {
 }
 
 /// Takes the clauses that say where data is, and makes every device address the host's.
-fn share_memory(b: &mut Builder, clauses: &mut Clauses) {
+fn share_memory(b: &mut Builder, directive: Directive, clauses: &mut Clauses) {
+    require_device(b, directive, clauses);
     clauses.retain(|clause| {
         match *clause {
             Clause::Map(map) => {
@@ -114,33 +118,33 @@ fn share_memory(b: &mut Builder, clauses: &mut Clauses) {
             | Clause::UseDeviceAddr(Alias { outside, inside }) => {
                 b.module_mut().replace_value(inside.0, outside);
             }
-            Clause::If(_) | Clause::Device(_) => {}
             _ => return true,
         }
         false
     });
 }
 
-/// A league takes its limit from its own clause, and any other team from the task.
-fn limit_threads(b: &mut Builder, body: Region, limit: Value) {
-    for inst in children(b.module(), body) {
-        if let Op::Construct(teams) = &mut b.module_mut()[inst].op
-            && teams.directive == Directive::Teams
-            && !teams.clauses.has(ClauseKind::ThreadLimit)
-        {
-            teams.clauses.push(Clause::ThreadLimit(limit));
+/// Adds `limit` to the `omp.teams` of `body`, and says whether there is one.
+fn limit_leagues(module: &mut Module, body: Region, limit: Value) -> bool {
+    let is_league = |&inst: &Inst| construct_of(module, inst, Directive::Teams).is_some();
+    let leagues = children(module, body).into_iter().filter(is_league).map(|inst| (inst, ()));
+    apply_edits(module, body, leagues.collect(), |b, inst, ()| {
+        let Op::Construct(mut teams) = b.module_mut().take_op(inst) else { return };
+        let mut limit = b.resize(limit, Type::I64);
+        if let Some(own) = teams.clauses.take(key::ThreadLimit) {
+            let own = b.resize(own, Type::I64);
+            limit = b.smin(limit, own);
         }
-    }
-    let thread = runtime::call(b, abi::GLOBAL_THREAD_NUM, args![0]);
-    runtime::call(b, abi::SET_THREAD_LIMIT, args![0, thread, limit]);
+        teams.clauses.push(Clause::ThreadLimit(limit));
+        b.emit(Op::Construct(teams));
+    })
 }
 
 fn make_allocator(b: &mut Builder, wanted: &UsesAllocator) -> Value {
     let (count, traits) = wanted.traits.map(|traits| (traits.count, traits.address)).unzip();
     let space =
         wanted.memspace.unwrap_or_else(|| runtime::constant(b, abi::allocator::DEFAULT_SPACE));
-    let handle = runtime::call(b, abi::INIT_ALLOCATOR, args![space, count, traits]);
-    let handle = handle.expect("the entry has a result");
+    let handle = runtime::ask(b, abi::INIT_ALLOCATOR, args![space, count, traits]);
     b.module_mut().replace_value(wanted.handle.0, handle);
     handle
 }

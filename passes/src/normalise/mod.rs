@@ -2,7 +2,9 @@
 
 mod acc;
 mod device;
+mod library;
 mod lifetimes;
+mod offload;
 mod sections;
 mod tile;
 
@@ -29,6 +31,7 @@ pub fn normalise(module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostics> {
     crate::merge::merge_identical(module, &recipes);
     lifetimes::freeze_alloca_counts(module);
     let mut found = Vec::new();
+    library::define_declared(module);
     acc::normalise(module, &mut found);
     for symbol in module.symbols().to_vec() {
         for region in module[symbol].definition.regions() {

@@ -119,7 +119,7 @@ fn runtime_libraries(
     }
     let mut search = Search::like(clang, &inputs.target, scratch)?;
     search.folders.splice(..0, program.library_folders.iter().cloned());
-    args.extend(program.libraries.libomp(&search)?);
+    args.extend(program.libraries.libomp(&search, &inputs.files)?);
     if program.codegen.lowering.sanitize_thread() {
         args.extend(search.link(&ARCHER, None)?);
     }

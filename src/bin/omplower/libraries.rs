@@ -7,9 +7,9 @@ use clap::Args;
 use omplower::ir::{Arch, Code, Os};
 use omplower::{Diagnostic, Target};
 
-use crate::Result;
 use crate::plan::Plan;
 use crate::report::Context;
+use crate::{Result, libomp_version};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tools")]
@@ -51,9 +51,11 @@ pub struct Search<'a> {
 }
 
 impl Libraries {
-    /// The linker's arguments for libomp.
-    pub fn libomp(&self, search: &Search) -> Result<Vec<OsString>> {
-        search.link(&LIBOMP, self.libomp.as_deref())
+    /// The linker's arguments for libomp, if it is new enough for the files in `inputs`.
+    pub fn libomp(&self, search: &Search, inputs: &[impl AsRef<Path>]) -> Result<Vec<OsString>> {
+        let file = self.libomp.clone().map_or_else(|| search.find(&LIBOMP), Ok)?;
+        libomp_version::check(&file, inputs)?;
+        search.link(&LIBOMP, Some(&file))
     }
 
     /// The linker's arguments for flang's runtime.

@@ -4,6 +4,7 @@ mod args;
 mod executable;
 mod fc;
 mod input;
+mod libomp_version;
 mod libraries;
 mod output;
 mod plan;

@@ -301,7 +301,6 @@ impl Lowerer<'_> {
 
     fn each_part(&mut self, slots: [Value; 4], body: impl FnOnce(&mut Self, Span)) {
         let [is_last, lower, upper, stride] = slots;
-        self.shared.open_dispatches += 1;
         self.while_loop(
             |this| this.ask_whether(abi::DISPATCH_NEXT, args![is_last, lower, upper, stride]),
             |this| {
@@ -310,7 +309,6 @@ impl Lowerer<'_> {
                 body(this, Span { first, end });
             },
         );
-        self.shared.open_dispatches -= 1;
     }
 
     /// The runtime's number for the schedule, and the chunk.

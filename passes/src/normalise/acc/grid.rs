@@ -6,7 +6,7 @@
 use omplower_ir::{Build, Builder, IntPredicate, Op, Region, Type, Value};
 use omplower_runtime_abi as abi;
 
-use super::library;
+use crate::normalise::library::acc as library;
 use crate::rewrite::absorb;
 use crate::runtime;
 

@@ -4,7 +4,6 @@
 
 mod compute;
 mod grid;
-mod library;
 mod loops;
 mod plan;
 
@@ -15,13 +14,13 @@ use omplower_ir::{
 use rustc_hash::FxHashSet;
 
 use self::plan::Plan;
+use super::library::acc as library;
 use crate::analysis::{Calls, independent_loops};
 use crate::rewrite::holder;
 use crate::rewrite::rewrite;
 
 /// Leaves no OpenACC directive, and defines the `acc_*` routines that the module declares.
 pub(super) fn normalise(module: &mut Module, found: &mut Vec<Diagnostic>) {
-    library::define_declared(module);
     let symbols = module.symbols().iter().copied();
     let users: Vec<(Symbol, Region)> = symbols
         .flat_map(|symbol| {

@@ -26,7 +26,8 @@ pub fn run(job: &Job, target: &Target, args: &Args, scratch: &Path) -> Result {
     }
     for arg in &wanted {
         if arg == "-lomp" && !job.has("-static") {
-            command.args(args.libraries.libomp(&search)?).args(libraries::libatomic(target));
+            command.args(args.libraries.libomp(&search, &job.args)?);
+            command.args(libraries::libatomic(target));
         } else if arg == "-lflang_rt.runtime" {
             command.args(args.libraries.flang_rt(&search)?);
         } else if !is_missing_builtins(Path::new(arg)) {

@@ -1,13 +1,12 @@
 //! OpenACC's run-time library, for a host that is its own only device.
-//!
-//! A module gets a definition of each routine that it declares, so there is nothing to link. The
-//! linker keeps one of each, and prefers any that the program has itself.
 
 use omplower_ir::{
-    Access, Build, Builder, BulkOp, Constant, Definition, Function, FunctionFlags, Global,
-    IntPredicate, Linkage, Linking, Loc, Module, Op, Ordering, Signature, Symbol, Type, Value,
+    Access, Build, Builder, BulkOp, Constant, Definition, Function, Global, IntPredicate, Linkage,
+    Loc, Module, Op, Ordering, Signature, Symbol, Type, Value,
 };
+use omplower_runtime_abi as abi;
 
+use super::{INT, PTR, Routines, SIZE, allocate_if, bulk, fill, one_per_program};
 use crate::runtime;
 
 /// The values of `acc_device_t` that name this device, from `acc_device_default` on.
@@ -43,84 +42,52 @@ const MEMCPY: &str = "acc_memcpy_to_device acc_memcpy_to_device_async acc_memcpy
     acc_memcpy_from_device_async acc_memcpy_device acc_memcpy_device_async acc_memcpy_d2d \
     acc_memcpy_d2d_async";
 
-/// Appends a routine's work, given its parameters, and gives its result.
-type Body = fn(&mut Builder, &[Value]) -> Option<Value>;
-
-/// The names of routines, the parameters that they read, their result, and what they do.
-const ROUTINES: &[(&str, &[Type], Option<Type>, Body)] = {
-    const PTR: Type = Type::PTR;
-    const INT: Type = Type::I32;
-    const SIZE: Type = Type::I64;
-    &[
-        (EMPTY, &[], None, |_, _| None),
-        (SAME_ADDRESS, &[PTR], Some(PTR), |_, params| Some(params[0])),
-        (TRUE, &[], Some(INT), |b, _| Some(b.int(INT, 1))),
-        (MEMCPY, &[PTR, PTR, SIZE], None, |b, params| {
-            let (op, access) = (BulkOp::Memmove, Access::default());
-            b.emit(Op::Bulk { op, to: params[0], source: params[1], bytes: params[2], access })
-        }),
-        ("acc_malloc", &[SIZE], Some(PTR), |b, params| call_c(b, "malloc", params, Some(PTR))),
-        ("acc_free", &[PTR], None, |b, params| call_c(b, "free", &params[..1], None)),
-        ("acc_get_num_devices acc_on_device", &[INT], Some(INT), |b, params| {
-            let is_ours = is_ours(b, params[0]);
-            Some(b.resize(is_ours, INT))
-        }),
-        ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
-        ("acc_get_device_num", &[], Some(INT), |b, _| Some(read_setting(b, device_number))),
-        ("acc_set_device_num", &[INT], None, |b, params| {
-            set_device_number(b, params[0]);
-            None
-        }),
-        ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), |b, params| {
-            first_queue(b, params, 0)
-        }),
-        ("acc_get_default_async", &[], Some(INT), |b, _| Some(read_setting(b, default_queue))),
-        ("acc_set_default_async", &[INT], None, |b, params| {
-            set_default_queue(b, params[0]);
-            None
-        }),
-        ("acc_get_property", &[INT, INT, INT], Some(SIZE), |b, params| {
-            let holds = asks_about(b, params, PROPERTY_SHARED_MEMORY);
-            Some(b.resize(holds, SIZE))
-        }),
-        ("acc_get_property_string", &[INT, INT, INT], Some(PTR), |b, params| {
-            let none = b.module_mut().zero(PTR);
-            Some(property_text(b, params, none))
-        }),
-        // Fortran counts from 1, and passes descriptors, which start with an address and a length.
-        ("acc_deviceptr_f", &[PTR], Some(PTR), |b, params| Some(b.load(PTR, params[0]))),
-        ("acc_wait_any_f", &[INT, PTR], Some(INT), |b, params| first_queue(b, params, 1)),
-        ("acc_get_property_string_f", &[INT, INT, INT, PTR], None, property_for_fortran),
-    ]
-};
-
-/// Defines the routines that `module` declares with types that fit.
-///
-/// A Fortran interface may give a routine's name a suffix, as in `acc_copyin__bytes`, since one
-/// name cannot have two interfaces.
-pub(super) fn define_declared(module: &mut Module) {
-    for symbol in module.symbols().to_vec() {
-        let name = module[symbol].name();
-        let declared = module.function(symbol).filter(|it| it.body.is_none());
-        let Some(function) = declared.filter(|_| name.starts_with("acc_")) else { continue };
-        let name = name.split_once("__").map_or(name, |(name, _)| name);
-        let params: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
-        let result = function.signature.result.map(|result| result.ty);
-        let found = ROUTINES.iter().find(|&&(names, reads, gives, _)| {
-            names.split(' ').any(|it| it == name)
-                && params.starts_with(reads)
-                && result.is_none_or(|result| Some(result) == gives)
-        });
-        if let Some(&(.., body)) = found {
-            fill(module, symbol, Linkage::Linkonce, |b, params| {
-                body(b, params).filter(|_| result.is_some())
-            });
-        }
-    }
-}
+pub(super) const ROUTINES: &[Routines] = &[
+    (EMPTY, &[], None, |_, _| None),
+    (SAME_ADDRESS, &[PTR], Some(PTR), |_, params| Some(params[0])),
+    (TRUE, &[], Some(INT), |b, _| Some(b.int(INT, 1))),
+    (MEMCPY, &[PTR, PTR, SIZE], None, |b, params| {
+        bulk(b, BulkOp::Memmove, params[0], params[1], params[2])
+    }),
+    ("acc_malloc", &[SIZE], Some(PTR), |b, params| {
+        let always = b.int(Type::I1, 1);
+        allocate_if(b, always, params[0])
+    }),
+    ("acc_free", &[PTR], None, |b, params| runtime::call(b, abi::RELEASE, args![params[0]])),
+    ("acc_get_num_devices acc_on_device", &[INT], Some(INT), |b, params| {
+        let is_ours = is_ours(b, params[0]);
+        Some(b.resize(is_ours, INT))
+    }),
+    ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
+    ("acc_get_device_num", &[], Some(INT), |b, _| Some(read_setting(b, device_number))),
+    ("acc_set_device_num", &[INT], None, |b, params| {
+        set_device_number(b, params[0]);
+        None
+    }),
+    ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), |b, params| {
+        first_queue(b, params, 0)
+    }),
+    ("acc_get_default_async", &[], Some(INT), |b, _| Some(read_setting(b, default_queue))),
+    ("acc_set_default_async", &[INT], None, |b, params| {
+        set_default_queue(b, params[0]);
+        None
+    }),
+    ("acc_get_property", &[INT, INT, INT], Some(SIZE), |b, params| {
+        let holds = asks_about(b, params, PROPERTY_SHARED_MEMORY);
+        Some(b.resize(holds, SIZE))
+    }),
+    ("acc_get_property_string", &[INT, INT, INT], Some(PTR), |b, params| {
+        let none = b.module_mut().zero(PTR);
+        Some(property_text(b, params, none))
+    }),
+    // Fortran counts from 1, and passes descriptors, which start with an address and a length.
+    ("acc_deviceptr_f", &[PTR], Some(PTR), |b, params| Some(b.load(PTR, params[0]))),
+    ("acc_wait_any_f", &[INT, PTR], Some(INT), |b, params| first_queue(b, params, 1)),
+    ("acc_get_property_string_f", &[INT, INT, INT, PTR], None, property_for_fortran),
+];
 
 /// The function that gives the `i64` that `ACC_NUM_CORES` holds if that is positive, or else 0.
-pub(super) fn requested_cores(module: &mut Module) -> Symbol {
+pub(in crate::normalise) fn requested_cores(module: &mut Module) -> Symbol {
     let signature = Signature::new(&[], Some(Type::I64));
     let declaration = || Function { signature, ..Function::default() };
     let symbol = runtime::declare(module, "omplower.acc.cores", declaration);
@@ -130,7 +97,7 @@ pub(super) fn requested_cores(module: &mut Module) -> Symbol {
     symbol
 }
 
-pub(super) fn set_default_queue(b: &mut Builder, queue: Value) {
+pub(in crate::normalise) fn set_default_queue(b: &mut Builder, queue: Value) {
     let (queue, initial) = (b.resize(queue, Type::I64), b.int(Type::I64, INITIAL_QUEUE));
     let resets = b.icmp(IntPredicate::Eq, queue, RESET_QUEUE);
     let (queue, address) = (b.select(resets, initial, queue), default_queue(b));
@@ -138,14 +105,18 @@ pub(super) fn set_default_queue(b: &mut Builder, queue: Value) {
 }
 
 /// The number is only remembered. A negative one stands for the default.
-pub(super) fn set_device_number(b: &mut Builder, number: Value) {
+pub(in crate::normalise) fn set_device_number(b: &mut Builder, number: Value) {
     let number = b.resize(number, Type::I64);
     let (number, address) = (b.smax(number, 0), device_number(b));
     b.store(number, address);
 }
 
 /// The address of an array of `i64`s that each thread of the program has one of.
-pub(super) fn thread_variable(module: &mut Module, name: &str, initial: &[i64]) -> Value {
+pub(in crate::normalise) fn thread_variable(
+    module: &mut Module,
+    name: &str,
+    initial: &[i64],
+) -> Value {
     variable(module, name, initial, true)
 }
 
@@ -160,28 +131,6 @@ fn variable(module: &mut Module, name: &str, initial: &[i64], thread_local: bool
         module.define(symbol, Loc::default(), Definition::Global(global));
     }
     module.address(symbol)
-}
-
-fn one_per_program(linkage: Linkage) -> Linking {
-    Linking { comdat: true, ..linkage.into() }
-}
-
-/// Gives the declared function `symbol` a body that returns what `body` gives.
-fn fill(
-    module: &mut Module,
-    symbol: Symbol,
-    linkage: Linkage,
-    body: impl FnOnce(&mut Builder, &[Value]) -> Option<Value>,
-) {
-    let signature = module.function(symbol).expect("it is declared").signature.clone();
-    let name = module[symbol].name().to_owned();
-    module.define_function(&name, signature, |b, params| {
-        let result = body(b, params);
-        b.ret(result);
-    });
-    let function = module.function_mut(symbol).expect("it has just been defined");
-    function.linking = one_per_program(linkage);
-    function.flags |= FunctionFlags::NOUNWIND;
 }
 
 fn call_c(b: &mut Builder, name: &str, args: &[Value], result: Option<Type>) -> Option<Value> {
@@ -268,7 +217,7 @@ fn property_for_fortran(b: &mut Builder, params: &[Value]) -> Option<Value> {
     let length = call_c(b, "strlen", &[text], Some(Type::I64))?;
     let (to, room) = (b.load(Type::PTR, params[3]), b.offset(params[3], 8));
     let (bytes, source) = (b.load(Type::I64, room), b.int(Type::I8, b' '.into()));
-    b.emit(Op::Bulk { op: BulkOp::Memset, to, source, bytes, access: Access::default() });
+    bulk(b, BulkOp::Memset, to, source, bytes);
     let length = b.umin(length, bytes);
     b.memcpy(to, text, length);
     None
