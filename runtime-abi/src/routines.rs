@@ -63,7 +63,16 @@ pub fn is_openmp(name: &str) -> bool {
     ["omp_", "kmp_", "__kmpc_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether `name` is part of Fortran's input and output, which has no thread's settings to change.
+/// Whether `name` is a routine of flang's runtime that calls nothing of the program's, and so
+/// neither synchronises with OpenMP's threads nor changes their settings.
+pub fn is_fortran_intrinsic(name: &str) -> bool {
+    const FAMILIES: &str = "SystemClock CpuTime DateAndTime Random ArgumentCount Sum Product Maxval \
+        Minval Maxloc Minloc Norm2 DotProduct Matmul Count Any Trim CharacterCompare Mod";
+    let is_in_family = |rest: &str| FAMILIES.split(' ').any(|family| rest.starts_with(family));
+    name.strip_prefix("_FortranA").is_some_and(is_in_family)
+}
+
+/// Whether `name` is part of Fortran's input and output, which changes no thread's settings.
 pub fn is_fortran_io(name: &str) -> bool {
     name.starts_with("_FortranAio")
 }

@@ -9,7 +9,7 @@ use omplower_runtime_abi::{self as abi, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::base_of;
-use super::{clause_lists, starts_team};
+use super::{clause_lists, is_acc, starts_team};
 
 bitflags::bitflags! {
     /// What some code may do.
@@ -143,7 +143,9 @@ impl Calls {
             if !op.is_construct() {
                 return behaviour.intersects(ways);
             }
-            if clause_lists(op).any(|clauses| clauses.has(ClauseKind::Nowait)) {
+            if is_acc(op) {
+                behaviour = Behaviour::empty();
+            } else if clause_lists(op).any(|clauses| clauses.has(ClauseKind::Nowait)) {
                 behaviour.remove(Behaviour::TEAM);
             }
             // The barriers and tasks of a team that starts here concern nobody else.
@@ -186,6 +188,8 @@ impl Calls {
                 .contains(FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK);
         if abi::is_openmp(name) {
             Behaviour::all()
+        } else if abi::is_fortran_intrinsic(name) {
+            plain
         } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
             plain | Behaviour::ENVIRONMENT
         } else if memory == Some(MemoryEffects::NONE) {

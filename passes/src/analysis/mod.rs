@@ -98,6 +98,16 @@ pub(crate) fn runs_in_place(op: &Op) -> bool {
     }
 }
 
+/// Whether `op` belongs to OpenACC.
+pub(crate) fn is_acc(op: &Op) -> bool {
+    match op {
+        Op::Construct(construct) => construct.directive.is_acc(),
+        Op::Loop(nest) => nest.levels[0].directive.is_acc(),
+        Op::Atomic(atomic) => atomic.directive.is_acc(),
+        _ => false,
+    }
+}
+
 /// Whether `op` runs its region on a team or league of its own.
 pub(crate) fn starts_team(op: &Op) -> bool {
     matches!(op, Op::Construct(it) if matches!(it.directive, Directive::Parallel | Directive::Teams))

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use self::plan::Plan;
 use super::library::acc as library;
-use crate::analysis::{Calls, independent_loops};
+use crate::analysis::{Calls, independent_loops, is_acc};
 use crate::rewrite::holder;
 use crate::rewrite::rewrite;
 
@@ -150,15 +150,6 @@ impl Rewriter<'_> {
         };
         let loc = b.cursor().loc;
         self.found.extend(crate::untaken(b.module(), loc, directive, untaken));
-    }
-}
-
-fn is_acc(op: &Op) -> bool {
-    match op {
-        Op::Construct(construct) => construct.directive.is_acc(),
-        Op::Loop(nest) => nest.levels[0].directive.is_acc(),
-        Op::Atomic(atomic) => atomic.directive.is_acc(),
-        _ => false,
     }
 }
 
