@@ -3,6 +3,9 @@
 use omplower_ir::Cfg;
 use rustc_hash::FxHashSet;
 
+/// A parameter of a block that more edges enter would need too many arguments.
+const MOST_PREDECESSORS: usize = 128;
+
 pub(super) struct Frontiers<'g> {
     cfg: &'g Cfg,
     /// For each block, the joins at which its dominance ends.
@@ -38,6 +41,9 @@ impl<'g> Frontiers<'g> {
             for &join in &self.joins[block] {
                 let is_new = seen.insert(join);
                 let edges = if is_new { self.cfg.predecessors(join).len() } else { 1 };
+                if edges > MOST_PREDECESSORS {
+                    return None;
+                }
                 *budget = budget.checked_sub(edges)?;
                 if is_new {
                     found.push(join);
