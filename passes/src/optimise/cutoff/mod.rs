@@ -18,8 +18,8 @@ use self::conditions::check;
 use self::queue::Queue;
 use super::Remarks;
 use super::dynamic::team_size;
-use crate::analysis::{Calls, callee, construct_of, on_cycles};
-use crate::rewrite::{apply_edits, constructs, holder};
+use crate::analysis::{Calls, callee, construct_of, on_cycles, runs_in_place};
+use crate::rewrite::{apply_edits, constructs, holder, prepend};
 
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
 /// this power, and a thief needs only the oldest.
@@ -69,6 +69,34 @@ fn recurses(module: &Module, inst: Inst, members: &FxHashSet<Symbol>) -> bool {
     })
 }
 
+/// Gives `body` a count of its unfinished tasks, and has it wait for them where it waits for its
+/// children, and before the count ceases to be.
+fn count_unfinished(module: &mut Module, body: Region) -> Value {
+    let (count, loc) = (module.new_param(Type::PTR), Loc::default());
+    prepend(&mut Builder::new(module, body, loc), body, |b| {
+        let (slot, none) = (b.alloca(Type::I64), b.int(Type::I64, 0));
+        b.store(none, slot);
+        b.module_mut().replace_value(count, slot);
+    });
+    let (mut waits, mut regions) = (FxHashMap::default(), vec![(body, true)]);
+    while let Some((region, ends_in_wait)) = regions.pop() {
+        for inst in module.insts(region) {
+            let (op, is) = (&module[inst].op, |it| construct_of(module, inst, it).is_some());
+            let is_end = matches!(op, Op::Return { .. } | Op::Terminator);
+            if is(Directive::Taskwait) || is_end && ends_in_wait {
+                waits.insert(inst, ());
+            } else if op.is_construct() && runs_in_place(op) {
+                regions.extend(op.regions().into_iter().map(|it| (it, is(Directive::Taskgroup))));
+            }
+        }
+    }
+    apply_edits(module, body, waits, |b, inst, ()| {
+        queue::help_until_finished(b, count);
+        b.append(inst);
+    });
+    count
+}
+
 fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
     let original = module.function(symbol).expect("the group holds functions").clone();
     let body = original.body.map(|body| module.clone_region(body, &mut FxHashMap::default()));
@@ -89,6 +117,7 @@ struct Cutter {
 
 impl Cutter {
     fn cut_original(&self, module: &mut Module, body: Region) {
+        let unfinished = count_unfinished(module, body);
         let (mut edits, mut cycles) = (FxHashMap::default(), FxHashMap::default());
         for (region, inst) in constructs(module, body)
             .into_iter()
@@ -116,7 +145,9 @@ impl Cutter {
                 let others = b.sub(threads, 1);
                 limit = b.add(limit, others);
             }
-            self.either(b, inst, state, limit, |b, task| self.queue.take_ticket(b, task, state));
+            self.either(b, inst, state, limit, |b, task| {
+                self.queue.take_ticket(b, task, state, unfinished)
+            });
         });
     }
 

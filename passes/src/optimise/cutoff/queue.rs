@@ -1,11 +1,17 @@
 //! Keeps count of each thread's queued tasks, which the runtime does not report.
 
 use omplower_ir::{
-    Binding, Build, Builder, Clause, Construct, Def, Definition, Directive, Global, IntPredicate,
-    Linkage, Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value, Variable,
+    Access, Binding, Build, Builder, Clause, Construct, Def, Definition, Directive, Global,
+    IntPredicate, Linkage, Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value,
+    Variable,
 };
+use omplower_runtime_abi as abi;
 
 use crate::rewrite::prepend;
+use crate::runtime;
+
+/// The offset of the second pointer in a ticket.
+const UNFINISHED: u64 = 8;
 
 /// How many tasks run in place before the first reminder. A power of two.
 const FIRST_REMINDER: i64 = 16;
@@ -16,7 +22,8 @@ pub(super) struct Queue {
     /// Three thread-local `i64`s: the count, the count below which tasks are wanted, and how many
     /// tasks the clones have met.
     pub state: Symbol,
-    /// Its copy in a task points to the count until the task starts or is cancelled.
+    /// Its copy in a task points to the count, until the task starts or is cancelled, and to the
+    /// number of unfinished tasks of the call that made it.
     ticket: Symbol,
 }
 
@@ -46,34 +53,45 @@ impl Queue {
             Some(region)
         };
         let copy = step(2, |b, params| {
-            let count = b.load(Type::PTR, params[1]);
-            b.store(count, params[0]);
-            add_to(b, count, 1);
+            for field in [0, UNFINISHED] {
+                let [to, from] = [0, 1].map(|side| b.offset(params[side], field));
+                let count = b.load(Type::PTR, from);
+                b.store(count, to);
+                add_to(b, count, 1, Ordering::Relaxed);
+            }
         });
         let destroy = step(1, |b, params| {
             let count = b.load(Type::PTR, params[0]);
             let nothing = b.module_mut().zero(Type::PTR);
             let was_cancelled = b.icmp(IntPredicate::Ne, count, nothing);
-            b.if_then(was_cancelled, |b| add_to(b, count, -1));
+            b.if_then(was_cancelled, |b| add_to(b, count, -1, Ordering::Relaxed));
+            let field = b.offset(params[0], UNFINISHED);
+            let unfinished = b.load(Type::PTR, field);
+            add_to(b, unfinished, -1, Ordering::Release);
         });
+        let storage = module.array_type(Type::PTR, 2);
         module.define(
             ticket,
             loc,
-            Definition::Recipe(Recipe {
-                storage: Type::PTR,
-                init: None,
-                copy,
-                combine: None,
-                destroy,
-            }),
+            Definition::Recipe(Recipe { storage, init: None, copy, combine: None, destroy }),
         );
         Self { state, ticket }
     }
 
-    /// Counts `task` in the `state` of the thread that makes it, until it starts.
-    pub fn take_ticket(self, b: &mut Builder, task: &mut Construct, state: Value) {
-        let (address, ticket) = (b.alloca(Type::PTR), b.module_mut().new_param(Type::PTR));
+    /// Counts `task` in the `state` of the thread that makes it until it starts, and as
+    /// `unfinished` until it ends.
+    pub fn take_ticket(
+        self,
+        b: &mut Builder,
+        task: &mut Construct,
+        state: Value,
+        unfinished: Value,
+    ) {
+        let pair = b.module_mut().array_type(Type::PTR, 2);
+        let (address, ticket) = (b.alloca(pair), b.module_mut().new_param(Type::PTR));
         b.store(state, address);
+        let field = b.offset(address, UNFINISHED);
+        b.store(unfinished, field);
         let original = Variable { storage: Storage::Recipe(self.ticket), count: None, address };
         task.clauses.push(Clause::Firstprivate(Binding {
             original,
@@ -82,7 +100,7 @@ impl Queue {
         }));
         prepend(b, task.body.expect("a task has a body"), |b| {
             let (count, nothing) = (b.load(Type::PTR, ticket), b.module_mut().zero(Type::PTR));
-            add_to(b, count, -1);
+            add_to(b, count, -1, Ordering::Relaxed);
             b.store(nothing, ticket);
         });
     }
@@ -109,7 +127,25 @@ pub(super) fn remind_sleepers(b: &mut Builder, state: Value) {
     });
 }
 
-fn add_to(b: &mut Builder, address: Value, number: i64) {
+/// Runs tasks until none is `unfinished`, and gives up the processor while there is none to run.
+///
+/// libomp's own wait spins, and yields only after it has run a task. With more threads than cores,
+/// the threads that have work would then give most of their time to those that have none.
+pub(super) fn help_until_finished(b: &mut Builder, unfinished: Value) {
+    let access = Access { atomic: Some(Ordering::Acquire), ..Access::default() };
+    let count = Op::Load { ty: Type::I64, address: unfinished, access };
+    b.repeat(|b, finished| {
+        let before = b.value(count.clone());
+        let is_waiting = b.icmp(IntPredicate::Ne, before, 0);
+        b.jump_unless(is_waiting, finished);
+        b.construct(Directive::Taskyield, [], None);
+        let after = b.value(count);
+        let is_stuck = b.icmp(IntPredicate::Eq, after, before);
+        b.if_then(is_stuck, |b| _ = runtime::call(b, abi::YIELD, args![]));
+    });
+}
+
+fn add_to(b: &mut Builder, address: Value, number: i64, ordering: Ordering) {
     let value = b.int(Type::I64, number);
-    b.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering: Ordering::Relaxed });
+    b.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering });
 }
