@@ -44,7 +44,7 @@ fn stages(criterion: &mut Criterion) {
     pass("warn", &|module| drop(passes::warnings(module)));
     pass("optimise", &|module| drop(passes::optimise(module, RuntimeCalls::Lean)));
     pass("lower", &|module| passes::lower(module, RuntimeCalls::Lean).unwrap());
-    pass("c-abi", &|module| passes::apply_c_abi(module, &target));
+    pass("c-abi", &|module| _ = passes::apply_c_abi(module, &target).unwrap());
 
     let lowered = module.verify_lowered(&target).unwrap();
     let options = omplower_codegen::Options { target, debug_info: false, sanitize_thread: false };

@@ -53,13 +53,13 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
 
     passes::lower(&mut module, calls)?;
     debug_check(&module, "lowering")?;
-    passes::apply_c_abi(&mut module, &target);
+    findings.warnings.extend(passes::apply_c_abi(&mut module, &target)?);
     let lowered = module.verify_lowered(&target)?;
 
     let Options { debug_info, sanitize_thread, .. } = *options;
     let text = match options.emit {
         Emit::Lowered => lowered.to_string(),
-        _ => codegen::emit(&lowered, &codegen::Options { target, debug_info, sanitize_thread }),
+        _ => codegen::emit(&lowered, &codegen::Options { target, debug_info, sanitize_thread })?,
     };
     Ok(findings.with(text, lowered.into_module()))
 }

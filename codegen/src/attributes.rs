@@ -1,7 +1,7 @@
 //! The attributes of instructions, parameters, calls and functions.
 
 use indexmap::IndexSet;
-use omplower_ir::{Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags};
+use omplower_ir::{Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags, Symbol};
 use rustc_hash::FxBuildHasher;
 
 use crate::Emitter;
@@ -71,10 +71,11 @@ impl Emitter<'_> {
     }
 
     /// Prints a reference to the group of the attributes of `function`, if it has any.
-    pub(crate) fn function_attributes(&mut self, function: &Function) {
+    pub(crate) fn function_attributes(&mut self, symbol: Symbol, function: &Function) {
         let attributes = self.capture(|this| {
             put!(this, function.flags, function.memory);
             if function.body.is_some() {
+                this.library_attributes(symbol);
                 put!(this, this.options.sanitize_thread.then_some(" sanitize_thread"), " uwtable");
                 // Apple's ABIs require frame records. Of two settings, LLVM keeps the later.
                 let is_apple = this.options.target.os() == Os::MacOs;

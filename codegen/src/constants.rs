@@ -50,7 +50,7 @@ impl Emitter<'_> {
             Constant::Aggregate(ref members) => {
                 self.members(ty, |this, _, index| put!(this, members[index as usize]));
             }
-            Constant::Splat(member) => self.members(ty, |this, _, _| put!(this, member)),
+            Constant::Splat(member) => self.splat(ty, member),
         }
     }
 

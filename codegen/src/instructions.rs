@@ -21,6 +21,7 @@ impl Emitter<'_> {
     pub(crate) fn instruction(&mut self, block: Block, inst: Inst) {
         let module = self.module;
         let InstData { ref op, result, loc } = module[inst];
+        self.loc = loc;
         if let Op::Cas { address, expected, new, success, failure } = *op {
             let (pair, ty) = (self.locals.fresh("cas"), module.ty(new));
             put!(self, "  %", pair, " = cmpxchg ", Typed(address), ", ", Typed(expected), ", ");

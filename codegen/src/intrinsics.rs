@@ -1,7 +1,9 @@
 //! The instructions that LLVM has as intrinsic functions, and their declarations.
 
 use indexmap::IndexMap;
-use omplower_ir::{Access, BinaryOp, BulkOp, Flags, Type, TypeData, UnaryOp, Value};
+use omplower_ir::{
+    Access, BinaryOp, BulkOp, Flags, Module, Signature, Type, TypeData, UnaryOp, Value,
+};
 use rustc_hash::FxBuildHasher;
 
 use crate::Emitter;
@@ -27,6 +29,18 @@ impl Intrinsic {
         let params = std::array::from_fn(|index| params.get(index).copied());
         Self { stem, overloads, result, params }
     }
+
+    fn has_signature(self, signature: &Signature) -> bool {
+        let params = signature.params.iter().map(|param| param.ty);
+        !signature.variadic
+            && signature.result.map(|result| result.ty) == self.result
+            && params.eq(self.params.into_iter().flatten())
+    }
+}
+
+/// The signature with which the module declares `name`, if it does.
+fn declared<'m>(module: &'m Module, name: &str) -> Option<&'m Signature> {
+    Some(&module.function(module.find_symbol(name)?)?.signature)
 }
 
 /// Prints the type of the result, the name and the opening parenthesis.
@@ -37,10 +51,14 @@ impl Print for Intrinsic {
             None => put!(emitter, "void @"),
         }
         if !emitter.intrinsics.contains_key(&self) {
-            let name = emitter.capture(|this| {
+            let mut name = emitter.capture(|this| {
                 put!(this, "llvm.", self.stem);
                 self.overloads.into_iter().flatten().for_each(|ty| put!(this, ".", Mangled(ty)));
             });
+            // LLVM corrects a suffix, so one more parts it from another overload of that name.
+            while declared(emitter.module, &name).is_some_and(|it| !self.has_signature(it)) {
+                name += ".0";
+            }
             emitter.intrinsics.insert(self, name);
         }
         emitter.out.push_str(&emitter.intrinsics[&self]);
@@ -136,7 +154,7 @@ impl Emitter<'_> {
     pub(crate) fn intrinsic_declarations(&mut self) {
         let module = self.module;
         for (intrinsic, name) in self.intrinsics.clone() {
-            if module.find_symbol(&name).and_then(|symbol| module.function(symbol)).is_none() {
+            if declared(module, &name).is_none() {
                 put!(self, "\ndeclare ", intrinsic);
                 self.list(intrinsic.params.into_iter().flatten(), |this, ty| put!(this, ty));
                 put!(self, ")\n");

@@ -13,19 +13,23 @@ mod debug_info;
 mod functions;
 mod instructions;
 mod intrinsics;
+mod library;
 mod metadata;
 mod names;
+mod splats;
 mod symbols;
 mod types;
 
-use omplower_ir::{Lowered, Module, Target};
+use omplower_ir::{Diagnostic, Loc, Lowered, Module, Target};
 
 use crate::attributes::AttributeGroups;
 use crate::debug_info::DebugInfo;
 use crate::functions::Edges;
 use crate::intrinsics::Intrinsics;
+use crate::library::Namesakes;
 use crate::metadata::Metadata;
 use crate::names::{Locals, Quoted};
+use crate::splats::Splats;
 use crate::types::Types;
 
 /// What to generate code for.
@@ -40,13 +44,18 @@ pub struct Options {
 }
 
 /// The text of a `.ll` file for `module`.
-pub fn emit(module: &Lowered, options: &Options) -> String {
+///
+/// # Errors
+///
+/// If its splats are too long to write out.
+pub fn emit(module: &Lowered, options: &Options) -> Result<String, Diagnostic> {
     let mut emitter = Emitter::new(module, options);
     emitter.symbols();
+    emitter.splats.check(module)?;
     emitter.intrinsic_declarations();
     emitter.attribute_groups();
     emitter.metadata();
-    emitter.finish()
+    Ok(emitter.finish())
 }
 
 /// The text so far, and the tables of what it refers to. Each file adds its own methods.
@@ -54,7 +63,11 @@ struct Emitter<'m> {
     module: &'m Module,
     options: &'m Options,
     out: String,
+    /// The place of what is being printed.
+    loc: Loc,
     types: Types,
+    splats: Splats,
+    namesakes: Namesakes,
     locals: Locals<'m>,
     edges: Edges<'m>,
     intrinsics: Intrinsics,
@@ -71,7 +84,10 @@ impl<'m> Emitter<'m> {
             module,
             options,
             out: String::new(),
+            loc: Loc::default(),
             types: Types::new(module),
+            splats: Splats::default(),
+            namesakes: Namesakes::new(module),
             locals: Locals::default(),
             edges: Edges::default(),
             intrinsics: Intrinsics::default(),

@@ -53,18 +53,18 @@ fn push_identifier(out: &mut String, name: &str) {
 }
 
 /// The name of a symbol or comdat, without its sigil.
-pub(crate) struct Identifier<'a>(pub &'a str);
+pub(crate) struct Name(pub Symbol);
 
-impl Print for Identifier<'_> {
+impl Print for Name {
     fn print(self, emitter: &mut Emitter<'_>) {
-        push_identifier(&mut emitter.out, self.0);
+        let renamed = emitter.namesakes.renamed.get(&self.0).map(String::as_str);
+        push_identifier(&mut emitter.out, renamed.unwrap_or(emitter.module[self.0].name()));
     }
 }
 
 impl Print for Symbol {
     fn print(self, emitter: &mut Emitter<'_>) {
-        let module = emitter.module;
-        put!(emitter, "@", Identifier(module[self].name()));
+        put!(emitter, "@", Name(self));
     }
 }
 

@@ -4,7 +4,7 @@ use omplower_ir::{Function, Global, Linking, Os, Symbol};
 
 use crate::Emitter;
 use crate::attributes::Attributes;
-use crate::names::{Identifier, Quoted};
+use crate::names::{Name, Quoted};
 
 impl<'m> Emitter<'m> {
     /// Prints the globals, then the functions.
@@ -25,6 +25,7 @@ impl<'m> Emitter<'m> {
 
     fn global(&mut self, symbol: Symbol, global: &Global) {
         let Global { ref linking, ty, constant, thread_local, align, initialiser } = *global;
+        self.loc = self.module[symbol].loc;
         let comdat = initialiser.is_some() && self.comdat(symbol, linking);
         put!(self, symbol, " =");
         put!(self, (initialiser.is_none() && linking.linkage.is_none()).then_some(" external"));
@@ -50,7 +51,7 @@ impl<'m> Emitter<'m> {
             put!(this, param.ty, Attributes(param), value);
         });
         self.close_params(signature);
-        self.function_attributes(function);
+        self.function_attributes(symbol, function);
         put!(self, linking.section.as_ref().map(|section| (" section ", Quoted(section))));
         put!(self, comdat.then_some(" comdat"));
         if let Some(body) = body {
@@ -71,8 +72,7 @@ impl<'m> Emitter<'m> {
     fn comdat(&mut self, symbol: Symbol, linking: &Linking) -> bool {
         let has_comdat = linking.comdat && self.options.target.os() != Os::MacOs;
         if has_comdat {
-            let module = self.module;
-            put!(self, "$", Identifier(module[symbol].name()), " = comdat any\n");
+            put!(self, "$", Name(symbol), " = comdat any\n");
         }
         has_comdat
     }

@@ -33,6 +33,7 @@ mod text;
 mod types;
 mod verify;
 mod walk;
+mod x86;
 
 pub use attributes::*;
 pub use build::*;

@@ -22,3 +22,6 @@ pub const VECTOR_LANES: u32 = 1 << 10;
 
 /// How many members a constant may have when it is written out in full. A zero counts as one.
 pub const CONSTANT_MEMBERS: u64 = 1 << 26;
+
+/// How many bytes of LLVM assembly the splats of one module may come to.
+pub const SPLAT_TEXT: u64 = 768 << 20;

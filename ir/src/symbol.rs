@@ -138,6 +138,13 @@ impl From<Linkage> for Linking {
     }
 }
 
+impl Function {
+    /// The value of the setting `key`. Of several, LLVM keeps the last.
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings.iter().rfind(|setting| setting.key == key).map(|it| it.value.as_str())
+    }
+}
+
 impl Global {
     /// The declaration of an external variable.
     pub fn new(ty: Type) -> Self {

@@ -28,6 +28,7 @@ pub struct Target {
     arch: Arch,
     os: Os,
     triple: String,
+    features: String,
 }
 
 impl Target {
@@ -49,6 +50,18 @@ impl Target {
     /// The triple as it was written.
     pub fn triple(&self) -> &str {
         &self.triple
+    }
+
+    /// The same, for code that clang will compile with these `features`, such as `"+avx,+fma"`.
+    ///
+    /// On x86-64 they decide how C passes wide vectors.
+    pub fn with_features(self, features: &str) -> Self {
+        Self { features: features.to_owned(), ..self }
+    }
+
+    /// The features of the processor, in LLVM's spelling. There are none by default.
+    pub fn features(&self) -> &str {
+        &self.features
     }
 
     /// Whether code for one target runs on the other, however their triples are spelt.
@@ -79,6 +92,6 @@ impl FromStr for Target {
             (OperatingSystem::Darwin(_) | OperatingSystem::MacOSX(_), _) => Os::MacOs,
             _ => return Err(unsupported()),
         };
-        Ok(Self { arch, os, triple: triple.to_owned() })
+        Ok(Self { arch, os, triple: triple.to_owned(), features: String::new() })
     }
 }

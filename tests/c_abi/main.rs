@@ -18,29 +18,37 @@ use support::{CLANG, Outcome, Tool, succeed};
 
 const SIGNATURES: usize = 100;
 
-/// A target, and the clang that compiles our side. The C side is always the newest clang's.
-const RUNS: [(&str, &str); 5] = [
-    ("x86_64-unknown-linux-gnu", "clang-22"),
-    ("x86_64-unknown-linux-gnu", "clang-16"),
-    ("aarch64-unknown-linux-gnu", "clang-22"),
-    ("x86_64-apple-macosx", "clang-22"),
-    ("arm64-apple-macosx", "clang-22"),
+/// A target, the clang that compiles our side, and a feature that both sides have. The C side is
+/// always the newest clang's.
+const RUNS: [(&str, &str, Option<&str>); 8] = [
+    ("x86_64-unknown-linux-gnu", "clang-22", None),
+    ("x86_64-unknown-linux-gnu", "clang-16", None),
+    ("aarch64-unknown-linux-gnu", "clang-22", None),
+    ("x86_64-apple-macosx", "clang-22", None),
+    ("arm64-apple-macosx", "clang-22", None),
+    ("x86_64-unknown-linux-gnu", "clang-22", Some("avx")),
+    ("x86_64-unknown-linux-gnu", "clang-22", Some("avx512f")),
+    ("x86_64-apple-macosx", "clang-22", Some("avx")),
 ];
 
 fn main() {
     let emulator = [Tool::Program("aarch64-linux-gnu-gcc"), Tool::Program("qemu-aarch64")];
-    let trials = RUNS.into_iter().zip(1..).map(|((triple, clang), seed)| {
+    let processor = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let has = |feature| processor.split_whitespace().any(|word| word == feature);
+    let trials = RUNS.into_iter().zip(1..).map(|((triple, clang, feature), seed)| {
         let target: Target = triple.parse().expect("the target is supported");
+        let target = target.with_features(&feature.map(|it| format!("+{it}")).unwrap_or_default());
+        let name = [triple, clang].into_iter().chain(feature).collect::<Vec<_>>().join("::");
         let mut tools = vec![CLANG, Tool::Program(clang)];
         tools.extend(emulator.iter().filter(|_| target.arch() == Arch::Aarch64));
-        support::trial(format!("{triple}::{clang}"), &tools, move || {
-            calls_agree(&target, clang, seed)
-        })
+        let trial =
+            support::trial(name, &tools, move || calls_agree(&target, clang, feature, seed));
+        if feature.is_none_or(has) { trial } else { trial.with_ignored_flag(true) }
     });
     support::run_trials(trials.collect());
 }
 
-fn calls_agree(target: &Target, clang: &str, seed: u64) -> Outcome {
+fn calls_agree(target: &Target, clang: &str, feature: Option<&str>, seed: u64) -> Outcome {
     let folder = tempfile::tempdir()?;
     let suite = signatures::generate(seed, SIGNATURES, target);
     fs::write(folder.path().join("theirs.c"), c::program(&suite))?;
@@ -53,7 +61,14 @@ fn calls_agree(target: &Target, clang: &str, seed: u64) -> Outcome {
     let flags =
         [&format!("--target={}{format}", target.triple()), "-O1", "-fno-stack-protector", "-c"];
     succeed(Command::new(clang).current_dir(&folder).args(flags).arg("ours.ll"))?;
-    succeed(CLANG.command().current_dir(&folder).args(flags).arg("theirs.c"))?;
+    succeed(
+        CLANG
+            .command()
+            .current_dir(&folder)
+            .args(flags)
+            .args(feature.map(|it| format!("-m{it}")))
+            .arg("theirs.c"),
+    )?;
 
     let both = folder.path().join("both");
     let (linux, mut run) = match target.arch() {

@@ -68,8 +68,17 @@ impl Generator {
 
     fn value(&mut self, scalars: &[Type]) -> Type {
         match self.rng.u32(0..40) {
-            0 => self.module.vector_type(Type::F64, 4),
-            1..16 => self.leaf(scalars),
+            0..2 => self.wide_vector(),
+            // Beside other members, its place in C would depend on the target.
+            2..4 => {
+                let vector = self.wide_vector();
+                self.aggregate(&mut |_| vector, 1)
+            }
+            4 => {
+                let vector = self.module.vector_type(Type::F32, 4);
+                self.aggregate(&mut |_| vector, 1)
+            }
+            5..16 => self.leaf(scalars),
             16..24 => {
                 let leaf = self.leaf(scalars);
                 self.aggregate(&mut |_| leaf, 2)
@@ -91,6 +100,12 @@ impl Generator {
         let fields = (0..count).map(|_| member(self)).collect();
         let packed = self.one_in(8);
         self.module.intern_type(TypeData::Struct { fields, packed })
+    }
+
+    fn wide_vector(&mut self) -> Type {
+        let (lane, lanes) =
+            self.pick(&[(Type::F64, 4), (Type::F64, 3), (Type::I32, 8), (Type::F32, 16)]);
+        self.module.vector_type(lane, lanes)
     }
 
     fn leaf(&mut self, scalars: &[Type]) -> Type {

@@ -20,6 +20,8 @@ keywords! {
         Unsupported = "unsupported",
         /// An `omp.error` that takes effect at compilation.
         ErrorDirective = "error-directive",
+        /// How a wide vector is passed depends on features that the other side of a call may have.
+        VectorAbi = "vector-abi",
         /// The command cannot read or write a file.
         File = "file",
         /// A program or library that the command needs is missing, or has failed.
@@ -32,9 +34,9 @@ keywords! {
         Ownership = "ownership",
         /// A function, global or recipe stands where another of these is needed.
         SymbolKind = "symbol-kind",
-        /// A name is empty or holds a NUL, or begins with `llvm.` and is not a called intrinsic.
+        /// A name is empty, holds a NUL, misuses `llvm.`, or hides a C function that is needed.
         SymbolName = "symbol-name",
-        /// A linkage, visibility or `comdat` does not suit its symbol.
+        /// A linkage, visibility, section or `comdat` does not suit its symbol.
         Linkage = "linkage",
         /// An integer has an odd width, or a vector has no lanes or lanes that are not scalars.
         InvalidType = "invalid-type",

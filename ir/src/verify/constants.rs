@@ -25,6 +25,8 @@ pub(super) struct Facts {
     pub is_thread_local: bool,
     /// It holds the address of one of LLVM's intrinsics.
     pub is_intrinsic: bool,
+    /// It holds something other than zeros and `undef`.
+    pub has_set_bits: bool,
 }
 
 impl Constants {
@@ -64,6 +66,7 @@ impl Constants {
             whole.members = whole.members.saturating_add(each.saturating_mul(times));
             whole.is_thread_local |= member.is_thread_local;
             whole.is_intrinsic |= member.is_intrinsic;
+            whole.has_set_bits |= member.has_set_bits;
         }
         match *constant {
             Constant::Address { symbol, .. } => {
@@ -79,10 +82,14 @@ impl Constants {
                     module.global(symbol).is_some_and(|global| global.thread_local);
                 let is_intrinsic =
                     module.function(symbol).is_some() && module.intrinsic(symbol).is_some();
-                whole = Facts { members: 1, is_thread_local, is_intrinsic };
+                whole = Facts { members: 1, is_thread_local, is_intrinsic, has_set_bits: true };
             }
-            Constant::Bytes(ref bytes) => whole.members = bytes.len() as u64,
-            Constant::Bits(1..) | Constant::Undef => whole.members = 1,
+            Constant::Bytes(ref bytes) => {
+                whole.members = bytes.len() as u64;
+                whole.has_set_bits = bytes.iter().any(|&byte| byte != 0);
+            }
+            Constant::Bits(1..) => (whole.members, whole.has_set_bits) = (1, true),
+            Constant::Undef => whole.members = 1,
             _ => {}
         }
         require!(

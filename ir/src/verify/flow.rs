@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::names::{type_name, value_name};
 use super::operands::Operands;
-use super::symbols::symbol_kind;
+use super::symbols::{library_function, symbol_kind};
 use super::{Check, Verifier};
 use crate::{Block, Case, Cfg, Edge, InstData, Op, Region, Type, Value, Walk};
 
@@ -101,6 +101,7 @@ impl Verifier<'_, '_> {
         }
         let is_typed = Operands(module).op(op, data.result.map(|result| module.ty(result)));
         self.report.check(is_typed.and_then(|()| self.intrinsic_call(op)));
+        self.report.check(library_function(module, op));
         if op.is_terminator() {
             self.report.check(self.terminator(op, exit));
             op.edges().for_each(|edge| self.report.check(self.edge(edge, region)));

@@ -48,6 +48,9 @@ const WORDS: &[(&str, &str, Suits)] = &[
     }),
     ("align", "an `i32` power of two", |it, _| it == scalar(Type::I32)),
     ("align0", "an `i32` power of two, or 0", |it, _| it == scalar(Type::I32)),
+    ("start", "an `i64` multiple of the part's lanes, within the vector", |it, _| {
+        it == scalar(Type::I64)
+    }),
     ("slot", "an `alloca` of the same region", |it, _| it == scalar(Type::PTR)),
     ("function", "a function", |it, _| it == scalar(Type::PTR)),
     ("thread_local", "a `thread_local` global", |it, _| it == scalar(Type::PTR)),
@@ -70,6 +73,10 @@ impl Verifier<'_, '_> {
             return Err(error!(Intrinsic, "`@{name}` is called outside a variadic function")
                 .hint("call it in a function whose parameters end in `...`, and pass the list"));
         }
+        if intrinsic.stem == "localescape" && !call.args.iter().all(|&arg| is_slot(module, arg)) {
+            return Err(error!(Intrinsic, "`@{name}` takes only the slots of its own frame")
+                .hint("call it in the function's entry block, on the results of `alloca`"));
+        }
         match intrinsic.usage {
             Usage::Typed(signatures) => {
                 typed_call(module, callee, &function.signature, call, signatures)
@@ -78,10 +85,11 @@ impl Verifier<'_, '_> {
                 Err(error!(UnsupportedTarget, "`@{name}` is an intrinsic of another processor")
                     .hint("use instructions, or an intrinsic that every target has"))
             }
-            Usage::Inexpressible => {
-                Err(error!(Intrinsic, "`@{name}` needs metadata or tokens, which the IR lacks")
-                    .hint("remove the call, or move it to a function that clang compiles"))
-            }
+            Usage::Inexpressible => Err(error!(
+                Intrinsic,
+                "`@{name}` needs more than the IR has, such as metadata or tokens"
+            )
+            .hint("remove the call, or move it to a function that clang compiles")),
             Usage::Processor(_) | Usage::Unknown => Ok(()),
         }
     }
@@ -96,17 +104,17 @@ fn typed_call(
 ) -> Check {
     let name = module[callee].name();
     let mut patterns = signatures.split(" | ").map(Pattern::new);
-    let Some((first, pattern)) = patterns.find_map(|it| Some((it.fit(module, signature)?, it)))
+    let Some((fit, pattern)) = patterns.find_map(|it| Some((it.fit(module, signature)?, it)))
     else {
         let error = error!(Intrinsic, "`@{name}` does not have the signature that LLVM gives it")
             .note(module.location(module[callee].loc), "it is declared here");
         return Err(explain(error, signatures));
     };
     for ((word, &arg), place) in pattern.params.iter().zip(&call.args).zip(1..) {
-        if let Err(wanted) = word.admits(module, arg, first) {
+        if let Err(wanted) = word.admits(module, arg, fit) {
             let given = value_name(module, arg);
             return Err(error!(Intrinsic, "argument {place} of `@{name}` must be {wanted}")
-                .hint(format!("write that in place of {given}, with a branch for each choice")));
+                .hint(format!("replace {given}; if it varies, branch to a call for each value")));
         }
     }
     Ok(())
@@ -143,6 +151,13 @@ struct Word {
     bound: Option<&'static str>,
 }
 
+/// The types of a signature on which its arguments' bounds depend.
+#[derive(Clone, Copy)]
+struct Fit {
+    first: Shape,
+    part: Shape,
+}
+
 impl Pattern {
     fn new(text: &'static str) -> Self {
         let words = |list: &'static str| {
@@ -153,11 +168,10 @@ impl Pattern {
         Self { params: words(params), variadic: params.contains("..."), results: words(results) }
     }
 
-    /// If `signature` fits, the first type on which it is overloaded.
-    fn fit(&self, module: &Module, signature: &Signature) -> Option<Shape> {
+    fn fit(&self, module: &Module, signature: &Signature) -> Option<Fit> {
         let result = signature.result.map(|result| result.ty);
         let results = match result.map(|ty| &module[ty]) {
-            Some(TypeData::Struct { fields, packed: false }) if self.results.len() > 1 => fields,
+            Some(TypeData::Struct { fields, .. }) if self.results.len() > 1 => fields,
             _ => result.as_slice(),
         };
         let counts = (signature.params.len(), signature.variadic, results.len());
@@ -170,8 +184,11 @@ impl Pattern {
         let types = signature.params.iter().map(|param| param.ty).chain(results.iter().copied());
         let typed: Vec<(&Word, Type)> =
             self.params.iter().chain(&self.results).zip(types).collect();
-        let first = typed.iter().find(|(word, _)| word.name.starts_with(char::is_uppercase));
-        let first = shape(module, first.map_or(Type::PTR, |&(_, ty)| ty));
+        let find = |is_wanted: fn(&str) -> bool| {
+            let found = typed.iter().find(|(word, _)| is_wanted(word.name));
+            shape(module, found.map_or(Type::PTR, |&(_, ty)| ty))
+        };
+        let first = find(|name| name.starts_with(char::is_uppercase));
         let fits = |&(word, ty): &(&Word, Type)| {
             let suits = match WORDS.iter().find(|(name, ..)| *name == word.name) {
                 Some((_, _, suits)) => suits(shape(module, ty), first),
@@ -179,7 +196,7 @@ impl Pattern {
             };
             suits && typed.iter().all(|&(other, its)| other.name != word.name || its == ty)
         };
-        typed.iter().all(fits).then_some(first)
+        typed.iter().all(fits).then(|| Fit { first, part: find(|name| name == "part") })
     }
 }
 
@@ -190,13 +207,16 @@ impl Word {
     }
 
     /// Checks an argument of the right type, or says what it must be.
-    fn admits(self, module: &Module, arg: Value, first: Shape) -> Result<(), String> {
+    fn admits(self, module: &Module, arg: Value, Fit { first, part }: Fit) -> Result<(), String> {
         let (number, symbol) = (module.as_int(arg), module.as_symbol(arg));
         let is_power = number.is_some_and(|it| it > 0 && it.count_ones() == 1);
         let holds = match self.name {
             "align" => is_power,
             "align0" => is_power || number == Some(0),
-            "slot" => matches!(module.defining_op(arg), Some(Op::Alloca { .. })),
+            "start" => number.zip(first.lanes.zip(part.lanes)).is_some_and(|(at, (all, part))| {
+                at >= 0 && at % i128::from(part) == 0 && at + i128::from(part) <= all.into()
+            }),
+            "slot" => is_slot(module, arg),
             "function" => symbol.and_then(|it| module.function(it)).is_some(),
             "thread_local" => {
                 symbol.and_then(|it| module.global(it)).is_some_and(|it| it.thread_local)
@@ -211,7 +231,6 @@ impl Word {
         let end = self.bound.map(|bound| match bound {
             "bits" => bits,
             "=bits" => bits + 1,
-            "lanes" => first.lanes.unwrap_or_default(),
             number => number.parse().expect("the table's bounds are numbers"),
         });
         match end {
@@ -226,6 +245,10 @@ impl Word {
             _ => Ok(()),
         }
     }
+}
+
+fn is_slot(module: &Module, value: Value) -> bool {
+    matches!(module.defining_op(value), Some(Op::Alloca { .. }))
 }
 
 fn scalar(lane: Type) -> Shape {

@@ -30,6 +30,7 @@ mod inventory;
 mod names;
 mod operands;
 mod scope;
+mod sections;
 mod settings;
 mod signatures;
 mod symbols;

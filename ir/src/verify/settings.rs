@@ -1,7 +1,8 @@
 //! The string attributes whose values LLVM checks. Others pass as they are.
 
 use super::Check;
-use crate::Setting;
+use crate::x86::processor_vector_bytes;
+use crate::{Arch, Function, Target};
 
 /// What a setting may hold.
 enum Values {
@@ -10,6 +11,10 @@ enum Values {
     /// One denormal mode, or those for results and for operands with a comma between.
     Denormal,
     NotEmpty,
+    /// A list with commas, whose items each begin with one of these.
+    List(&'static [&'static str]),
+    /// A list with at least so many items.
+    Items(usize),
 }
 
 const BOOLEAN: Values = Values::OneOf(&["true", "false", ""]);
@@ -44,34 +49,70 @@ const KNOWN: &[(&str, Values)] = &[
     ("patchable-function-entry patchable-function-prefix warn-stack-size", Values::Number),
     ("denormal-fp-math denormal-fp-math-f32", Values::Denormal),
     ("patchable-function-entry-section alloc-variant-zeroed", Values::NotEmpty),
+    ("stack-probe-size stack-protector-buffer-size xray-instruction-threshold", Values::Number),
+    ("target-features", Values::List(&["+", "-"])),
+    ("vector-function-abi-variant", Values::List(&["_ZGV"])),
+    ("modular-format", Values::Items(5)),
+    (
+        "zero-call-used-regs",
+        Values::OneOf(&[
+            "skip",
+            "used-gpr-arg",
+            "used-gpr",
+            "used-arg",
+            "used",
+            "all-gpr-arg",
+            "all-gpr",
+            "all-arg",
+            "all",
+        ]),
+    ),
     ("instrument-function-entry instrument-function-entry-inlined", HOOKS),
     ("instrument-function-exit instrument-function-exit-inlined", HOOKS),
 ];
 
 /// Checks the settings of one function, of which the last with each key counts.
-pub(super) fn settings(settings: &[Setting]) -> Check {
-    let last = |key: &str| settings.iter().rfind(|setting| setting.key == key);
-    if settings.is_empty() {
+pub(super) fn settings(function: &Function, target: Option<&Target>) -> Check {
+    if function.settings.is_empty() {
         return Ok(());
     }
+    let last = |key| function.setting(key);
     for (keys, values) in KNOWN {
-        keys.split(' ').filter_map(last).try_for_each(|setting| value(setting, values))?;
+        for key in keys.split(' ') {
+            last(key).map_or(Ok(()), |given| value(key, given, values))?;
+        }
     }
     if last("sign-return-address-key").is_some() && last("sign-return-address").is_none() {
         return Err(error!(Attribute, "`sign-return-address-key` needs `sign-return-address`")
             .hint(r#"add `"sign-return-address" = "non-leaf"`"#));
     }
-    Ok(())
+    match target.map(Target::arch) {
+        Some(Arch::X86_64) if function.body.is_some() => x86_processor(function),
+        _ => Ok(()),
+    }
 }
 
-fn value(Setting { key, value }: &Setting, values: &Values) -> Check {
+/// LLVM takes a processor that it does not know for one of 32 bits, and then stops.
+fn x86_processor(function: &Function) -> Check {
+    let name = function.setting("target-cpu").filter(|name| !name.is_empty()).unwrap_or("generic");
+    let features = function.setting("target-features").unwrap_or_default();
+    let stated = features.rsplit(',').find(|feature| feature.ends_with("64bit"));
+    if stated.map_or(processor_vector_bytes(name).is_some(), |feature| feature == "+64bit") {
+        return Ok(());
+    }
+    Err(error!(Attribute, "the settings name no x86-64 processor that LLVM 22 knows").hint(
+        r#"name one such as "x86-64-v3"; for a newer one, add "+64bit" to `target-features`"#,
+    ))
+}
+
+fn value(key: &str, value: &str, values: &Values) -> Check {
     let listed = |words: &[&str]| {
         let quoted: Vec<_> =
             words.iter().filter(|it| !it.is_empty()).map(|it| format!("{it:?}")).collect();
         format!("one of {}", quoted.join(", "))
     };
     let wanted = match *values {
-        Values::OneOf(words) if !words.contains(&value.as_str()) => listed(words),
+        Values::OneOf(words) if !words.contains(&value) => listed(words),
         Values::Number if value.starts_with('+') || value.parse::<u32>().is_err() => {
             "a whole number in quotes".to_owned()
         }
@@ -79,6 +120,16 @@ fn value(Setting { key, value }: &Setting, values: &Values) -> Check {
             listed(&DENORMAL) + ", or two with a comma between"
         }
         Values::NotEmpty if value.is_empty() => "a name".to_owned(),
+        Values::List(starts)
+            if !value
+                .split_terminator(',')
+                .all(|item| starts.iter().any(|it| item.starts_with(it))) =>
+        {
+            format!("a list with commas, whose items begin with {}", listed(starts))
+        }
+        Values::Items(least) if value.split(',').count() < least => {
+            format!("{least} or more items, with commas")
+        }
         _ => return Ok(()),
     };
     Err(error!(Attribute, "`{key}` cannot be {value:?}").hint(format!("write {wanted}")))

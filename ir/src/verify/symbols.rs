@@ -5,11 +5,13 @@ use cranelift_entity::EntitySet;
 use super::flow::Exit;
 use super::names::type_name;
 use super::operands::{Operands, alignment};
+use super::sections::section;
 use super::settings::settings;
 use super::signatures::{function_flags, signature};
 use super::{Check, Verifier};
 use crate::{
-    Constant, Definition, Function, Global, Linkage, Linking, Module, Recipe, Region, Symbol, Type,
+    BinaryOp, Constant, Definition, Function, Global, Linkage, Linking, Module, Op, Recipe, Region,
+    Symbol, Type, UnaryOp,
 };
 
 impl Verifier<'_, '_> {
@@ -34,7 +36,8 @@ impl Verifier<'_, '_> {
         self.report.check(linkage(linking, body.is_some(), false));
         self.report.check(signature(self.module, &function.signature));
         self.report.check(function_flags(*flags));
-        self.report.check(settings(&function.settings));
+        self.report.check(settings(function, self.target));
+        self.report.check(self.section(linking, body.is_some(), false));
         if let Some(body) = *body {
             let params: Vec<Type> =
                 function.signature.params.iter().map(|param| param.ty).collect();
@@ -49,8 +52,19 @@ impl Verifier<'_, '_> {
         let is_zero = matches!(content, Some(Constant::Zero | Constant::Bits(0)));
         let may_be_common = is_zero && !global.constant && !global.linking.comdat;
         self.report.check(linkage(&global.linking, global.initialiser.is_some(), may_be_common));
+        let facts = global.initialiser.map(|value| self.inventory.constants.facts(value));
+        let is_blank = facts.is_some_and(|facts| !facts.has_set_bits);
+        self.report.check(self.section(&global.linking, global.initialiser.is_some(), is_blank));
         self.report.check(alignment(global.align));
         self.report.check(self.initialiser(global));
+    }
+
+    fn section(&self, linking: &Linking, is_definition: bool, is_zero: bool) -> Check {
+        let is_emitted = is_definition && linking.linkage != Some(Linkage::AvailableExternally);
+        match (self.target, &linking.section) {
+            (Some(target), Some(name)) if is_emitted => section(target, name, is_zero),
+            _ => Ok(()),
+        }
     }
 
     fn initialiser(&self, global: &Global) -> Check {
@@ -129,5 +143,42 @@ pub(super) fn symbol_kind(module: &Module, symbol: Symbol, is_kind: bool, kind: 
     let data = &module[symbol];
     let is_missing = matches!(data.definition, Definition::Missing);
     require!(is_kind || is_missing, SymbolKind, "`@{}` is not a {kind}", data.name());
+    Ok(())
+}
+
+/// Requires that no other kind of thing has the name of the C function that `op` becomes.
+///
+/// What a module exports takes the place of the library's symbol in the whole program.
+pub(super) fn library_function(module: &Module, op: &Op) -> Check {
+    use UnaryOp::{Cos, Exp, Log, Sin};
+    let (stem, operand, arity) = match *op {
+        Op::Unary { op: op @ (Sin | Cos | Exp | Log), value, .. } => (op.name(), value, 1),
+        Op::Binary { op: BinaryOp::Pow, lhs, .. } => ("pow", lhs, 2),
+        Op::Binary { op: BinaryOp::Frem, lhs, .. } => ("fmod", lhs, 2),
+        _ => return Ok(()),
+    };
+    let (ty, suffix) = match module.lane_type(module.ty(operand)) {
+        Type::F64 => (Type::F64, ""),
+        wide @ (Type::F80 | Type::F128) => (wide, "l"),
+        _ => (Type::F32, "f"),
+    };
+    let name = format!("{stem}{suffix}");
+    let Some(symbol) = module.find_symbol(&name) else { return Ok(()) };
+    let is_in_the_way = match &module[symbol].definition {
+        Definition::Function(Function { linking, signature, body: Some(_), .. }) => {
+            let types = signature.params.iter().chain(&signature.result).map(|param| param.ty);
+            !linking.is_local() && !types.eq(std::iter::repeat_n(ty, arity + 1))
+        }
+        Definition::Global(Global { linking, initialiser: Some(_), .. }) => !linking.is_local(),
+        _ => false,
+    };
+    if is_in_the_way {
+        return Err(error!(
+            SymbolName,
+            "this needs the C library's `{name}`, which the module replaces"
+        )
+        .note(module.location(module[symbol].loc), "it is defined here")
+        .hint(format!("make `@{name}` `internal`, or rename it")));
+    }
     Ok(())
 }

@@ -9,19 +9,33 @@ use super::{Convention, Passing, is_vector, leaves};
 pub(super) fn convention(
     module: &mut Module,
     os: Os,
-    params: &[Param],
+    named: &[Param],
+    further: &[Param],
     result: Option<Param>,
 ) -> Convention {
-    let args = params.iter().map(|&param| passed(module, os, param)).collect();
+    let mut args: Vec<_> = named.iter().map(|&param| passed(module, os, param)).collect();
+    args.extend(further.iter().map(|&param| variadic(module, os, param)));
     Convention { args, result: result.map(|result| returned(module, os, result)) }
 }
 
 fn returned(module: &mut Module, os: Os, result: Param) -> Passing {
     match passed(module, os, result) {
-        Passing::Memory(_) => Passing::returned_in_memory(result.ty),
+        Passing::Memory { .. } => Passing::returned_in_memory(result.ty),
         _ if is_vector(module, result.ty) => Passing::Direct(result),
         passing => passing,
     }
+}
+
+/// Apple's `va_arg` expects a struct on the stack at its own alignment, and LLVM would put an array
+/// of floats or vectors at another.
+fn variadic(module: &mut Module, os: Os, param: Param) -> Passing {
+    let Layout { size, align, .. } = *module.layout(param.ty);
+    let is_aggregate = !param.ty.is_scalar() && !is_vector(module, param.ty);
+    if os == Os::Linux || !is_aggregate || homogeneous(module, param.ty).is_none() {
+        return passed(module, os, param);
+    }
+    let word = if align == 16 { module.vector_type(Type::I64, 2) } else { Type::I64 };
+    Passing::Pieces(vec![word.into(); size.div_ceil(module.layout(word).size) as usize])
 }
 
 fn passed(module: &mut Module, os: Os, param: Param) -> Passing {
@@ -50,7 +64,7 @@ fn passed(module: &mut Module, os: Os, param: Param) -> Passing {
         1..=8 => whole(Type::I64),
         9..=16 if align == 16 => whole(Type::I128),
         9..=16 => whole(module.array_type(Type::I64, 2)),
-        _ => Passing::Memory(Type::PTR.into()),
+        _ => Passing::Memory { pointer: Type::PTR.into(), content: ty },
     }
 }
 

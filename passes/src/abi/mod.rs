@@ -8,15 +8,28 @@
 //! passed as a struct that holds it would be.
 
 mod aarch64;
+mod layout;
+mod registers;
 mod rewrite;
 mod x86_64;
 
-use omplower_ir::{Arch, Module, Param, ParamFlags, Signature, Target, Type, TypeData};
+use omplower_ir::{Arch, Module, Os, Param, ParamFlags, Signature, Type, TypeData};
 
 pub use rewrite::apply_c_abi;
 
-/// Only on x86-64 Linux does C align wide vectors further, as the IR does.
-const SURE_ALIGNMENT: u64 = 16;
+/// The size of the vector registers that every target has. A longer vector is *wide*.
+const NARROW: u64 = 16;
+
+/// What a convention depends on.
+#[derive(Clone, Copy)]
+struct Machine {
+    arch: Arch,
+    os: Os,
+    /// On x86-64, the size of the widest vector that may travel in a register.
+    vector_bytes: u64,
+    /// The most that C aligns anything to, if the module has types that the IR may align further.
+    alignment_limit: Option<u64>,
+}
 
 /// How one argument or result travels.
 enum Passing {
@@ -24,8 +37,8 @@ enum Passing {
     Direct(Param),
     /// As values of other types that together cover its bytes. What has no size needs none.
     Pieces(Vec<Param>),
-    /// In memory, to which this parameter points.
-    Memory(Param),
+    /// In memory, to which `pointer` points. It holds a `content`, which has C's layout.
+    Memory { pointer: Param, content: Type },
 }
 
 /// How the arguments and the result of one call travel.
@@ -46,13 +59,43 @@ impl Convention {
     }
 
     /// The convention for `signature`, and further arguments that have been [`promoted`].
-    fn new(module: &mut Module, target: &Target, signature: &Signature, variadic: &[Type]) -> Self {
+    ///
+    /// Fails with a type that is too large to bring into C's layout.
+    fn new(
+        module: &mut Module,
+        machine: Machine,
+        signature: &Signature,
+        variadic: &[Type],
+    ) -> Result<Self, Type> {
+        let mut in_c = |param: Param| {
+            let Some(limit) = machine.alignment_limit else { return Ok(param) };
+            let ty = layout::in_c(module, param.ty, limit);
+            let is_feasible = layout::moves(module, param.ty, ty) <= layout::MOST_MOVES;
+            if is_feasible { Ok(Param { ty, ..param }) } else { Err(param.ty) }
+        };
         let further = variadic.iter().map(|&ty| Param::from(ty));
-        let params: Vec<Param> = signature.params.iter().copied().chain(further).collect();
-        match target.arch() {
-            Arch::X86_64 => x86_64::convention(module, target.os(), &params, signature.result),
-            Arch::Aarch64 => aarch64::convention(module, target.os(), &params, signature.result),
-        }
+        let params = signature.params.iter().copied().chain(further);
+        let params = params.map(&mut in_c).collect::<Result<Vec<_>, _>>()?;
+        let result = signature.result.map(in_c).transpose()?;
+        let (named, further) = params.split_at(signature.params.len());
+        Ok(match machine.arch {
+            Arch::X86_64 => x86_64::convention(module, machine, named, further, result),
+            Arch::Aarch64 => aarch64::convention(module, machine.os, named, further, result),
+        })
+    }
+
+    /// The convention of an intrinsic, if it is not LLVM's own.
+    ///
+    /// The assembly pads a struct that holds an `i128`, which an intrinsic's result must not be.
+    /// LLVM reads a packed struct as the plain one.
+    fn of_intrinsic(module: &mut Module, signature: &Signature) -> Option<Self> {
+        let TypeData::Struct { fields, packed: false } = &module[signature.result?.ty] else {
+            return None;
+        };
+        let fields = (fields.first() == Some(&Type::I128)).then(|| fields.clone())?;
+        let packed = module.intern_type(TypeData::Struct { fields, packed: true });
+        let args = signature.params.iter().copied().map(Passing::Direct).collect();
+        Some(Self { args, result: Some(Passing::Pieces(vec![packed.into()])) })
     }
 
     /// The signature that LLVM should see, if the first `named` arguments have parameters.
@@ -62,7 +105,7 @@ impl Convention {
             None => None,
             Some(Passing::Direct(result)) => Some(*result),
             Some(Passing::Pieces(pieces)) => joined(module, pieces).map(Param::from),
-            Some(Passing::Memory(pointer)) => {
+            Some(Passing::Memory { pointer, .. }) => {
                 params.push(*pointer);
                 None
             }
@@ -72,7 +115,10 @@ impl Convention {
     }
 
     fn uses_memory(&self) -> bool {
-        self.args.iter().chain(&self.result).any(|passing| matches!(passing, Passing::Memory(_)))
+        self.args
+            .iter()
+            .chain(&self.result)
+            .any(|passing| matches!(passing, Passing::Memory { .. }))
     }
 }
 
@@ -91,12 +137,14 @@ impl Passing {
 
     /// A result that goes where a hidden first parameter points.
     fn returned_in_memory(ty: Type) -> Self {
-        Self::Memory(Param { sret: Some(ty), ..Type::PTR.into() })
+        Self::Memory { pointer: Param { sret: Some(ty), ..Type::PTR.into() }, content: ty }
     }
 
     fn params(&self) -> &[Param] {
         match self {
-            Self::Direct(param) | Self::Memory(param) => std::slice::from_ref(param),
+            Self::Direct(param) | Self::Memory { pointer: param, .. } => {
+                std::slice::from_ref(param)
+            }
             Self::Pieces(pieces) => pieces,
         }
     }

@@ -1,51 +1,108 @@
 //! Changes signatures, bodies and calls to follow their [`Convention`]s.
 
 use omplower_ir::{
-    Access, Block, Build, Builder, Call, CastOp, Effect, Inst, Loc, MemoryEffects, Module, Op,
-    Param, Region, Signature, Symbol, Target, Type, Value,
+    Access, Arch, Block, Build, Builder, Call, CastOp, Code, Diagnostic, DiagnosticLevel,
+    Diagnostics, Effect, Inst, Loc, MemoryEffects, Module, Op, Os, Param, Region, Signature,
+    Symbol, Target, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Convention, Passing, SURE_ALIGNMENT, joined, promoted};
+use super::layout::convert;
+use super::{Convention, Machine, NARROW, Passing, joined, promoted, registers};
 
 /// Makes every function and call of a lowered module pass its values as C does on `target`.
 ///
 /// A `raw` signature is left as it is, and each that changes becomes `raw`.
-pub fn apply_c_abi(module: &mut Module, target: &Target) {
-    let mut pass = Rewriter { target, originals: FxHashMap::default(), changed: false };
-    for symbol in module.symbols().to_vec() {
-        pass.function(module, symbol);
+///
+/// Gives warnings.
+///
+/// # Errors
+///
+/// If it is unclear how a wide vector must travel, or a struct of them is too large to convert.
+pub fn apply_c_abi(module: &mut Module, target: &Target) -> Result<Vec<Diagnostic>, Diagnostics> {
+    let has_wide_vectors = module.types().any(|ty| module.layout(ty).align > NARROW);
+    let found = if has_wide_vectors { registers::reconcile(module, target) } else { Vec::new() };
+    if found.iter().any(|diagnostic| diagnostic.level == DiagnosticLevel::Error) {
+        return Err(Diagnostics(found));
     }
-    for (_, body) in module.bodies() {
+    let mut pass =
+        Rewriter { target, has_wide_vectors, originals: FxHashMap::default(), changed: false };
+    for symbol in module.symbols().to_vec() {
+        pass.function(module, symbol)?;
+    }
+    for (caller, body) in module.bodies() {
         for index in 0..module[body].blocks.len() {
-            pass.calls(module, body, module[body].blocks[index]);
+            pass.calls(module, caller, body, module[body].blocks[index])?;
         }
     }
     if pass.changed {
         module.settle();
     }
+    Ok(found)
 }
 
 struct Rewriter<'t> {
     target: &'t Target,
+    has_wide_vectors: bool,
     /// What each rewritten function's signature was, which its calls still follow.
     originals: FxHashMap<Symbol, Signature>,
     changed: bool,
 }
 
+type Outcome<T = ()> = Result<T, Diagnostic>;
+
 impl Rewriter<'_> {
-    fn function(&mut self, module: &mut Module, symbol: Symbol) {
-        let Some(function) = module.function(symbol) else { return };
-        if module.intrinsic(symbol).is_some()
-            || !Convention::is_needed(&function.signature, [].into_iter())
-        {
-            return;
+    /// The convention for `signature` with the features of `function`, unless LLVM's own is right.
+    fn convention(
+        &self,
+        module: &mut Module,
+        function: Symbol,
+        signature: &Signature,
+        variadic: &[Type],
+        loc: Loc,
+    ) -> Outcome<Option<Convention>> {
+        if module.intrinsic(function).is_some() {
+            return Ok(Convention::of_intrinsic(module, signature));
         }
-        let (original, body) = (function.signature.clone(), function.body);
-        let convention = Convention::new(module, self.target, &original, &[]);
+        let vector_bytes = self.target.x86_vector_bytes(module.function(function));
+        let (arch, os) = (self.target.arch(), self.target.os());
+        let alignment_limit = match (arch, os) {
+            (Arch::X86_64, Os::Linux) => None,
+            (Arch::X86_64, Os::MacOs) => Some(vector_bytes),
+            (Arch::Aarch64, _) => Some(NARROW),
+        };
+        let alignment_limit = alignment_limit.filter(|_| self.has_wide_vectors);
+        Convention::new(
+            module,
+            Machine { arch, os, vector_bytes, alignment_limit },
+            signature,
+            variadic,
+        )
+        .map(Some)
+        .map_err(|ty| {
+            let ty = module.display_type(ty);
+            let message = format!(
+                "C lays out the wide vectors of `{ty}` in another way, and it has too many to move"
+            );
+            Diagnostic::error(Code::VectorAbi, message)
+                .at(module.location(loc))
+                .hint("pass it by address")
+        })
+    }
+
+    fn function(&mut self, module: &mut Module, symbol: Symbol) -> Outcome {
+        let Some(function) = module.function(symbol) else { return Ok(()) };
+        if module.intrinsic(symbol).is_none()
+            && !Convention::is_needed(&function.signature, [].into_iter())
+        {
+            return Ok(());
+        }
+        let (original, body, loc) = (function.signature.clone(), function.body, module[symbol].loc);
+        let Some(convention) = self.convention(module, symbol, &original, &[], loc)? else {
+            return Ok(());
+        };
         let signature = convention.signature(module, original.params.len(), original.variadic);
         if let Some(body) = body {
-            let loc = module[symbol].loc;
             rewrite_body(&mut Builder::new(module, body, loc), &convention);
         }
         let function = module.function_mut(symbol).expect("it was a function");
@@ -53,11 +110,18 @@ impl Rewriter<'_> {
         widen(&mut function.memory, &convention);
         self.originals.insert(symbol, original);
         self.changed = true;
+        Ok(())
     }
 
-    fn calls(&mut self, module: &mut Module, region: Region, block: Block) {
+    fn calls(
+        &mut self,
+        module: &mut Module,
+        caller: Symbol,
+        region: Region,
+        block: Block,
+    ) -> Outcome {
         if !module[block].insts.iter().any(|&inst| self.outdated(module, inst).is_some()) {
-            return;
+            return Ok(());
         }
         self.changed = true;
         let mut builder = Builder::new(module, region, Loc::default());
@@ -65,11 +129,12 @@ impl Rewriter<'_> {
             match self.outdated(builder.module(), inst) {
                 Some((call, signature)) => {
                     let (call, signature) = (call.clone(), signature.clone());
-                    self.call(&mut builder, inst, call, &signature);
+                    self.call(&mut builder, caller, inst, call, &signature)?;
                 }
                 None => builder.append(inst),
             }
         }
+        Ok(())
     }
 
     /// The call that `inst` is and the signature that it follows, if it must be rewritten.
@@ -80,18 +145,32 @@ impl Rewriter<'_> {
         let original = original.and_then(|callee| self.originals.get(&callee));
         let signature = original.or_else(|| module.call_signature(call))?;
         let variadic = call.args[signature.params.len()..].iter().map(|&arg| module.ty(arg));
-        let is_outdated = Convention::is_needed(signature, variadic)
-            && callee.and_then(|callee| module.intrinsic(callee)).is_none();
+        let is_outdated = match callee.filter(|&callee| module.intrinsic(callee).is_some()) {
+            Some(intrinsic) => self.originals.contains_key(&intrinsic),
+            None => Convention::is_needed(signature, variadic),
+        };
         is_outdated.then_some((call, signature))
     }
 
-    fn call(&self, b: &mut Builder<'_>, inst: Inst, mut call: Call, signature: &Signature) {
-        b.cursor().loc = b.module()[inst].loc;
+    fn call(
+        &self,
+        b: &mut Builder<'_>,
+        caller: Symbol,
+        inst: Inst,
+        mut call: Call,
+        signature: &Signature,
+    ) -> Outcome {
+        let loc = b.module()[inst].loc;
+        b.cursor().loc = loc;
         let mut named = signature.params.len();
         let mut args = std::mem::take(&mut call.args);
         args[named..].iter_mut().for_each(|arg| *arg = promote(b, *arg));
         let variadic: Vec<Type> = args[named..].iter().map(|&arg| b.ty(arg)).collect();
-        let convention = Convention::new(b.module_mut(), self.target, signature, &variadic);
+        let callee =
+            b.module().as_symbol(call.callee).filter(|&it| b.module().function(it).is_some());
+        let convention =
+            self.convention(b.module_mut(), callee.unwrap_or(caller), signature, &variadic, loc)?;
+        let convention = convention.expect("the call is outdated");
 
         // Only a parameter can have attributes. Where they occur, variadic and named arguments
         // travel alike, so the call may name them all.
@@ -106,8 +185,8 @@ impl Rewriter<'_> {
         widen(&mut call.memory, &convention);
 
         let result = b.module()[inst].result.zip(convention.result.as_ref());
-        if let Some((result, Passing::Memory(_))) = result {
-            call.args.push(b.alloca(b.ty(result)));
+        if let Some((_, &Passing::Memory { content, .. })) = result {
+            call.args.push(b.alloca(content));
         }
         for (arg, passing) in args.into_iter().zip(&convention.args) {
             call.args.extend(send(b, arg, passing));
@@ -116,12 +195,13 @@ impl Rewriter<'_> {
         let returned = b.emit(Op::Call(Box::new(call)));
         if let Some((result, passing)) = result {
             let carriers = match passing {
-                Passing::Memory(_) => first_arg.into_iter().collect(),
+                Passing::Memory { .. } => first_arg.into_iter().collect(),
                 _ => split(b, returned, passing.params().len()),
             };
             let received = receive(b, b.ty(result), passing, &carriers);
             b.module_mut().replace_value(result, received);
         }
+        Ok(())
     }
 }
 
@@ -143,7 +223,7 @@ fn rewrite_body(b: &mut Builder<'_>, convention: &Convention) {
     let insts = reopen(b, entry);
     let originals = std::mem::take(&mut b.module_mut()[entry].params);
     let mut params = Vec::new();
-    if let Some(Passing::Memory(pointer)) = convention.result {
+    if let Some(Passing::Memory { pointer, .. }) = convention.result {
         params.push(b.module_mut().new_param(pointer.ty));
     }
     for (original, passing) in originals.into_iter().zip(&convention.args) {
@@ -173,7 +253,8 @@ fn rewrite_returns(b: &mut Builder<'_>, passing: &Passing) {
             Passing::Pieces(pieces) => {
                 joined(b.module_mut(), pieces).map(|ty| recast(b, value, ty))
             }
-            Passing::Memory(_) => {
+            &Passing::Memory { content, .. } => {
+                let value = convert(b, value, content);
                 let (address, access) = (b.module().params(body)[0], foreign(b, b.ty(value)));
                 b.emit(Op::Store { value, address, access });
                 None
@@ -198,8 +279,8 @@ fn send(b: &mut Builder<'_>, value: Value, passing: &Passing) -> Vec<Value> {
             let whole = joined(b.module_mut(), pieces).map(|ty| recast(b, value, ty));
             split(b, whole, pieces.len())
         }
-        Passing::Memory(Param { align, .. }) => {
-            let ty = b.ty(value);
+        &Passing::Memory { pointer: Param { align, .. }, content: ty } => {
+            let value = convert(b, value, ty);
             let align = align.filter(|&align| u64::from(align) > b.module().layout(ty).align);
             let copy = b.value(Op::Alloca { ty, count: None, align });
             b.store(value, copy);
@@ -212,8 +293,13 @@ fn send(b: &mut Builder<'_>, value: Value, passing: &Passing) -> Vec<Value> {
 fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value]) -> Value {
     match (passing, carriers) {
         (Passing::Direct(_), _) => carriers[0],
-        (Passing::Memory(_), _) => {
-            b.value(Op::Load { ty, address: carriers[0], access: foreign(b, ty) })
+        (&Passing::Memory { content, .. }, _) => {
+            let held = b.value(Op::Load {
+                ty: content,
+                address: carriers[0],
+                access: foreign(b, content),
+            });
+            convert(b, held, ty)
         }
         (Passing::Pieces(_), &[piece]) => recast(b, piece, ty),
         (Passing::Pieces(pieces), _) => match joined(b.module_mut(), pieces) {
@@ -228,7 +314,7 @@ fn receive(b: &mut Builder<'_>, ty: Type, passing: &Passing, carriers: &[Value])
 
 /// An access to a `ty` for which C may have found the memory.
 fn foreign(b: &Builder<'_>, ty: Type) -> Access {
-    let align = b.module().layout(ty).align.min(SURE_ALIGNMENT);
+    let align = b.module().layout(ty).align.min(NARROW);
     Access { align: Some(align as u32), ..Access::default() }
 }
 
@@ -243,7 +329,7 @@ fn split(b: &mut Builder<'_>, whole: Option<Value>, count: usize) -> Vec<Value> 
 }
 
 /// The bytes of `value` as a `to`, which may be longer or shorter.
-fn recast(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
+pub(super) fn recast(b: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let [old, new] = [b.ty(value), to].map(|ty| b.module().layout(ty));
     let ty = if old.size > new.size { b.ty(value) } else { to };
     let align = Some(old.align.max(new.align) as u32);

@@ -1,8 +1,10 @@
-//! The System V convention for x86-64, without the wider vector registers of AVX.
+//! The System V convention for x86-64.
 
 use omplower_ir::{Module, Os, Param, ParamFlags, Type, TypeData};
 
-use super::{Convention, Passing, SURE_ALIGNMENT, is_vector, leaves};
+use super::{Convention, Machine, NARROW, Passing, is_vector, leaves};
+
+const VECTOR_REGISTERS: usize = 8;
 
 /// The numbers of registers that are needed, or are still free.
 #[derive(Clone, Copy)]
@@ -30,22 +32,32 @@ fn is_general(ty: Type) -> bool {
 
 pub(super) fn convention(
     module: &mut Module,
-    os: Os,
-    params: &[Param],
+    machine: Machine,
+    named: &[Param],
+    further: &[Param],
     result: Option<Param>,
 ) -> Convention {
-    let result = result.map(|result| returned(module, os, result));
-    let hidden = usize::from(matches!(result, Some(Passing::Memory(_))));
-    let mut free = Registers { general: 6 - hidden, vector: 8 };
-    let args = params.iter().map(|&param| passed(module, os, param, &mut free)).collect();
+    let result = result.map(|result| returned(module, machine, result));
+    let hidden = usize::from(matches!(result, Some(Passing::Memory { .. })));
+    let mut free = Registers { general: 6 - hidden, vector: VECTOR_REGISTERS };
+    let mut args: Vec<_> =
+        named.iter().map(|&param| passed(module, machine, param, &mut free)).collect();
+    // In a variadic call LLVM puts wide vectors on the stack, so the named ones took no register.
+    let takes_register = |piece: &&Param| {
+        !is_general(piece.ty) && piece.ty != Type::F80 && module.layout(piece.ty).size <= NARROW
+    };
+    let taken = args.iter().flat_map(Passing::params).filter(takes_register).count();
+    free.vector = VECTOR_REGISTERS.saturating_sub(taken);
+    let narrow = Machine { vector_bytes: NARROW, ..machine };
+    args.extend(further.iter().map(|&param| passed(module, narrow, param, &mut free)));
     Convention { args, result }
 }
 
-fn returned(module: &mut Module, os: Os, result: Param) -> Passing {
+fn returned(module: &mut Module, machine: Machine, result: Param) -> Passing {
     if result.ty.is_scalar() {
         return Passing::extended(result);
     }
-    match pieces(module, os, result.ty) {
+    match pieces(module, machine, result.ty) {
         Some(pieces) if pieces != [result.ty.into()] => Passing::Pieces(pieces),
         // Where the ABI says memory, clang returns a vector as LLVM sees fit.
         _ if is_vector(module, result.ty) => Passing::Direct(result),
@@ -53,7 +65,7 @@ fn returned(module: &mut Module, os: Os, result: Param) -> Passing {
     }
 }
 
-fn passed(module: &mut Module, os: Os, param: Param, free: &mut Registers) -> Passing {
+fn passed(module: &mut Module, machine: Machine, param: Param, free: &mut Registers) -> Passing {
     let Param { ty, flags, byval, .. } = param;
     if ty == Type::F80 || byval.is_some() || flags.contains(ParamFlags::NEST) {
         return Passing::Direct(param);
@@ -63,21 +75,39 @@ fn passed(module: &mut Module, os: Os, param: Param, free: &mut Registers) -> Pa
         free.take(&[param]);
         return Passing::extended(param);
     }
-    match pieces(module, os, ty) {
+    match pieces(module, machine, ty) {
         Some(pieces) if pieces != [Type::F80.into()] && free.take(&pieces) => {
             if pieces == [ty.into()] { Passing::Direct(param) } else { Passing::Pieces(pieces) }
         }
+        // As in clang, LLVM finds the place for a whole vector once the registers seem used up.
+        Some(pieces) if pieces == [ty.into()] && is_vector(module, ty) => Passing::Direct(param),
         _ => {
-            let limit = if os == Os::MacOs { SURE_ALIGNMENT } else { u64::MAX };
-            let align = Some(module.layout(ty).align.clamp(8, limit) as u32);
-            Passing::Memory(Param { byval: Some(ty), align, ..Type::PTR.into() })
+            let align =
+                Some(module.layout(ty).align.clamp(8, machine.alignment_limit.unwrap_or(u64::MAX))
+                    as u32);
+            Passing::Memory {
+                pointer: Param { byval: Some(ty), align, ..Type::PTR.into() },
+                content: ty,
+            }
         }
     }
 }
 
+/// The wide vector that `ty` is, or holds and nothing else.
+pub(super) fn wide_vector(module: &Module, ty: Type) -> Option<Type> {
+    match module[ty] {
+        TypeData::Vector { .. } => (module.layout(ty).size > NARROW).then_some(ty),
+        TypeData::Array { element, length: 1 } => wide_vector(module, element),
+        TypeData::Struct { ref fields, .. } if fields.len() == 1 => wide_vector(module, fields[0]),
+        _ => None,
+    }
+}
+
 /// What goes in each register, unless `ty` belongs in memory.
-fn pieces(module: &mut Module, os: Os, ty: Type) -> Option<Vec<Param>> {
-    if module.layout(ty).size > 16 {
+fn pieces(module: &mut Module, machine: Machine, ty: Type) -> Option<Vec<Param>> {
+    let Machine { os, vector_bytes, .. } = machine;
+    let size = module.layout(ty).size;
+    if size > NARROW && (size > vector_bytes || wide_vector(module, ty).is_none()) {
         return None;
     }
     let mut eightbytes = [None; 2];
@@ -94,11 +124,11 @@ fn pieces(module: &mut Module, os: Os, ty: Type) -> Option<Vec<Param>> {
             TypeData::Vector { .. } => size <= 4,
             _ => is_general(leaf),
         };
-        if size == 16 {
+        if size >= NARROW {
             return Some(match module[leaf] {
                 TypeData::Int(_) => vec![Type::I64.into(); 2],
                 TypeData::Vector { element: Type::I1 | Type::I128 | Type::F128, .. } => {
-                    vec![module.vector_type(Type::I64, 2).into()]
+                    vec![module.vector_type(Type::I64, size as u32 / 8).into()]
                 }
                 _ => vec![leaf.into()],
             });

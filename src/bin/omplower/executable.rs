@@ -14,7 +14,7 @@ use crate::input::{Format, Source, is_standard_stream, refuse_fortran};
 use crate::libraries::{self, ARCHER, Search};
 use crate::output::{self, Mode};
 use crate::report::{self, Context, Reporter};
-use crate::{Result, scratch, tools};
+use crate::{Result, features, scratch, tools};
 
 /// We state no data layout and may spell the triple our way; and `omp.simd` only asks for vectors.
 pub const QUIET: [&str; 2] = ["-Wno-override-module", "-Wno-pass-failed"];
@@ -75,7 +75,15 @@ fn lower(program: &Program, scratch: &Path, reporter: &mut Reporter) -> Result<I
         let source = Source::read(input, reporter)?;
         has_fortran |= source.format == Format::Mlir;
         let remarks = program.codegen.lowering.remarks;
-        let compiled = reporter.compile(source.into_module()?, &options, remarks)?;
+        let module = source.into_module()?;
+        if !program.clang_args.is_empty()
+            && options.target.as_ref().is_none_or(|it| it.features().is_empty())
+        {
+            let target = options.target.or(module.target.clone()).map_or_else(Target::host, Ok)?;
+            let (clang, args) = (program.tools.clang()?, &program.clang_args);
+            options.target = Some(features::of_clang(target, &clang, args, scratch)?);
+        }
+        let compiled = reporter.compile(module, &options, remarks)?;
         options.target = compiled.module.target;
         let file = scratch.join(format!("{}.ll", files.len()));
         fs::write(&file, compiled.text).cannot("write", &file)?;

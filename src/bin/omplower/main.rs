@@ -3,6 +3,7 @@
 mod args;
 mod executable;
 mod fc;
+mod features;
 mod input;
 mod libomp_version;
 mod libraries;

@@ -1,0 +1,29 @@
+//! Asks clang which features of the processor its arguments turn on.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use omplower::Target;
+use omplower::ir::Arch;
+
+use crate::report::Context;
+use crate::{Result, libraries};
+
+/// `target` with the features that `clang` gives a C function under `args`.
+pub fn of_clang(target: Target, clang: &Path, args: &[OsString], scratch: &Path) -> Result<Target> {
+    if target.arch() != Arch::X86_64 {
+        return Ok(target);
+    }
+    let source = scratch.join("features.c");
+    fs::write(&source, "void f(void) {}\n").cannot("write", &source)?;
+    let mut command = Command::new(clang);
+    command.args(libraries::target_flag(&target)).arg(&source).args(args);
+    // If clang objects to the arguments, it will say so when it builds the program.
+    let output = command.args(["-S", "-emit-llvm", "-o", "-"]).output().cannot("run", clang)?;
+    let assembly = String::from_utf8_lossy(&output.stdout);
+    let features =
+        assembly.split_once(r#""target-features"=""#).and_then(|it| it.1.split_once('"'));
+    Ok(target.with_features(features.map_or("", |it| it.0)))
+}
