@@ -40,7 +40,9 @@ pub use build::*;
 pub use clause::*;
 pub use constant::Constant;
 pub use construct::*;
-pub use diagnostic::{Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note};
+pub use diagnostic::{
+    Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note, SourceText,
+};
 pub use entities::*;
 pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::*;

@@ -7,26 +7,20 @@ use rustc_hash::FxHashMap;
 ///
 /// Only recipes and local functions are merged. The program must not compare their addresses.
 pub(crate) fn merge_identical(module: &mut Module, candidates: &[Symbol]) {
-    // Merging two functions can make their callers identical in turn.
-    while let survivors = find_survivors(module, candidates)
-        && !survivors.is_empty()
-    {
-        module.retain_symbols(|symbol, _| !survivors.contains_key(&symbol));
-        Redirect { survivors, constants: FxHashMap::default() }.module(module);
-    }
-}
-
-/// For each candidate that repeats an earlier one, that earlier one.
-fn find_survivors(module: &Module, candidates: &[Symbol]) -> FxHashMap<Symbol, Symbol> {
+    let mut candidates = candidates.to_vec();
+    candidates.retain(|&symbol| is_mergeable(module, symbol));
     let mut firsts = FxHashMap::default();
     let mut survivors = FxHashMap::default();
-    for &symbol in candidates.iter().filter(|&&symbol| is_mergeable(module, symbol)) {
-        let first = *firsts.entry(module.fingerprint(symbol)).or_insert(symbol);
-        if first != symbol && module.same_structure(first, symbol) {
+    for (&symbol, digest) in candidates.iter().zip(module.content_digests(&candidates)) {
+        let first = *firsts.entry(digest).or_insert(symbol);
+        if first != symbol {
             survivors.insert(symbol, first);
         }
     }
-    survivors
+    if !survivors.is_empty() {
+        module.retain_symbols(|symbol, _| !survivors.contains_key(&symbol));
+        Redirect { survivors, constants: FxHashMap::default() }.module(module);
+    }
 }
 
 fn is_mergeable(module: &Module, symbol: Symbol) -> bool {
@@ -114,6 +108,18 @@ mod tests {
              func internal @inner1() { return }
              constant @table = {ptr, [2 x ptr]} {@inner1, splat @outer1}",
         );
+    }
+
+    #[test]
+    fn cycles_merge_if_they_are_alike_throughout() {
+        let cycle = |name: &str, number: u32| {
+            format!(
+                "func internal @{name}1() {{ call @{name}2() return }}
+                 func internal @{name}2() {{ store i32 {number}, null call @{name}1() return }}"
+            )
+        };
+        let (a, b, c) = (cycle("a", 1), cycle("b", 1), cycle("c", 2));
+        assert_merges(&format!("{a} {b} {c}"), &format!("{a} {c}"));
     }
 
     #[test]

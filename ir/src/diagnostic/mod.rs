@@ -2,10 +2,12 @@
 
 mod code;
 mod render;
+mod source;
 
 use std::fmt;
 
 pub use code::Code;
+pub use source::SourceText;
 
 /// How grave a [`Diagnostic`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

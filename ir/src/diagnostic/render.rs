@@ -1,12 +1,12 @@
 //! Diagnostics for people, with source excerpts, and for programs, as JSON.
 
+use std::borrow::Borrow;
+
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use serde_json::{Value as Json, json};
 
-use super::{Diagnostic, Level, Location};
-
-/// How many bytes of a line are shown on either side of the column.
-const CONTEXT: usize = 100;
+use super::source::CONTEXT;
+use super::{Diagnostic, Level, Location, SourceText};
 
 impl Diagnostic {
     /// The diagnostic with an excerpt for each of its places. It ends in a newline.
@@ -24,6 +24,14 @@ impl Diagnostic {
     /// );
     /// ```
     pub fn render<Text: AsRef<str>>(&self, source: impl Fn(&str) -> Option<Text>) -> String {
+        self.render_from(|path| source(path).map(|text| SourceText::new(text.as_ref())))
+    }
+
+    /// Like [`Self::render`], for files that are indexed once and serve many diagnostics.
+    pub fn render_from<Text: Borrow<SourceText>>(
+        &self,
+        source: impl Fn(&str) -> Option<Text>,
+    ) -> String {
         use annotate_snippets::Level as Style;
 
         let style = match self.level {
@@ -72,7 +80,7 @@ impl Location {
 }
 
 /// Adds `location` to `group`, with its line if there is one.
-fn show<'a, Text: AsRef<str>>(
+fn show<'a, Text: Borrow<SourceText>>(
     group: Group<'a>,
     location: &'a Location,
     source: impl Fn(&str) -> Option<Text>,
@@ -83,7 +91,7 @@ fn show<'a, Text: AsRef<str>>(
     if line > 0 {
         origin = origin.line(line).char_column(column.max(1));
     }
-    let Some((text, span)) = source(file).and_then(|text| excerpt(text.as_ref(), line, column))
+    let Some((text, span)) = source(file).and_then(|text| text.borrow().excerpt(line, column))
     else {
         return group.element(origin);
     };
@@ -96,19 +104,6 @@ fn show<'a, Text: AsRef<str>>(
     } else {
         group.element(origin).element(snippet)
     }
-}
-
-/// The part of a line around a column, and the range in it of the word at that column.
-fn excerpt(text: &str, line: usize, column: usize) -> Option<(String, std::ops::Range<usize>)> {
-    let text = text.trim_start_matches('\u{feff}').lines().nth(line.checked_sub(1)?)?;
-    let at = match column.checked_sub(1) {
-        Some(before) => text.char_indices().nth(before).map_or(text.len(), |(at, _)| at),
-        None => text.len() - text.trim_start().len(),
-    };
-    let start = text.ceil_char_boundary(at.saturating_sub(CONTEXT));
-    let end = text.floor_char_boundary(at + CONTEXT);
-    let word = text[at..end].split(|c: char| c.is_whitespace() || "(),".contains(c)).next()?;
-    Some((text[start..end].to_owned(), at - start..at - start + word.len()))
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use std::fmt;
 use twox_hash::XxHash3_128;
 
 use super::printer::{Printer, Style};
+use super::summary::Summaries;
 use crate::{Module, Region, Symbol};
 
 /// A 128-bit hash of the structure of an item or region, the same on every machine.
@@ -38,33 +39,57 @@ impl Module {
     /// # Ok::<(), omplower_ir::Diagnostics>(())
     /// ```
     pub fn fingerprint(&self, symbol: Symbol) -> Fingerprint {
-        hash(&self.canonical_item(symbol))
+        self.fingerprints(&[symbol])[0]
+    }
+
+    /// The fingerprints of several items. What they share is examined only once.
+    pub fn fingerprints(&self, symbols: &[Symbol]) -> Vec<Fingerprint> {
+        let mut summaries = Summaries::default();
+        symbols.iter().map(|&symbol| hash(&self.canonical_item(symbol, &mut summaries))).collect()
     }
 
     /// The fingerprint of a region. A value from outside it counts by its type and its uses.
     pub fn region_fingerprint(&self, region: Region) -> Fingerprint {
-        hash(&self.canonical(|p| _ = p.print(&region)))
+        let mut printer = Printer::new(self, Style::Canonical);
+        printer.print(&region);
+        hash(&printer.finish_canonical(0, &mut Summaries::default()))
     }
 
     /// Whether two items differ only in what a [`Fingerprint`] ignores.
     pub fn same_structure(&self, a: Symbol, b: Symbol) -> bool {
-        self.canonical_item(a) == self.canonical_item(b)
+        let mut summaries = Summaries::default();
+        self.canonical_item(a, &mut summaries) == self.canonical_item(b, &mut summaries)
     }
 
-    fn canonical_item(&self, symbol: Symbol) -> String {
-        self.canonical(|p| _ = p.anonymous.insert(symbol))
+    /// A digest for each of `symbols`, in which they all count by their content and not by name.
+    #[doc(hidden)]
+    pub fn content_digests(&self, symbols: &[Symbol]) -> Vec<u128> {
+        let mut summaries = Summaries::default();
+        summaries.anonymous_functions.extend(symbols);
+        symbols.iter().map(|&symbol| summaries.of_item(self, symbol).digest).collect()
     }
 
-    /// What `start` prints, then every item that is mentioned by number.
-    fn canonical(&self, start: impl FnOnce(&mut Printer<'_>)) -> String {
+    fn canonical_item(&self, symbol: Symbol, summaries: &mut Summaries) -> String {
         let mut printer = Printer::new(self, Style::Canonical);
-        start(&mut printer);
-        let mut printed = 0;
-        while let Some(&symbol) = printer.anonymous.get_index(printed) {
-            printer.item(symbol);
+        printer.summaries = std::mem::take(summaries);
+        printer.anonymous.insert(symbol);
+        printer.item(symbol);
+        printer.finish_canonical(1, summaries)
+    }
+}
+
+impl Printer<'_> {
+    /// Prints the items that are mentioned by number, other than those `printed` already.
+    fn finish_canonical(mut self, mut printed: usize, summaries: &mut Summaries) -> String {
+        while let Some(&symbol) = self.anonymous.get_index(printed) {
+            match self.summaries.of_item(self.module, symbol).stand_in() {
+                Some(digest) => _ = self.token(&digest),
+                None => self.item(symbol),
+            }
             printed += 1;
         }
-        printer.finish()
+        *summaries = std::mem::take(&mut self.summaries);
+        self.finish()
     }
 }
 

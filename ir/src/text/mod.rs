@@ -17,6 +17,7 @@ mod parser;
 mod printer;
 mod region;
 mod scope;
+mod summary;
 mod syntax;
 mod types;
 

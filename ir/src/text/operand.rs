@@ -68,7 +68,10 @@ impl Syntax for Symbol {
         let name = p.module[*self].name();
         let token = if p.style != Style::Canonical {
             format!("@{}", lex::spell(name))
-        } else if p.anonymous.contains(self) || p.module.recipe(*self).is_some() {
+        } else if p.anonymous.contains(self)
+            || p.summaries.anonymous_functions.contains(self)
+            || p.module.recipe(*self).is_some()
+        {
             format!("@{}", p.anonymous.insert_full(*self).0)
         } else {
             format!("@{}", lex::quote(name.as_bytes()))

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::implied::Place;
 use super::layout::{Role, Writer};
+use super::summary::Summaries;
 use super::{Syntax, lex, syntax::LINE};
 use crate::{AliasClass, Block, Module, Symbol, Type, Value};
 
@@ -19,6 +20,8 @@ pub(crate) enum Style {
     Canonical,
     /// Without the braces of regions and what they enclose.
     Heads,
+    /// For a type in a message: the first fields of a struct, and no definitions of aliases.
+    Message,
 }
 
 pub(crate) struct Printer<'m> {
@@ -31,6 +34,7 @@ pub(crate) struct Printer<'m> {
     pub(super) alias_classes: IndexSet<AliasClass, FxBuildHasher>,
     /// In the canonical style, the symbols that stand for their content and not for their name.
     pub(super) anonymous: IndexSet<Symbol, FxBuildHasher>,
+    pub(super) summaries: Summaries,
     pub(super) values: Names<Value>,
     pub(super) labels: Names<Block>,
     /// What the current instruction implies for the operands that are still to come.
@@ -51,6 +55,7 @@ impl<'m> Printer<'m> {
             type_aliases: IndexSet::default(),
             alias_classes: IndexSet::default(),
             anonymous: IndexSet::default(),
+            summaries: Summaries::default(),
             values: Names::default(),
             labels: Names::default(),
             places: Default::default(),

@@ -76,7 +76,7 @@ impl Printer<'_> {
     pub(super) fn body(&mut self, region: Region) {
         let module = self.module;
         let blocks = match self.style {
-            Style::Heads => return,
+            Style::Heads | Style::Message => return,
             // The verifier refuses both.
             _ if self.depth > limits::REGION_DEPTH || module[region].blocks.is_empty() => &vec![],
             Style::Canonical => &module.reverse_postorder(region),

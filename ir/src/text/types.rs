@@ -1,22 +1,32 @@
 //! Types and alias classes, both of which a `!name` can stand for.
 
 use super::lex::{Kind, Token};
+use super::printer::Style;
 use super::{Parsed, Parser, Printer, Syntax};
 use crate::{AliasClass, Code, Diagnostic, FloatKind, Module, Type, TypeData, limits};
 
 /// A struct of at most this many scalars is printed in place. Others get an alias.
 const INLINE_FIELDS: usize = 4;
 
+/// How many fields of a struct a message shows.
+const MESSAGE_FIELDS: usize = 16;
+
 impl Syntax for Type {
     fn print(&self, p: &mut Printer<'_>) {
         match &p.module[*self] {
             _ if is_too_deep(p.module, *self) => p.token("..."),
+            TypeData::Struct { .. }
+                if p.style == Style::Canonical
+                    && let Some(digest) = p.summaries.of_type(p.module, *self).stand_in() =>
+            {
+                p.token(&digest)
+            }
             TypeData::Struct { fields, .. }
                 if fields.len() > INLINE_FIELDS || !fields.iter().all(|ty| ty.is_scalar()) =>
             {
                 let (index, is_new) = p.type_aliases.insert_full(*self);
                 let alias = format!("!t{index}");
-                if is_new {
+                if is_new && p.style != Style::Message {
                     p.in_preamble(|p| {
                         _ = p.token("type").token(&alias).token("=").structure(*self)
                     });
@@ -80,7 +90,12 @@ impl Printer<'_> {
                 if *packed {
                     self.token("packed");
                 }
-                self.token("{").print(fields).token("}")
+                let shown = if self.style == Style::Message { MESSAGE_FIELDS } else { usize::MAX };
+                self.token("{").list(fields.iter().take(shown), |p, field| _ = p.print(field));
+                if fields.len() > shown {
+                    self.token(",").token("...");
+                }
+                self.token("}")
             }
         }
     }
@@ -164,6 +179,12 @@ impl<'s> Parser<'s> {
 impl Syntax for AliasClass {
     fn print(&self, p: &mut Printer<'_>) {
         let module = p.module;
+        if p.style == Style::Canonical
+            && let Some(digest) = p.summaries.of_class(module, *self).stand_in()
+        {
+            p.token(&digest);
+            return;
+        }
         let ancestry = std::iter::successors(Some(*self), |&it| module.alias_class_data(it).1);
         let new: Vec<_> = ancestry.take_while(|class| !p.alias_classes.contains(class)).collect();
         for class in new.into_iter().rev() {
@@ -192,7 +213,7 @@ impl Syntax for AliasClass {
 impl Module {
     /// `ty` as the text form spells it, for a message. A large struct is abridged.
     pub fn display_type(&self, ty: Type) -> String {
-        let mut printer = Printer::new(self, super::printer::Style::Plain);
+        let mut printer = Printer::new(self, Style::Message);
         printer.structure(ty);
         printer.out.finish().trim_end().to_owned()
     }

@@ -109,3 +109,36 @@ fn a_region_knows_outer_values_by_type_and_use() {
     assert_ne!(of_region("%a, %a"), of_region("%a, %b"));
     assert_ne!(of_region("%a, %a"), of_region("%c, %c"));
 }
+
+/// Large types, alias classes and recipes are hashed apart, and must count all the same.
+#[test]
+fn the_far_end_of_a_long_chain_counts() {
+    const LINKS: usize = 500;
+    let source = |prefix: &str, field: &str, root: &str, number: u32| {
+        let step = |next: usize, work: &str| {
+            let uses = format!("omp.task private(@{prefix}{next} %b -> %c) {{ terminator }}");
+            format!("{{ init(%a: ptr, %b: ptr) {{ {uses} {work} yield }} }}")
+        };
+        let mut text = format!(
+            "type !large = {{{}{field}}} alias !{prefix}0 = \"{root}\" recipe @{prefix}0: i8 {}",
+            "i8, ".repeat(LINKS),
+            step(LINKS, &format!("store i32 {number}, %a")),
+        );
+        for (previous, link) in (0..LINKS).zip(1..) {
+            text += &format!("alias !{prefix}{link} = \"link\" in !{prefix}{previous} ");
+            text += &format!("recipe @{prefix}{link}: i8 {}", step(previous, ""));
+        }
+        text + &format!(
+            "func @f(%p: ptr) {{
+               %v = load !large, %p alias !{prefix}{LINKS}
+               omp.task private(@{prefix}{LINKS} %p -> %q) {{ terminator }}
+               return
+             }}"
+        )
+    };
+    let original = of_last(&source("r", "i8", "root", 1));
+    assert_eq!(of_last(&source("s", "i8", "root", 1)), original);
+    for (field, root, number) in [("i16", "root", 1), ("i8", "other", 1), ("i8", "root", 2)] {
+        assert_ne!(of_last(&source("r", field, root, number)), original);
+    }
+}

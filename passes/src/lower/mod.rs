@@ -69,6 +69,7 @@ pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics
         };
         lowerer.append_blocks(&blocks, None);
         lowerer.finish_frame();
+        lowerer.fill_steps();
     }
     module.settle();
     module.retain_symbols(|_, symbol| !matches!(symbol.definition, Definition::Recipe(_)));
@@ -99,6 +100,7 @@ struct Shared {
     idents: calls::Idents,
     /// The function made from each step of a recipe.
     steps: FxHashMap<Region, Symbol>,
+    unfilled_steps: Vec<(Region, Symbol)>,
     operations: FxHashMap<(Type, operators::Operation), Symbol>,
     /// The table of copies of each threadprivate global that is local to the module.
     caches: FxHashMap<Symbol, Symbol>,

@@ -4,8 +4,8 @@
 //! by the time it is scanned for captures, so each instruction is scanned once.
 
 use omplower_ir::{
-    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Param, Region, Signature, Symbol,
-    Type, Value, Walk,
+    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Loc, Param, Region, Signature,
+    Symbol, Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -83,8 +83,15 @@ impl Lowerer<'_> {
         arity: usize,
         body: impl FnOnce(&mut Self, &[Value]),
     ) -> Symbol {
+        let helper = self.declare_helper(name, arity, self.cursor.loc);
+        self.fill(helper, body);
+        helper
+    }
+
+    /// Like [`Self::helper`], but leaves the body to [`Self::fill`].
+    pub(super) fn declare_helper(&mut self, name: &str, arity: usize, loc: Loc) -> Symbol {
         let signature = Signature::new(&vec![Type::PTR; arity], None);
-        let helper = self.function(name, Function { signature, ..Function::default() }, body);
+        let helper = self.declare(name, Function { signature, ..Function::default() }, loc);
         self.shared.helpers.push(helper);
         helper
     }
@@ -107,16 +114,31 @@ impl Lowerer<'_> {
         function: Function,
         body: impl FnOnce(&mut Self, &[Value]),
     ) -> Symbol {
+        let symbol = self.declare(name, function, self.cursor.loc);
+        self.fill(symbol, body);
+        symbol
+    }
+
+    fn declare(&mut self, name: &str, function: Function, loc: Loc) -> Symbol {
         let types: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
-        let result = function.signature.result.map(|result| self.module.zero(result.ty));
         let (symbol, region) = (self.module.fresh_symbol(name), self.module.new_region(&types));
         let (linking, flags) = (Linkage::Internal.into(), FunctionFlags::NOUNWIND);
         let function = Function { linking, flags, body: Some(region), ..function };
-        self.module.define(symbol, self.cursor.loc, Definition::Function(function));
+        self.module.define(symbol, loc, Definition::Function(function));
+        symbol
+    }
+
+    /// Gives a function that has been declared here whatever `body` appends.
+    pub(super) fn fill(&mut self, symbol: Symbol, body: impl FnOnce(&mut Self, &[Value])) {
+        let function = self.module.function(symbol).expect("the symbol is a function");
+        let (region, result) =
+            (function.body.expect("it has an empty body"), function.signature.result);
+        let result = result.map(|result| self.module.zero(result.ty));
 
         let outer_frame = std::mem::replace(&mut self.frame, Frame::new(self.module, symbol));
         let outer_cursor = self.cursor;
-        self.cursor = Cursor { region, block: self.module.entry(region), ..outer_cursor };
+        self.cursor =
+            Cursor { region, block: self.module.entry(region), loc: self.module[symbol].loc };
         let params = self.module.params(region).to_vec();
         body(self, &params);
         if self.is_open() {
@@ -124,7 +146,6 @@ impl Lowerer<'_> {
         }
         self.finish_frame();
         (self.frame, self.cursor) = (outer_frame, outer_cursor);
-        symbol
     }
 
     /// The values that the function being filled defines.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use clap::ValueEnum;
-use omplower::ir::{Code, DiagnosticLevel};
+use omplower::ir::{Code, DiagnosticLevel, SourceText};
 use omplower::{Diagnostic, Diagnostics, Module, Options, Output};
 
 use crate::Result;
@@ -24,7 +24,7 @@ pub enum MessageFormat {
 pub struct Reporter {
     pub format: MessageFormat,
     /// The text of each file that an excerpt has needed, or that cannot be read again.
-    sources: RefCell<HashMap<String, Option<Rc<str>>>>,
+    sources: RefCell<HashMap<String, Option<Rc<SourceText>>>>,
     has_errors: bool,
 }
 
@@ -39,7 +39,7 @@ impl Reporter {
 
     /// Keeps the text of a stream for excerpts.
     pub fn remember(&mut self, name: &str, text: &str) {
-        self.sources.get_mut().insert(name.to_owned(), Some(text.into()));
+        self.sources.get_mut().insert(name.to_owned(), Some(SourceText::new(text).into()));
     }
 
     /// Compiles `module`, and shows the warnings and, if they are wanted, the remarks.
@@ -56,18 +56,18 @@ impl Reporter {
         for diagnostic in diagnostics {
             self.has_errors |= diagnostic.level == DiagnosticLevel::Error;
             let text = match self.format {
-                MessageFormat::Human => diagnostic.render(|name| self.source(name)),
+                MessageFormat::Human => diagnostic.render_from(|name| self.source(name)),
                 MessageFormat::Json => diagnostic.to_json(),
             };
             relay((text + "\n").as_bytes());
         }
     }
 
-    fn source(&self, name: &str) -> Option<Rc<str>> {
+    fn source(&self, name: &str) -> Option<Rc<SourceText>> {
         // A location may name anything, and a pipe or a device need not end.
         let read = || {
             let bytes = Path::new(name).is_file().then(|| fs::read(name))?.ok()?;
-            Some(String::from_utf8_lossy(&bytes).into())
+            Some(SourceText::new(&String::from_utf8_lossy(&bytes)).into())
         };
         self.sources.borrow_mut().entry(name.to_owned()).or_insert_with(read).clone()
     }

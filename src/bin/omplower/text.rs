@@ -62,8 +62,10 @@ fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result
 
 pub fn fingerprint(input: &Path, reporter: &mut Reporter) -> Result {
     let module = Source::read(input, reporter)?.into_module()?.verify()?;
-    let lines = module.bodies().into_iter().map(|(function, _)| {
-        format!("{} {}\n", module.fingerprint(function), module[function].name().escape_debug())
-    });
+    let functions: Vec<_> = module.bodies().into_iter().map(|(function, _)| function).collect();
+    let lines =
+        module.fingerprints(&functions).into_iter().zip(&functions).map(|(hash, &function)| {
+            format!("{hash} {}\n", module[function].name().escape_debug())
+        });
     output::print(lines.collect::<String>().as_bytes())
 }
