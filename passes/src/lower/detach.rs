@@ -22,7 +22,13 @@ impl Lowerer<'_> {
         self.store(event, handle);
         self.when_alone(|this| {
             this.set_counter(LONE_EVENTS, 1);
-            this.install(AFTER_JOIN, |this, _| this.when_alone(Self::show_detachable_task));
+            this.dismiss_workers();
+            this.install(AFTER_JOIN, |this, _| {
+                this.when_alone(|this| {
+                    this.show_detachable_task();
+                    this.dismiss_workers();
+                })
+            });
         });
     }
 

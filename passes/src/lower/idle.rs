@@ -40,8 +40,7 @@ impl Lowerer<'_> {
         fork(self);
         self.call_routine("omp.after_league", &[], |this, _| {
             this.count(LEAGUES, -1);
-            let is_old = runtime::lacks(this, abi::versions::NEW_IN_19);
-            this.if_then(is_old, Self::dismiss_workers);
+            this.dismiss_workers();
         });
     }
 
@@ -112,14 +111,17 @@ impl Lowerer<'_> {
         self.fork(abi::FORK_CALL, &nothing);
     }
 
-    /// Before libomp 19, a league of one team leaves its workers at odds with the first thread over
-    /// which queue is next. Lowering the default size of a team sends them away.
-    fn dismiss_workers(&mut self) {
-        let threads = self.ask(abi::MAX_THREADS, args![]);
-        // Only a change counts, and the setting may be 1 already.
-        self.runtime(abi::SET_NUM_THREADS, args![2]);
-        self.runtime(abi::SET_NUM_THREADS, args![1]);
-        self.runtime(abi::SET_NUM_THREADS, args![threads]);
+    /// Before libomp 19, a league or a detached task can leave the idle workers at odds with the
+    /// first thread over which queue is next. Lowering the default size of a team sends them away.
+    pub(super) fn dismiss_workers(&mut self) {
+        let is_old = runtime::lacks(self, abi::versions::NEW_IN_19);
+        self.if_then(is_old, |this| {
+            let threads = this.ask(abi::MAX_THREADS, args![]);
+            // Only a change counts, and the setting may be 1 already.
+            this.runtime(abi::SET_NUM_THREADS, args![2]);
+            this.runtime(abi::SET_NUM_THREADS, args![1]);
+            this.runtime(abi::SET_NUM_THREADS, args![threads]);
+        });
     }
 
     fn is_outermost(&mut self) -> Value {

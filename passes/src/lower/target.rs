@@ -1,19 +1,18 @@
 //! The initial thread that runs a `target` region.
 //!
 //! ```text
-//! omp.parallel origin(omp.target) { BODY }   =>   func @job(%captures) { taskgroup { BODY } }
+//! omp.parallel origin(omp.target) { BODY }
 //!
-//!                                                 if this is an initial thread already
-//!                                                   save its settings; @job; restore them
-//!                                                 else
-//!                                                   hand @job to a spare thread, and wait
+//! func @job(%captures) { save settings; taskgroup { BODY }; restore settings }
+//! if this is an initial thread already, call @job; else hand it to a spare thread, and wait
 //! ```
 //!
-//! A body that has no way to tell which thread it is on simply runs in place.
+//! A body that has no way to tell which thread it is on simply runs in place. One that only starts
+//! teams, which have their own settings and tasks, needs no more than the thread.
 
 use omplower_ir::{
-    Build, Clauses, Depend, Directive, IntPredicate, Op, Region, Signature, Symbol, Type, Value,
-    key,
+    Build, Clauses, Depend, Directive, IntPredicate, Module, Op, Region, Signature, Symbol, Type,
+    Value, Walk, key,
 };
 use omplower_runtime_abi::{self as abi, Role};
 
@@ -28,6 +27,15 @@ use crate::analysis::role_of;
 /// serve only regions that set their own.
 const SPARES: &str = "omp.spares";
 const LIMITED_SPARES: &str = "omp.limited_spares";
+
+/// What a region must have of its own, because it could tell.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Needs {
+    #[default]
+    Nothing,
+    Thread,
+    Task,
+}
 
 impl Lowerer<'_> {
     /// Submits the task of a `target`, or merges it into the current task if it need not be put off.
@@ -56,7 +64,8 @@ impl Lowerer<'_> {
     /// Here `num_threads` is the limit of the teams that the thread starts.
     pub(super) fn initial_thread(&mut self, clauses: &mut Clauses, body: Region) {
         let limit = clauses.take(key::NumThreads);
-        if !self.may_use_runtime(body) {
+        let needs = needs_of(self.module, body);
+        if needs == Needs::Nothing {
             return self.with_copies(clauses, Among::Anyone, |this| this.inline(body));
         }
         let (job, captures) = self.job(|this| {
@@ -66,7 +75,8 @@ impl Lowerer<'_> {
             }
             this.with_copies(clauses, Among::Team, |this| {
                 let finished = this.count_finished(body);
-                this.in_taskgroup(&[], |this| this.team_body(body, finished));
+                let run = |this: &mut Self| this.team_body(body, finished);
+                if needs == Needs::Task { this.as_new_task(run) } else { run(this) }
             });
         });
         if limit.is_some() {
@@ -76,7 +86,7 @@ impl Lowerer<'_> {
             let is_initial = this.is_initial_thread();
             this.if_else(
                 is_initial,
-                |this| this.run_in_place(params[0], params[1]),
+                |this| _ = this.call_pointer(params[0], &[params[1]], None),
                 |this| this.hand_over(SPARES, params[0], params[1]),
             );
         });
@@ -94,10 +104,11 @@ impl Lowerer<'_> {
         self.icmp(IntPredicate::Eq, is_busy, 0)
     }
 
-    fn run_in_place(&mut self, job: Value, captures: Value) {
+    /// Runs `body` so that its tasks, and its changes to the settings, end with it.
+    fn as_new_task(&mut self, body: impl FnOnce(&mut Self)) {
         let saved = self.byte_slot(settings::SIZE);
         self.save_settings(saved);
-        self.call_pointer(job, &[captures], None);
+        self.in_taskgroup(&[], body);
         self.restore_settings(saved);
     }
 
@@ -117,20 +128,38 @@ impl Lowerer<'_> {
         self.store_captures(block, captures);
         (self.module.address(function), captures)
     }
+}
 
-    fn may_use_runtime(&self, body: Region) -> bool {
-        let module = &*self.module;
-        let is_inert = |callee: Symbol| {
-            module[callee].name().starts_with("llvm.")
-                || matches!(role_of(module, callee), Some(Role::Mathematics | Role::Allocator))
-        };
-        module.nested_insts(body).into_iter().any(|inst| match &module[inst].op {
-            Op::Call(call) => !module.as_symbol(call.callee).is_some_and(is_inert),
-            Op::Loop(nest) => {
-                !matches!(nest.levels[0].directive, Directive::Simd | Directive::Canonical)
+fn needs_of(module: &Module, region: Region) -> Needs {
+    let needs = module.insts(region).map(|inst| {
+        let op = &module[inst].op;
+        let directive = match op {
+            Op::Call(call)
+                if module.as_symbol(call.callee).is_some_and(|it| is_inert(module, it)) =>
+            {
+                None
             }
-            Op::Atomic(_) => false,
-            op => op.is_construct(),
-        })
-    }
+            Op::Call(_) | Op::Threadprivate { .. } => return Needs::Task,
+            Op::Loop(nest) => Some(nest.levels[0].directive),
+            Op::Construct(construct) => Some(construct.directive),
+            _ => None,
+        };
+        match directive {
+            Some(Directive::Parallel | Directive::Teams) => Needs::Thread,
+            None | Some(Directive::Simd | Directive::Canonical) => op
+                .regions()
+                .into_iter()
+                .map(|inner| needs_of(module, inner))
+                .max()
+                .unwrap_or_default(),
+            Some(_) => Needs::Task,
+        }
+    });
+    needs.max().unwrap_or_default()
+}
+
+/// Whether `function` knows nothing of OpenMP.
+fn is_inert(module: &Module, function: Symbol) -> bool {
+    module[function].name().starts_with("llvm.")
+        || matches!(role_of(module, function), Some(Role::Mathematics | Role::Allocator))
 }
