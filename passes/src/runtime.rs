@@ -87,7 +87,8 @@ pub(crate) fn yield_until(
 pub(crate) fn stop(b: &mut impl Build, message: &str) {
     const STANDARD_ERROR: i64 = 2;
     let loc = b.cursor().loc;
-    let text = format!("{}: error: {message}\n", b.module().location(loc));
+    let place = (loc != Loc::default()).then(|| format!("{}: ", b.module().location(loc)));
+    let text = format!("{}error: {message}\n", place.unwrap_or_default());
     let [format, text] = ["%s", &text].map(|text| b.module_mut().string(text));
     call(b, abi::PRINT, args![STANDARD_ERROR, format, text]);
     call(b, abi::EXIT, args![1]);
