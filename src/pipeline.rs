@@ -54,7 +54,8 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
     passes::lower(&mut module, calls)?;
     debug_check(&module, "lowering")?;
     findings.warnings.extend(passes::apply_c_abi(&mut module, &target)?);
-    let lowered = module.verify_lowered(&target)?;
+    debug_check(&module, "C ABI pass")?;
+    let lowered = module.verify_lowered(&target).map_err(blame_passes)?;
 
     let Options { debug_info, sanitize_thread, .. } = *options;
     let text = match options.emit {
@@ -99,12 +100,43 @@ fn debug_check(module: &Module, stage: &str) -> Result<(), Diagnostics> {
     // A variable may have become a constant, such as a step of zero in code that never runs.
     let is_fault =
         |error: &Diagnostic| ![Code::ClauseValue, Code::LoopBounds].contains(&error.code);
-    let blame = |error: Diagnostic| error.hint(format!("this is a fault of omplower's {stage}"));
     let errors = module.check().err().into_iter().flat_map(|errors| errors.0);
-    let faults: Vec<Diagnostic> = errors.filter(is_fault).map(blame).collect();
+    let faults: Vec<Diagnostic> = errors.filter(is_fault).map(|it| blame(it, stage)).collect();
     if faults.iter().any(|it| it.level == DiagnosticLevel::Error) {
         Err(Diagnostics(faults))
     } else {
         Ok(())
+    }
+}
+
+/// The input was valid, so a lowered module is ours to answer for, unless it only fails to suit
+/// its target or has outgrown a limit. This holds in every build.
+fn blame_passes(errors: Diagnostics) -> Diagnostics {
+    let refusals = [Code::UnsupportedTarget, Code::Attribute, Code::Linkage, Code::Limit];
+    let judge = |error: Diagnostic| {
+        let is_fault = error.level == DiagnosticLevel::Error && !refusals.contains(&error.code);
+        if is_fault { blame(error, "passes") } else { error }
+    };
+    Diagnostics(errors.0.into_iter().map(judge).collect())
+}
+
+fn blame(error: Diagnostic, stage: &str) -> Diagnostic {
+    error.hint(format!("this is a fault of omplower's {stage}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_blamed(text: &str) -> bool {
+        let target = "aarch64-unknown-linux-gnu".parse().unwrap();
+        let errors = crate::parse(text, "lowered.omp").unwrap().verify_lowered(&target);
+        blame_passes(errors.unwrap_err()).0[0].hint.as_ref().is_some_and(|it| it.contains("fault"))
+    }
+
+    #[test]
+    fn invalid_output_is_told_from_a_refusal() {
+        assert!(is_blamed("func @f() { omp.barrier return }"));
+        assert!(!is_blamed("global @extended: f80"));
     }
 }

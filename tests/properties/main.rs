@@ -13,7 +13,8 @@ mod stages;
 
 use std::env;
 
-use omplower::{Module, OptLevel, Options, Target};
+use omplower::ir::{Code, DiagnosticLevel};
+use omplower::{Emit, Module, OptLevel, Options, Target};
 use omplower_testgen::Program;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
@@ -70,6 +71,10 @@ fn module_of(program: &Program) -> Module {
 fn survives(module: &Module) -> TestCaseResult {
     for opt_level in LEVELS {
         let options = Options { opt_level, debug_info: true, ..Options::default() };
+        // A debug build checks this by itself. Any build checks what comes out of later stages.
+        if !cfg!(debug_assertions) {
+            is_valid_before_lowering(module, &options)?;
+        }
         if let Err(errors) = omplower::compile(module.clone(), &options) {
             let mut hints = errors.0.iter().filter_map(|error| error.hint.as_deref());
             proptest::prop_assert!(
@@ -78,6 +83,17 @@ fn survives(module: &Module) -> TestCaseResult {
             );
             break;
         }
+    }
+    Ok(())
+}
+
+fn is_valid_before_lowering(module: &Module, options: &Options) -> TestCaseResult {
+    let options = Options { emit: Emit::Optimised, ..options.clone() };
+    let Ok(optimised) = omplower::compile(module.clone(), &options) else { return Ok(()) };
+    for error in optimised.module.check().err().into_iter().flat_map(|errors| errors.0) {
+        // A variable may have become a constant, such as a step of zero in code that never runs.
+        let is_excused = [Code::ClauseValue, Code::LoopBounds].contains(&error.code);
+        proptest::prop_assert!(is_excused || error.level != DiagnosticLevel::Error, "{error}");
     }
     Ok(())
 }
