@@ -4,6 +4,7 @@
 //! answer, whatever the number of threads and teams, the schedule or `OMP_CANCELLATION`.
 //! [`Program::expected`] computes that answer from a small model, without any IR. [`module`] turns
 //! any number of programs into one module, whose `main` prints a line for each.
+//! [`two_modules`] splits that code, so that a compiler meets callees which it cannot see.
 //!
 //! ```
 //! use omplower_testgen::{module, programs};
@@ -27,6 +28,6 @@ mod model;
 mod oracle;
 mod strategy;
 
-pub use emit::module;
+pub use emit::{module, two_modules};
 pub use model::Program;
 pub use strategy::programs;

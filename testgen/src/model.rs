@@ -1,7 +1,8 @@
 //! The model of a program: all that the generator, the oracle and the emitter share.
 //!
 //! Arithmetic is in wrapping 64-bit integers. A variable converts a number to the type of a cell
-//! when it is stored, and back when it is read, so results are exact in every type.
+//! when it is stored, and back when it is read, so results are exact in every type. Only a variable
+//! that [`rounds`](Variable::rounds) is different.
 
 use omplower_ir::{
     self as ir, BinaryOp, Bound, Captured, ClauseKind, Directive, MapKind, MapModifiers, Operator,
@@ -34,8 +35,19 @@ pub struct Variable {
     pub home: Home,
     /// The operator of all its updates and reductions, which therefore commute.
     pub operator: Option<Operator>,
-    /// The critical section that guards concurrent updates. Without one, they are atomic.
-    pub lock: Option<usize>,
+    /// What guards concurrent updates. Without a lock, they are atomic.
+    pub lock: Option<Lock>,
+    /// Its cells are `f64`s that take the top 53 bits of a number, so their sums are rounded.
+    /// Reading one gives its bits.
+    pub rounds: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lock {
+    /// A critical section, with an empty name or a hint of 0 for none.
+    Critical { name: &'static str, hint: u64 },
+    /// The `omp_lock_t` of the support code.
+    Routines,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,11 +60,17 @@ pub enum Shape {
     Struct,
     /// One cell behind a pointer, which a recipe copies.
     Object,
+    /// One cell at the start of this many bytes, all of which a fill writes.
+    Padded(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Home {
     Stack,
+    /// On the stack. Another module keeps its address, and callees get it from there.
+    Kept,
+    /// On the stack, by an `alloca` whose count is read from memory.
+    Dynamic,
     Global,
     Threadprivate,
     /// An SSA value, which never changes.
@@ -81,6 +99,11 @@ pub enum Expr {
     Callee(Var),
     TeamSize,
     ThreadNumber,
+    Level,
+    /// Only differences between two of these are defined.
+    TeamNumber,
+    /// Whether the current task is explicit. A program asks only where it is not.
+    InExplicitTask,
     /// Whether `omp.cancel` has any effect. It never has in the oracle.
     Cancellation,
 }
@@ -110,6 +133,10 @@ pub enum Stmt {
     Obscure(Var, Expr),
     /// Makes this thread late.
     Pause,
+    /// Calls the routine of that name on the lock of the support code.
+    LockRoutine(&'static str),
+    /// Runs the statements with this thread rounding upwards.
+    RoundingUp(Vec<Stmt>),
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     /// A loop of plain branches.
     Repeat {
@@ -121,6 +148,7 @@ pub enum Stmt {
     },
     /// Runs `body` in a function of its own, which takes the variables in `args`.
     Call {
+        callee: Callee,
         args: Vec<Var>,
         body: Vec<Stmt>,
     },
@@ -133,6 +161,27 @@ pub enum Stmt {
         body: Vec<Stmt>,
     },
     Loop(Loop),
+}
+
+/// What a compiler can know about a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Callee {
+    pub reach: Reach,
+    /// Each address that it takes is `noalias nocapture`, as flang has it. One thread that made no
+    /// tasks would keep those promises.
+    pub marked: bool,
+    pub noinline: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Reach {
+    #[default]
+    Direct,
+    Pointer,
+    /// It is not in the module of its caller.
+    OtherModule,
+    /// The same, and it bears the name of a function of the C library.
+    Namesake,
 }
 
 /// What an atomic does.
@@ -239,7 +288,23 @@ impl Variable {
             home: Home::Value,
             operator: None,
             lock: None,
+            rounds: false,
         }
+    }
+
+    /// A scalar on the stack.
+    pub fn slot(ty: Type) -> Self {
+        Self { home: Home::Stack, ..Self::value(ty) }
+    }
+
+    /// An `f64` on the stack, to which additions are rounded.
+    pub fn rounded() -> Self {
+        Self { operator: Some(Operator::Add), rounds: true, ..Self::slot(Type::F64) }
+    }
+
+    /// Whether it has one address that all threads agree on.
+    pub fn is_addressed(&self) -> bool {
+        !matches!(self.home, Home::Threadprivate | Home::Value)
     }
 
     /// Whether the index of a cell may be computed.
@@ -272,6 +337,13 @@ impl Place {
     /// The cell, or if the index is computed, one of the same type.
     pub fn cell(&self) -> usize {
         if let Expr::Const(cell) = *self.index { cell as usize } else { 0 }
+    }
+}
+
+impl Dimension {
+    /// From 0 up to `end`.
+    pub fn below(index: Var, end: Expr) -> Self {
+        Self { index, start: 0.into(), bound: Bound::Exclusive, end, step: None }
     }
 }
 
@@ -311,6 +383,21 @@ impl Stmt {
 
     pub fn when(condition: Expr, then: Vec<Self>) -> Self {
         Self::If(condition, then, Vec::new())
+    }
+
+    pub fn unless(condition: Expr, otherwise: Vec<Self>) -> Self {
+        Self::If(condition, Vec::new(), otherwise)
+    }
+}
+
+impl Loop {
+    /// A loop of one dimension.
+    pub fn flat(
+        dimension: Dimension,
+        levels: Vec<(Directive, Vec<Clause>)>,
+        body: Vec<Stmt>,
+    ) -> Self {
+        Self { dimensions: vec![dimension], levels, body, scan: None }
     }
 }
 

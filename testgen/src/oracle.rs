@@ -19,8 +19,8 @@ impl Program {
             variables,
             function: &self.body,
             cells,
-            team_size: 1,
-            thread: 0,
+            thread: Thread::INITIAL,
+            rounds_up: false,
             counted: 0,
             noticed: [0; 16],
         };
@@ -33,13 +33,25 @@ struct Oracle<'a> {
     variables: &'a [Variable],
     /// The body of the function that is running.
     function: &'a [Stmt],
-    /// Integers are extended with their sign. Floats hold whole numbers, which stand here as such.
+    /// Integers are extended with their sign. Floats hold whole numbers, which stand here as such,
+    /// or else are rounded and stand here as their bits.
     cells: Vec<Vec<i128>>,
-    /// A program asks for these two only where clauses fix them.
-    team_size: i64,
-    thread: i64,
+    thread: Thread,
+    rounds_up: bool,
     counted: u64,
     noticed: [u64; 16],
+}
+
+/// Where a thread stands. A program asks for the size and the number only where clauses fix them.
+#[derive(Clone, Copy)]
+struct Thread {
+    team_size: i64,
+    number: i64,
+    level: i64,
+}
+
+impl Thread {
+    const INITIAL: Self = Self { team_size: 1, number: 0, level: 0 };
 }
 
 impl<'a> Oracle<'a> {
@@ -71,7 +83,12 @@ impl<'a> Oracle<'a> {
                 let bit = scramble(self.eval(value) as u64) % 1024;
                 self.noticed[bit as usize / 64] |= 1 << (bit % 64);
             }
-            Stmt::Pause | Stmt::Obscure(..) => {}
+            Stmt::Pause | Stmt::Obscure(..) | Stmt::LockRoutine(_) => {}
+            Stmt::RoundingUp(body) => {
+                self.rounds_up = true;
+                self.run(body);
+                self.rounds_up = false;
+            }
             Stmt::If(condition, then, otherwise) => {
                 self.run(if self.eval(condition) != 0 { then } else { otherwise });
             }
@@ -133,12 +150,14 @@ impl<'a> Oracle<'a> {
         let holds = |kind| number(kind).is_some_and(|condition| condition != 0);
         let (no_variants, no_context) =
             (holds(ClauseKind::Novariants), holds(ClauseKind::Nocontext));
-        let outside = (self.team_size, self.thread);
-        (self.team_size, self.thread) = match directive {
-            Directive::Parallel if number(ClauseKind::If) == Some(0) => (1, 0),
-            Directive::Parallel => (number(ClauseKind::NumThreads).unwrap_or(1), 0),
+        let outside = self.thread;
+        let in_new_team = |team_size| Thread { team_size, number: 0, level: outside.level + 1 };
+        self.thread = match directive {
+            Directive::Parallel if number(ClauseKind::If) == Some(0) => in_new_team(1),
+            Directive::Parallel => in_new_team(number(ClauseKind::NumThreads).unwrap_or(1)),
+            Directive::Target => Thread::INITIAL,
             Directive::Masked | Directive::Master => {
-                (self.team_size, number(ClauseKind::Filter).unwrap_or(0))
+                Thread { number: number(ClauseKind::Filter).unwrap_or(0), ..outside }
             }
             _ => outside,
         };
@@ -147,13 +166,13 @@ impl<'a> Oracle<'a> {
                 self.cells[callee][0] = (!(no_variants || needs_context && no_context)).into();
             }
         }
-        if self.thread < self.team_size {
+        if self.thread.number < self.thread.team_size {
             let copies = clauses.iter().filter_map(Clause::as_copy);
             copies.clone().for_each(|copy| self.copy_in(copy));
             self.run(body);
             copies.for_each(|copy| self.copy_out(copy));
         }
-        (self.team_size, self.thread) = outside;
+        self.thread = outside;
     }
 
     fn nest(&mut self, nest: &'a Loop) {
@@ -217,9 +236,13 @@ impl<'a> Oracle<'a> {
             }),
             Expr::Binary(op, lhs, rhs) => binary(*op, self.eval(lhs), self.eval(rhs)),
             Expr::Callee(var) => self.decode(*var, 0),
-            Expr::TeamSize => self.team_size,
-            Expr::ThreadNumber => self.thread,
-            Expr::Misalignment(..) | Expr::Cancellation => 0,
+            Expr::TeamSize => self.thread.team_size,
+            Expr::ThreadNumber => self.thread.number,
+            Expr::Level => self.thread.level,
+            Expr::Misalignment(..)
+            | Expr::Cancellation
+            | Expr::TeamNumber
+            | Expr::InExplicitTask => 0,
         }
     }
 
@@ -227,6 +250,7 @@ impl<'a> Oracle<'a> {
         let variable = &self.variables[var];
         match variable.cells[cell] {
             _ if variable.is_logical() => (value & 1).into(),
+            _ if variable.rounds => ((value as u64 >> 11) as f64).to_bits().into(),
             Type::I128 => i128::from(value) << 64 | i128::from(value as u64),
             ty if ty.is_float() => (value as i8).into(),
             ty => wrap(ty, value.into()),
@@ -244,6 +268,12 @@ impl<'a> Oracle<'a> {
     fn combine(&self, var: Var, cell: usize, operand: i128) -> i128 {
         let (variable, old) = (&self.variables[var], self.cells[var][cell]);
         let new = match variable.operator.expect("only a variable with an operator is updated") {
+            Operator::Add if variable.rounds => {
+                let [a, b] = [old, operand].map(|bits| f64::from_bits(bits as u64));
+                // Both are whole numbers, so integers give the exact sum.
+                let is_low = ((a + b) as u128) < a as u128 + b as u128;
+                if self.rounds_up && is_low { (a + b).next_up() } else { a + b }.to_bits().into()
+            }
             Operator::Add => old.wrapping_add(operand),
             Operator::Mul => old.wrapping_mul(operand),
             Operator::Min => old.min(operand),

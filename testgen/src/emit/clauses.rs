@@ -26,8 +26,7 @@ impl Emitter<'_> {
                     ir::Clause::TaskReduction(TaskReduction { operator, variable })
                 }
                 Clause::Copyin(var) => {
-                    let global = self.globals[var].expect("the variable is threadprivate");
-                    ir::Clause::Copyin(Copyin { global, recipe: None })
+                    ir::Clause::Copyin(Copyin { global: self.global(var), recipe: None })
                 }
                 Clause::Copyprivate(var) => ir::Clause::Copyprivate(self.variable(var)),
                 Clause::Map { var, kind, modifiers, renames } => {

@@ -2,11 +2,11 @@
 
 use omplower_ir::FloatPredicate::{Ogt, Olt};
 use omplower_ir::{
-    Arch, BinaryOp, Build, Call, CastOp, Definition, Flags, FunctionFlags, Global, Linkage, Op,
-    Operator, Signature, Type, Value,
+    Access, Arch, BinaryOp, Build, BulkOp, CastOp, Definition, Global, Linkage, Op, Operator,
+    Signature, Symbol, Type, Value,
 };
 
-use super::Emitter;
+use super::{Emitter, Side};
 use crate::model::{Expr, FILL_STEP, Home, Place, Shape, Var};
 
 impl Emitter<'_> {
@@ -25,6 +25,7 @@ impl Emitter<'_> {
             Shape::Array | Shape::Counted => self.module.array_type(first, length as u64),
             Shape::Vector => self.module.vector_type(first, length as u32),
             Shape::Object => Type::PTR,
+            Shape::Padded(bytes) => self.module.array_type(first, bytes / 8),
             Shape::Struct => {
                 let fields: Vec<Type> = (0..length).map(|cell| self.scalar(var, cell)).collect();
                 self.module.struct_type(&fields)
@@ -35,12 +36,38 @@ impl Emitter<'_> {
     /// The address of a variable in memory, or else its value.
     pub fn whole(&mut self, var: Var) -> Value {
         self.values[var].unwrap_or_else(|| {
-            let global = self.globals[var].expect("a variable in use is in scope, or global");
+            let global = self.global(var);
             match self.variables[var].home {
                 Home::Threadprivate => self.value(Op::Threadprivate { global }),
                 _ => self.module.address(global),
             }
         })
+    }
+
+    /// The variable's global, which is exported if the library needs it.
+    pub fn global(&mut self, var: Var) -> Symbol {
+        let symbol = self.globals[var].expect("a variable in use is in scope, or global");
+        if let Definition::Global(global) = &mut self.module[symbol].definition
+            && self.function.side == Side::Library
+        {
+            global.linking.linkage = None;
+        }
+        symbol
+    }
+
+    /// Gives the variable a global of type `ty`, and returns its address.
+    fn define_global(&mut self, var: Var, ty: Type) -> Value {
+        let global = Global {
+            linking: Linkage::Internal.into(),
+            thread_local: self.variables[var].home == Home::Threadprivate,
+            initialiser: Some(self.module.zero(ty)),
+            ..Global::new(ty)
+        };
+        let symbol = self.module.fresh_symbol("global");
+        self.module.define(symbol, self.cursor.loc, Definition::Global(global));
+        self.globals[var] = Some(symbol);
+        let symbol = self.global(var);
+        self.module.address(symbol)
     }
 
     pub fn declare(&mut self, var: Var, value: &Expr) {
@@ -51,17 +78,19 @@ impl Emitter<'_> {
                 let slot = self.alloca(ty);
                 self.bind(var, slot);
             }
-            Home::Global | Home::Threadprivate => {
-                let global = Global {
-                    linking: Linkage::Internal.into(),
-                    thread_local: home == Home::Threadprivate,
-                    initialiser: Some(self.module.zero(ty)),
-                    ..Global::new(ty)
-                };
-                let symbol = self.module.fresh_symbol("global");
-                self.module.define(symbol, self.cursor.loc, Definition::Global(global));
-                self.globals[var] = Some(symbol);
+            Home::Kept => {
+                let (slot, keeper) = (self.alloca(ty), self.define_global(var, Type::PTR));
+                self.bind(var, slot);
+                self.support("keep", &[keeper, slot]);
             }
+            Home::Dynamic => {
+                let (one, length) = (self.int(Type::I64, 1), self.alloca(Type::I64));
+                self.store(one, length);
+                let count = Some(self.load(Type::I64, length));
+                let slot = self.value(Op::Alloca { ty, count, align: None });
+                self.bind(var, slot);
+            }
+            Home::Global | Home::Threadprivate => _ = self.define_global(var, ty),
         }
         if self.variables[var].shape == Shape::Object {
             let (cell, object) = (self.alloca(Type::I64), self.whole(var));
@@ -91,6 +120,17 @@ impl Emitter<'_> {
 
     pub fn fill(&mut self, var: Var, value: &Expr) {
         let first = self.expr(value);
+        if let Shape::Padded(bytes) = self.variables[var].shape {
+            let (to, source) = (self.whole(var), self.int(Type::I8, 0));
+            let bytes = self.int(Type::I64, bytes as i64);
+            self.emit(Op::Bulk {
+                op: BulkOp::Memset,
+                to,
+                source,
+                bytes,
+                access: Access::default(),
+            });
+        }
         self.each_cell(var, |b, cell, index| {
             let offset = b.arithmetic(BinaryOp::Mul, index, FILL_STEP);
             let number = b.arithmetic(BinaryOp::Add, first, offset);
@@ -187,7 +227,7 @@ impl Emitter<'_> {
             let address = self.address(var, cell, index);
             self.load(self.scalar(var, cell), address)
         };
-        self.decode(value)
+        self.decode(var, value)
     }
 
     fn encode(&mut self, var: Var, cell: usize, mut number: Value) -> Value {
@@ -201,6 +241,10 @@ impl Emitter<'_> {
                 let high = self.shl(low, 64);
                 self.or(high, low)
             }
+            ty if self.variables[var].rounds => {
+                let top = self.lshr(number, 11);
+                self.cast(CastOp::Sitofp, top, ty)
+            }
             ty if ty.is_float() => {
                 let byte = self.resize(number, Type::I8);
                 self.cast(CastOp::Sitofp, byte, ty)
@@ -209,8 +253,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn decode(&mut self, value: Value) -> Value {
+    fn decode(&mut self, var: Var, value: Value) -> Value {
         match self.ty(value) {
+            _ if self.variables[var].rounds => self.cast(CastOp::Bitcast, value, Type::I64),
             Type::PTR => self.cast(CastOp::Ptrtoint, value, Type::I64),
             Type::I128 => {
                 let high = self.lshr(value, 64);
@@ -260,7 +305,7 @@ impl Emitter<'_> {
             Expr::Read(place) if place.in_bytes => {
                 let address = self.cell_address(place);
                 let value = self.load(self.cell_type(place), address);
-                self.decode(value)
+                self.decode(place.var, value)
             }
             Expr::Read(place) => {
                 let index = self.expr(&place.index);
@@ -273,19 +318,18 @@ impl Emitter<'_> {
             }
             Expr::Misalignment(var, align) => {
                 let address = self.whole(*var);
-                let number = self.decode(address);
+                let number = self.cast(CastOp::Ptrtoint, address, Type::I64);
                 self.urem(number, i64::from(*align))
             }
             Expr::Callee(var) => {
-                let (callee, signature) =
-                    (self.whole(*var), Some(Signature::new(&[], Some(Type::I64))));
-                let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
-                let call =
-                    Call { flags, callee, args: Vec::new(), signature, attributes, memory: None };
-                self.value(Op::Call(Box::new(call)))
+                let (callee, signature) = (self.whole(*var), Signature::new(&[], Some(Type::I64)));
+                self.call_through(callee, Vec::new(), signature).expect("the function has a result")
             }
             Expr::TeamSize => self.ask("omp_get_num_threads", &[]),
             Expr::ThreadNumber => self.ask("omp_get_thread_num", &[]),
+            Expr::Level => self.ask("omp_get_level", &[]),
+            Expr::TeamNumber => self.ask("omp_get_team_num", &[]),
+            Expr::InExplicitTask => self.ask("omp_in_explicit_task", &[]),
             Expr::Cancellation => self.ask("omp_get_cancellation", &[]),
         }
     }

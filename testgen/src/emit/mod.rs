@@ -1,93 +1,30 @@
-//! Builds the IR of a model: functions, statements and constructs.
+//! Builds the IR of a model: statements and constructs.
 
 mod clauses;
 mod data;
-
-use std::fmt;
-use std::sync::LazyLock;
+mod functions;
+mod modules;
 
 use omplower_ir::{
-    self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, Definition, Function, IntPredicate,
-    Level, Linkage, Loc, Module, Op, Region, Scan, Shape, Signature, Symbol, Target, Type, Value,
+    self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, IntPredicate, Level, Module, Op,
+    Scan, Shape, Symbol, Type, Value,
 };
 
-use crate::model::{Access, Clause, Expr, Loop, Place, Program, Stmt, Var, Variable, ZERO};
-
-static SUPPORT: LazyLock<Module> = LazyLock::new(|| {
-    ir::parse(include_str!("support.omp"), "support.omp").expect("the support code parses")
-});
-
-/// The seconds after which a program is taken to hang. It needs a few milliseconds.
-const PATIENCE: i64 = 10;
-
-/// A module whose `main` runs the programs in turn, and prints each one's result on a line.
-///
-/// `SIGALRM` ends it if a program hangs.
-/// It needs the C library and libomp. A program differs between targets only in its widest floats.
-pub fn module(programs: &[Program], target: &Target) -> Module {
-    let mut module = SUPPORT.clone();
-    let entries: Vec<Symbol> =
-        programs.iter().map(|program| define(&mut module, program, target.arch())).collect();
-    let [alarm, opaque, report] = ["alarm", "opaque", "report"].map(|name| module.symbol(name));
-    module.define_function("main", Signature::new(&[], Some(Type::I32)), |b, _| {
-        let [zero, success] = [Type::I64, Type::I32].map(|ty| b.int(ty, 0));
-        let zero = Vec::from_iter(b.call(opaque, &[zero]));
-        let patience = b.int(Type::I32, PATIENCE);
-        for entry in entries {
-            b.call(alarm, &[patience]);
-            b.call(entry, &zero);
-            b.call(report, &[]);
-        }
-        b.ret(Some(success));
-    });
-    module
-}
-
-impl fmt::Debug for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut module = SUPPORT.clone();
-        define(&mut module, self, Arch::X86_64);
-        module.retain_symbols(|symbol, _| !SUPPORT.symbols().contains(&symbol));
-        write!(f, "\n{module}")
-    }
-}
-
-fn define(module: &mut Module, program: &Program, arch: Arch) -> Symbol {
-    let (symbol, region) = new_function(module, "program", &[Type::I64]);
-    let path = module[symbol].name().to_owned();
-    let loc = Loc { file: module.file(&path), line: 1, column: 1 };
-    let cursor = Cursor { region, block: module.entry(region), loc };
-    let (variables, zero) = (&program.variables[..], module.params(region)[0]);
-    let (values, globals) = (vec![None; variables.len()], vec![None; variables.len()]);
-    let function = (symbol, vec![ZERO]);
-    let mut emitter =
-        Emitter { module, cursor, arch, variables, function, values, globals, line: 1 };
-    emitter.bind(ZERO, zero);
-    emitter.last_statements(&program.body, &Op::Return { value: None });
-    symbol
-}
-
-fn new_function(module: &mut Module, stem: &str, params: &[Type]) -> (Symbol, Region) {
-    let (symbol, body) = (module.fresh_symbol(stem), module.new_region(params));
-    let function = Function {
-        linking: Linkage::Internal.into(),
-        signature: Signature::new(params, None),
-        body: Some(body),
-        ..Function::default()
-    };
-    module.define(symbol, Loc::default(), Definition::Function(function));
-    (symbol, body)
-}
+use self::modules::Side;
+pub use self::modules::{module, two_modules};
+use crate::model::{Access, Clause, Expr, Loop, Place, Stmt, Var, Variable, ZERO};
 
 struct Emitter<'a> {
     module: &'a mut Module,
+    /// The module to which each function belongs, if there are two.
+    sides: &'a mut Vec<(Symbol, Side)>,
     cursor: Cursor,
     arch: Arch,
     variables: &'a [Variable],
-    /// The function being built, and its parameters.
-    function: (Symbol, Vec<Var>),
+    function: functions::Current,
     /// The address or SSA value that stands for each variable at the cursor.
     values: Vec<Option<Value>>,
+    /// The global that is each variable, or that keeps its address.
     globals: Vec<Option<Symbol>>,
     /// Each statement gets a line of its own.
     line: u32,
@@ -176,6 +113,11 @@ impl Emitter<'_> {
                 );
             }
             Stmt::Pause => _ = self.support("pause", &[]),
+            Stmt::LockRoutine(name) => {
+                let lock = Vec::from_iter(self.support("lock", &[]));
+                self.support(name, &lock);
+            }
+            Stmt::RoundingUp(body) => self.rounding_up(body),
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.condition(condition);
                 self.if_else(condition, |b| b.statements(then), |b| b.statements(otherwise));
@@ -189,13 +131,8 @@ impl Emitter<'_> {
             Stmt::Repeat { index, count, body, until } => {
                 self.repeat(*index, count, body, until.as_ref())
             }
-            Stmt::Call { args, body } => self.function(args, body),
-            Stmt::Recurse(passed) => {
-                let (function, params) = self.function.clone();
-                let arg = |param| passed.iter().find(|it| it.0 == param).map_or(param, |it| it.1);
-                let args: Vec<Value> = params.into_iter().map(|it| self.whole(arg(it))).collect();
-                self.call(function, &args);
-            }
+            Stmt::Call { callee, args, body } => self.function(*callee, args, body),
+            Stmt::Recurse(passed) => self.recurse(passed),
             Stmt::Construct { directive, clauses, body } => {
                 let outside = self.values.clone();
                 let (clauses, event) = self.clauses(clauses);
@@ -231,18 +168,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn function(&mut self, params: &[Var], body: &[Stmt]) {
-        let args: Vec<Value> = params.iter().map(|&var| self.whole(var)).collect();
-        let types: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let (symbol, region) = new_function(self.module, "callee", &types);
-        let outside = std::mem::replace(&mut self.values, vec![None; self.variables.len()]);
-        for (&var, param) in params.iter().zip(self.module.params(region).to_vec()) {
-            self.bind(var, param);
-        }
-        let caller = std::mem::replace(&mut self.function, (symbol, params.to_vec()));
-        self.inside(region, |b| b.last_statements(body, &Op::Return { value: None }));
-        (self.values, self.function) = (outside, caller);
-        self.call(symbol, &args);
+    fn rounding_up(&mut self, body: &[Stmt]) {
+        let upward = if self.arch == Arch::X86_64 { 0x800 } else { 0x40_0000 };
+        let [upward, nearest] = [upward, 0].map(|mode| self.int(Type::I32, mode));
+        self.support("fesetround", &[upward]);
+        self.statements(body);
+        self.support("fesetround", &[nearest]);
     }
 
     fn atomic(

@@ -11,7 +11,7 @@ use super::devices::alias;
 use super::loops::Style;
 use super::scope::{Crew, Scope};
 use crate::dice::Dice;
-use crate::model::{Clause, Copy, Home, Operand, Stmt, has, hole};
+use crate::model::{Callee, Clause, Copy, Home, Operand, Stmt, has, hole};
 
 const LEVELS: &[ClauseKind] = &[Gang, Worker, Vector];
 
@@ -177,7 +177,7 @@ impl Generator {
         let (mut body, claims) = self.nested(dice.at("body"), &inner, false);
         scope.claims = claims;
         body.insert(0, Stmt::standalone(AccRoutine, clauses));
-        Some(vec![self.in_function(mark, body)])
+        Some(vec![self.in_function(Callee::default(), mark, body)])
     }
 
     /// A directive that manages data or devices, which changes nothing where memory is shared.
@@ -210,9 +210,11 @@ impl Generator {
         if directive == AccDeclare {
             let routine = Clause::with(|it| ir::Clause::List(vec![it]), Operand::Function("count"));
             let routine = Stmt::standalone(AccRoutine, vec![routine, ir::Clause::Seq.into()]);
-            return Some(vec![
-                self.in_function(mark, vec![Stmt::standalone(directive, clauses), routine]),
-            ]);
+            return Some(vec![self.in_function(
+                Callee::default(),
+                mark,
+                vec![Stmt::standalone(directive, clauses), routine],
+            )]);
         } else if directive == AccData {
             clauses.extend(default(dice));
             let mut inner = Scope { outermost: true, ..self.enter(scope) };

@@ -7,9 +7,17 @@
 use omplower_ir::{self as ir, BinaryOp, CancelKind, Directive, Type};
 
 use super::scope::{Crew, Scope, Uses};
-use super::{Generator, Mark};
+use super::{Generator, Maker, Mark};
 use crate::dice::Dice;
 use crate::model::{Clause, Expr, Operand, Stmt};
+
+/// Where threads that have not seen a `cancel parallel` would wait for those that have left.
+const MEETINGS: &[(usize, Maker)] = &[
+    (3, Generator::call),
+    (1, Generator::handover),
+    (2, Generator::shared_loop),
+    (1, Generator::sections),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fate {
@@ -74,10 +82,11 @@ impl Generator {
         }
         scope.size = scope.size / 2 + 1;
         let before = block(self, dice.at("body"), scope);
-        let condition = match dice.below("canceller", 3) {
+        let is_team = kind == CancelKind::Parallel;
+        let condition = match dice.below("canceller", 4) {
             _ if fate == Fate::Spared => self.constant(dice, 0),
             0 => Expr::Const(1),
-            1 => Expr::ThreadNumber.then(BinaryOp::And, 1),
+            1 | 2 => Expr::ThreadNumber.then(BinaryOp::And, 1),
             _ => self.fixed_condition(dice, scope),
         };
         let kind = Clause::from(ir::Clause::Kind(kind));
@@ -96,6 +105,9 @@ impl Generator {
         }
         if dice.one_in("point", 2) {
             middle.push(Stmt::standalone(Directive::CancellationPoint, vec![kind]));
+        }
+        if is_team && fate == Fate::Doomed && dice.keep("meeting") {
+            middle.extend(self.any_of(MEETINGS, dice.at("meeting"), scope).unwrap_or_default());
         }
         [before, middle, block(self, dice.at("rest"), scope)].concat()
     }

@@ -8,7 +8,7 @@ use omplower_ir::{
 use super::scope::{Grant, Scope, Uses};
 use super::{Generator, Mark};
 use crate::dice::Dice;
-use crate::model::{Clause, Home, Operand, Stmt, Var, has, hole};
+use crate::model::{Clause, Operand, Stmt, Var, has, hole};
 
 const CHUNKS: &[i64] = &[1, 2, 3, 4, 5, 7, 100, i32::MAX as i64, i64::MAX];
 
@@ -30,7 +30,7 @@ impl Generator {
 
     /// Whether the variable has one address that all threads agree on.
     pub fn is_addressed(&self, grant: &Grant) -> bool {
-        matches!(self.variables[grant.var].home, Home::Stack | Home::Global)
+        self.variables[grant.var].is_addressed()
     }
 
     /// Some of the clauses of `directive` that its body need not know about.
@@ -40,14 +40,11 @@ impl Generator {
             let odds = match kind {
                 ClauseKind::Schedule | ClauseKind::NumTeams => 1,
                 ClauseKind::DistSchedule | ClauseKind::Grainsize | ClauseKind::NumTasks => 2,
-                ClauseKind::NumThreads => 4,
+                ClauseKind::NumThreads | ClauseKind::ThreadLimit => 4,
                 _ => 6,
             };
             let clashes = kind == ClauseKind::NumTasks && has(&clauses, ClauseKind::Grainsize);
-            // After a team of a league has left threads idle, libomp 19 miscounts them for tasks.
-            let shrinks_team = directive == Directive::Parallel
-                && matches!(kind, ClauseKind::If | ClauseKind::NumThreads);
-            if !(clashes || shrinks_team && scope.in_league) && dice.one_in(kind.name(), odds) {
+            if !clashes && dice.one_in(kind.name(), odds) {
                 clauses.extend(self.tuning_clause(dice.at(kind.name()), kind, scope));
             }
         }
@@ -136,7 +133,7 @@ impl Generator {
             return;
         }
         let copied = |var| clauses.iter().filter_map(Clause::as_copy).any(|c| c.original == var);
-        let in_memory = |var: Var| matches!(self.variables[var].home, Home::Stack | Home::Global);
+        let in_memory = |var: Var| self.variables[var].is_addressed();
         let free = self.free_since(mark).into_iter().map(|(var, _)| var);
         let shared: Vec<_> =
             free.filter(|&v| in_memory(v) && !copied(v)).map(Operand::Outside).collect();

@@ -2,10 +2,13 @@
 
 use omplower_ir::{ClauseKind, Directive, ReductionModifier, Type};
 
+use super::callees::any_callee;
 use super::scope::{Grant, Scope, Uses};
 use super::{Generator, observe};
 use crate::dice::Dice;
-use crate::model::{Allocation, Clause, Copy, Expr, Home, Place, Role, Shape, Stmt, Var, Variable};
+use crate::model::{
+    Allocation, Clause, Copy, Expr, Home, Place, Role, Shape, Stmt, Var, Variable, ZERO,
+};
 
 impl Role {
     fn clause(self) -> ClauseKind {
@@ -164,7 +167,7 @@ impl Generator {
         if rights.intersection(Uses::OWN) == Uses::ACCUMULATE && dice.keep("contribute") {
             start.extend(self.by_each(dice, scope, |this, scope| {
                 let allowed = scope.choose(dice, Uses::UPDATE, |other| other.var == grant.var);
-                Vec::from_iter(allowed.and_then(|grant| this.update_of(dice, &grant, scope)))
+                allowed.and_then(|grant| this.update_of(dice, &grant, scope)).unwrap_or_default()
             }));
         }
         start
@@ -184,10 +187,22 @@ impl Generator {
                 vec![Stmt::Assign(Place::first(copy.copy), self.expression(dice, scope))]
             }
             Role::ConditionalLast => {
-                let store = Stmt::Assign(Place::first(copy.copy), self.expression(dice, scope));
-                vec![Stmt::when(self.fixed_condition(dice, scope), vec![store])]
+                let store = self.store_by_any_way(dice, copy.copy, scope);
+                vec![Stmt::when(self.fixed_condition(dice, scope), store)]
             }
             _ => self.open(dice, copy, scope),
+        }
+    }
+
+    /// Assigns to a scalar by its name, through another pointer, or in a callee.
+    fn store_by_any_way(&mut self, dice: Dice, var: Var, scope: &Scope) -> Vec<Stmt> {
+        let mark = self.mark();
+        self.uses.push((var, Uses::WRITE));
+        let store = Stmt::Assign(Place::first(var), self.expression(dice, scope));
+        match dice.below("way", 3) {
+            0 => vec![store],
+            1 => vec![Stmt::Obscure(var, self.read(ZERO)), store],
+            _ => vec![self.in_function(any_callee(dice), mark, vec![store])],
         }
     }
 

@@ -3,10 +3,13 @@
 use omplower_ir::BinaryOp::{Add, And, Mul, Or, Shl, Sub, Umin, Urem, Xor};
 use omplower_ir::{self as ir, Captured, Directive, Operator, Ordering, Type};
 
+use super::callees::under_lock;
 use super::scope::{Crew, Grant, Scope, Uses};
 use super::{Generator, observe};
 use crate::dice::Dice;
-use crate::model::{Access, Clause, Expr, Home, Place, Shape, Stmt, Var, Variable, ZERO};
+use crate::model::{
+    Access, Clause, Expr, FILL_STEP, Home, Lock, Place, Shape, Stmt, Var, Variable, ZERO,
+};
 
 /// The length of the arrays in which each iteration of a loop can have a cell.
 pub const LONG: usize = 24;
@@ -15,14 +18,18 @@ const COMMON: &[Type] = &[Type::I64, Type::I32, Type::F64, Type::I8, Type::I16, 
 /// Not `bf16`, for which LLVM calls helpers that libgcc has only from version 13.
 const RARE: &[Type] = &[Type::I128, Type::I1, Type::PTR, Type::F16, Type::F80, Type::F128];
 
-/// The name and hint of each critical section. The first has neither.
-const LOCKS: [(&str, u64); 3] = [("", 0), ("left", 0), ("right", 2)];
+pub const LOCKS: &[Lock] = &[
+    Lock::Critical { name: "", hint: 0 },
+    Lock::Critical { name: "left", hint: 0 },
+    Lock::Critical { name: "right", hint: 2 },
+    Lock::Routines,
+];
 
 fn any_variable(dice: Dice, home: Home, shape: Shape) -> Variable {
     let scalar = |dice: Dice| dice.pick("type", if dice.one_in("rare", 4) { RARE } else { COMMON });
     let cells = match shape {
         Shape::Scalar => vec![scalar(dice)],
-        Shape::Object => vec![Type::I64],
+        Shape::Object | Shape::Padded(_) => vec![Type::I64],
         Shape::Struct => (0..3).map(|field| scalar(dice.nth(field))).collect(),
         Shape::Vector => vec![dice.pick("type", COMMON); dice.pick("lanes", &[2, 4, 16])],
         Shape::Array | Shape::Counted if home == Home::Value => vec![scalar(dice); 3],
@@ -42,8 +49,8 @@ fn any_variable(dice: Dice, home: Home, shape: Shape) -> Variable {
         operators.truncate(1);
     }
     let operator = (!operators.is_empty()).then(|| dice.pick("operator", &operators));
-    let lock = dice.one_in("locked", 3).then(|| dice.below("lock", LOCKS.len()));
-    Variable { cells, shape, home, operator, lock }
+    let lock = dice.one_in("locked", 3).then(|| dice.pick("lock", LOCKS));
+    Variable { cells, shape, home, operator, lock, rounds: false }
 }
 
 fn any_shape(dice: Dice, home: Home) -> Shape {
@@ -90,12 +97,12 @@ impl Generator {
         use Home::*;
         let mut body = Vec::new();
         for (position, dice) in (0..5).map(|position| (position, dice.nth(position))) {
-            let home =
-                dice.pick("home", &[Stack, Stack, Stack, Stack, Global, Threadprivate, Value]);
+            let home = dice
+                .pick("home", &[Stack, Stack, Stack, Stack, Kept, Global, Threadprivate, Value]);
             let (home, shape) = match position {
                 0 => (Stack, Shape::Scalar),
                 1 if dice.keep("array") => {
-                    (if home == Global { Global } else { Stack }, Shape::Array)
+                    (if matches!(home, Global | Kept) { home } else { Stack }, Shape::Array)
                 }
                 _ => (home, any_shape(dice, home)),
             };
@@ -119,6 +126,12 @@ impl Generator {
     /// A variable on the stack, of any type.
     pub fn any_local(dice: Dice) -> Variable {
         any_variable(dice, Home::Stack, any_shape(dice, Home::Stack))
+    }
+
+    /// Declares [any local](Self::any_local), and gives the rights to it.
+    pub fn local(&mut self, dice: Dice, scope: &mut Scope) -> (Vec<Stmt>, Grant) {
+        let (value, var) = (self.expression(dice, scope), self.hidden(Self::any_local(dice)));
+        (vec![Stmt::Declare(var, value)], self.admit(dice, var, Uses::OWN, scope))
     }
 
     pub fn declaration(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
@@ -217,11 +230,12 @@ impl Generator {
     }
 
     /// An operand with which a run of updates neither saturates nor loses precision.
-    fn contribution(&mut self, dice: Dice, var: Var, scope: &Scope) -> Expr {
+    pub fn contribution(&mut self, dice: Dice, var: Var, scope: &Scope) -> Expr {
         let value = self.expression(dice, scope);
         let variable = &self.variables[var];
         let bit = |value: Expr| Expr::Const(1).then(Shl, value.then(And, 7));
         match variable.operator {
+            _ if variable.rounds => value.then(Mul, FILL_STEP),
             Some(Operator::Mul) if variable.cells.iter().any(|ty| ty.is_float()) => {
                 value.then(And, 2).then(Sub, 1)
             }
@@ -238,11 +252,11 @@ impl Generator {
         let unread = |grant: &Grant| !scope.rights(grant).contains(Uses::READ);
         let grant = scope.choose(dice, Uses::GUARDED, unread);
         let grant = grant.or_else(|| scope.choose(dice, Uses::UPDATE, |_| true))?;
-        self.update_of(dice, &grant, scope).map(|update| vec![update])
+        self.update_of(dice, &grant, scope)
     }
 
     /// An update that is guarded if it must be, and sometimes if not.
-    pub fn update_of(&mut self, dice: Dice, grant: &Grant, scope: &Scope) -> Option<Stmt> {
+    pub fn update_of(&mut self, dice: Dice, grant: &Grant, scope: &Scope) -> Option<Vec<Stmt>> {
         let lock = self.variables[grant.var].lock;
         let guard = if lock.is_some() { Directive::Critical } else { atomic_directive(scope) };
         let exclusive = scope.rights(grant).contains(Uses::UPDATE);
@@ -254,19 +268,15 @@ impl Generator {
         Some(if guarded {
             self.guarded(dice, place, value, scope)
         } else {
-            Stmt::Update(place, value)
+            vec![Stmt::Update(place, value)]
         })
     }
 
     /// An update that is atomic, or under the variable's lock.
-    pub fn guarded(&mut self, dice: Dice, place: Place, value: Expr, scope: &Scope) -> Stmt {
+    pub fn guarded(&mut self, dice: Dice, place: Place, value: Expr, scope: &Scope) -> Vec<Stmt> {
         let Some(lock) = self.variables[place.var].lock else {
-            return atomic(dice, place, Access::Update(value, None), None, scope);
+            return vec![atomic(dice, place, Access::Update(value, None), None, scope)];
         };
-        let (name, hint) = LOCKS[lock];
-        let name = (lock > 0).then(|| ir::Clause::Name(name.to_owned()));
-        let hint = (hint > 0).then_some(ir::Clause::Hint(hint));
-        let clauses = name.into_iter().chain(hint).map(Clause::from).collect();
         let mut body = Vec::new();
         let ty = self.variables[place.var].cells[place.cell()];
         if ty.int_bits().is_some_and(|bits| bits <= 64)
@@ -280,7 +290,11 @@ impl Generator {
                 vec![Stmt::Declare(old, save), Stmt::Pause, Stmt::Assign(place.clone(), restore)];
         }
         body.push(Stmt::Update(place, value));
-        Stmt::block(Directive::Critical, clauses, body)
+        let Lock::Critical { name, hint } = lock else { return under_lock(dice, body) };
+        let name = (!name.is_empty()).then(|| ir::Clause::Name(name.to_owned()));
+        let hint = (hint > 0).then_some(ir::Clause::Hint(hint));
+        let clauses = name.into_iter().chain(hint).map(Clause::from).collect();
+        vec![Stmt::block(Directive::Critical, clauses, body)]
     }
 
     /// An atomic of any kind, on a variable that nobody else uses.
@@ -313,9 +327,7 @@ impl Generator {
 
     pub fn observation(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         (!scope.doomed).then_some(())?;
-        let asks = scope.team_size.is_some() && dice.one_in("team size", 3);
-        let value = if asks { Expr::TeamSize } else { self.expression(dice, scope) };
-        observe(value, scope).map(|stmt| vec![stmt])
+        observe(self.expression(dice, scope), scope).map(|stmt| vec![stmt])
     }
 }
 

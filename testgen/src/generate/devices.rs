@@ -32,7 +32,7 @@ impl Generator {
         scope.admits(Directive::Target).filter(|()| scope.runs <= 9)?;
         let (mark, dependent) = (self.mark(), dice.one_in("dependent", 3));
         let mut clauses = self.tuning(dice, Directive::Target, scope);
-        let mut inner = Scope { team_size: None, ..self.task_scope(scope, dependent) };
+        let mut inner = Scope { team_size: Some(1), ..self.task_scope(scope, dependent) };
         inner.limit(Uses::OWN);
         inner.in_target = true;
         let mut copies = self.copies(dice, Directive::Target, scope, &mut inner);
@@ -54,6 +54,8 @@ impl Generator {
             body.extend(self.teams(dice.at("body"), &mut Scope { outermost: true, ..inner })?);
         } else {
             body.extend(pause(dice, scope));
+            let questions = [Expr::Level, Expr::TeamSize, Expr::ThreadNumber, Expr::InExplicitTask];
+            body.extend(dice.maybe("question", &questions).and_then(|it| observe(it, scope)));
             body.extend(self.open_all(dice, copies, &mut clauses, &mut inner));
             body.extend(self.closed_block(dice.at("body"), &mut inner));
         }

@@ -34,7 +34,7 @@ impl Generator {
         let mut body = Vec::new();
         if trips > 0 && !stack.contains(&Simd) && !pause(dice, &scope).is_empty() {
             let late = dice.pick("late", &[0, trips as i64 - 1]);
-            body.push(Stmt::If(position(axes).then(Sub, late), Vec::new(), vec![Stmt::Pause]));
+            body.push(Stmt::unless(position(axes).then(Sub, late), vec![Stmt::Pause]));
         }
 
         // What the ordered part of an iteration owns, the rest may not touch.

@@ -3,50 +3,54 @@
 //! A kernel is a few sweeps over the same arrays. They mostly agree in their bounds, schedule and
 //! team, and mostly touch the same cell in the same iteration; now and then one does not.
 
-use omplower_ir::BinaryOp::{Add, And, Mul, Sub, Udiv, Urem};
-use omplower_ir::{self as ir, Bound, Directive, Operator, Schedule, ScheduleKind, Type};
+use omplower_ir::BinaryOp::{Add, And};
+use omplower_ir::{self as ir, Directive, Operator, Type};
 
-use super::Generator;
-use super::data::LONG;
+use super::callees::any_callee;
+use super::data::{LOCKS, LONG};
 use super::scope::{Scope, Uses};
+use super::stack::{Ballast, FOR_ONE_REGION};
+use super::sweeps::{Sweep, range};
+use super::{Generator, Mark};
 use crate::dice::Dice;
-use crate::model::{
-    Clause, Copy, Dimension, Expr, Home, Loop, Place, Role, Shape, Stmt, Var, Variable, ZERO, hole,
-};
+use crate::model::{Callee, Expr, Home, Loop, Place, Shape, Stmt, Var, Variable, ZERO};
 
 /// The variables of a kernel.
 #[derive(Clone, Copy)]
-struct Fields {
-    arrays: [Var; 3],
-    total: Var,
+pub struct Fields {
+    pub arrays: [Var; 3],
+    pub total: Var,
+    /// A rounded sum that serial code advances in each pass of the time loop.
+    pub clock: Option<Var>,
     /// The rest are SSA values. This is how many iterations most sweeps have.
-    length: Var,
+    pub length: Var,
     /// The bytes from one element to the next, for a sweep that takes an array as strided.
-    stride: Var,
+    pub stride: Var,
     /// The pass of the time loop, or what serial code has read last.
-    latest: Var,
-}
-
-struct Sweep {
-    nest: Loop,
-    /// OpenMP promises that each thread has the same cells in all such sweeps.
-    is_local: bool,
+    pub latest: Var,
 }
 
 impl Generator {
     pub fn kernel(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.outermost.then_some(())?;
         let mut inner = Scope { size: 1, ..self.enter(scope) };
-        let (mark, (start, mut fields)) = (self.mark(), self.fields(dice, &mut inner));
+        let (mark, (mut start, mut fields)) = (self.mark(), self.fields(dice, &mut inner));
         let (own, has_time) = (self.mark(), dice.one_in("time loop", 2));
         self.uses.extend((mark.variables..own.variables).chain([ZERO]).map(|var| (var, Uses::OWN)));
+        let is_one_region = dice.one_in("one region", 3);
         if has_time {
             fields.latest = self.hidden(Variable::value(Type::I64));
+            let has_clock = !is_one_region && dice.one_in("clock", 4);
+            fields.clock = has_clock.then(|| self.hidden(Variable::rounded()));
         }
 
-        let is_one_region = dice.one_in("one region", 3);
-        let mut body = self.sweeps(dice, fields, is_one_region, &inner);
+        let mut body = self.sweeps(dice, fields, is_one_region, &mut start, &inner);
         if has_time {
+            if !is_one_region && dice.one_in("heavy call", 3) {
+                body.push(self.heavy_call(dice.at("heavy call"), fields.total));
+            }
+            let tick = Expr::of(ZERO).then(Add, dice.number("tick"));
+            body.splice(..0, fields.clock.map(|clock| Stmt::Update(Place::first(clock), tick)));
             let count = self.constant(dice, dice.pick("passes", &[3, 3, 2, 0]));
             let converges = !is_one_region && dice.one_in("converges", 3);
             let until = converges.then(|| Expr::of(fields.total).then(And, 1));
@@ -55,8 +59,10 @@ impl Generator {
         if is_one_region {
             body = vec![Stmt::block(Directive::Parallel, Vec::new(), body)];
         }
-        if dice.one_in("in a function", 4) {
-            body = vec![self.in_function(own, body)];
+        if let Some(clock) = fields.clock {
+            body = self.rounding_up(clock, own, body);
+        } else if dice.one_in("in a function", 4) {
+            body = vec![self.in_function(any_callee(dice), own, body)];
         }
         let results = fields.arrays.into_iter().chain([fields.total]).enumerate();
         let results = results.filter(|&(position, _)| dice.nth(position).keep("result"));
@@ -66,10 +72,21 @@ impl Generator {
         )
     }
 
+    /// Runs the time loop `body`, made since `mark`, while only the first thread rounds upwards.
+    fn rounding_up(&mut self, clock: Var, mark: Mark, mut body: Vec<Stmt>) -> Vec<Stmt> {
+        body.insert(0, Stmt::Declare(clock, Expr::of(ZERO).then(Add, -1)));
+        // LLVM would be free to move inlined arithmetic across the change of mode.
+        let call = self.in_function(Callee { noinline: true, ..Callee::default() }, mark, body);
+        // A thread that started later would inherit the mode for good.
+        let team = Stmt::block(Directive::Parallel, Vec::new(), vec![Stmt::Notice(Expr::Level)]);
+        vec![team, Stmt::RoundingUp(vec![call])]
+    }
+
     fn fields(&mut self, dice: Dice, scope: &mut Scope) -> (Vec<Stmt>, Fields) {
         let (ty, size) = dice.pick("type", &[(Type::I64, 8), (Type::I32, 4), (Type::F64, 8)]);
-        let (home, lock) =
-            (dice.pick("home", &[Home::Stack, Home::Global]), dice.maybe("lock", &[0, 1]));
+        let home =
+            dice.pick("home", &[Home::Stack, Home::Stack, Home::Global, Home::Global, Home::Kept]);
+        let lock = dice.maybe("lock", LOCKS);
         let mut body = Vec::new();
         let [a, b, c, total] = [LONG, LONG, LONG, 1].map(|length| {
             let (dice, cells) = (dice.at("field").nth(body.len()), vec![ty; length]);
@@ -77,7 +94,7 @@ impl Generator {
             let operators = [Operator::Add, Operator::Max, Operator::Min];
             let operator =
                 Some(if length == 1 { dice.pick("operator", &operators) } else { Operator::Add });
-            let var = self.hidden(Variable { cells, shape, home, operator, lock });
+            let var = self.hidden(Variable { cells, shape, home, operator, lock, rounds: false });
             body.push(Stmt::Declare(var, dice.number("value").into()));
             self.admit(dice, var, Uses::OWN, scope).var
         });
@@ -89,21 +106,24 @@ impl Generator {
             body.push(Stmt::Declare(var, value));
             var
         });
-        (body, Fields { arrays: [a, b, c], total, length, stride, latest })
+        (body, Fields { arrays: [a, b, c], total, clock: None, length, stride, latest })
     }
 
-    /// Up to three sweeps, in regions of their own unless they are all `in_region`.
+    /// Up to three sweeps, in regions of their own unless they are all `in_region`. What they need
+    /// declared goes to `start`.
     fn sweeps(
         &mut self,
         dice: Dice,
         mut fields: Fields,
         in_region: bool,
+        start: &mut Vec<Stmt>,
         scope: &Scope,
     ) -> Vec<Stmt> {
+        // Under a clock, no thread may be added to those that there are.
+        let (may_grow, is_heavy) = (fields.clock.is_none(), dice.one_in("heavy", 8));
         let team = |this: &mut Self, dice: Dice| {
-            let clauses =
-                dice.one_in("tuned", 6).then(|| this.tuning(dice, Directive::Parallel, scope));
-            clauses.unwrap_or_default()
+            let is_tuned = may_grow && dice.one_in("tuned", 6);
+            if is_tuned { this.tuning(dice, Directive::Parallel, scope) } else { Vec::new() }
         };
         let (mut body, mut was_local) = (Vec::new(), false);
         for own in (0..3).map(|position| dice.at("sweep").nth(position)) {
@@ -117,12 +137,18 @@ impl Generator {
                     .1
                     .extend(own.one_in("nowait", 3).then(|| ir::Clause::Nowait.into()));
             }
-            body.push(match in_region {
-                true => Stmt::Loop(nest),
-                false => {
-                    let clauses = team(self, if own.one_in("odd team", 3) { own } else { dice });
-                    Stmt::block(Directive::Parallel, clauses, vec![Stmt::Loop(nest)])
-                }
+            body.push(if in_region {
+                Stmt::Loop(nest)
+            } else {
+                let team = team(self, if own.one_in("odd team", 3) { own } else { dice });
+                let ballast = if is_heavy {
+                    self.ballast(own.at("ballast"), FOR_ONE_REGION)
+                } else {
+                    Ballast::default()
+                };
+                start.extend(ballast.before);
+                let body = [ballast.body, vec![Stmt::Loop(nest)]].concat();
+                Stmt::block(Directive::Parallel, [team, ballast.clauses].concat(), body)
             });
             if own.one_in("interlude", 3) {
                 body.extend(self.interlude(own.at("serial"), &mut fields, in_region, scope));
@@ -141,8 +167,9 @@ impl Generator {
     ) -> Vec<Stmt> {
         let array = dice.pick("array", &fields.arrays);
         let sum = Expr::of(fields.total).then(Add, Expr::Read(Place::at(array, Expr::Const(2))));
-        let work = match dice.below("work", 6) {
-            1 => {
+        let raise = Stmt::Assign(Place::first(fields.total), sum.clone());
+        let work = match dice.below("work", 8) {
+            1 if fields.clock.is_none() => {
                 let mut scope = Scope { team_size: None, runs: 9, ..self.elsewhere(scope) };
                 self.closed_block(dice.at("body"), &mut scope)
             }
@@ -158,105 +185,19 @@ impl Generator {
                 let raised = Expr::of(fields.total).then(Add, Expr::Read(cell.clone()));
                 let (levels, body) =
                     (vec![(Directive::Simd, Vec::new())], vec![Stmt::Assign(cell, raised)]);
-                vec![Stmt::Loop(Loop { dimensions: vec![dimension], levels, body, scan: None })]
+                vec![Stmt::Loop(Loop::flat(dimension, levels, body))]
             }
-            _ => vec![Stmt::Assign(Place::first(fields.total), sum)],
+            5 => {
+                let team_size = (!in_region).then_some(1);
+                self.query(dice, &mut Scope { team_size, ..scope.clone() }).unwrap_or_default()
+            }
+            6 | 7 => {
+                let mark = self.mark();
+                self.uses.extend([(array, Uses::READ), (fields.total, Uses::OWN)]);
+                vec![self.in_function(any_callee(dice), mark, vec![raise])]
+            }
+            _ => vec![raise],
         };
         if in_region { vec![Stmt::block(Directive::Single, Vec::new(), work)] } else { work }
     }
-
-    fn sweep(&mut self, dice: Dice, fields: Fields, scope: &Scope) -> Sweep {
-        let index = self.hidden(Variable::value(dice.pick("index", &[Type::I64, Type::I32])));
-        let (dimension, is_whole) = range(dice, index, Expr::of(fields.length));
-        let kind =
-            if dice.one_in("dynamic", 5) { ScheduleKind::Dynamic } else { ScheduleKind::Static };
-        let chunk = dice.one_in("chunked", 5).then(|| self.number(dice, &[2, 1, 3]));
-        let mut is_local = is_whole && kind == ScheduleKind::Static && chunk.is_none();
-        let schedule = Schedule {
-            monotonicity: None,
-            simd: false,
-            kind,
-            chunk: chunk.as_ref().map(|_| hole()),
-        };
-        let mut clauses =
-            vec![Clause::Plain(ir::Clause::Schedule(schedule), Vec::from_iter(chunk))];
-
-        let first = dice.below("target", 3);
-        let [target, source] =
-            [first, first + 1 + dice.below("source", 2)].map(|it| fields.arrays[it % 3]);
-        let own = |array| Place::at(array, Expr::of(index));
-        let from = match dice.below("from", 10) {
-            1 => Place::at(source, Expr::of(index).then(Add, 1)),
-            2 => Place::at(source, Expr::Const(LONG as i64 - 1).then(Sub, Expr::of(index))),
-            3 => Place::at(source, Expr::of(index).then(Add, Expr::of(fields.latest))),
-            4 | 5 => Place {
-                in_bytes: true,
-                ..Place::at(source, Expr::of(index).then(Mul, Expr::of(fields.stride)))
-            },
-            _ => own(source),
-        };
-        let work = dice.below("work", 9);
-        is_local &= from == own(source) && !(1..=5).contains(&work);
-        let value = Expr::Read(from);
-        let mut body = match work {
-            1 | 2 => {
-                let copy = self
-                    .hidden(Variable { home: Home::Stack, ..self.variables[fields.total].clone() });
-                let role = Role::Reduction(None);
-                clauses.push(Clause::Copy(Copy {
-                    role,
-                    original: fields.total,
-                    copy,
-                    allocation: None,
-                }));
-                vec![Stmt::Update(Place::first(copy), value)]
-            }
-            3 => vec![self.guarded(
-                dice,
-                Place::at(target, value.then(Urem, LONG as i64)),
-                Expr::of(index),
-                scope,
-            )],
-            4 => vec![self.guarded(dice, Place::first(fields.total), value, scope)],
-            // Each iteration sees its own update, so that cannot wait for the loop's end.
-            5 => vec![
-                self.guarded(dice, own(target), value, scope),
-                Stmt::Assign(own(target), Expr::Read(own(target)).then(Mul, 3)),
-            ],
-            _ => {
-                let mixed = Expr::Read(own(target)).then(Mul, 3).then(Add, value);
-                vec![Stmt::Assign(own(target), mixed.then(Add, Expr::of(fields.total)))]
-            }
-        };
-        if dice.one_in("late", 10) {
-            body.insert(0, Stmt::If(Expr::of(index).then(Sub, 2), Vec::new(), vec![Stmt::Pause]));
-        }
-        let levels = vec![(Directive::For, clauses)];
-        Sweep { nest: Loop { dimensions: vec![dimension], levels, body, scan: None }, is_local }
-    }
-}
-
-/// A dimension within `0..=length`, and whether it is the usual `0..length`.
-fn range(dice: Dice, index: Var, length: Expr) -> (Dimension, bool) {
-    let usual = Dimension {
-        index,
-        start: 0.into(),
-        bound: Bound::Exclusive,
-        end: length.clone(),
-        step: None,
-    };
-    let odd = match dice.below("range", 14) {
-        1 => Dimension { start: 1.into(), bound: Bound::Inclusive, ..usual },
-        2 => Dimension { end: length.then(Udiv, 2), ..usual },
-        3 => Dimension { step: Some(2.into()), ..usual },
-        4 => Dimension {
-            start: length.then(Sub, 1),
-            end: (-1).into(),
-            step: Some((-1).into()),
-            ..usual
-        },
-        5 => Dimension { bound: Bound::Inclusive, ..usual },
-        _ => return (usual, true),
-    };
-    (odd, false)
 }

@@ -10,6 +10,7 @@ use super::Generator;
 use super::cancel::Fate;
 use super::copies::any_roles;
 use super::iterations::Plan;
+use super::outliving::lingering;
 use super::scope::{Crew, Grant, Scope, Uses, Wait};
 use crate::dice::Dice;
 use crate::model::{Clause, Copy, Loop, Role, Stmt, hole};
@@ -35,6 +36,9 @@ pub enum Style {
 impl Style {
     fn any(dice: Dice, stack: &[Directive], scope: &Scope) -> Self {
         use Style::*;
+        if scope.doomed && stack == [For] && dice.one_in("cancelled too", 2) {
+            return Cancellable(Fate::Doomed);
+        }
         let styles = [Concurrent, Collapsed, Tiled, Unrolled, Ordered, Ordered, Doacross, Scan];
         let styles =
             [&styles[..], &[Cancellable(Fate::Spared), Cancellable(Fate::Doomed)]].concat();
@@ -42,8 +46,7 @@ impl Style {
             Concurrent => stack[0] != Taskloop && stack[0] != Canonical,
             Collapsed => stack[0] != Canonical,
             Ordered | Scan => matches!(stack, [For] | [For, Simd] | [Simd]),
-            Doacross => stack == [For],
-            Cancellable(_) => stack == [For] && !scope.cancellable,
+            Doacross | Cancellable(_) => stack == [For],
             Plain | Sequential | Tiled | Unrolled => true,
         };
         dice.maybe("style", &styles).filter(legal).unwrap_or(Plain)
@@ -109,7 +112,8 @@ impl Generator {
         let stack = dice.pick("stack", stacks);
         scope.admits(stack[0])?;
         let (mark, style) = (self.mark(), Style::any(dice, stack, scope));
-        let mut nest = self.nest(dice, stack, style, &self.narrow(scope, style.fate()));
+        let narrow = self.narrow(scope, style.fate());
+        let mut nest = self.nest(dice, stack, style, &narrow);
         let clauses = &mut nest.levels[0].1;
         if stack[0] == Directive::Loop && (scope.orphaned || dice.one_in("bind", 2)) {
             clauses.push(ir::Clause::Bind(bind).into());
@@ -118,6 +122,9 @@ impl Generator {
             self.lag(mark, scope);
         } else {
             let nowait = stack[0] == For && style.fate() == Fate::Plain && dice.one_in("nowait", 3);
+            if !nowait && stack == [For] && style != Style::Concurrent {
+                nest.body.extend(lingering(dice, clauses, &narrow));
+            }
             self.finish(nowait, mark, clauses, scope);
         }
         let mut made = vec![Stmt::Loop(nest)];

@@ -1,6 +1,7 @@
 //! Makes a model from random decisions: blocks, and the choice of each statement.
 
 mod accelerator;
+mod callees;
 mod cancel;
 mod clauses;
 mod copies;
@@ -9,9 +10,14 @@ mod devices;
 mod dimensions;
 mod iterations;
 mod kernels;
+mod leagues;
 mod loops;
+mod outliving;
 mod recursion;
 mod scope;
+mod stack;
+mod sums;
+mod sweeps;
 mod tasks;
 mod teams;
 
@@ -20,7 +26,7 @@ use omplower_ir::{Directive, Type};
 use self::scope::{Claim, Crew, Grant, Scope, Uses, Wait};
 use self::teams::straggler;
 use crate::dice::Dice;
-use crate::model::{Expr, Home, Program, Stmt, Var, Variable};
+use crate::model::{Expr, Program, Stmt, Var, Variable};
 
 pub fn generate(dice: Dice) -> Program {
     let mut generator = Generator::default();
@@ -34,7 +40,6 @@ pub fn generate(dice: Dice) -> Program {
         runs: 1,
         repeated: false,
         doomed: false,
-        cancellable: false,
         in_target: false,
         in_league: false,
         outermost: true,
@@ -80,15 +85,22 @@ const LEAVES: &[(usize, Maker)] = &[
     (1, Generator::hint),
     (1, Generator::obscure),
     (2, Generator::taskwait),
+    (2, Generator::query),
+    (1, Generator::unreached_frame),
 ];
 
 /// What one thread can start by itself.
 const SOLO: &[(usize, Maker)] = &[
     (20, Generator::parallel),
     (10, Generator::kernel),
-    (1, Generator::task_tree),
+    (2, Generator::task_tree),
+    (2, Generator::nested_sums),
+    (3, Generator::repeated_sum),
+    (2, Generator::tally),
+    (2, Generator::errand),
     (4, Generator::task_graph),
     (4, Generator::teams),
+    (2, Generator::uneven_league),
     (6, Generator::acc_compute),
     (2, Generator::acc_data),
     (1, Generator::orphans),
@@ -101,7 +113,7 @@ const SOLO: &[(usize, Maker)] = &[
     (1, Generator::dispatch),
     (2, Generator::branch),
     (2, Generator::repeat),
-    (1, Generator::call),
+    (3, Generator::call),
 ];
 
 /// What a gang of OpenACC can start, alone or with the others.
@@ -120,6 +132,7 @@ const COLLECTIVE: &[(usize, Maker)] = &[
     (3, Generator::sections),
     (1, Generator::scope),
     (2, Generator::barrier),
+    (3, Generator::handover),
     (1, Generator::branch),
     (2, Generator::repeat),
     (2, Generator::call),
@@ -302,22 +315,6 @@ impl Generator {
         let index = self.grant_value(dice, Type::I64, &mut inner);
         let (body, _) = self.nested(dice.at("body"), &inner, true);
         Some(vec![Stmt::Repeat { index, count, body, until: None }])
-    }
-
-    fn call(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
-        let may_orphan = scope.has_barriers() && !scope.cancellable;
-        (scope.crew == Crew::One || may_orphan).then_some(())?;
-        let (mark, inner) = (self.mark(), Scope { orphaned: true, ..scope.clone() });
-        let (body, claims) = self.nested(dice.at("body"), &inner, false);
-        scope.claims = claims;
-        Some(vec![self.in_function(mark, body)])
-    }
-
-    /// Moves the statements made since `mark` to a function of their own.
-    fn in_function(&self, mark: Mark, body: Vec<Stmt>) -> Stmt {
-        let passed = |&var: &Var| matches!(self.variables[var].home, Home::Stack | Home::Value);
-        let args = self.free_since(mark).into_iter().map(|(var, _)| var).filter(passed).collect();
-        Stmt::Call { args, body }
     }
 }
 

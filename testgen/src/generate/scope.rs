@@ -100,8 +100,6 @@ pub struct Scope {
     pub repeated: bool,
     /// It is in a construct that may really be cancelled, so its results are thrown away.
     pub doomed: bool,
-    /// The innermost parallel region holds an `omp.cancel`.
-    pub cancellable: bool,
     pub in_target: bool,
     pub in_league: bool,
     /// No construct encloses it.
@@ -119,6 +117,11 @@ impl Scope {
     pub fn admits(&self, directive: Directive) -> Option<()> {
         let uses_device = (Directive::Target..=Directive::Dispatch).contains(&directive);
         (!((self.forbids)(directive) || uses_device && self.in_target)).then_some(())
+    }
+
+    /// Whether OpenMP's routines may be called here. They are forbidden wherever a flush is.
+    pub fn may_call_runtime(&self) -> bool {
+        self.admits(Directive::Flush).is_some()
     }
 
     pub fn has_barriers(&self) -> bool {

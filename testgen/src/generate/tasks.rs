@@ -102,16 +102,14 @@ impl Generator {
         let dependent = dice.one_in("dependent", if has_siblings { 1 } else { 2 });
         let (mark, mut inner) = (self.mark(), self.task_scope(scope, dependent));
         let mut clauses = self.tuning(dice, Directive::Task, scope);
-        // After a detached task in a team of one thread, libomp 19 fails an assertion.
-        let may_detach = scope.team_size > Some(1) && !scope.doomed;
-        if may_detach && !has(&clauses, ClauseKind::Mergeable) && dice.one_in("detach", 2) {
+        if !scope.doomed && !has(&clauses, ClauseKind::Mergeable) && dice.one_in("detach", 8) {
             clauses.push(Clause::Detach);
         }
         let copies = self.copies(dice, Directive::Task, scope, &mut inner);
         let mut body = pause(dice, scope);
         body.extend(self.open_all(dice, copies, &mut clauses, &mut inner));
         if dependent {
-            body.extend(self.touch(dice.at("touch"), scope, &inner));
+            body.extend(self.touch(dice.at("touch"), scope, &inner).unwrap_or_default());
         }
         // Only a taskgroup waits for grandchildren, and none may be put around an `omp.teams`.
         let block = if scope.outermost { Self::closed_block } else { Self::block };
@@ -139,20 +137,20 @@ impl Generator {
     }
 
     /// Reads or changes a variable that an earlier sibling uses too, if there is one.
-    fn touch(&mut self, dice: Dice, outer: &Scope, inner: &Scope) -> Option<Stmt> {
+    fn touch(&mut self, dice: Dice, outer: &Scope, inner: &Scope) -> Option<Vec<Stmt>> {
         let is_claimed = |grant: &Grant| outer.claims.iter().any(|claim| claim.var == grant.var);
         let uses = Uses::READ | Uses::WRITE;
         let grant =
             inner.choose(dice, uses, is_claimed).or_else(|| inner.choose(dice, uses, |_| true))?;
         match dice.below("use", 5) {
             0 => None,
-            1 => super::observe(self.digest(&grant), inner),
+            1 => super::observe(self.digest(&grant), inner).map(|seen| vec![seen]),
             2 => self.update_of(
                 dice,
                 &inner.choose(dice, Uses::UPDATE, |it| it.var == grant.var)?,
                 inner,
             ),
-            _ => Some(self.advance(dice, &grant, inner)),
+            _ => Some(vec![self.advance(dice, &grant, inner)]),
         }
     }
 
@@ -182,7 +180,7 @@ impl Generator {
 
     /// Declares a place for a handle of the runtime's.
     pub fn handle(&mut self, body: &mut Vec<Stmt>) -> Var {
-        let var = self.hidden(Variable { home: Home::Stack, ..Variable::value(Type::PTR) });
+        let var = self.hidden(Variable::slot(Type::PTR));
         body.push(Stmt::Declare(var, Expr::Const(0)));
         var
     }

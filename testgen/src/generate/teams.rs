@@ -1,9 +1,12 @@
-//! Parallel regions, leagues, and the worksharing constructs that are not loops.
+//! Parallel regions, and the worksharing constructs that are not loops.
 
 use omplower_ir::{self as ir, CancelKind, ClauseKind, Directive};
 
+use super::callees::{any_callee, perhaps_concealed};
 use super::cancel::Fate;
+use super::outliving::lingering;
 use super::scope::{Claim, Crew, Grant, Scope, Uses, Wait};
+use super::stack::FOR_ONE_REGION;
 use super::{Generator, Mark, observe};
 use crate::dice::Dice;
 use crate::model::{Clause, Copy, Expr, Home, Operand, Role, Stmt, has, operands};
@@ -21,16 +24,15 @@ impl Generator {
         let mut inner = self.elsewhere(scope);
         inner.limit(Uses::OWN);
         let forbids = |_| false;
-        Scope { crew, forbids, cancellable: false, orphaned: false, team_size: None, ..inner }
+        Scope { crew, forbids, orphaned: false, team_size: None, ..inner }
     }
 
     pub fn parallel(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.admits(Directive::Parallel).filter(|()| scope.runs <= 9)?;
-        let (mark, fate) = (self.mark(), Fate::any(dice, 8));
+        let (mark, fate) = (self.mark(), Fate::any(dice, 6));
         let outer = self.narrow(scope, fate);
         let mut clauses = self.tuning(dice, Directive::Parallel, scope);
         let mut inner = self.new_crew(&outer, Crew::Team);
-        inner.cancellable = fate != Fate::Plain;
         inner.team_size = team_size(&clauses, scope);
         let copies = self.copies(dice, Directive::Parallel, &outer, &mut inner);
         clauses.extend(self.copy_barrier(dice, &copies, &outer, &mut inner));
@@ -44,10 +46,23 @@ impl Generator {
             inner.grants.push(Grant { private_to: Some(Crew::Team), ..grant });
         }
         let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
+        let mut before = Vec::new();
+        if scope.in_league && dice.one_in("team number", 2) {
+            let (note, check) = self.same_team();
+            before.push(note);
+            body.push(check);
+        }
         body.extend(self.cancellable(dice, fate, CancelKind::Parallel, &mut inner, Self::block));
+        body.extend(lingering(dice, &clauses, &inner));
+        if scope.outermost && !inner.doomed && dice.one_in("heavy", 10) {
+            let ballast = self.ballast(dice.at("ballast"), FOR_ONE_REGION);
+            before.extend(ballast.before);
+            clauses.extend(ballast.clauses);
+            body.extend(ballast.body);
+        }
         self.name_shared(dice, mark, &mut clauses);
         let region = Stmt::block(Directive::Parallel, clauses, body);
-        Some([vec![region], self.recover(fate, mark, scope)].concat())
+        Some([before, vec![region], self.recover(fate, mark, scope)].concat())
     }
 
     /// Sometimes gives a body its `firstprivate` originals back, behind a barrier.
@@ -66,33 +81,19 @@ impl Generator {
         })
     }
 
-    pub fn teams(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
-        scope.outermost.then_some(())?;
-        let mark = self.mark();
-        let mut clauses = self.tuning(dice, Directive::Teams, scope);
-        let mut inner = Scope { in_league: true, ..self.new_crew(scope, Crew::League) };
-        inner.forbids =
-            |d| !matches!(d, Directive::Distribute | Directive::Parallel | Directive::Loop);
-        let copies = self.copies(dice, Directive::Teams, scope, &mut inner);
-        let mut body = self.open_all(dice, copies, &mut clauses, &mut inner);
-        body.extend(self.block(dice.at("body"), &mut inner));
-        self.name_shared(dice, mark, &mut clauses);
-        Some(vec![Stmt::block(Directive::Teams, clauses, body)])
-    }
-
     /// Worksharing in a function that is called outside any parallel region.
     pub fn orphans(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.outermost.then_some(())?;
         let mark = self.mark();
         let mut inner = Scope { orphaned: true, ..self.new_crew(scope, Crew::Team) };
         let body = self.closed_block(dice.at("body"), &mut inner);
-        Some(vec![self.in_function(mark, body)])
+        Some(vec![self.in_function(any_callee(dice), mark, body)])
     }
 
-    pub fn barrier(&mut self, _: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
+    pub fn barrier(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.has_barriers().then_some(())?;
         scope.claims.clear();
-        Some(vec![Stmt::standalone(Directive::Barrier, Vec::new())])
+        Some(vec![perhaps_concealed(dice, 5, Stmt::standalone(Directive::Barrier, Vec::new()))])
     }
 
     /// Ends a worksharing construct that began at `mark`, with a barrier or with `nowait`.
@@ -121,8 +122,12 @@ impl Generator {
             body.push(self.overwrite(dice, grant, &inner));
             clauses.push(Clause::Copyprivate(grant.var));
         }
+        let nowait = broadcast.is_none() && dice.one_in("nowait", 3);
+        if !nowait {
+            body.extend(lingering(dice, &clauses, &inner));
+        }
         outlast(inner, scope);
-        self.finish(broadcast.is_none() && dice.one_in("nowait", 3), mark, &mut clauses, scope);
+        self.finish(nowait, mark, &mut clauses, scope);
         Some(vec![Stmt::block(Directive::Single, clauses, body)])
     }
 
@@ -144,7 +149,7 @@ impl Generator {
     pub fn sections(&mut self, dice: Dice, scope: &mut Scope) -> Option<Vec<Stmt>> {
         scope.has_barriers().then_some(())?;
         let (mark, mut clauses) = (self.mark(), Vec::new());
-        let fate = if scope.cancellable { Fate::Plain } else { Fate::any(dice, 5) };
+        let fate = Fate::any(dice, if scope.doomed { 1 } else { 5 });
         let outer = self.narrow(scope, fate);
         let mut all = self.enter(&outer.once());
         let copies = self.copies(dice, Directive::Sections, &outer, &mut all);
@@ -200,7 +205,7 @@ pub fn pause(dice: Dice, scope: &Scope) -> Vec<Stmt> {
 pub fn straggler(dice: Dice, scope: &Scope) -> Vec<Stmt> {
     let late = pause(dice.at("straggler"), scope);
     let wanted = scope.crew == Crew::Team && !late.is_empty();
-    Vec::from_iter(wanted.then_some(Stmt::If(Expr::ThreadNumber, Vec::new(), late)))
+    Vec::from_iter(wanted.then_some(Stmt::unless(Expr::ThreadNumber, late)))
 }
 
 /// Keeps the claims of the tasks that a body left running.
