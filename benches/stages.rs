@@ -2,7 +2,7 @@
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use omplower::{Module, Options, Target};
-use omplower_passes::{self as passes, RuntimeCalls};
+use omplower_passes::{self as passes, Pass, RuntimeCalls, Settings, Stage};
 
 const FUNCTIONS: u64 = 500;
 
@@ -33,18 +33,15 @@ fn stages(criterion: &mut Criterion) {
 
     // Each pass is timed on copies of what the one before it left.
     let mut module = verified.into_module();
-    let mut pass = |name: &str, run: &dyn Fn(&mut Module)| {
-        group.bench_function(name, |bencher| {
+    let settings =
+        Settings { target: target.clone(), optimise: true, runtime_calls: RuntimeCalls::Lean };
+    for pass in Pass::usual(&settings, Stage::Lower) {
+        let run = |module: &mut Module| drop(passes::run(module, &[pass], &settings, &[]).unwrap());
+        group.bench_function(pass.name(), |bencher| {
             bencher.iter_batched_ref(|| module.clone(), run, BatchSize::LargeInput);
         });
         run(&mut module);
-    };
-    pass("normalise", &|module| drop(passes::normalise(module).unwrap()));
-    pass("simplify", &passes::simplify);
-    pass("warn", &|module| drop(passes::warnings(module)));
-    pass("optimise", &|module| drop(passes::optimise(module, RuntimeCalls::Lean)));
-    pass("lower", &|module| passes::lower(module, RuntimeCalls::Lean).unwrap());
-    pass("c-abi", &|module| _ = passes::apply_c_abi(module, &target).unwrap());
+    }
 
     let lowered = module.verify_lowered(&target).unwrap();
     let options = omplower_codegen::Options { target, debug_info: false, sanitize_thread: false };

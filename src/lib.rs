@@ -36,6 +36,7 @@ pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
     Value, Variable, clauses, directives, parse,
 };
+pub use omplower_passes::{Pass, UnknownPass};
 #[cfg(feature = "testgen")]
 pub use omplower_testgen as testgen;
 pub use options::{Emit, OptLevel, Options};

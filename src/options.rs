@@ -1,7 +1,7 @@
 //! The choices that a caller has.
 
 use omplower_ir::{Code, Diagnostic, Module, Target};
-use omplower_passes::RuntimeCalls;
+use omplower_passes::{Pass, RuntimeCalls, Settings};
 
 /// How to [`compile`](crate::compile). The default is optimised LLVM assembly.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,10 @@ pub struct Options {
     pub sanitize_thread: bool,
     /// What to print.
     pub emit: Emit,
+    /// Runs just these passes, in this order, and prints the `.omp` text that they leave.
+    pub passes: Option<Vec<Pass>>,
+    /// The passes after which the module's text goes into [`Output::printed`](crate::Output::printed).
+    pub print_after: Vec<Pass>,
 }
 
 /// How much to optimise.
@@ -48,7 +52,12 @@ pub enum Emit {
 }
 
 impl Options {
-    pub(crate) fn runtime_calls(&self) -> RuntimeCalls {
+    pub(crate) fn settings_for(&self, module: &Module) -> Result<Settings, Diagnostic> {
+        let (optimise, runtime_calls) = (self.opt_level != OptLevel::O0, self.runtime_calls());
+        Ok(Settings { target: self.target_for(module)?, optimise, runtime_calls })
+    }
+
+    fn runtime_calls(&self) -> RuntimeCalls {
         if self.sanitize_thread {
             RuntimeCalls::Sanitized
         } else if self.opt_level == OptLevel::O0 || self.plain_runtime {
@@ -58,7 +67,7 @@ impl Options {
         }
     }
 
-    pub(crate) fn target_for(&self, module: &Module) -> Result<Target, Diagnostic> {
+    fn target_for(&self, module: &Module) -> Result<Target, Diagnostic> {
         match (&self.target, &module.target) {
             (Some(wanted), Some(own)) if !wanted.has_abi_of(own) => {
                 let (wanted, own) = (wanted.triple(), own.triple());

@@ -1,10 +1,12 @@
-//! The stages of compilation, in order.
+//! Takes a module through verification, the passes and printing.
+
+use std::time::Duration;
 
 use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
-use omplower_passes as passes;
+use omplower_passes::{self as passes, Pass, Report, Stage};
 
-use crate::{Emit, OptLevel, Options};
+use crate::{Emit, Options};
 
 /// The result of [`compile`].
 #[derive(Clone, Debug)]
@@ -18,95 +20,59 @@ pub struct Output {
     pub remarks: Vec<Diagnostic>,
     /// The module as it was printed. Once it is compiled for a target, it names that target.
     pub module: Module,
+    /// The module's `.omp` text after each pass in [`Options::print_after`].
+    pub printed: Vec<(Pass, String)>,
+    /// How long each pass took.
+    pub times: Vec<(Pass, Duration)>,
 }
 
 /// Verifies, optimises and lowers `module`, and prints it.
 pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics> {
-    let target = options.target_for(&module)?;
-    let calls = options.runtime_calls();
-    let mut findings = Findings::default();
-
+    let settings = options.settings_for(&module)?;
     let verified = module.verify()?;
-    findings.warnings = verified.warnings().to_vec();
+    let mut all_warnings = verified.warnings().to_vec();
     let mut module = verified.into_module();
-    match options.emit {
-        Emit::Ir => return Ok(findings.with(module.to_string(), module)),
-        Emit::Dot => return Ok(findings.with(module.to_dot(), module)),
-        Emit::Optimised | Emit::Lowered | Emit::Ll => module.target = Some(target.clone()),
-    }
 
-    findings.warnings.extend(passes::normalise(&mut module)?);
-    debug_check(&module, "normalising")?;
-
-    match options.opt_level {
-        OptLevel::O0 => findings.warnings.extend(simplify_and_warn(&mut module.clone())),
-        OptLevel::O2 => {
-            findings.warnings.extend(simplify_and_warn(&mut module));
-            debug_check(&module, "simplifying")?;
-            findings.remarks = passes::optimise(&mut module, calls);
-            debug_check(&module, "optimising")?;
-        }
+    let (chosen, form) = match (&options.passes, options.emit) {
+        (Some(chosen), _) => (chosen.clone(), Emit::Ir),
+        (None, form @ (Emit::Ir | Emit::Dot)) => (Vec::new(), form),
+        (None, form @ Emit::Optimised) => (Pass::usual(&settings, Stage::Optimise), form),
+        (None, form @ (Emit::Lowered | Emit::Ll)) => (Pass::usual(&settings, Stage::Lower), form),
+    };
+    if !matches!(form, Emit::Ir | Emit::Dot) {
+        module.target = Some(settings.target.clone());
     }
-    if options.emit == Emit::Optimised {
-        return Ok(findings.with(module.to_string(), module));
-    }
-
-    passes::lower(&mut module, calls)?;
-    debug_check(&module, "lowering")?;
-    findings.warnings.extend(passes::apply_c_abi(&mut module, &target)?);
-    debug_check(&module, "C ABI pass")?;
-    let lowered = module.verify_lowered(&target).map_err(blame_passes)?;
+    let Report { warnings, remarks, printed, times } =
+        passes::run(&mut module, &chosen, &settings, &options.print_after)?;
+    all_warnings.extend(warnings);
 
     let Options { debug_info, sanitize_thread, .. } = *options;
-    let text = match options.emit {
-        Emit::Lowered => lowered.to_string(),
-        _ => codegen::emit(&lowered, &codegen::Options { target, debug_info, sanitize_thread })?,
+    let (text, module) = match form {
+        Emit::Ir | Emit::Optimised => (module.to_string(), module),
+        Emit::Dot => (module.to_dot(), module),
+        Emit::Lowered | Emit::Ll => {
+            let lowered = module.verify_lowered(&settings.target).map_err(blame_passes)?;
+            let emitting =
+                codegen::Options { target: settings.target, debug_info, sanitize_thread };
+            let text = if form == Emit::Ll {
+                codegen::emit(&lowered, &emitting)?
+            } else {
+                lowered.to_string()
+            };
+            (text, lowered.into_module())
+        }
     };
-    Ok(findings.with(text, lowered.into_module()))
+    Ok(Output { text, warnings: all_warnings, remarks, module, printed, times })
 }
 
 /// Verifies `module`, and gives the warnings about it.
 pub fn check(module: Module) -> Result<Vec<Diagnostic>, Diagnostics> {
+    let settings = Options::default().settings_for(&module)?;
     let verified = module.verify()?;
     let mut warnings = verified.warnings().to_vec();
-    let mut module = verified.into_module();
-    warnings.extend(passes::normalise(&mut module)?);
-    warnings.extend(simplify_and_warn(&mut module));
+    let chosen = Pass::usual(&settings, Stage::Warn);
+    warnings.extend(passes::run(&mut verified.into_module(), &chosen, &settings, &[])?.warnings);
     Ok(warnings)
-}
-
-fn simplify_and_warn(module: &mut Module) -> Vec<Diagnostic> {
-    passes::simplify(module);
-    passes::warnings(module)
-}
-
-#[derive(Default)]
-struct Findings {
-    warnings: Vec<Diagnostic>,
-    remarks: Vec<Diagnostic>,
-}
-
-impl Findings {
-    fn with(self, text: String, module: Module) -> Output {
-        Output { text, warnings: self.warnings, remarks: self.remarks, module }
-    }
-}
-
-/// In a debug build, blames the stage that has just run for any rule that `module` breaks.
-fn debug_check(module: &Module, stage: &str) -> Result<(), Diagnostics> {
-    if !cfg!(debug_assertions) {
-        return Ok(());
-    }
-    // A variable may have become a constant, such as a step of zero in code that never runs.
-    let is_fault =
-        |error: &Diagnostic| ![Code::ClauseValue, Code::LoopBounds].contains(&error.code);
-    let errors = module.check().err().into_iter().flat_map(|errors| errors.0);
-    let faults: Vec<Diagnostic> = errors.filter(is_fault).map(|it| blame(it, stage)).collect();
-    if faults.iter().any(|it| it.level == DiagnosticLevel::Error) {
-        Err(Diagnostics(faults))
-    } else {
-        Ok(())
-    }
 }
 
 /// The input was valid, so a lowered module is ours to answer for, unless it only fails to suit
@@ -115,13 +81,9 @@ fn blame_passes(errors: Diagnostics) -> Diagnostics {
     let refusals = [Code::UnsupportedTarget, Code::Attribute, Code::Linkage, Code::Limit];
     let judge = |error: Diagnostic| {
         let is_fault = error.level == DiagnosticLevel::Error && !refusals.contains(&error.code);
-        if is_fault { blame(error, "passes") } else { error }
+        if is_fault { passes::blame(error, "passes") } else { error }
     };
     Diagnostics(errors.0.into_iter().map(judge).collect())
-}
-
-fn blame(error: Diagnostic, stage: &str) -> Diagnostic {
-    error.hint(format!("this is a fault of omplower's {stage}"))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ mod manual;
 use std::collections::BTreeSet;
 use std::fs;
 
-use omplower::ir::{ClauseKind, Clauses, Directive, Op, Shape, Treatment};
+use omplower::ir::{ClauseKind, Directive, Properties, Shape, Treatment};
 
 const PAGE: &str = "docs/constructs.md";
 const DIRECTIVES: &str = include_str!("../ir/src/construct.rs");
@@ -15,7 +15,8 @@ const CLAUSES: &str = include_str!("../ir/src/clause/mod.rs");
 #[test]
 fn every_clause_of_every_directive_is_in_a_program() {
     let mut unused = BTreeSet::new();
-    for &directive in Directive::ALL {
+    // Those that only passes write are run by way of the others.
+    for &directive in Directive::ALL.iter().filter(|it| !it.is(Properties::INTERNAL)) {
         unused.insert((directive, None));
         unused.extend(written_clauses(directive).map(|kind| (directive, Some(kind))));
     }
@@ -29,7 +30,7 @@ fn every_clause_of_every_directive_is_in_a_program() {
         let regions =
             module.symbols().iter().flat_map(|&symbol| module[symbol].definition.regions());
         for inst in regions.flat_map(|region| module.nested_insts(region)) {
-            for (directive, clauses) in directives_of(&module[inst].op) {
+            for (directive, clauses) in module[inst].op.directives() {
                 unused.remove(&(directive, None));
                 for clause in clauses.iter() {
                     unused.remove(&(directive, Some(clause.kind())));
@@ -81,18 +82,11 @@ fn refusals_have_a_place_and_a_reason() {
 
 /// The clauses that a front end may give `directive`.
 fn written_clauses(directive: Directive) -> impl Iterator<Item = ClauseKind> {
-    directive.clauses().iter().copied().filter(|&kind| kind != ClauseKind::Origin)
-}
-
-fn directives_of(op: &Op) -> Vec<(Directive, &Clauses)> {
-    match op {
-        Op::Construct(construct) => vec![(construct.directive, &construct.clauses)],
-        Op::Atomic(atomic) => vec![(atomic.directive, &atomic.clauses)],
-        Op::Loop(nest) => {
-            nest.levels.iter().map(|level| (level.directive, &level.clauses)).collect()
-        }
-        _ => Vec::new(),
-    }
+    directive
+        .clauses()
+        .iter()
+        .copied()
+        .filter(|kind| ![ClauseKind::Origin, ClauseKind::PrivateOriginals].contains(kind))
 }
 
 fn directive_row(&directive: &Directive) -> Vec<String> {

@@ -144,6 +144,7 @@ impl Emitter<'_> {
             Op::Yield { .. }
             | Op::Terminator
             | Op::Threadprivate { .. }
+            | Op::Query { .. }
             | Op::Atomic(_)
             | Op::Loop(_)
             | Op::Construct(_) => unreachable!("a lowered module has no constructs"),

@@ -59,7 +59,7 @@ impl<'a> Importer<'a> {
         {
             Ok(self.module.constant(ty, Constant::Bytes(image)))
         } else {
-            Ok(self.decode(ty, &image))
+            Ok(self.module.decode(ty, &image))
         }
     }
 
@@ -81,31 +81,6 @@ impl<'a> Importer<'a> {
             }
         }
         Ok(image)
-    }
-
-    /// The constant that `image` holds. If it holds only one element, that is in every place.
-    pub fn decode(&mut self, ty: Type, image: &[u8]) -> Value {
-        let constant = match self.module.member(ty, 0) {
-            None if !ty.is_scalar() => Constant::Zero,
-            None => {
-                let bytes = image.iter().take(self.module.layout(ty).size as usize);
-                Constant::Bits(bytes.rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)))
-            }
-            Some((element, _)) if (image.len() as u64) < self.module.layout(ty).size => {
-                Constant::Splat(self.decode(element, image))
-            }
-            Some(_) => {
-                let mut members = Vec::new();
-                while let Some((member, offset)) = self.module.member(ty, members.len() as u64)
-                    && let Some(image) = image.get(offset as usize..).filter(|it| !it.is_empty())
-                    && self.module.layout(member).size > 0
-                {
-                    members.push(self.decode(member, image));
-                }
-                Constant::Aggregate(members)
-            }
-        };
-        self.module.constant(ty, constant)
     }
 
     /// The constant that `value`, in a region of `op`, always is.
@@ -163,7 +138,8 @@ impl<'a> Importer<'a> {
             let message = format!("the initialisers list more than {allowed} members");
             return Err(Error::new(Code::Limit, op.name, message));
         }
-        let mut members: Vec<_> = (0..).map_while(|index| self.member_of(base, index)).collect();
+        let mut members: Vec<_> =
+            (0..).map_while(|index| self.module.constant_member(base, index)).collect();
         self.listed_members += members.len() as u64;
         insertions.sort_by_key(|(path, _)| path[depth]);
         for group in insertions.chunk_by_mut(|a, b| a.0[depth] == b.0[depth]) {
@@ -172,24 +148,6 @@ impl<'a> Importer<'a> {
             *member = self.insert_all(op, *member, group, depth + 1)?;
         }
         Ok(self.module.constant(ty, Constant::Aggregate(members)))
-    }
-
-    /// One member of `aggregate`, if that is a constant.
-    pub fn member_of(&mut self, aggregate: Value, index: u32) -> Option<Value> {
-        let (ty, offset) = self.module.member(self.module.ty(aggregate), index.into())?;
-        let member = match self.module.as_constant(aggregate)? {
-            Constant::Aggregate(members) => *members.get(index as usize)?,
-            Constant::Splat(member) => *member,
-            Constant::Bytes(image) => {
-                let size = self.module.layout(ty).size as usize;
-                let image = image.get(offset as usize..)?.get(..size)?.to_vec();
-                self.decode(ty, &image)
-            }
-            Constant::Zero => self.module.zero(ty),
-            Constant::Undef => self.module.constant(ty, Constant::Undef),
-            Constant::Bits(_) | Constant::Address { .. } => return None,
-        };
-        Some(member).filter(|&member| self.module.ty(member) == ty)
     }
 }
 

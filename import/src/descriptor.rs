@@ -123,7 +123,7 @@ impl Importer<'_> {
     fn built_descriptor(&mut self, value: Value) -> Option<Descriptor> {
         let ty = self.ty(value);
         let paths = paths(rank(&self.module, ty)?);
-        let fields = paths.map(|path| self.known_member(value, &path));
+        let fields = paths.map(|path| self.module.known_member(value, &path));
         let fields: Vec<_> = fields.collect::<Option<_>>()?;
         let is_fixed = self.module.as_int(fields[ATTRIBUTE]) == Some(Attribute::Other as i128);
         is_fixed.then_some(Descriptor { ty, fields })
@@ -134,7 +134,7 @@ impl Importer<'_> {
         array.dimensions().iter().all(|&[_, extent, stride]| {
             let [lhs, rhs] = std::mem::replace(&mut factors, [stride, extent]);
             let (op, flags) = (BinaryOp::Mul, Default::default());
-            self.fold(&Op::Binary { op, flags, lhs, rhs }) == Some(stride)
+            self.module.fold(&Op::Binary { op, flags, lhs, rhs }) == Some(stride)
                 || match self.module.defining_op(stride) {
                     Some(&Op::Binary { op: BinaryOp::Mul, lhs: a, rhs: b, .. }) => {
                         (a, b) == (lhs, rhs)

@@ -43,7 +43,7 @@ impl Build for Importer<'_> {
         &mut self.cursor
     }
     fn value(&mut self, op: Op) -> Value {
-        let value = self.fold(&op).or_else(|| self.emit(op));
+        let value = self.module.fold(&op).or_else(|| self.emit(op));
         value.expect("the operation has a result")
     }
 }

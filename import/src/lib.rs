@@ -24,7 +24,6 @@ mod acc;
 mod constants;
 mod descriptor;
 mod error;
-mod fold;
 mod ignored;
 mod importer;
 mod llvm;

@@ -3,7 +3,7 @@
 //! flang hoists them out of constructs. Threads, tasks or lanes that shared one would race on it,
 //! so each moves into the innermost concurrent region that holds all its uses.
 
-use omplower_ir::{Block, Directive, Inst, InstData, Module, Op, Region, Value, ValueDef, Walk};
+use omplower_ir::{Block, Inst, InstData, Module, Op, Properties, Region, Value, ValueDef, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::descriptor::Descriptor;
@@ -137,10 +137,5 @@ impl<'m> Survey<'m> {
 
 /// Whether several runs of a region of `op` can overlap within one run of the code around it.
 fn is_concurrent(op: &Op) -> bool {
-    use Directive::{Parallel, Target, Task, Teams};
-    match op {
-        Op::Construct(construct) if construct.directive.is_acc_compute() => true,
-        Op::Construct(construct) => matches!(construct.directive, Parallel | Teams | Task | Target),
-        _ => matches!(op, Op::Loop(_)),
-    }
+    matches!(op, Op::Loop(_)) || op.is(Properties::ELSEWHERE)
 }

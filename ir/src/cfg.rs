@@ -72,20 +72,30 @@ impl Module {
         if self[region].blocks.len() == 1 {
             return self[region].blocks.clone();
         }
-        let mut order = Vec::with_capacity(self[region].blocks.len());
-        let mut seen = FxHashSet::with_capacity_and_hasher(order.capacity(), FxBuildHasher);
-        let mut stack = vec![(self.entry(region), false)];
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                order.push(block);
-            } else if seen.insert(block) {
-                stack.push((block, true));
-                stack.extend(self.successors(block).map(|successor| (successor, false)));
-            }
-        }
+        let mut seen =
+            FxHashSet::with_capacity_and_hasher(self[region].blocks.len(), FxBuildHasher);
+        let mut order = postorder(self.entry(region), &mut seen, |block| self.successors(block));
         order.reverse();
         order
     }
+}
+
+/// What `start` reaches without passing what has been `seen`, each after all that it leads to.
+pub fn postorder<T: Copy + Eq + std::hash::Hash, Next: IntoIterator<Item = T>>(
+    start: T,
+    seen: &mut FxHashSet<T>,
+    mut successors: impl FnMut(T) -> Next,
+) -> Vec<T> {
+    let (mut order, mut stack) = (Vec::new(), vec![(start, false)]);
+    while let Some((node, is_finished)) = stack.pop() {
+        if is_finished {
+            order.push(node);
+        } else if seen.insert(node) {
+            stack.push((node, true));
+            stack.extend(successors(node).into_iter().map(|next| (next, false)));
+        }
+    }
+    order
 }
 
 fn subtrees(dominators: &[usize]) -> Vec<std::ops::Range<usize>> {

@@ -1,6 +1,6 @@
 //! Constructs: which directives exist, what they enclose and which clauses they allow.
 
-use crate::{ClauseKind, Clauses, Def, Region, Type, Value};
+use crate::{ClauseKind, Clauses, Def, Effects, Properties, Region, Type, Value};
 
 structs! {
     /// A rectangular loop nest, and the stack of levels that share out its iterations.
@@ -109,8 +109,14 @@ pub enum Shape {
     Atomic,
 }
 
+/// Defines [`Directive`]. A row gives the word, the shape, the [`Effects`], the [`Properties`] and
+/// the clauses.
 macro_rules! directives {
-    ($($(#[$doc:meta])* $name:ident = $word:literal, $shape:ident, [$($clause:ident)*];)*) => {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident = $word:literal, $shape:ident, [$($effect:ident)*], [$($property:ident)*],
+            [$($clause:ident)*];
+    )*) => {
         keywords! {
             /// The kind of a construct, or of one level of a loop.
             pub enum Directive { $($(#[$doc])* $name = $word,)* }
@@ -124,6 +130,20 @@ macro_rules! directives {
                 match self { $(Self::$name => Shape::$shape,)* }
             }
 
+            /// What it may do, apart from its body and its clauses.
+            #[doc(hidden)]
+            pub const fn effects(self) -> Effects {
+                match self { $(Self::$name => Effects::empty()$(.union(Effects::$effect))*,)* }
+            }
+
+            /// Whether it has any of the `wanted` properties.
+            #[doc(hidden)]
+            pub const fn is(self, wanted: Properties) -> bool {
+                wanted.intersects(match self {
+                    $(Self::$name => Properties::empty()$(.union(Properties::$property))*,)*
+                })
+            }
+
             /// The clauses that it allows.
             pub const fn clauses(self) -> &'static [ClauseKind] {
                 match self { $(Self::$name => &[$(ClauseKind::$clause),*],)* }
@@ -134,146 +154,165 @@ macro_rules! directives {
 
 directives! {
     /// Runs the body on every thread of a new team.
-    Parallel = "omp.parallel", Block,
+    Parallel = "omp.parallel", Block, [FORKS], [STARTS_TEAM],
         [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier
          AwaitTasks Origin];
     /// Runs the body on the first thread of every team of a new league.
-    Teams = "omp.teams", Block,
+    Teams = "omp.teams", Block, [FORKS], [STARTS_TEAM],
         [If NumTeams ThreadLimit Default Shared Private Firstprivate Reduction];
 
     /// Shares iterations among the teams of a league.
-    Distribute = "omp.distribute", Level,
+    Distribute = "omp.distribute", Level, [TEAM], [],
         [DistSchedule Collapse Order Tile Unroll Private Firstprivate Lastprivate Reduction];
     /// Shares iterations among the threads of a team.
-    For = "omp.for", Level,
+    For = "omp.for", Level, [TEAM], [COLLECTIVE DIVIDES_TEAM],
         [Schedule Collapse Ordered Order Nowait Tile Unroll Private Firstprivate Lastprivate Linear
-         Reduction CopyBarrier AwaitTasks Origin];
+         Reduction CopyBarrier AwaitTasks PrivateOriginals Origin];
     /// Shares iterations among new tasks.
-    Taskloop = "omp.taskloop", Level,
+    Taskloop = "omp.taskloop", Level, [TASKS], [DEFERRED DIVIDES_TEAM],
         [If Final Priority Untied Mergeable Grainsize NumTasks Nogroup Collapse Tile Unroll Default
          Shared Private Firstprivate Lastprivate Reduction InReduction];
     /// Shares iterations among vector lanes.
-    Simd = "omp.simd", Level,
+    Simd = "omp.simd", Level, [], [],
         [If Safelen Simdlen Aligned Nontemporal Collapse Order Tile Unroll Private Lastprivate
          Linear Reduction];
     /// Shares iterations among whatever it binds to.
-    Loop = "omp.loop", Level, [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
+    Loop = "omp.loop", Level, [TEAM], [DIVIDES_TEAM],
+        [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
     /// Runs every iteration, in order, on the current thread.
-    Canonical = "omp.canonical", Level, [Tile Unroll Private Firstprivate Lastprivate Reduction];
+    Canonical = "omp.canonical", Level, [], [TRANSPARENT],
+        [Tile Unroll Private Firstprivate Lastprivate Reduction];
 
     /// Shares the `omp.section`s of its body among the threads of a team.
-    Sections = "omp.sections", Block, [Nowait Private Firstprivate Lastprivate Reduction CopyBarrier];
+    Sections = "omp.sections", Block, [TEAM], [COLLECTIVE DIVIDES_TEAM],
+        [Nowait Private Firstprivate Lastprivate Reduction CopyBarrier];
     /// One unit of `omp.sections`.
-    Section = "omp.section", Block, [];
+    Section = "omp.section", Block, [TEAM], [], [];
     /// Runs the body on one thread of the team.
-    Single = "omp.single", Block, [Nowait Private Firstprivate Copyprivate AwaitTasks];
+    Single = "omp.single", Block, [TEAM], [COLLECTIVE DIVIDES_TEAM],
+        [Nowait Private Firstprivate Copyprivate AwaitTasks];
     /// Runs the body on every thread of the team, with copies and reductions of its own.
-    Scope = "omp.scope", Block, [Nowait Private Firstprivate Reduction AwaitTasks Origin];
+    Scope = "omp.scope", Block, [TEAM], [COLLECTIVE],
+        [Nowait Private Firstprivate Reduction AwaitTasks Origin];
     /// Runs the body on one given thread of the team.
-    Masked = "omp.masked", Block, [Filter];
+    Masked = "omp.masked", Block, [TEAM], [EXCLUSIVE], [Filter];
     /// Runs the body on thread 0.
-    Master = "omp.master", Block, [];
+    Master = "omp.master", Block, [TEAM], [EXCLUSIVE], [];
 
     /// Runs the body on one thread at a time, among all regions of the same name.
-    Critical = "omp.critical", Block, [Name Hint];
+    Critical = "omp.critical", Block, [ORDERS], [EXCLUSIVE], [Name Hint];
     /// Runs the body in the order of the enclosing loop's iterations.
-    Ordered = "omp.ordered", Block, [Threads Simd];
+    Ordered = "omp.ordered", Block, [TEAM ORDERS], [EXCLUSIVE], [Threads Simd];
     /// Waits for earlier iterations of an `ordered(n)` loop, or lets later ones go on.
-    Doacross = "omp.doacross", Standalone, [Sink Source];
+    Doacross = "omp.doacross", Standalone, [TEAM ORDERS], [], [Sink Source];
     /// Reads, writes, updates or compares a variable indivisibly.
-    Atomic = "omp.atomic", Atomic, [MemoryOrder Fail Weak Hint];
+    Atomic = "omp.atomic", Atomic, [ORDERS], [], [MemoryOrder Fail Weak Hint];
     /// Waits for the whole team and its tasks.
-    Barrier = "omp.barrier", Standalone, [];
+    Barrier = "omp.barrier", Standalone, [TEAM], [COLLECTIVE], [];
     /// Orders this thread's accesses to memory.
-    Flush = "omp.flush", Standalone, [MemoryOrder List];
+    Flush = "omp.flush", Standalone, [ORDERS], [], [MemoryOrder List];
 
     /// Runs the body now or later, on any thread of the team.
-    Task = "omp.task", Block,
+    Task = "omp.task", Block, [TASKS], [DEFERRED DIVIDES_TEAM],
         [If Final Priority Untied Mergeable Affinity Detach Depend Default Shared Private
          Firstprivate InReduction Origin];
     /// Runs the body, then waits for the tasks that it made and their descendants.
-    Taskgroup = "omp.taskgroup", Block, [TaskReduction];
+    Taskgroup = "omp.taskgroup", Block, [TASKS], [], [TaskReduction];
     /// Waits for the current task's children, or for those that `depend` names.
-    Taskwait = "omp.taskwait", Standalone, [Depend Nowait];
+    Taskwait = "omp.taskwait", Standalone, [TASKS], [], [Depend Nowait];
     /// Lets the thread run another task.
-    Taskyield = "omp.taskyield", Standalone, [];
+    Taskyield = "omp.taskyield", Standalone, [TASKS], [], [];
     /// Initialises, updates or destroys a dependence object.
-    Depobj = "omp.depobj", Standalone, [Object Depend Update Destroy];
+    Depobj = "omp.depobj", Standalone, [ANY], [], [Object Depend Update Destroy];
 
     /// Cancels the enclosing construct of a kind.
-    Cancel = "omp.cancel", Standalone, [Kind If];
+    Cancel = "omp.cancel", Standalone, [TEAM ORDERS], [], [Kind If];
     /// Leaves the enclosing construct of a kind if it has been cancelled.
-    CancellationPoint = "omp.cancellation_point", Standalone, [Kind];
+    CancellationPoint = "omp.cancellation_point", Standalone, [TEAM ORDERS], [], [Kind];
 
     /// Runs the body on a device, which is the host. It sees outer values only through clauses.
-    Target = "omp.target", Block,
+    Target = "omp.target", Block, [ANY], [STARTS_TEAM INITIAL_THREAD DEFERRED],
         [If Device Nowait Depend ThreadLimit Map Capture IsDevicePtr HasDeviceAddr Private
          Firstprivate InReduction UsesAllocators DynCgroupMem];
     /// Keeps data on a device while the body runs.
-    TargetData = "omp.target_data", Block, [If Device Map UseDevicePtr UseDeviceAddr];
+    TargetData = "omp.target_data", Block, [ANY], [], [If Device Map UseDevicePtr UseDeviceAddr];
     /// Puts data on a device.
-    TargetEnterData = "omp.target_enter_data", Standalone, [If Device Nowait Depend Map];
+    TargetEnterData = "omp.target_enter_data", Standalone, [ANY], [], [If Device Nowait Depend Map];
     /// Takes data off a device.
-    TargetExitData = "omp.target_exit_data", Standalone, [If Device Nowait Depend Map];
+    TargetExitData = "omp.target_exit_data", Standalone, [ANY], [], [If Device Nowait Depend Map];
     /// Copies data to or from a device.
-    TargetUpdate = "omp.target_update", Standalone, [If Device Nowait Depend Map];
+    TargetUpdate = "omp.target_update", Standalone, [ANY], [], [If Device Nowait Depend Map];
     /// Initialises, uses or destroys a handle to a foreign runtime, of which the host has none.
-    Interop = "omp.interop", Standalone, [Object Init Use Destroy Device Nowait Depend];
+    Interop = "omp.interop", Standalone, [ANY], [], [Object Init Use Destroy Device Nowait Depend];
     /// Chooses the variant of a function that the body calls.
-    Dispatch = "omp.dispatch", Block, [Variant Novariants Nocontext Device Nowait Depend];
+    Dispatch = "omp.dispatch", Block, [ANY], [],
+        [Variant Novariants Nocontext Device Nowait Depend];
 
     /// Gives the body variables from an allocator, and frees them after it.
-    Allocate = "omp.allocate", Block, [Variable];
+    Allocate = "omp.allocate", Block, [CALLS], [TRANSPARENT], [Variable];
     /// Reports a warning, or stops the program.
-    Error = "omp.error", Standalone, [At Severity Message];
+    Error = "omp.error", Standalone, [ANY], [], [At Severity Message];
+
+    /// Runs the body in place, with copies of its own. What stands in it binds as if it did not.
+    Block = "omp.block", Block, [], [TRANSPARENT INTERNAL],
+        [Private Firstprivate Reduction AwaitTasks WholeTeam OwnFrame];
+    /// The task of a device construct: it runs in a cancelled region too, and merges into the
+    /// current task unless it must be put off.
+    TargetTask = "omp.target_task", Block, [TASKS], [DEFERRED DIVIDES_TEAM INTERNAL],
+        [If Depend Private Firstprivate InReduction];
+    /// Runs the body on an initial thread, which is in no team and no task.
+    InitialThread = "omp.initial_thread", Block, [FORKS], [STARTS_TEAM INITIAL_THREAD INTERNAL],
+        [ThreadLimit Private Firstprivate Reduction];
 
     /// Runs the body on every gang.
-    AccParallel = "acc.parallel", Block,
+    AccParallel = "acc.parallel", Block, [FORKS], [COMPUTE],
         [If OnSelf Async Wait DeviceType NumGangs NumWorkers VectorLength Default Copy AccCopyin
          Copyout Create NoCreate Present Deviceptr Attach Private Firstprivate Reduction];
     /// Runs the body on one gang.
-    AccSerial = "acc.serial", Block,
+    AccSerial = "acc.serial", Block, [FORKS], [COMPUTE],
         [If OnSelf Async Wait DeviceType Default Copy AccCopyin Copyout Create NoCreate Present
          Deviceptr Attach Private Firstprivate Reduction];
     /// Runs the body once, and each independent loop in it on gangs of its own.
-    AccKernels = "acc.kernels", Block,
+    AccKernels = "acc.kernels", Block, [FORKS], [COMPUTE],
         [If OnSelf Async Wait DeviceType NumGangs NumWorkers VectorLength Default Copy AccCopyin
          Copyout Create NoCreate Present Deviceptr Attach];
     /// Shares iterations among gangs, workers and vector lanes.
-    AccLoop = "acc.loop", Level,
+    AccLoop = "acc.loop", Level, [TEAM], [],
         [Gang Worker Vector Seq Auto Independent Collapse Tile DeviceType Private Firstprivate
          Lastprivate Reduction];
     /// Reads, writes or updates a scalar indivisibly.
-    AccAtomic = "acc.atomic", Atomic, [];
+    AccAtomic = "acc.atomic", Atomic, [ORDERS], [], [];
     /// Asks for the listed data to be kept in fast memory.
-    AccCache = "acc.cache", Standalone, [List];
+    AccCache = "acc.cache", Standalone, [], [], [List];
     /// In a function's entry block: compute regions may call it, or the listed functions, whose
     /// loops use at most this level.
-    AccRoutine = "acc.routine", Standalone, [List Gang Worker Vector Seq Nohost DeviceType];
+    AccRoutine = "acc.routine", Standalone, [], [], [List Gang Worker Vector Seq Nohost DeviceType];
 
     /// Keeps data on the device while the body runs.
-    AccData = "acc.data", Block,
+    AccData = "acc.data", Block, [], [],
         [If Async Wait DeviceType Default Copy AccCopyin Copyout Create NoCreate Present Deviceptr
          Attach];
     /// In a function's entry block: keeps data on the device until the function returns.
-    AccDeclare = "acc.declare", Standalone,
+    AccDeclare = "acc.declare", Standalone, [], [],
         [Copy AccCopyin Copyout Create Present Deviceptr DeviceResident Link];
     /// Puts data on the device.
-    AccEnterData = "acc.enter_data", Standalone, [If Async Wait AccCopyin Create Attach];
+    AccEnterData = "acc.enter_data", Standalone, [], [], [If Async Wait AccCopyin Create Attach];
     /// Takes data off the device.
-    AccExitData = "acc.exit_data", Standalone, [If Async Wait Copyout Delete AccDetach Finalize];
+    AccExitData = "acc.exit_data", Standalone, [], [],
+        [If Async Wait Copyout Delete AccDetach Finalize];
     /// Copies data to or from the device.
-    AccUpdate = "acc.update", Standalone, [If Async Wait DeviceType IfPresent Host AccDevice];
+    AccUpdate = "acc.update", Standalone, [], [],
+        [If Async Wait DeviceType IfPresent Host AccDevice];
     /// Gives the body the device's addresses of variables.
-    AccHostData = "acc.host_data", Block, [If IfPresent UseDevice];
+    AccHostData = "acc.host_data", Block, [], [], [If IfPresent UseDevice];
     /// Waits for the queues that `wait` names, or for all.
-    AccWait = "acc.wait", Standalone, [If Async Wait DeviceNum];
+    AccWait = "acc.wait", Standalone, [], [], [If Async Wait DeviceNum];
     /// Starts a device.
-    AccInit = "acc.init", Standalone, [If DeviceType DeviceNum];
+    AccInit = "acc.init", Standalone, [], [], [If DeviceType DeviceNum];
     /// Stops a device.
-    AccShutdown = "acc.shutdown", Standalone, [If DeviceType DeviceNum];
+    AccShutdown = "acc.shutdown", Standalone, [], [], [If DeviceType DeviceNum];
     /// Chooses the current device, or the default queue.
-    AccSet = "acc.set", Standalone, [If DefaultAsync DeviceType DeviceNum];
+    AccSet = "acc.set", Standalone, [WRITES], [], [If DefaultAsync DeviceType DeviceNum];
 }
 
 impl Directive {
@@ -284,7 +323,7 @@ impl Directive {
 
     /// Whether it is one of OpenACC's compute constructs.
     pub fn is_acc_compute(self) -> bool {
-        matches!(self, Self::AccParallel | Self::AccSerial | Self::AccKernels)
+        self.is(Properties::COMPUTE)
     }
 }
 

@@ -56,10 +56,21 @@ impl Module {
 
     /// Resolves every operand in the module.
     pub fn settle(&mut self) {
+        if self.is_settled {
+            return;
+        }
         for inst in self.insts.keys() {
             self.settle_inst(inst);
         }
         self.is_settled = true;
+    }
+
+    /// Like [`Self::settle`], if only values of the function with this `body` have been replaced.
+    pub fn settle_region(&mut self, body: Region) {
+        if !self.is_settled {
+            self.nested_insts(body).into_iter().for_each(|inst| self.settle_inst(inst));
+            self.is_settled = true;
+        }
     }
 
     /// Moves the operation out of `inst`, which must then be dropped or be given another.

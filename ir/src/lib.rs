@@ -21,15 +21,19 @@ mod construct;
 mod diagnostic;
 mod dominators;
 mod edit;
+mod effects;
 mod entities;
+mod fold;
 mod intrinsics;
 pub mod limits;
 mod module;
 mod op;
+mod operators;
 mod routines;
 mod symbol;
 mod target;
 mod text;
+mod trips;
 mod types;
 mod verify;
 mod walk;
@@ -54,10 +58,13 @@ pub use verify::Verified;
 
 #[doc(hidden)]
 pub use {
-    cfg::Cfg,
+    cfg::{Cfg, postorder},
+    effects::{Category, Effects, NamedAccess, Properties},
+    fold::GepTerm,
     intrinsics::Intrinsic,
     module::ValueDef,
     routines::Routines,
+    trips::{Axis, Rank, Span, runs_at_all},
     verify::Lowered,
     walk::{Part, PartMut, Walk},
 };

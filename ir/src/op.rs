@@ -1,8 +1,8 @@
 //! The instruction set. Scalar and vector operations mean what LLVM's of the same name do.
 
 use crate::{
-    Access, Atomic, Block, Construct, Flags, FunctionFlags, Loop, LoopHints, MemoryEffects, Module,
-    Ordering, Signature, Symbol, Type, TypeData, Value,
+    Access, Atomic, Block, Category, Construct, Flags, FunctionFlags, Loop, LoopHints,
+    MemoryEffects, Module, Ordering, Signature, Symbol, Type, TypeData, Value,
 };
 
 forms! {
@@ -65,6 +65,8 @@ forms! {
 
         /// The address of the current thread's copy of a global.
         Threadprivate { "omp.threadprivate" global: Symbol },
+        /// An `i64` that tells of the current thread's place.
+        Query { "omp.query" question: Question },
         Atomic(atomic: Box<Atomic>),
         Loop(nest: Box<Loop>),
         Construct(construct: Box<Construct>),
@@ -193,6 +195,18 @@ keywords! {
         Memset = "memset",
     }
 
+    /// What `omp.query` asks.
+    pub enum Question {
+        ThreadNumber = "thread_number",
+        TeamSize = "team_size",
+        TeamNumber = "team_number",
+        LeagueSize = "league_size",
+        /// How many `parallel`s are around it.
+        Level = "level",
+        /// The size that a new team would have with no `num_threads`.
+        MaxThreads = "max_threads",
+    }
+
     /// How `rmw` combines its operand with memory.
     pub enum RmwOp {
         Xchg = "xchg",
@@ -205,14 +219,25 @@ keywords! {
 impl UnaryOp {
     /// Whether it works on floats rather than integers.
     pub fn is_float(self) -> bool {
-        self >= Self::Fneg
+        use UnaryOp::*;
+        match self {
+            Abs | Ctpop | Ctlz | Cttz | Bswap => false,
+            Fneg | Fabs | Sqrt | Floor | Ceil | Ftrunc | Round | Sin | Cos | Exp | Log => true,
+        }
     }
 }
 
 impl BinaryOp {
     /// Whether it works on floats rather than integers.
     pub fn is_float(self) -> bool {
-        self >= Self::Fadd
+        use BinaryOp::*;
+        match self {
+            Add | Sub | Mul | Sdiv | Udiv | Srem | Urem | And | Or | Xor | Shl | Lshr | Ashr => {
+                false
+            }
+            Smin | Smax | Umin | Umax => false,
+            Fadd | Fsub | Fmul | Fdiv | Frem | Fmin | Fmax | Copysign | Pow => true,
+        }
     }
 
     /// Whether the operands may be swapped.
@@ -220,22 +245,6 @@ impl BinaryOp {
     pub fn is_commutative(self) -> bool {
         use BinaryOp::*;
         matches!(self, Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax | Fadd | Fmul)
-    }
-}
-
-impl IntPredicate {
-    /// Whether it holds of two signed numbers. An unsigned comparison gives no answer.
-    #[doc(hidden)]
-    pub fn of_signed(self, lhs: i128, rhs: i128) -> Option<bool> {
-        Some(match self {
-            Self::Eq => lhs == rhs,
-            Self::Ne => lhs != rhs,
-            Self::Slt => lhs < rhs,
-            Self::Sle => lhs <= rhs,
-            Self::Sgt => lhs > rhs,
-            Self::Sge => lhs >= rhs,
-            Self::Ult | Self::Ule | Self::Ugt | Self::Uge => return None,
-        })
     }
 }
 
@@ -248,9 +257,7 @@ impl From<Block> for Edge {
 impl Op {
     /// Whether this ends a block.
     pub fn is_terminator(&self) -> bool {
-        use Op::*;
-        matches!(self, Jump { .. } | Branch { .. } | Switch { .. } | Return { .. } | Unreachable)
-            || self.is_region_exit()
+        self.category() == Category::Terminator
     }
 
     /// Whether this leaves the region of a construct or recipe.
@@ -259,8 +266,9 @@ impl Op {
     }
 
     /// Whether this belongs to OpenMP or OpenACC, so that lowering must replace it.
+    #[inline]
     pub fn is_construct(&self) -> bool {
-        matches!(self, Op::Threadprivate { .. } | Op::Atomic(_) | Op::Loop(_) | Op::Construct(_))
+        self.category() == Category::Construct
     }
 
     /// The edges that leave a terminator.
@@ -325,6 +333,7 @@ impl Module {
             Op::Alloca { .. } | Op::StackSave | Op::Gep { .. } | Op::Threadprivate { .. } => {
                 Type::PTR
             }
+            Op::Query { .. } => Type::I64,
             Op::Call(ref call) => self.call_signature(call)?.result?.ty,
             Op::Atomic(ref atomic) => atomic.result_type()?,
             Op::StackRestore { .. }

@@ -1,10 +1,12 @@
 //! The ways in which passes change regions. A block is emptied and filled again, in linear time.
 
 use omplower_ir::{
-    Atomic, AtomicKind, Binding, Block, Build, Builder, Clause, ClauseKind, Clauses, Def,
-    Directive, Inst, InstData, Loc, Module, Op, Region, Type, Value, Variable, Walk,
+    Atomic, AtomicKind, Binding, Block, Build, Builder, Clause, Clauses, Def, Directive, Inst,
+    InstData, Loc, Module, Op, Region, Type, Value, Variable, Walk,
 };
 use rustc_hash::FxHashMap;
+
+use crate::analysis::{SMALL_FRAME, constructs, frame_bytes};
 
 /// Offers each instruction of `region` itself to `replace`, which appends it or something else.
 ///
@@ -67,19 +69,6 @@ pub(crate) fn apply_edits<E>(
     true
 }
 
-/// Each construct under `body`, before those inside it, with the region that holds it.
-pub(crate) fn constructs(module: &Module, body: Region) -> Vec<(Region, Inst)> {
-    fn collect(module: &Module, region: Region, found: &mut Vec<(Region, Inst)>) {
-        for inst in module.insts(region).filter(|&inst| module[inst].op.is_construct()) {
-            found.push((region, inst));
-            module[inst].op.regions().into_iter().for_each(|inner| collect(module, inner, found));
-        }
-    }
-    let mut found = Vec::new();
-    collect(module, body, &mut found);
-    found
-}
-
 /// Appends a copy of the plain instruction `inst`, with its operands and result as `renamed` has them.
 pub(crate) fn append_copy(b: &mut Builder, inst: Inst, renamed: &mut FxHashMap<Value, Value>) {
     let InstData { mut op, result, loc } = b.module()[inst].clone();
@@ -94,15 +83,18 @@ pub(crate) fn append_copy(b: &mut Builder, inst: Inst, renamed: &mut FxHashMap<V
     b.cursor().loc = outside;
 }
 
-/// Appends a construct that makes `copies` and runs `body`, and does nothing else.
-pub(crate) fn holder(
-    b: &mut Builder,
-    origin: Directive,
-    copies: impl IntoIterator<Item = Clause>,
-    body: Region,
-) {
-    let clauses = [Clause::Nowait, Clause::Origin(origin)].into_iter().chain(copies);
-    b.construct(Directive::Scope, clauses, Some(body));
+/// Appends an `omp.block`, which makes the copies that `clauses` ask for and runs `body`.
+pub(crate) fn block(b: &mut Builder, clauses: impl IntoIterator<Item = Clause>, body: Region) {
+    b.construct(Directive::Block, clauses, Some(body));
+}
+
+/// Like [`block`], for a `body` that would have been outlined. If its frame is large it still is,
+/// as that would otherwise add to those around it.
+pub(crate) fn former_function(b: &mut Builder, mut clauses: Clauses, body: Region) {
+    if frame_bytes(b.module(), body) > SMALL_FRAME {
+        clauses.push(Clause::OwnFrame);
+    }
+    block(b, clauses, body);
 }
 
 /// Appends a relaxed `omp.atomic` that stores what `update` makes of the old value.
@@ -122,18 +114,19 @@ pub(crate) fn atomic_update(
     b.emit(Op::Atomic(Box::new(Atomic { directive, ty, address, clauses, kind })));
 }
 
-/// The clause that gives a [`holder`] fresh memory, at the parameter `address`.
+/// The clause that gives a [`block`] fresh memory, at the parameter `address`.
 pub(crate) fn scratch(b: &mut Builder, ty: Type, count: Option<Value>, address: Value) -> Clause {
     let original = Variable { count, ..Variable::plain(ty, b.module_mut().zero(Type::PTR)) };
     Clause::Private(Binding { original, copy: Def(address), allocate: None })
 }
 
-/// Takes its closing barrier from the worksharing construct `inst`, and puts that after whatever
-/// `fill` appends.
+/// Takes any closing barrier from the construct `inst`, and puts it after what `fill` appends.
 pub(crate) fn before_barrier(b: &mut Builder, inst: Inst, fill: impl FnOnce(&mut Builder)) {
-    let clauses = team_clauses(&mut b.module_mut()[inst].op);
-    let waits = !clauses.take_flag(ClauseKind::Nowait);
-    clauses.push(Clause::Nowait);
+    let op = &mut b.module_mut()[inst].op;
+    let waits = op.ends_in_barrier();
+    if waits {
+        team_clauses(op).push(Clause::Nowait);
+    }
     fill(b);
     if waits {
         b.construct(Directive::Barrier, [], None);
@@ -142,16 +135,9 @@ pub(crate) fn before_barrier(b: &mut Builder, inst: Inst, fill: impl FnOnce(&mut
 
 /// The clauses of a construct, or of the `for` level of a loop.
 pub(crate) fn team_clauses(op: &mut Op) -> &mut Clauses {
-    let clauses = match op {
-        Op::Construct(construct) => Some(&mut construct.clauses),
-        Op::Loop(nest) => nest
-            .levels
-            .iter_mut()
-            .find(|it| it.directive == Directive::For)
-            .map(|it| &mut it.clauses),
-        _ => None,
-    };
-    clauses.expect("the operation is a construct of a team")
+    let is_loop = matches!(op, Op::Loop(_));
+    let found = op.directives_mut().find(|(directive, _)| !is_loop || *directive == Directive::For);
+    found.expect("the operation is a construct of a team").1
 }
 
 /// Puts the straight-line code that `fill` appends at the start of `region`.
@@ -160,4 +146,29 @@ pub(crate) fn prepend(b: &mut Builder, region: Region, fill: impl FnOnce(&mut Bu
     let rest = std::mem::take(&mut b.module_mut()[entry].insts);
     b.inside(region, fill);
     b.module_mut()[entry].insts.extend(rest);
+}
+
+/// Drops the instructions under `body` for which `is_doomed` holds.
+pub(crate) fn remove_insts(
+    module: &mut Module,
+    body: Region,
+    is_doomed: &impl Fn(&Module, Inst) -> bool,
+) {
+    for block in module[body].blocks.clone() {
+        let mut insts = std::mem::take(&mut module[block].insts);
+        insts.retain(|&inst| !is_doomed(module, inst));
+        for &inst in &insts {
+            if module[inst].op.is_construct() {
+                for inner in module[inst].op.regions() {
+                    remove_insts(module, inner, is_doomed);
+                }
+            }
+        }
+        module[block].insts = insts;
+    }
+}
+
+/// The body of every function, and every step of a recipe.
+pub(crate) fn all_bodies(module: &Module) -> Vec<Region> {
+    module.symbols().iter().flat_map(|&symbol| module[symbol].definition.regions()).collect()
 }

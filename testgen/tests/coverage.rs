@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use omplower_ir::{ClauseKind, Clauses, Directive, Module, Op, Target};
+use omplower_ir::{ClauseKind, Clauses, Directive, Module, Properties, Target};
 use omplower_testgen::{Program, module, programs};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
@@ -19,26 +19,19 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
         found.extend(clauses.iter().map(|clause| (directive, Some(clause.kind()))));
     };
     for inst in module.bodies().into_iter().flat_map(|(_, body)| module.nested_insts(body)) {
-        match &module[inst].op {
-            Op::Construct(construct) => note(construct.directive, &construct.clauses),
-            Op::Atomic(atomic) => note(atomic.directive, &atomic.clauses),
-            Op::Loop(nest) => {
-                nest.levels.iter().for_each(|level| note(level.directive, &level.clauses))
-            }
-            _ => {}
-        }
+        module[inst].op.directives().for_each(|(directive, clauses)| note(directive, clauses));
     }
     found
 }
 
 /// The clauses that passes add by themselves.
-const BY_PASSES: [ClauseKind; 2] = [ClauseKind::Origin, ClauseKind::AwaitTasks];
+const BY_PASSES: [ClauseKind; 3] =
+    [ClauseKind::PrivateOriginals, ClauseKind::Origin, ClauseKind::AwaitTasks];
 
 #[test]
 fn every_clause_of_every_directive_is_generated() {
     let mut missing = BTreeSet::new();
-    for &directive in Directive::ALL {
-        // Only passes make an `origin`.
+    for &directive in Directive::ALL.iter().filter(|it| !it.is(Properties::INTERNAL)) {
         let clauses = directive.clauses().iter().filter(|kind| !BY_PASSES.contains(kind));
         missing.extend(clauses.map(|&kind| Some(kind)).chain([None]).map(|kind| (directive, kind)));
     }

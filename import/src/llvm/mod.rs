@@ -221,7 +221,10 @@ impl<'a> Importer<'a> {
         let args = op.split(case_args, "case_operand_segments", labels.len())?;
         let mut cases = Vec::new();
         for ((constant, label), args) in constants.zip(labels).zip(args) {
-            cases.push(Case { constant: self.decode(ty, constant), to: self.edge(label, args)? });
+            cases.push(Case {
+                constant: self.module.decode(ty, constant),
+                to: self.edge(label, args)?,
+            });
         }
         Ok(Op::Switch { value, default: self.edge(default, default_args)?, cases })
     }

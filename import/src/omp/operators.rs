@@ -117,7 +117,7 @@ impl Importer<'_> {
 
     /// The complex numbers of which one `part` adds up to that of `sum`.
     fn summed_parts(&mut self, sum: Value, part: u32) -> Option<(Value, Value)> {
-        let sum = self.known_member(sum, &[part])?;
+        let sum = self.module.known_member(sum, &[part])?;
         let whole = |value| match self.module.defining_op(value)? {
             Op::Extract { aggregate, path } if *path == [part] => Some(*aggregate),
             _ => None,
@@ -135,7 +135,8 @@ impl Importer<'_> {
 
     fn is_identity(&mut self, operator: Operator, value: Value) -> Option<bool> {
         if self.is_pair(value) {
-            let parts = [self.known_member(value, &[0])?, self.known_member(value, &[1])?];
+            let parts =
+                [self.module.known_member(value, &[0])?, self.module.known_member(value, &[1])?];
             return Some(
                 self.is_identity(operator, parts[0])? && self.is_identity(operator, parts[1])?,
             );

@@ -16,8 +16,8 @@ pub use typed::{Allows, IntoPayload, TypedClause, TypedDirective, shapes};
 
 use crate::{
     Access, BinaryOp, Block, BulkOp, Call, CastOp, Clause, Construct, Definition, Directive, Edge,
-    Flags, FloatPredicate, Function, FunctionFlags, Inst, IntPredicate, Loc, Module, Op, Region,
-    Symbol, Type, UnaryOp, Value,
+    Flags, FloatPredicate, Function, FunctionFlags, Inst, IntPredicate, Loc, Module, Op, Question,
+    Region, Symbol, Type, UnaryOp, Value,
 };
 
 /// Where new instructions go, and the source location that they get.
@@ -198,15 +198,24 @@ pub trait Build: Sized {
     /// Converts a signed integer to another width. An `i1` counts as 0 or 1.
     fn resize(&mut self, value: Value, to: Type) -> Value {
         let from = self.ty(value);
-        if from == to {
-            value
-        } else if let Some(constant) = self.module().as_int(value) {
-            self.module_mut().constant(to, crate::Constant::Bits(constant as u128))
-        } else if from.int_bits() > to.int_bits() {
-            self.cast(CastOp::Trunc, value, to)
-        } else {
-            self.cast(if from == Type::I1 { CastOp::Zext } else { CastOp::Sext }, value, to)
-        }
+        let op = match from.int_bits().cmp(&to.int_bits()) {
+            _ if from == to => return value,
+            std::cmp::Ordering::Greater => CastOp::Trunc,
+            _ if from == Type::I1 => CastOp::Zext,
+            _ => CastOp::Sext,
+        };
+        self.folded(Op::Cast { op, flags: Flags::empty(), value, to })
+    }
+
+    /// The result of `op`, which is appended only if that takes an instruction.
+    #[doc(hidden)]
+    fn folded(&mut self, op: Op) -> Value {
+        self.module_mut().fold(&op).unwrap_or_else(|| self.value(op))
+    }
+
+    /// Appends a question about the current thread's place. The answer is an `i64`.
+    fn query(&mut self, question: Question) -> Value {
+        self.value(Op::Query { question })
     }
 
     /// Appends the reading of member `index` of a struct or array value.

@@ -337,7 +337,13 @@ clauses! {
     /// Gives the body the device's address of a variable.
     UseDevice(address: Alias) = "use_device", Many, Lowered;
 
-    /// The directive from which a pass made this one.
+    /// Each thread may have originals of its own, as each gang has in an `acc.loop`.
+    PrivateOriginals = "private_originals", Once, Hint;
+    /// Every thread of the team runs the block, so its reductions are the team's.
+    WholeTeam = "whole_team", Once, Lowered;
+    /// The body has a stack frame of its own, which it holds only while it runs.
+    OwnFrame = "own_frame", Once, Lowered;
+    /// The directive from which a pass made this one, which tools then report.
     Origin(directive: crate::Directive) = "origin", Once, Hint;
 }
 

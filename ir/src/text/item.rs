@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The version of the text form.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 impl Printer<'_> {
     pub(super) fn file(&mut self) {
@@ -80,8 +80,8 @@ impl Printer<'_> {
 }
 
 impl Parser<'_> {
-    pub(super) fn file(&mut self) -> Parsed<()> {
-        self.header()?;
+    pub(super) fn file(&mut self) -> Parsed<Option<u32>> {
+        let version = self.header()?;
         while self.peek().kind != Kind::End {
             self.mark(Role::Line);
             if !self.at_one_of(&["func", "global", "constant", "recipe", "type", "alias"]) {
@@ -105,16 +105,19 @@ impl Parser<'_> {
             let loc = self.trailing_loc(self.loc(keyword))?;
             self.module.define(symbol, loc, definition);
         }
-        self.infer()
+        self.infer()?;
+        Ok(version)
     }
 
-    fn header(&mut self) -> Parsed<()> {
+    /// Gives the version that the file states, if it states one.
+    fn header(&mut self) -> Parsed<Option<u32>> {
         self.mark(Role::Line);
+        let mut version = None;
         if self.eat("version") {
             let token = self.peek();
-            if self.parse::<u32>()? != VERSION {
+            if !(1..=VERSION).contains(version.insert(self.parse()?)) {
                 let message = format!(
-                    "this is version {token} of the text form; omplower reads version {VERSION}"
+                    "this is version {token} of the text form; omplower reads versions 1 to {VERSION}"
                 );
                 return Err(self.error(Code::Unsupported, token, message).into());
             }
@@ -125,7 +128,7 @@ impl Parser<'_> {
             let target = self.parse::<String>()?.parse();
             self.module.target = Some(target.map_err(|error: Diagnostic| error.at(location))?);
         }
-        Ok(())
+        Ok(version)
     }
 
     /// Parses the name of the item that is being defined.

@@ -20,6 +20,7 @@ mod scope;
 mod summary;
 mod syntax;
 mod types;
+mod upgrade;
 
 use std::fmt;
 
@@ -37,7 +38,7 @@ use crate::{Diagnostics, Module};
 ///
 /// ```
 /// let module = omplower_ir::parse("func @one() -> i32 { return 1 }", "one.omp")?;
-/// assert_eq!(module.to_string(), "version 1\n\nfunc @one() -> i32 {\n  return 1\n}\n");
+/// assert_eq!(module.to_string(), "version 2\n\nfunc @one() -> i32 {\n  return 1\n}\n");
 /// # Ok::<(), omplower_ir::Diagnostics>(())
 /// ```
 ///
@@ -46,13 +47,14 @@ use crate::{Diagnostics, Module};
 /// The first mistake of grammar, naming or literals. All other rules are the verifier's.
 pub fn parse(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
     let mut parser = Parser::new(source, file_name);
-    parser.file().map_err(|error| *error)?;
+    let version = parser.file().map_err(|error| *error)?;
+    upgrade::to_current(&mut parser.module, version);
     Ok(parser.module)
 }
 
 /// The text form. With `{:#}`, every instruction and item ends in its location.
 ///
-/// The module need not be valid, but like indexing, this panics on an id from another module.
+/// The module need not be valid, but this may panic on an id from another module.
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let style = if f.alternate() { Style::Located } else { Style::Plain };

@@ -30,8 +30,8 @@ fn items() {
         "[syntax]: expected an integer from 0 to 18446744073709551615, found `-1`",
     );
     assert_error(
-        "version §2",
-        "[unsupported]: this is version `2` of the text form; omplower reads version 1",
+        "version §3",
+        "[unsupported]: this is version `3` of the text form; omplower reads versions 1 to 2",
     );
     assert_error("target §\"wasm32\"", "[unsupported-target]: unsupported target `wasm32`");
 }

@@ -26,7 +26,7 @@ fn encodings_of_blank_space_change_nothing() {
 #[test]
 fn locations_are_positions_unless_given() {
     let source = "\u{feff}func @é() { fence acquire\r\n\treturn loc(\"a b.c\":7:9) }";
-    let located = r#"version 1
+    let located = r#"version 2
 
 func @é() {
   fence acquire loc("test.omp":1:13)

@@ -15,7 +15,7 @@ mod x86_64;
 
 use omplower_ir::{Arch, Module, Os, Param, ParamFlags, Signature, Type, TypeData};
 
-pub use rewrite::apply_c_abi;
+pub(crate) use rewrite::run;
 
 /// The size of the vector registers that every target has. A longer vector is *wide*.
 const NARROW: u64 = 16;

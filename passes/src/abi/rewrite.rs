@@ -1,44 +1,33 @@
 //! Changes signatures, bodies and calls to follow their [`Convention`]s.
 
 use omplower_ir::{
-    Access, Arch, Block, Build, Builder, Call, CastOp, Code, Diagnostic, DiagnosticLevel,
-    Diagnostics, Effect, Inst, Loc, MemoryEffects, Module, Op, Os, Param, Region, Signature,
-    Symbol, Target, Type, Value,
+    Access, Arch, Block, Build, Builder, Call, CastOp, Code, Diagnostic, Effect, Inst, Loc,
+    MemoryEffects, Module, Op, Os, Param, Region, Signature, Symbol, Target, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::layout::convert;
 use super::{Convention, Machine, NARROW, Passing, joined, promoted, registers};
+use crate::analysis::Changed;
+use crate::context::Context;
 
 /// Makes every function and call of a lowered module pass its values as C does on `target`.
 ///
 /// A `raw` signature is left as it is, and each that changes becomes `raw`.
 ///
-/// Gives warnings.
-///
-/// # Errors
-///
-/// If it is unclear how a wide vector must travel, or a struct of them is too large to convert.
-pub fn apply_c_abi(module: &mut Module, target: &Target) -> Result<Vec<Diagnostic>, Diagnostics> {
+/// It refuses a wide vector whose way of travelling is unclear, or a struct of them that is too
+/// large to convert.
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    let target = &cx.settings.target;
     let has_wide_vectors = module.types().any(|ty| module.layout(ty).align > NARROW);
-    let found = if has_wide_vectors { registers::reconcile(module, target) } else { Vec::new() };
-    if found.iter().any(|diagnostic| diagnostic.level == DiagnosticLevel::Error) {
-        return Err(Diagnostics(found));
+    if has_wide_vectors {
+        cx.findings.diagnostics.extend(registers::reconcile(module, target));
     }
-    let mut pass =
-        Rewriter { target, has_wide_vectors, originals: FxHashMap::default(), changed: false };
-    for symbol in module.symbols().to_vec() {
-        pass.function(module, symbol)?;
+    let mut pass = Rewriter { target, has_wide_vectors, originals: FxHashMap::default() };
+    if !cx.findings.has_errors() {
+        cx.findings.diagnostics.extend(pass.module(module).err());
     }
-    for (caller, body) in module.bodies() {
-        for index in 0..module[body].blocks.len() {
-            pass.calls(module, caller, body, module[body].blocks[index])?;
-        }
-    }
-    if pass.changed {
-        module.settle();
-    }
-    Ok(found)
+    Changed::Everything
 }
 
 struct Rewriter<'t> {
@@ -46,12 +35,23 @@ struct Rewriter<'t> {
     has_wide_vectors: bool,
     /// What each rewritten function's signature was, which its calls still follow.
     originals: FxHashMap<Symbol, Signature>,
-    changed: bool,
 }
 
 type Outcome<T = ()> = Result<T, Diagnostic>;
 
 impl Rewriter<'_> {
+    fn module(&mut self, module: &mut Module) -> Outcome {
+        for symbol in module.symbols().to_vec() {
+            self.function(module, symbol)?;
+        }
+        for (caller, body) in module.bodies() {
+            for index in 0..module[body].blocks.len() {
+                self.calls(module, caller, body, module[body].blocks[index])?;
+            }
+        }
+        Ok(())
+    }
+
     /// The convention for `signature` with the features of `function`, unless LLVM's own is right.
     fn convention(
         &self,
@@ -109,7 +109,6 @@ impl Rewriter<'_> {
         function.signature = signature;
         widen(&mut function.memory, &convention);
         self.originals.insert(symbol, original);
-        self.changed = true;
         Ok(())
     }
 
@@ -123,7 +122,6 @@ impl Rewriter<'_> {
         if !module[block].insts.iter().any(|&inst| self.outdated(module, inst).is_some()) {
             return Ok(());
         }
-        self.changed = true;
         let mut builder = Builder::new(module, region, Loc::default());
         for inst in reopen(&mut builder, block) {
             match self.outdated(builder.module(), inst) {

@@ -1,263 +1,246 @@
-//! What functions, recipes and constructs may do, beyond the accesses that can be seen.
+//! The call graph, with a summary of what each function and recipe may do.
 
 use omplower_ir::{
-    Call, Clause, ClauseKind, Clauses, Definition, Directive, Effect, FunctionFlags, Intrinsic,
-    Linkage, MemoryEffects, Module, Op, Param, Part, ReductionModifier, Region, Shape, Signature,
-    Symbol, Type, Walk, key,
+    Call, Definition, Effects, FunctionFlags, Inst, Linkage, MemoryEffects, Module, Op, ParamFlags,
+    Part, Properties, Region, Symbol, Type, Value, Walk, postorder,
 };
-use omplower_runtime_abi::{self as abi, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::escapes::escaping;
+use super::flow::unavoidable_insts;
 use super::memory::base_of;
-use super::{clause_lists, is_acc, starts_team};
+use super::{callee, routines};
 
-bitflags::bitflags! {
-    /// What some code may do.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Behaviour: u16 {
-        /// A callee reads memory that has escaped.
-        const READS = 1;
-        /// A callee writes memory that has escaped.
-        const WRITES = 1 << 1;
-        /// It can synchronise with any thread: atomics, critical sections, flushes.
-        const ORDERS = 1 << 2;
-        /// It works with the current team: barriers, worksharing, cancellation.
-        const TEAM = 1 << 3;
-        /// It makes tasks, or waits for them.
-        const TASKS = 1 << 4;
-        /// It starts a team of its own.
-        const FORKS = 1 << 5;
-        /// It asks which thread or team it is on.
-        const ASKS = 1 << 6;
-        /// It calls code of which nothing is known, such as the OpenMP routines that change settings.
-        const OPAQUE = 1 << 7;
-        /// It calls a function whose cost is unknown.
-        const CALLS = 1 << 8;
-        /// It may read or change the thread's own settings: OpenMP's, the rounding mode, or
-        /// the frame that it is called from.
-        const ENVIRONMENT = 1 << 9;
-    }
+/// A pass over one function keeps its summary true, so only passes over the module outdate this.
+pub(crate) struct CallGraph {
+    /// For the functions and recipes whose code the module has.
+    summaries: FxHashMap<Symbol, Summary>,
+    /// The sets of those that all reach one another.
+    recursive_groups: Vec<Vec<Symbol>>,
 }
 
-impl Behaviour {
-    /// The ways in which the work of other threads, or of tasks, can come to be seen.
-    pub const SYNCHRONISES: Self = Self::ORDERS.union(Self::TEAM).union(Self::TASKS);
+#[derive(Clone, Default)]
+struct Summary {
+    /// `READS` and `WRITES` leave out the memory that `params` account for.
+    effects: Effects,
+    /// Empty if nothing is known of them.
+    params: Vec<PointerUse>,
+    meets_outsiders: bool,
+    /// A construct that the whole team must meet, and that every call that returns has met.
+    collective: Option<Inst>,
 }
 
-/// The behaviour of every function and recipe that a module defines.
-pub(crate) struct Calls {
-    behaviours: FxHashMap<Symbol, Behaviour>,
-    /// The defined functions and recipes that each one uses directly.
-    callees: FxHashMap<Symbol, Vec<Symbol>>,
+/// What a callee does through one of its arguments.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PointerUse {
+    pub reads: bool,
+    pub writes: bool,
+    /// A copy of the pointer may outlive the call, or be used where the summary cannot follow it.
+    pub captures: bool,
 }
 
-impl Calls {
+impl CallGraph {
     pub fn new(module: &Module) -> Self {
-        let known = module.symbols().iter().copied().filter(|&symbol| is_known(module, symbol));
-        let known: Vec<Symbol> = known.collect();
-        let behaviours = known.iter().map(|&symbol| (symbol, Behaviour::empty())).collect();
-        let mut calls = Self { behaviours, callees: FxHashMap::default() };
-        let own: Vec<Behaviour> = known.iter().map(|&symbol| calls.scan(module, symbol)).collect();
+        let mut known = module.symbols().to_vec();
+        known.retain(|&symbol| has_known_code(module, symbol));
+        let callees: FxHashMap<Symbol, Vec<Symbol>> =
+            known.iter().map(|&symbol| (symbol, used_by(module, symbol))).collect();
+        let called: FxHashSet<Symbol> = callees.values().flatten().copied().collect();
 
-        let callers = calls.callers(&known);
-        let mut pending: Vec<(Symbol, Behaviour)> = known.into_iter().zip(own).collect();
-        while let Some((symbol, found)) = pending.pop() {
-            let behaviour = calls.behaviours.entry(symbol).or_default();
-            if !behaviour.contains(found) {
-                *behaviour |= found;
-                pending.extend(
-                    callers.get(&symbol).into_iter().flatten().map(|&caller| (caller, found)),
-                );
+        let mut graph = Self { summaries: FxHashMap::default(), recursive_groups: Vec::new() };
+        for group in groups_from_leaves_up(&known, &callees) {
+            if let [only] = group[..]
+                && !callees[&only].contains(&only)
+            {
+                let summary = graph.summarise(module, only, called.contains(&only));
+                graph.summaries.insert(only, summary);
+            } else {
+                graph.summarise_recursion(module, &group);
+                graph.recursive_groups.push(group);
             }
         }
-        calls
+        graph
     }
 
-    /// What calling a function, or running the steps of a recipe, may do.
-    pub fn of_symbol(&self, symbol: Symbol) -> Behaviour {
-        self.behaviours
-            .get(&symbol)
-            .map_or(Behaviour::all(), |&behaviour| behaviour | Behaviour::CALLS)
+    pub fn recursive_groups(&self) -> &[Vec<Symbol>] {
+        &self.recursive_groups
     }
 
     /// What `op` itself may do, leaving aside its regions and the addresses that it names.
-    pub fn of_op(&self, module: &Module, op: &Op) -> Behaviour {
-        let mut behaviour = match op {
-            Op::Call(call) => return self.of_call(module, call),
-            Op::Load { access, .. } | Op::Store { access, .. } | Op::Bulk { access, .. } => {
-                let orders = access.volatile || access.atomic.is_some();
-                return if orders { Behaviour::ORDERS } else { Behaviour::empty() };
-            }
-            Op::Rmw { .. } | Op::Cas { .. } | Op::Fence { .. } | Op::Atomic(_) => {
-                return Behaviour::ORDERS;
-            }
-            Op::Threadprivate { .. } => return Behaviour::ASKS,
-            Op::Loop(nest) => nest
-                .levels
-                .iter()
-                .map(|level| of_directive(level.directive, &level.clauses))
-                .collect(),
-            Op::Construct(construct) => of_directive(construct.directive, &construct.clauses),
-            _ => return Behaviour::empty(),
-        };
-        op.walk(&mut |part| {
-            if let Part::Symbol(recipe) = part
-                && module.recipe(recipe).is_some()
-            {
-                behaviour |= self.of_symbol(recipe);
-            }
-        });
-        behaviour
-    }
-
-    /// Each set of functions and recipes that all reach one another, by Kosaraju's method.
-    pub fn recursive_groups(&self, module: &Module) -> Vec<Vec<Symbol>> {
-        let mut functions = module.symbols().to_vec();
-        functions.retain(|symbol| self.behaviours.contains_key(symbol));
-        let (mut finished, mut seen) = (Vec::new(), FxHashSet::default());
-        for &function in &functions {
-            postorder(function, &self.callees, &mut seen, &mut finished);
+    pub fn effects(&self, module: &Module, op: &Op) -> Effects {
+        if let Op::Call(call) = op {
+            let callee = module.as_symbol(call.callee);
+            let effects = callee.map_or(Effects::ANY, |it| {
+                self.of_callee(module, it, call.attributes, call.memory)
+            });
+            // By a signature of its own, a call may pass a number where the callee takes a pointer.
+            let is_punned = call.signature.is_some()
+                && callee.is_some_and(|it| self.summaries.contains_key(&it));
+            return if is_punned { effects | Effects::READS | Effects::WRITES } else { effects };
         }
-        let (callers, mut seen) = (self.callers(&functions), FxHashSet::default());
-        let group_of = |&function: &Symbol| {
-            let mut group = Vec::new();
-            postorder(function, &callers, &mut seen, &mut group);
-            let calls_itself =
-                self.callees.get(&function).is_some_and(|callees| callees.contains(&function));
-            (group.len() > 1 || group.len() == 1 && calls_itself).then_some(group)
-        };
-        finished.iter().rev().filter_map(group_of).collect()
+        let mut effects = op.effects();
+        if op.is_construct() {
+            each_recipe(module, op, |recipe| effects |= self.effects_of(module, recipe));
+        }
+        effects
     }
 
-    /// Whether a call of the function with this `body` may meet threads or tasks that it did not
-    /// start itself, or leave tasks behind.
-    pub fn meets_outsiders(&self, module: &Module, body: Region) -> bool {
-        self.meets_in(module, body, Behaviour::SYNCHRONISES)
+    /// What calling a function, or running the steps of a recipe, may do.
+    pub fn effects_of(&self, module: &Module, symbol: Symbol) -> Effects {
+        self.of_callee(module, symbol, FunctionFlags::empty(), None)
     }
 
-    /// Whether anything under `region` does one of the `ways`.
-    fn meets_in(&self, module: &Module, region: Region, ways: Behaviour) -> bool {
-        module.insts(region).any(|inst| {
-            let op = &module[inst].op;
-            let mut behaviour = self.of_op(module, op);
-            if !op.is_construct() {
-                return behaviour.intersects(ways);
-            }
-            if is_acc(op) {
-                behaviour = Behaviour::empty();
-            } else if clause_lists(op).any(|clauses| clauses.has(ClauseKind::Nowait)) {
-                behaviour.remove(Behaviour::TEAM);
-            }
-            // The barriers and tasks of a team that starts here concern nobody else.
-            let inner = if starts_team(op) { Behaviour::ORDERS } else { ways };
-            behaviour.intersects(ways)
-                || op.regions().into_iter().any(|region| self.meets_in(module, region, inner))
-        })
+    /// Whether a call of `function` may meet threads or tasks that it did not start itself, or
+    /// leave tasks behind.
+    pub fn meets_outsiders(&self, function: Symbol) -> bool {
+        self.summaries.get(&function).is_none_or(|summary| summary.meets_outsiders)
     }
 
-    fn of_call(&self, module: &Module, call: &Call) -> Behaviour {
-        match module.as_symbol(call.callee) {
-            Some(callee) => self.of_callee(module, callee, call.attributes, call.memory),
-            None => Behaviour::all(),
+    /// The construct that the whole team must meet, and that `inst` is or surely leads to.
+    pub fn collective_behind(&self, module: &Module, inst: Inst) -> Option<Inst> {
+        match callee(module, inst) {
+            Some(callee) => self.summaries.get(&callee)?.collective,
+            None => module[inst].op.is(Properties::COLLECTIVE).then_some(inst),
         }
     }
 
-    /// What a call of `callee` may do, if the call itself has these attributes.
-    pub fn of_callee(
+    /// Each pointer that `call` passes, and what the callee does through it.
+    pub fn pointer_uses<'a>(
+        &'a self,
+        module: &'a Module,
+        call: &'a Call,
+        effects: Effects,
+    ) -> impl Iterator<Item = (Value, PointerUse)> + 'a {
+        let summary = module.as_symbol(call.callee).and_then(|callee| self.summaries.get(&callee));
+        let declared = module.call_signature(call).map_or(&[][..], |signature| &signature.params);
+        let use_at = move |position: usize| {
+            let known = summary.and_then(|summary| summary.params.get(position)).copied();
+            // A callee that makes tasks may use even a `nocapture` argument after it has returned.
+            let is_promised =
+                declared.get(position).is_some_and(|it| it.flags.contains(ParamFlags::NOCAPTURE))
+                    && !effects.contains(Effects::TASKS);
+            let (reads, writes) =
+                (effects.contains(Effects::READS), effects.contains(Effects::WRITES));
+            let found = known.unwrap_or(PointerUse { reads, writes, captures: true });
+            PointerUse { captures: found.captures && !is_promised, ..found }
+        };
+        let args = call.args.iter().enumerate().filter(|&(_, &arg)| module.ty(arg) == Type::PTR);
+        args.map(move |(position, &arg)| (arg, use_at(position)))
+    }
+
+    fn of_callee(
         &self,
         module: &Module,
         callee: Symbol,
-        attributes: FunctionFlags,
+        flags: FunctionFlags,
         memory: Option<MemoryEffects>,
-    ) -> Behaviour {
-        let Some(function) = module.function(callee).filter(|it| it.body.is_none()) else {
-            return self.of_symbol(callee);
-        };
-        let plain = Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS;
-        match role_of(module, callee) {
-            Some(Role::ThreadNumber | Role::TeamQuery) => return Behaviour::ASKS,
-            Some(Role::Mathematics) => return Behaviour::empty(),
-            Some(Role::Allocator | Role::Exit) => return plain,
-            Some(Role::ReturnsTwice) => return Behaviour::all(),
-            None => {}
-        }
-        let (name, memory) = (module[callee].name(), memory.or(function.memory));
-        let intrinsic = module.intrinsic(callee);
-        let keeps_to_itself = intrinsic.is_some_and(Intrinsic::is_portable)
-            || (attributes | function.flags)
-                .contains(FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK);
-        if abi::is_openmp(name) {
-            Behaviour::all()
-        } else if abi::is_fortran_intrinsic(name) {
-            plain
-        } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
-            plain | Behaviour::ENVIRONMENT
-        } else if memory == Some(MemoryEffects::NONE) {
-            if intrinsic.is_some() { Behaviour::empty() } else { Behaviour::CALLS }
-        } else if !keeps_to_itself {
-            Behaviour::all()
-        } else if abi::is_fortran_io(name) || memory.is_some_and(only_touches_arguments) {
-            plain
-        } else {
-            plain | Behaviour::ENVIRONMENT
+    ) -> Effects {
+        match (self.summaries.get(&callee), module.function(callee)) {
+            (Some(summary), _) => summary.effects | Effects::CALLS,
+            (None, Some(declared)) if declared.body.is_none() => routines::effects_of(
+                module,
+                callee,
+                flags | declared.flags,
+                memory.or(declared.memory),
+            ),
+            (None, _) => Effects::ANY,
         }
     }
 
-    /// Notes what `symbol` uses, and gives what it does apart from that.
-    fn scan(&mut self, module: &Module, symbol: Symbol) -> Behaviour {
-        let (mut behaviour, mut callees) = (Behaviour::empty(), Vec::new());
-        let is_local = |address| {
-            matches!(module.defining_op(base_of(module, address).0), Some(Op::Alloca { .. }))
-        };
-        for inst in module[symbol]
-            .definition
-            .regions()
-            .into_iter()
-            .flat_map(|region| module.nested_insts(region))
-        {
-            let op = &module[inst].op;
-            behaviour |= self.of_op(module, op);
-            match *op {
-                Op::Load { address, .. } if !is_local(address) => behaviour |= Behaviour::READS,
-                Op::Store { address, .. } if !is_local(address) => behaviour |= Behaviour::WRITES,
-                Op::Bulk { to, .. } if is_local(to) => behaviour |= Behaviour::READS,
-                Op::Call(ref call) => callees.extend(module.as_symbol(call.callee)),
-                Op::Bulk { .. }
-                | Op::Rmw { .. }
-                | Op::Cas { .. }
-                | Op::Atomic(_)
-                | Op::Loop(_)
-                | Op::Construct(_) => {
-                    behaviour |= Behaviour::READS | Behaviour::WRITES;
-                    op.walk(&mut |part| {
-                        callees.extend(if let Part::Symbol(recipe) = part {
-                            Some(recipe)
-                        } else {
-                            None
-                        })
-                    });
+    /// All members of a recursion do what any one does, through any pointer.
+    fn summarise_recursion(&mut self, module: &Module, group: &[Symbol]) {
+        let mut shared = Summary::default();
+        self.summaries.extend(group.iter().map(|&member| (member, shared.clone())));
+        for &member in group {
+            shared.effects |= self.summarise(module, member, false).effects;
+        }
+        shared.meets_outsiders = shared.effects.intersects(Effects::SYNCHRONISES);
+        for &member in group {
+            let collective = self.find_collective(module, member);
+            self.summaries.insert(member, Summary { collective, ..shared.clone() });
+        }
+    }
+
+    /// Summarises `symbol`, whose callees have been. Some facts are of use only if it `is_called`.
+    fn summarise(&self, module: &Module, symbol: Symbol, is_called: bool) -> Summary {
+        let mut summary = Summary::default();
+        let mut positions = FxHashMap::default();
+        if is_called && let Some(body) = module.function(symbol).and_then(|it| it.body) {
+            let escaped = escaping(module, self, body);
+            for (position, param) in module.params(body).iter().enumerate() {
+                positions.insert(*param, position);
+                let captures = escaped.contains(param);
+                summary.params.push(PointerUse { reads: captures, writes: captures, captures });
+            }
+        }
+        for region in module[symbol].definition.regions() {
+            let mut locals = FxHashSet::default();
+            for inst in module.nested_insts(region) {
+                let op = &module[inst].op;
+                let effects = self.effects(module, op);
+                summary.effects |= effects;
+                locals.extend(op.clauses().filter_map(|clause| Some(clause.binding()?.copy.0)));
+                let mut note = |address, reads: bool, writes: bool| {
+                    let base = base_of(module, address);
+                    if let Some(&position) = positions.get(&base) {
+                        summary.params[position].reads |= reads;
+                        summary.params[position].writes |= writes;
+                    } else if !locals.contains(&base)
+                        && !matches!(module.defining_op(base), Some(Op::Alloca { .. }))
+                    {
+                        summary
+                            .effects
+                            .set(Effects::READS, reads || summary.effects.contains(Effects::READS));
+                        summary.effects.set(
+                            Effects::WRITES,
+                            writes || summary.effects.contains(Effects::WRITES),
+                        );
+                    }
+                };
+                op.accesses(module, |access| note(access.address, true, access.writes));
+                if let Op::Call(call) = op {
+                    for (pointer, used) in self.pointer_uses(module, call, effects) {
+                        note(pointer, used.reads, used.writes);
+                    }
                 }
-                _ => {}
             }
+            summary.meets_outsiders |= summary.effects.intersects(Effects::SYNCHRONISES)
+                && self.may_meet(module, region, Effects::SYNCHRONISES);
         }
-        callees.retain(|callee| self.behaviours.contains_key(callee));
-        self.callees.insert(symbol, callees);
-        behaviour
+        if is_called && summary.effects.contains(Effects::TEAM) {
+            summary.collective = self.find_collective(module, symbol);
+        }
+        summary
     }
 
-    fn callers(&self, among: &[Symbol]) -> FxHashMap<Symbol, Vec<Symbol>> {
-        let mut callers: FxHashMap<Symbol, Vec<Symbol>> = FxHashMap::default();
-        for caller in among {
-            for &callee in self.callees.get(caller).into_iter().flatten() {
-                callers.entry(callee).or_default().push(*caller);
+    fn find_collective(&self, module: &Module, function: Symbol) -> Option<Inst> {
+        let mut unavoidable =
+            unavoidable_insts(module, module.function(function)?.body?).into_iter();
+        unavoidable.find_map(|inst| self.collective_behind(module, inst))
+    }
+
+    /// Whether anything under `region` synchronises in one of these `ways`.
+    fn may_meet(&self, module: &Module, region: Region, ways: Effects) -> bool {
+        module.insts(region).any(|inst| {
+            let op = &module[inst].op;
+            let mut effects = self.effects(module, op);
+            if !op.is_construct() {
+                return effects.intersects(ways);
             }
-        }
-        callers
+            if !op.ends_in_barrier() {
+                effects.remove(Effects::TEAM);
+            }
+            // The barriers and tasks of a team that starts here concern nobody else.
+            let starts_team = op.is(Properties::STARTS_TEAM | Properties::COMPUTE);
+            let inside = if starts_team { Effects::ORDERS } else { ways };
+            effects.intersects(inside)
+                || op.regions().into_iter().any(|inner| self.may_meet(module, inner, inside))
+        })
     }
 }
 
 /// Whether the code that runs for `symbol` is the code that the module has.
-fn is_known(module: &Module, symbol: Symbol) -> bool {
+fn has_known_code(module: &Module, symbol: Symbol) -> bool {
     match &module[symbol].definition {
         Definition::Function(function) => {
             function.body.is_some()
@@ -267,69 +250,51 @@ fn is_known(module: &Module, symbol: Symbol) -> bool {
     }
 }
 
-fn of_directive(directive: Directive, clauses: &Clauses) -> Behaviour {
-    use Directive::*;
-    let reduces = clauses.has(ClauseKind::Reduction);
-    let is_allocated =
-        |clause: &Clause| clause.binding().is_some_and(|binding| binding.allocate.is_some());
-    let with_tasks =
-        clauses.all(key::Reduction).any(|copy| copy.modifier == Some(ReductionModifier::Task));
-    let of_clauses = match (with_tasks, clauses.iter().any(is_allocated)) {
-        (true, _) => Behaviour::TASKS | Behaviour::CALLS,
-        (_, true) => Behaviour::CALLS,
-        _ => Behaviour::empty(),
-    };
-    of_clauses
-        | match directive {
-            Simd | Canonical => Behaviour::empty(),
-            Scope if clauses.has(ClauseKind::Nowait) && !reduces => Behaviour::empty(),
-            Scope | For | Distribute | Single | Masked | Barrier => Behaviour::TEAM,
-            Ordered | Doacross | Cancel | CancellationPoint => Behaviour::TEAM | Behaviour::ORDERS,
-            Critical | Flush => Behaviour::ORDERS,
-            Task | Taskloop | Taskgroup | Taskwait | Taskyield => Behaviour::TASKS,
-            Parallel | Teams => Behaviour::FORKS,
-            _ if directive.shape() == Shape::Level => Behaviour::TEAM,
-            _ => Behaviour::all(),
-        }
-}
-
-fn postorder(
-    start: Symbol,
-    edges: &FxHashMap<Symbol, Vec<Symbol>>,
-    seen: &mut FxHashSet<Symbol>,
-    order: &mut Vec<Symbol>,
-) {
-    let mut stack = vec![(start, false)];
-    while let Some((symbol, is_finished)) = stack.pop() {
-        if is_finished {
-            order.push(symbol);
-        } else if seen.insert(symbol) {
-            stack.push((symbol, true));
-            stack.extend(edges.get(&symbol).into_iter().flatten().map(|&next| (next, false)));
+/// The functions that `symbol` calls and the recipes that it uses, of those whose code is known.
+fn used_by(module: &Module, symbol: Symbol) -> Vec<Symbol> {
+    let mut used = Vec::new();
+    for region in module[symbol].definition.regions() {
+        for inst in module.nested_insts(region) {
+            match &module[inst].op {
+                Op::Call(call) => used.extend(module.as_symbol(call.callee)),
+                op if op.is_construct() => each_recipe(module, op, |recipe| used.push(recipe)),
+                _ => {}
+            }
         }
     }
+    used.retain(|&callee| has_known_code(module, callee));
+    used
 }
 
-/// What `function` does, if it is the declaration of a known routine.
-pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
-    let declared = module.function(function).filter(|it| it.body.is_none())?;
-    let kind_of = |param: &Param| match param.ty {
-        Type::I1 => Some(Kind::Bool),
-        Type::I32 => Some(Kind::I32),
-        Type::I64 => Some(Kind::I64),
-        Type::F32 => Some(Kind::F32),
-        Type::F64 => Some(Kind::F64),
-        Type::PTR => Some(Kind::Ptr),
-        _ => None,
-    };
-    let Signature { params, result, .. } = &declared.signature;
-    let kinds: Vec<Kind> = params.iter().map(kind_of).collect::<Option<_>>()?;
-    let role = abi::role_of(module[function].name(), &kinds)?;
-    let gives_number =
-        result.is_some_and(|result| params.first().is_some_and(|it| it.ty == result.ty));
-    (role != Role::Mathematics || gives_number).then_some(role)
+fn each_recipe(module: &Module, op: &Op, mut visit: impl FnMut(Symbol)) {
+    op.walk(&mut |part| {
+        if let Part::Symbol(recipe) = part
+            && module.recipe(recipe).is_some()
+        {
+            visit(recipe);
+        }
+    });
 }
 
-fn only_touches_arguments(memory: MemoryEffects) -> bool {
-    memory.other == Effect::None && memory.inaccessible == Effect::None
+/// The strongly connected components, each after those that it calls, by Kosaraju's method.
+fn groups_from_leaves_up(
+    symbols: &[Symbol],
+    callees: &FxHashMap<Symbol, Vec<Symbol>>,
+) -> Vec<Vec<Symbol>> {
+    let mut callers: FxHashMap<Symbol, Vec<Symbol>> = FxHashMap::default();
+    for caller in symbols {
+        for &callee in &callees[caller] {
+            callers.entry(callee).or_default().push(*caller);
+        }
+    }
+    let (mut finished, mut seen) = (Vec::new(), FxHashSet::default());
+    for &symbol in symbols {
+        finished.extend(postorder(symbol, &mut seen, |it| {
+            callers.get(&it).into_iter().flatten().copied()
+        }));
+    }
+    seen.clear();
+    let group_of =
+        |&symbol: &Symbol| postorder(symbol, &mut seen, |it| callees[&it].iter().copied());
+    finished.iter().rev().map(group_of).filter(|group| !group.is_empty()).collect()
 }

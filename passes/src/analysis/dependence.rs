@@ -1,84 +1,159 @@
-//! Whether different iterations of a loop can touch the same bytes.
+//! Dependences: whether different iterations of a loop can access the same bytes, and how far
+//! apart they then are.
 
-use omplower_ir::{BinaryOp, Bound, Cfg, Dimension, Inst, Module, Op, Region, Symbol, Value, Walk};
-use rustc_hash::{FxHashMap, FxHashSet};
+use omplower_ir::{BinaryOp, Block, Bound, Effects, Inst, Op, Region, Value, Walk};
 
-use super::counters::End;
-use super::{Behaviour, Calls, Counter, Counters, Memory, Polynomial, Scope, Touch};
+use super::induction::End;
+use super::{InductionVariable, LoopId, MemoryAccess, Polynomial, Scope};
 
 /// A loop with more accesses to shared memory than this is not examined pair by pair.
 const MOST_REFERENCES: usize = 256;
 
-/// An access, with the counted loops around it.
-#[derive(Clone)]
+/// An access, and where it is made.
+#[derive(Clone, Copy)]
 pub(crate) struct Reference {
-    pub touch: Touch,
-    counters: Counters,
+    pub access: MemoryAccess,
+    pub inst: Inst,
+    pub block: Block,
 }
 
-impl Reference {
-    /// An access that is in no counted loop.
-    pub fn plain(touch: Touch) -> Self {
-        Self { touch, counters: Counters::default() }
+/// The bytes accessed in iteration `n`: `low + n*stride .. end + n*stride`.
+///
+/// For `a[i]` of `f64`, with `i` from 0: low = a, end = a + 8, stride = 8.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct AccessRange {
+    low: Polynomial,
+    end: Polynomial,
+    stride: Polynomial,
+}
+
+impl AccessRange {
+    /// Whether the two have bytes in common only in iterations of the same number.
+    pub fn is_confined_with(&self, other: &Self) -> bool {
+        // Both must fit in a space that is no wider than the distance between iterations.
+        let fit = |width: &Polynomial| {
+            [(self, self), (self, other), (other, self), (other, other)].iter().all(|(a, b)| {
+                let spare = a.end.minus(&b.low).and_then(|reach| width.minus(&reach));
+                spare.and_then(|spare| spare.as_number()) >= Some(0)
+            })
+        };
+        let backwards = || Polynomial::default().minus(&self.stride);
+        self.stride == other.stride
+            && (fit(&self.stride) || backwards().is_some_and(|width| fit(&width)))
     }
 }
 
 impl Scope<'_> {
-    /// The accesses in `region` to memory that this scope does not own, unless they are too many.
-    pub fn references(&self, region: Region) -> Option<Vec<Reference>> {
+    /// The accesses under `region` to memory that other threads could reach.
+    pub fn references(&self, region: Region) -> Vec<Reference> {
         let mut found = Vec::new();
-        self.collect(region, &Counters::default(), &mut found)?;
-        Some(found)
+        self.collect(region, &mut found);
+        found
     }
 
-    /// The step of `dimension`, if it is a constant.
-    pub fn step_of(&self, dimension: Dimension) -> Option<i64> {
-        dimension.step.map_or(Some(1), |step| self.module.as_int(step)?.try_into().ok())
+    /// The distance from the start of `induction` to the last index that it may reach.
+    pub fn reach_of(&mut self, induction: InductionVariable) -> Option<Polynomial> {
+        self.last_of(induction)?.minus(&self.polynomial(induction.start))
     }
 
-    /// The distance from the start of `dimension` to the last index that it may reach.
-    pub fn reach_of(&mut self, dimension: Dimension) -> Option<Polynomial> {
-        let counter = self.counter_of(dimension)?;
-        self.last_of(counter)?.minus(&self.polynomial(counter.start))
+    /// How many iterations the loop of `induction` has, if that is a constant.
+    pub fn trip_count(&mut self, induction: InductionVariable) -> Option<i64> {
+        let reach = self.reach_of(induction)?.as_number()?;
+        if reach.signum() == -induction.step.signum() {
+            return Some(0);
+        }
+        reach.checked_div(induction.step)?.checked_add(1)
     }
 
-    /// What `reference` touches in each iteration of `dimension`, while those in `fixed` stand still.
-    pub fn slab(
+    /// How many bytes `address` moves in an iteration of the loop of `induction`.
+    pub fn stride_of(
+        &mut self,
+        address: &Polynomial,
+        induction: InductionVariable,
+    ) -> Option<Polynomial> {
+        address.split(induction.index)?.0.times(&induction.step.into())
+    }
+
+    /// The dependence distance: how many iterations of the loop of `induction` it takes the address
+    /// `from` to reach `to`, while all else stands still. For `a[i]` and `a[i + 2]` it is 2.
+    pub fn distance(
+        &mut self,
+        from: &Polynomial,
+        to: &Polynomial,
+        induction: InductionVariable,
+    ) -> Option<i64> {
+        to.minus(from)?.ratio_to(&self.stride_of(from, induction)?)
+    }
+
+    /// What `reference` accesses in each iteration of the loop `carrier`, over all iterations of
+    /// the loops inside that, and while the indices in `fixed` stand still.
+    pub fn access_range(
         &mut self,
         reference: &Reference,
-        dimension: Dimension,
+        carrier: LoopId,
         fixed: &[Value],
-    ) -> Option<Slab> {
-        let (address, size) = reference.touch.exact?;
+    ) -> Option<AccessRange> {
+        let (loops, (address, size)) = (self.analyses.loops(self.module), reference.access.exact?);
         let mut low = self.polynomial(address);
         let mut end = low.plus(&i64::try_from(size).ok()?.into())?;
-        let mut positives = Vec::new();
-        for counter in reference.counters.iter() {
-            let (first, last) = (self.polynomial(counter.start), self.last_of(counter)?);
-            positives
-                .push(last.minus(&first)?.times(&counter.step.signum().into())?.plus(&1.into())?);
-            let (least, most) = if counter.step > 0 { (first, last) } else { (last, first) };
+        let mut trip_counts = Vec::new();
+        let inner = loops.around(reference.block).take_while(|&id| id != carrier);
+        for induction in inner.filter_map(|id| loops.induction_in(id, reference.block)) {
+            let (first, last) = (self.polynomial(induction.start), self.last_of(induction)?);
+            trip_counts
+                .push(last.minus(&first)?.times(&induction.step.signum().into())?.plus(&1.into())?);
+            let (least, most) = if induction.step > 0 { (first, last) } else { (last, first) };
             for (bound, rising, falling) in [(&mut low, &least, &most), (&mut end, &most, &least)] {
-                let sign = self.sign_of(&bound.split(counter.index)?.0)?;
+                let sign = self.sign_of(&bound.split(induction.index)?.0)?;
                 *bound =
-                    bound.substitute(counter.index, if sign >= 0 { rising } else { falling })?;
+                    bound.substitute(induction.index, if sign >= 0 { rising } else { falling })?;
             }
         }
-        let (start, step) = (self.polynomial(dimension.start), self.step_of(dimension)?);
-        let (slope, end_slope) = (low.split(dimension.index.0)?.0, end.split(dimension.index.0)?.0);
-        let parts = [
-            low.substitute(dimension.index.0, &start)?,
-            end.substitute(dimension.index.0, &start)?,
-            slope.times(&step.into())?,
-        ];
-        let [low, end, pitch] = parts.map(|part| self.without_clamps(part, &positives));
-        let slab = Slab { low: low?, end: end?, pitch: pitch? };
-        let is_steady = |value| fixed.contains(&value) || self.invariant(value).is_some();
-        let is_steady = [&slab.low, &slab.end, &slab.pitch]
-            .into_iter()
-            .flat_map(Polynomial::values)
-            .all(is_steady);
-        (is_steady && slope == end_slope).then_some(slab)
+
+        let induction = loops[carrier].induction?;
+        let (start, stride) = (self.polynomial(induction.start), self.stride_of(&low, induction)?);
+        if self.stride_of(&end, induction)? != stride {
+            return None;
+        }
+        let range = AccessRange {
+            low: self.without_clamps(low.substitute(induction.index, &start)?, &trip_counts)?,
+            end: self.without_clamps(end.substitute(induction.index, &start)?, &trip_counts)?,
+            stride: self.without_clamps(stride, &trip_counts)?,
+        };
+        let mut values =
+            [&range.low, &range.end, &range.stride].into_iter().flat_map(Polynomial::values);
+        let is_steady =
+            values.all(|value| fixed.contains(&value) || self.invariant(value).is_some());
+        drop(values);
+        is_steady.then_some(range)
+    }
+
+    /// Whether no iteration of the loop that this scope is accesses what another one writes.
+    pub fn has_independent_iterations(&mut self) -> bool {
+        let (module, construct) = (self.module, self.insts[0]);
+        let Op::Loop(nest) = &module[construct].op else { return false };
+        let harmless = Effects::READS | Effects::CALLS | Effects::TEAM;
+        let body = self.memory.footprint(module, module.nested_insts(nest.body));
+        let mut shared = self.references(nest.body);
+        shared.retain(|it| !self.owns(it.access.root));
+        if !harmless.contains(body.effects) || shared.len() > MOST_REFERENCES {
+            return false;
+        }
+        let indices: Vec<Value> = nest.dimensions.iter().map(|it| it.index.0).collect();
+        let loops = self.analyses.loops(module);
+        // Two iterations first differ in some dimension, and then anyhow in those inside it.
+        let are_apart = |this: &mut Self, a: &Reference, b: &Reference| {
+            (0..indices.len()).all(|depth| {
+                let carrier = loops.of_dimension(construct, depth);
+                let [a, b] = [a, b].map(|it| this.access_range(it, carrier, &indices[..depth]));
+                a.zip(b).is_some_and(|(a, b)| a.is_confined_with(&b))
+            })
+        };
+        shared.iter().filter(|a| a.access.writes).all(|a| {
+            shared.iter().all(|b| {
+                !self.memory.may_alias(module, &a.access, &b.access) || are_apart(self, a, b)
+            })
+        })
     }
 
     /// An array's extent is `smax(n, 0)`. That is just `n` where a running loop shows it is positive.
@@ -117,162 +192,36 @@ impl Scope<'_> {
         (agrees && polynomial.values().all(|value| self.clamped(value).is_some())).then_some(sign)
     }
 
-    fn last_of(&mut self, counter: Counter) -> Option<Polynomial> {
-        match counter.end {
+    fn last_of(&mut self, induction: InductionVariable) -> Option<Polynomial> {
+        match induction.end {
             End::At(Bound::Inclusive, end) => Some(self.polynomial(end)),
             End::At(Bound::Exclusive, end) => {
-                self.polynomial(end).minus(&counter.step.signum().into())
+                self.polynomial(end).minus(&induction.step.signum().into())
             }
             End::After { trips } => {
                 let steps = self.polynomial(trips).minus(&1.into())?;
-                self.polynomial(counter.start).plus_multiple(&steps, counter.step)
+                self.polynomial(induction.start).plus_multiple(&steps, induction.step)
             }
         }
     }
 
-    fn counter_of(&self, dimension: Dimension) -> Option<Counter> {
-        let Dimension { index, start, bound, end, .. } = dimension;
-        Some(Counter {
-            index: index.0,
-            start,
-            step: self.step_of(dimension)?,
-            end: End::At(bound, end),
-        })
-    }
-
-    fn collect(&self, region: Region, outer: &Counters, found: &mut Vec<Reference>) -> Option<()> {
-        let (module, cfg) = (self.module, Cfg::new(self.module, region));
-        for (&block, counters) in cfg.blocks().iter().zip(outer.by_block(module, &cfg)) {
+    fn collect(&self, region: Region, found: &mut Vec<Reference>) {
+        let module = self.module;
+        for &block in &module[region].blocks {
             for &inst in &module[block].insts {
-                self.memory.touches(module, inst, |touch| {
-                    if !self.owns(touch.root) || self.memory.escapes(touch.root) {
-                        found.push(Reference { touch, counters: counters.clone() });
+                self.memory.accesses(module, inst, |access| {
+                    if !self.owns(access.root) || self.memory.escapes(access.root) {
+                        found.push(Reference { access, inst, block });
                     }
                 });
-                let op = &module[inst].op;
-                let dimensions = if let Op::Loop(nest) = op { &nest.dimensions[..] } else { &[] };
-                let inner = dimensions
-                    .iter()
-                    .fold(counters.clone(), |all, &it| all.with(self.counter_of(it)));
-                for region in if op.is_construct() { op.regions() } else { Vec::new() } {
-                    self.collect(region, &inner, found)?;
-                }
-                if found.len() > MOST_REFERENCES {
-                    return None;
+                if module[inst].op.is_construct() {
+                    module[inst]
+                        .op
+                        .regions()
+                        .into_iter()
+                        .for_each(|inner| self.collect(inner, found));
                 }
             }
         }
-        Some(())
     }
-
-    /// Whether no iteration of the loop that this scope is touches what another one writes.
-    fn is_independent(&mut self, inst: Inst) -> bool {
-        let Op::Loop(nest) = &self.module[inst].op else { return false };
-        let harmless = Behaviour::READS | Behaviour::CALLS | Behaviour::TEAM;
-        let body = self.memory.footprint(self.module, self.module.nested_insts(nest.body));
-        let Some(references) =
-            self.references(nest.body).filter(|_| harmless.contains(body.behaviour))
-        else {
-            return false;
-        };
-        let indices: Vec<Value> =
-            nest.dimensions.iter().map(|dimension| dimension.index.0).collect();
-        let is_apart = |this: &mut Self, a: &Reference, b: &Reference| {
-            // Two iterations first differ in some dimension, and then anyhow in those inside it.
-            (0..indices.len()).all(|depth| {
-                let [a, b] = [a, b].map(|reference| {
-                    let inner = nest.dimensions[depth + 1..].iter().map(|&it| this.counter_of(it));
-                    let own: Vec<Counter> = reference.counters.iter().collect();
-                    let all = inner.chain(own.into_iter().rev().map(Some));
-                    let counters = all.fold(Counters::default(), |all, it| all.with(it));
-                    this.slab(
-                        &Reference { counters, ..*reference },
-                        nest.dimensions[depth],
-                        &indices[..depth],
-                    )
-                });
-                a.zip(b).is_some_and(|(a, b)| a.is_confined_with(&b))
-            })
-        };
-        let shared: Vec<&Reference> =
-            references.iter().filter(|it| !self.owns(it.touch.root)).collect();
-        shared.iter().filter(|a| a.touch.writes).all(|a| {
-            shared.iter().all(|b| {
-                !self.memory.may_alias(self.module, &a.touch, &b.touch) || is_apart(self, a, b)
-            })
-        })
-    }
-}
-
-/// The bytes that an access touches in iteration `n`: from `low` to `end`, plus `n * pitch`.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Slab {
-    low: Polynomial,
-    end: Polynomial,
-    pitch: Polynomial,
-}
-
-impl Slab {
-    /// Whether the two touch the same bytes only in iterations of the same number.
-    pub fn is_confined_with(&self, other: &Self) -> bool {
-        // Both must fit in a space that is no wider than the distance between iterations.
-        let fit = |width: &Polynomial| {
-            [(self, self), (self, other), (other, self), (other, other)].iter().all(|(a, b)| {
-                let spare = a.end.minus(&b.low).and_then(|reach| width.minus(&reach));
-                spare.and_then(|spare| spare.as_number()) >= Some(0)
-            })
-        };
-        let backwards = || Polynomial::default().minus(&self.pitch);
-        self.pitch == other.pitch
-            && (fit(&self.pitch) || backwards().is_some_and(|width| fit(&width)))
-    }
-}
-
-/// The loops of `function` whose iterations are independent, given their copies and reductions.
-///
-/// It simplifies the function first, which need not have been normalised.
-pub(crate) fn independent_loops(
-    module: &mut Module,
-    calls: &Calls,
-    function: Symbol,
-) -> FxHashSet<Inst> {
-    let Some(body) = module.function(function).and_then(|function| function.body) else {
-        return FxHashSet::default();
-    };
-    crate::simplify::simplify_function(module, calls, function, body);
-    let memory = Memory::new(module, calls, function);
-    reuse_entry_loads(module, &memory, body);
-    let loops = module
-        .nested_insts(body)
-        .into_iter()
-        .filter(|&inst| matches!(module[inst].op, Op::Loop(_)));
-    loops.filter(|&inst| Scope::new(module, &memory, inst).is_independent(inst)).collect()
-}
-
-/// Replaces the loads that repeat one of the entry block, of memory that nothing in `body` writes.
-///
-/// An array's extent and the bound of the loop over it are then the same value.
-fn reuse_entry_loads(module: &mut Module, memory: &Memory, body: Region) {
-    let insts = module.nested_insts(body);
-    let footprint = memory.footprint(module, insts.iter().copied());
-    let in_entry: FxHashSet<Inst> = module[module.entry(body)].insts.iter().copied().collect();
-    let mut known = FxHashMap::default();
-    for &inst in &insts {
-        let (&Op::Load { ty, address, access }, Some(value)) =
-            (&module[inst].op, module[inst].result)
-        else {
-            continue;
-        };
-        let root = memory.root(module, address);
-        let is_fixed = memory.is_exclusive(root)
-            && !access.volatile
-            && access.atomic.is_none()
-            && !footprint.may_write(module, memory, &Touch::reading(root, access));
-        match known.get(&(ty, address)) {
-            Some(&earlier) if is_fixed => module.replace_value(value, earlier),
-            None if is_fixed && in_entry.contains(&inst) => _ = known.insert((ty, address), value),
-            _ => {}
-        }
-    }
-    insts.into_iter().for_each(|inst| module.settle_inst(inst));
 }

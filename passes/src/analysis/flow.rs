@@ -1,7 +1,6 @@
-//! Shapes in a region's control flow.
+//! What follows from a region's dominator tree.
 
-use omplower_ir::{Block, Cfg, Module, Region};
-use rustc_hash::FxHashSet;
+use omplower_ir::{Cfg, Inst, Module, Op, Region};
 
 /// A step of a depth-first walk over the dominator tree.
 #[derive(Clone, Copy)]
@@ -27,46 +26,28 @@ pub(crate) fn dominator_walk(cfg: &Cfg) -> Vec<Visit> {
     walk
 }
 
-/// A loop that is entered only through its header. All are block numbers.
-pub(crate) struct NaturalLoop {
-    pub header: usize,
-    /// In rising order, so the header is first.
-    pub blocks: Vec<usize>,
-}
-
-/// The natural loops of at most `most` blocks, each before those inside it.
-pub(crate) fn natural_loops(cfg: &Cfg, most: usize) -> Vec<NaturalLoop> {
-    let of_header = |header| {
-        let is_latch = |&from: &usize| cfg.dominates(header, from);
-        let latches: Vec<usize> =
-            cfg.predecessors(header).iter().copied().filter(is_latch).collect();
-        let (mut members, mut pending) = (FxHashSet::from_iter([header]), latches.clone());
-        while let Some(block) = pending.pop().filter(|_| members.len() <= most) {
-            if members.insert(block) {
-                pending.extend(cfg.predecessors(block).iter().take(2 * most));
-            }
+/// Marks the blocks that dominate all of `ends`, up to the first that has a mark.
+pub(crate) fn mark_unavoidable(cfg: &Cfg, ends: impl Iterator<Item = usize>, marks: &mut [bool]) {
+    let common = ends.reduce(|mut above, end| {
+        while !cfg.dominates(above, end) {
+            above = cfg.immediate_dominator(above);
         }
-        let mut blocks: Vec<usize> = members.into_iter().collect();
-        blocks.sort_unstable();
-        let is_whole = blocks.iter().all(|&block| cfg.predecessors(block).len() <= 2 * most);
-        (!latches.is_empty() && blocks.len() <= most && is_whole)
-            .then_some(NaturalLoop { header, blocks })
-    };
-    (0..cfg.blocks().len()).filter_map(of_header).collect()
-}
-
-/// The blocks of `region` that may run more than once in one run of it.
-pub(crate) fn on_cycles(module: &Module, region: Region) -> FxHashSet<Block> {
-    let mut found = FxHashSet::default();
-    if module[region].blocks.len() > 1 {
-        // A cycle's blocks all lie, in reverse postorder, between the ends of its backward edges.
-        let (cfg, mut until) = (Cfg::new(module, region), 0);
-        for (number, &block) in cfg.blocks().iter().enumerate() {
-            until = until.max(cfg.predecessors(number).last().map_or(0, |&from| from + 1));
-            if number < until {
-                found.insert(block);
-            }
-        }
+        above
+    });
+    let Some(mut block) = common else { return };
+    while !std::mem::replace(&mut marks[block], true) {
+        block = cfg.immediate_dominator(block);
     }
-    found
+}
+
+/// The instructions of a function's `body` that run in every call that returns.
+pub(super) fn unavoidable_insts(module: &Module, body: Region) -> Vec<Inst> {
+    let cfg = Cfg::new(module, body);
+    let mut marks = vec![false; cfg.blocks().len()];
+    let returns = |&number: &usize| {
+        matches!(module.terminator(cfg.blocks()[number]), Some(Op::Return { .. }))
+    };
+    mark_unavoidable(&cfg, (0..marks.len()).filter(returns), &mut marks);
+    let blocks = cfg.blocks().iter().zip(marks).filter(|&(_, is_marked)| is_marked);
+    blocks.flat_map(|(&block, _)| module[block].insts.iter().copied()).collect()
 }

@@ -1,20 +1,20 @@
-//! Which objects a function's pointers lead to, which of those escape, and what touches them.
+//! Which objects a function's pointers lead to, and which accesses may overlap.
+
+use std::rc::Rc;
 
 use omplower_ir::{
-    Access, AliasClass, AtomicKind, BulkOp, Call, Clause, ClauseKind, Clauses, Constant, Inst,
-    Lastprivate, Module, Op, ParamFlags, ReductionModifier, Region, Storage, Symbol, Type, Value,
-    Walk,
+    Access, AliasClass, Clause, Constant, Effects, Inst, Linkage, Module, NamedAccess, Op,
+    ParamFlags, Region, Symbol, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Behaviour, Calls, is_deferred};
+use super::escapes::escaping;
+use super::{CallGraph, Footprint};
 
-/// An object that reaches through a longer chain of `gep`s counts as escaped.
-const MOST_GEPS: u32 = 12;
+/// An object that is reached through a longer chain of `gep`s counts as escaped.
+pub(super) const MOST_GEPS: usize = 12;
 /// Alias classes deeper than this are not told apart.
 const MOST_CLASS_DEPTH: usize = 16;
-/// A footprint with more distinct places than this counts as touching anything.
-const MOST_PLACES: usize = 48;
 
 /// The object that an address lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,99 +29,95 @@ pub(crate) enum Root {
 }
 
 /// One access to memory.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Touch {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MemoryAccess {
     pub root: Root,
     pub class: Option<AliasClass>,
     pub writes: bool,
-    /// The address and size, if it touches exactly those bytes.
+    /// The address and size, if it covers exactly those bytes.
     pub exact: Option<(Value, u64)>,
 }
 
-impl Touch {
-    /// A load from somewhere in `root`.
-    pub fn reading(root: Root, access: Access) -> Self {
-        Self { root, class: access.alias, writes: false, exact: None }
+impl MemoryAccess {
+    /// An access of anything in `root`.
+    pub fn anywhere_in(root: Root, writes: bool) -> Self {
+        Self { root, class: None, writes, exact: None }
     }
 }
 
 /// The objects of one function.
-pub(crate) struct Memory<'c> {
-    pub calls: &'c Calls,
-    /// Each slot and restricted parameter, and whether other pointers, or tasks, may reach it.
-    objects: FxHashMap<Value, (Root, bool)>,
-    /// Whether threads or tasks from outside may write even what a `noalias` parameter leads to.
-    meets_outsiders: bool,
+pub(crate) struct Memory {
+    pub calls: Rc<CallGraph>,
+    function: Symbol,
+    /// Each slot and restricted parameter.
+    roots: FxHashMap<Value, Root>,
+    escaped: FxHashSet<Value>,
 }
 
-/// The pointer that `address` is derived from by `gep`s, and how many there are.
-pub(crate) fn base_of(module: &Module, mut address: Value) -> (Value, u32) {
-    let mut steps = 0;
-    while steps < MOST_GEPS
-        && let Some(&Op::Gep { base, .. }) = module.defining_op(module.resolve(address))
-    {
-        (address, steps) = (base, steps + 1);
-    }
-    (module.resolve(address), steps)
+/// `address`, the base of the `gep` that gives it, the base of that, and so on.
+pub(crate) fn bases(module: &Module, address: Value) -> impl Iterator<Item = Value> {
+    let base = |&address: &Value| match *module.defining_op(address)? {
+        Op::Gep { base, .. } => Some(module.resolve(base)),
+        _ => None,
+    };
+    std::iter::successors(Some(module.resolve(address)), base).take(MOST_GEPS + 1)
 }
 
-impl<'c> Memory<'c> {
-    pub fn new(module: &Module, calls: &'c Calls, function: Symbol) -> Self {
-        let mut memory = Self { calls, objects: FxHashMap::default(), meets_outsiders: false };
-        let Some((function, body)) = module.function(function).and_then(|it| Some((it, it.body?)))
-        else {
-            return memory;
-        };
-        for (param, &value) in function.signature.params.iter().zip(module.params(body)) {
+/// The pointer that `address` is derived from by `gep`s.
+pub(crate) fn base_of(module: &Module, address: Value) -> Value {
+    bases(module, address).last().unwrap_or(address)
+}
+
+impl Memory {
+    pub(super) fn new(
+        module: &Module,
+        calls: Rc<CallGraph>,
+        function: Symbol,
+        body: Region,
+    ) -> Self {
+        let mut roots = FxHashMap::default();
+        let params = module.function(function).map_or(&[][..], |it| &it.signature.params);
+        for (param, &value) in params.iter().zip(module.params(body)) {
             if param.flags.contains(ParamFlags::NOALIAS) {
-                memory.objects.insert(value, (Root::Restricted(value), false));
+                roots.insert(value, Root::Restricted(value));
             }
         }
-        memory.meets_outsiders = !memory.objects.is_empty() && calls.meets_outsiders(module, body);
         for inst in module.nested_insts(body) {
             let op = &module[inst].op;
-            let slot = module[inst].result.filter(|_| matches!(op, Op::Alloca { .. }));
-            memory.objects.extend(slot.map(|slot| (slot, (Root::Slot(slot), false))));
-            for clause in clause_lists(op).flat_map(|clauses| clauses.iter()) {
-                // The copy of an `in_reduction` may be the original itself.
-                if let Some(binding) =
-                    clause.binding().filter(|_| !matches!(clause, Clause::InReduction(_)))
-                {
-                    let with_tasks = matches!(clause, Clause::Reduction(it) if it.modifier == Some(ReductionModifier::Task));
-                    let escapes =
-                        with_tasks || matches!(binding.original.storage, Storage::Recipe(_));
-                    memory.objects.insert(binding.copy.0, (Root::Slot(binding.copy.0), escapes));
-                }
+            if let (Op::Alloca { .. }, Some(slot)) = (op, module[inst].result) {
+                roots.insert(slot, Root::Slot(slot));
+            }
+            // The copy of an `in_reduction` may be the original itself.
+            for clause in op.clauses().filter(|it| !matches!(it, Clause::InReduction(_))) {
+                roots.extend(clause.binding().map(|it| (it.copy.0, Root::Slot(it.copy.0))));
             }
         }
-        memory.find_escapes(module, body, false);
-        memory
+        let escaped = escaping(module, &calls, body);
+        Self { calls, function, roots, escaped }
     }
 
     pub fn root(&self, module: &Module, address: Value) -> Root {
-        let (base, _) = base_of(module, address);
+        let base = base_of(module, address);
         match module.as_constant(base) {
             Some(&Constant::Address { symbol, .. }) => Root::Global(symbol),
-            _ => self.objects.get(&base).map_or(Root::Unknown, |&(root, _)| root),
+            _ => self.roots.get(&base).copied().unwrap_or(Root::Unknown),
+        }
+    }
+
+    /// Whether pointers that are not visibly based on `root`, or tasks, may reach it.
+    pub fn escapes(&self, root: Root) -> bool {
+        match root {
+            Root::Slot(value) | Root::Restricted(value) => self.escaped.contains(&value),
+            Root::Global(_) | Root::Unknown => true,
         }
     }
 
     /// Whether nothing but the function's own accesses can change `root` during a call.
     pub fn is_exclusive(&self, root: Root) -> bool {
-        matches!(root, Root::Restricted(_)) && !self.meets_outsiders
+        matches!(root, Root::Restricted(_)) && !self.calls.meets_outsiders(self.function)
     }
 
-    /// Whether pointers that are not visibly based on `root` may reach it.
-    pub fn escapes(&self, root: Root) -> bool {
-        match root {
-            Root::Slot(value) | Root::Restricted(value) => {
-                self.objects.get(&value).is_none_or(|&(_, escapes)| escapes)
-            }
-            Root::Global(_) | Root::Unknown => true,
-        }
-    }
-
-    pub fn may_alias(&self, module: &Module, a: &Touch, b: &Touch) -> bool {
+    pub fn may_alias(&self, module: &Module, a: &MemoryAccess, b: &MemoryAccess) -> bool {
         let roots_meet = match (a.root, b.root) {
             (Root::Unknown, other) | (other, Root::Unknown) => self.escapes(other),
             (a, b) => a == b,
@@ -129,158 +125,86 @@ impl<'c> Memory<'c> {
         roots_meet && !a.class.zip(b.class).is_some_and(|(a, b)| are_disjoint(module, a, b))
     }
 
-    /// Gives each access of `inst` itself to `note`, and tells what else it may do.
-    pub fn touches(&self, module: &Module, inst: Inst, mut note: impl FnMut(Touch)) -> Behaviour {
-        let op = &module[inst].op;
-        let mut touch = |address, writes, ty: Option<Type>, class| {
-            let exact = ty.map(|ty| (address, module.layout(ty).size));
-            note(Touch { root: self.root(module, address), class, writes, exact });
-        };
-        let behaviour = self.calls.of_op(module, op);
-        let writes = behaviour.contains(Behaviour::WRITES);
-        match *op {
-            Op::Load { ty, address, access } => touch(address, false, Some(ty), access.alias),
-            Op::Store { value, address, access } => {
-                touch(address, true, Some(module.ty(value)), access.alias)
-            }
-            Op::Bulk { op, to, source, access, .. } => {
-                touch(to, true, None, access.alias);
-                if op != BulkOp::Memset {
-                    touch(source, false, None, access.alias);
-                }
-            }
-            Op::Rmw { address, value, .. } | Op::Cas { address, new: value, .. } => {
-                touch(address, true, Some(module.ty(value)), None);
-            }
-            Op::Atomic(ref atomic) => {
-                touch(atomic.address, atomic.kind != AtomicKind::Read, Some(atomic.ty), None)
-            }
-            Op::Call(ref call) if behaviour.intersects(Behaviour::READS | Behaviour::WRITES) => {
-                let pointers = call.args.iter().filter(|&&arg| module.ty(arg) == Type::PTR);
-                pointers.for_each(|&pointer| touch(pointer, writes, None, None));
-            }
-            _ => {
-                for clause in clause_lists(op).flat_map(|clauses| clauses.iter()) {
-                    match *clause {
-                        Clause::Private(_) => {}
-                        Clause::Firstprivate(binding) => {
-                            touch(binding.original.address, false, None, None)
-                        }
-                        Clause::Copyprivate(variable) => touch(variable.address, true, None, None),
-                        Clause::Detach(address) => touch(address, true, None, None),
-                        Clause::TaskReduction(it) => touch(it.variable.address, true, None, None),
-                        _ => clause
-                            .binding()
-                            .into_iter()
-                            .for_each(|it| touch(it.original.address, true, None, None)),
-                    }
-                    clause.binding().into_iter().for_each(|it| touch(it.copy.0, true, None, None));
-                }
-            }
+    /// What a load from `address` with these `facts` reads.
+    pub fn read_at(&self, module: &Module, address: Value, facts: Access) -> MemoryAccess {
+        MemoryAccess {
+            class: facts.alias,
+            ..MemoryAccess::anywhere_in(self.root(module, address), false)
         }
-        let copies_in = clause_lists(op).any(|clauses| clauses.has(ClauseKind::Copyin));
-        let anywhere = |writes| Touch { root: Root::Unknown, class: None, writes, exact: None };
-        if behaviour.contains(Behaviour::READS) {
-            note(anywhere(false));
-        }
-        if writes || copies_in {
-            note(anywhere(true));
-        }
-        behaviour
     }
 
-    /// What `insts` themselves touch and do.
+    /// Gives each access of `inst` itself to `note`, and tells what else it may do.
+    pub fn accesses(
+        &self,
+        module: &Module,
+        inst: Inst,
+        mut note: impl FnMut(MemoryAccess),
+    ) -> Effects {
+        let op = &module[inst].op;
+        if op.is_pure() {
+            return Effects::empty();
+        }
+        op.accesses(module, |NamedAccess { address, writes, ty, facts }| {
+            let exact = ty.map(|ty| (address, module.layout(ty).size));
+            note(MemoryAccess {
+                root: self.root(module, address),
+                class: facts.alias,
+                writes,
+                exact,
+            });
+        });
+        let effects = self.calls.effects(module, op);
+        if let Op::Call(call) = op {
+            for (pointer, used) in self.calls.pointer_uses(module, call, effects) {
+                if used.reads || used.writes {
+                    note(MemoryAccess::anywhere_in(self.root(module, pointer), used.writes));
+                }
+            }
+        }
+        if effects.intersects(Effects::READS | Effects::WRITES) {
+            note(MemoryAccess::anywhere_in(Root::Unknown, effects.contains(Effects::WRITES)));
+        }
+        effects
+    }
+
+    /// What `insts` themselves write and do.
     pub fn footprint(&self, module: &Module, insts: impl IntoIterator<Item = Inst>) -> Footprint {
         let mut footprint = Footprint::default();
-        for inst in insts {
-            let behaviour = self.touches(module, inst, |touch| footprint.add(self, touch));
-            footprint.behaviour |= behaviour;
-        }
+        insts.into_iter().for_each(|inst| footprint.add(module, self, inst));
         footprint
     }
+}
 
-    fn find_escapes(&mut self, module: &Module, region: Region, in_task: bool) {
-        for inst in module.insts(region) {
-            let op = &module[inst].op;
-            let calls = self.calls;
-            let mut escape = |value| {
-                if module.ty(value) == Type::PTR
-                    && let Some((_, escapes)) = self.objects.get_mut(&base_of(module, value).0)
-                {
-                    *escapes = true;
-                }
-            };
-            match *op {
-                _ if in_task => op.each_use(escape),
-                Op::Load { .. } | Op::Bulk { .. } | Op::Icmp { .. } => {}
-                Op::Gep { base, .. } if base_of(module, base).1 + 1 < MOST_GEPS => {}
-                Op::Store { value, .. } | Op::Rmw { value, .. } | Op::Cas { new: value, .. } => {
-                    escape(value)
-                }
-                Op::Atomic(ref atomic) => atomic.kind.each_use(escape),
-                Op::Call(ref call) => {
-                    captured_args(module, call, calls.of_op(module, op)).for_each(escape)
-                }
-                Op::Loop(_) | Op::Construct(_) => {
-                    let clauses = clause_lists(op).flat_map(|clauses| clauses.iter());
-                    let is_late = |clause: &&Clause| {
-                        is_deferred(op)
-                            && !matches!(clause, Clause::Private(_) | Clause::Firstprivate(_))
-                    };
-                    clauses
-                        .filter(|clause| !only_accesses(clause) || is_late(clause))
-                        .for_each(|clause| clause.each_use(&mut escape));
-                }
-                _ => op.each_use(escape),
-            }
-            if op.is_construct() {
-                for inner in op.regions() {
-                    self.find_escapes(module, inner, in_task || is_deferred(op));
-                }
-            }
-        }
+/// How many bytes `address` lies after its [base](base_of), if that is a constant and the chain of
+/// `gep`s is followed to its end.
+pub(crate) fn constant_offset_from_base(module: &Module, address: Value) -> Option<i64> {
+    let mut offset: i64 = 0;
+    for pointer in bases(module, address) {
+        let Some(Op::Gep { ty, indices, .. }) = module.defining_op(pointer) else {
+            return Some(offset);
+        };
+        offset = offset.checked_add(module.constant_offset(*ty, indices)?)?;
     }
+    None
 }
 
-/// The clauses of a construct, or of each level of a loop.
-pub(crate) fn clause_lists(op: &Op) -> impl Iterator<Item = &Clauses> {
-    let (own, levels) = match op {
-        Op::Construct(construct) => (Some(&construct.clauses), &[][..]),
-        Op::Loop(nest) => (None, &nest.levels[..]),
-        _ => (None, &[][..]),
+/// Whether so many `bytes` at `address` can be read even where the program would not read them.
+pub(crate) fn is_dereferenceable(module: &Module, address: Value, bytes: u64) -> bool {
+    let base = base_of(module, address);
+    let (ty, start) = match (module.defining_op(base), module.as_constant(base)) {
+        (Some(&Op::Alloca { ty, count: None, .. }), _) => (ty, 0),
+        (_, Some(&Constant::Address { symbol, offset })) => match module.global(symbol) {
+            Some(global) if global.linking.linkage != Some(Linkage::ExternWeak) => {
+                (global.ty, offset)
+            }
+            _ => return false,
+        },
+        _ => return false,
     };
-    own.into_iter().chain(levels.iter().map(|level| &level.clauses))
-}
-
-/// Whether the clause does no more with its addresses than [`Memory::touches`] reports.
-fn only_accesses(clause: &Clause) -> bool {
-    match clause {
-        Clause::Shared(_) | Clause::List(_) | Clause::Aligned(_) | Clause::Nontemporal(_) => true,
-        Clause::InReduction(_) | Clause::Lastprivate(Lastprivate { conditional: true, .. }) => {
-            false
-        }
-        _ => clause
-            .binding()
-            .is_some_and(|binding| matches!(binding.original.storage, Storage::Type(_))),
-    }
-}
-
-/// A callee that makes tasks may use even a `nocapture` argument after it has returned.
-fn captured_args<'a>(
-    module: &'a Module,
-    call: &'a Call,
-    behaviour: Behaviour,
-) -> impl Iterator<Item = Value> + 'a {
-    let signature = module.call_signature(call).filter(|_| !behaviour.contains(Behaviour::TASKS));
-    let is_kept = move |position: usize| {
-        let param = signature.and_then(|signature| signature.params.get(position));
-        !param.is_some_and(|param| param.flags.contains(ParamFlags::NOCAPTURE))
-    };
-    call.args
-        .iter()
-        .enumerate()
-        .filter(move |&(position, _)| is_kept(position))
-        .map(|(_, &arg)| arg)
+    let offset =
+        constant_offset_from_base(module, address).and_then(|offset| offset.checked_add(start));
+    let offset = offset.and_then(|offset| u64::try_from(offset).ok());
+    offset.is_some_and(|offset| offset.saturating_add(bytes) <= module.layout(ty).size)
 }
 
 /// Classes are disjoint if they are in one tree, and neither is above the other.
@@ -294,51 +218,4 @@ fn are_disjoint(module: &Module, a: AliasClass, b: AliasClass) -> bool {
         && top(a) == top(b)
         && !lineage(a).any(|above| above == b)
         && !lineage(b).any(|above| above == a)
-}
-
-/// A summary of what some instructions write and do.
-#[derive(Default)]
-pub(crate) struct Footprint {
-    pub behaviour: Behaviour,
-    /// Objects that only visible accesses reach.
-    private: FxHashSet<Root>,
-    escaped: Vec<Touch>,
-}
-
-impl Footprint {
-    pub fn add(&mut self, memory: &Memory, touch: Touch) {
-        let is_known = |known: &Touch| (known.root, known.class) == (touch.root, touch.class);
-        if !touch.writes {
-            return;
-        }
-        if !memory.escapes(touch.root) {
-            self.private.insert(touch.root);
-        } else if self.escaped.len() >= MOST_PLACES {
-            self.escaped[0] = Touch { root: Root::Unknown, class: None, ..touch };
-        } else if !self.escaped.iter().any(is_known) {
-            self.escaped.push(touch);
-        }
-    }
-
-    /// Forgets all but the writes to known objects, and takes it that nothing else overlaps those.
-    pub fn keep_visible_writes(&mut self) {
-        let roots = self.escaped.drain(..).map(|written| written.root);
-        self.private.extend(roots.filter(|&root| root != Root::Unknown));
-        self.behaviour = Behaviour::empty();
-    }
-
-    /// Whether what `touch` reads is the same whenever the instructions read it.
-    ///
-    /// Other threads may write it too, but without a race only if the instructions synchronise.
-    pub fn keeps(&self, module: &Module, memory: &Memory, touch: &Touch) -> bool {
-        !self.behaviour.contains(Behaviour::ORDERS) && !self.may_write(module, memory, touch)
-    }
-
-    /// Whether the instructions may write what `touch` touches.
-    pub fn may_write(&self, module: &Module, memory: &Memory, touch: &Touch) -> bool {
-        let is_constant = matches!(touch.root, Root::Global(global) if module.global(global).is_some_and(|it| it.constant));
-        let is_written =
-            || self.escaped.iter().any(|written| memory.may_alias(module, written, touch));
-        self.private.contains(&touch.root) || !is_constant && is_written()
-    }
 }

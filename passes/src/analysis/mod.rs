@@ -1,39 +1,135 @@
-//! What the optimiser and the warnings know of a function: calls, memory, addresses, dependences.
+//! What the passes know of a module: calls, control flow, loops, memory and dependences.
 //!
-//! Everything here errs towards "may", and gives up on a fixed budget, so that time stays linear.
+//! No analysis changes the module. Each errs towards "may", and gives up on a fixed budget, so that
+//! time stays linear.
 
 mod calls;
-mod counters;
 mod dependence;
+mod escapes;
 mod flow;
+mod footprint;
+mod induction;
+mod loops;
 mod memory;
+mod nesting;
 mod polynomial;
+mod routines;
 mod scope;
 mod stack;
+mod uses;
 
-pub(crate) use calls::{Behaviour, Calls, role_of};
-pub(crate) use counters::{Counter, Counters};
-pub(crate) use dependence::{Reference, Slab, independent_loops};
-pub(crate) use flow::{NaturalLoop, Visit, dominator_walk, natural_loops, on_cycles};
-pub(crate) use memory::{Footprint, Memory, Root, Touch, base_of, clause_lists};
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+pub(crate) use calls::CallGraph;
+pub(crate) use dependence::{AccessRange, Reference};
+pub(crate) use escapes::escaping;
+pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};
+pub(crate) use footprint::Footprint;
+pub(crate) use induction::InductionVariable;
+pub(crate) use loops::{LoopId, LoopKind, LoopTree, latches};
+pub(crate) use memory::{
+    Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, is_dereferenceable,
+};
+pub(crate) use nesting::{
+    children, construct_of, constructs, holds_cancel, lanes_share_copies, plain_body,
+};
+use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Value};
 pub(crate) use polynomial::Polynomial;
+pub(crate) use routines::role_of;
+use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;
 pub(crate) use stack::{SMALL_FRAME, frame_bytes, is_on_stack};
+pub(crate) use uses::Uses;
 
-use omplower_ir::{
-    BinaryOp, CastOp, Constant, Construct, Directive, Inst, Module, Op, Region, Symbol, UnaryOp,
-    Value,
-};
+/// The analyses of one function. Each is made when it is first asked for, and kept until a pass
+/// says that it has [`Changed`] the function. So a pass asks first, and edits afterwards.
+pub(crate) struct Analyses {
+    pub function: Symbol,
+    pub body: Region,
+    pub calls: Rc<CallGraph>,
+    cfgs: RefCell<FxHashMap<Region, Rc<Cfg>>>,
+    memory: OnceCell<Memory>,
+    constructs: OnceCell<Vec<(Region, Inst)>>,
+    loops: OnceCell<LoopTree>,
+    uses: OnceCell<Uses>,
+}
 
-/// The construct that `inst` is, if it has that directive.
-pub(crate) fn construct_of(
-    module: &Module,
-    inst: Inst,
-    directive: Directive,
-) -> Option<&Construct> {
-    match &module[inst].op {
-        Op::Construct(construct) if construct.directive == directive => Some(construct),
-        _ => None,
+/// What a pass has done to a function, and so which analyses still hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Changed {
+    Nothing,
+    /// Instructions or clauses were moved or dropped, and no pointer has a new use.
+    Placement,
+    /// Instructions are new or different, but the blocks and their edges are as they were.
+    Instructions,
+    Everything,
+}
+
+impl Changed {
+    /// This, if the pass `did` anything.
+    pub fn only_if(self, did: bool) -> Self {
+        if did { self } else { Self::Nothing }
+    }
+}
+
+impl Analyses {
+    pub fn new(function: Symbol, body: Region, calls: Rc<CallGraph>) -> Self {
+        let (cfgs, memory, constructs, loops, uses) = Default::default();
+        Self { function, body, calls, cfgs, memory, constructs, loops, uses }
+    }
+
+    /// Forgets what no longer holds.
+    pub fn invalidate(&mut self, changed: Changed) {
+        if changed != Changed::Nothing {
+            (self.constructs, self.loops, self.uses) = Default::default();
+        }
+        if matches!(changed, Changed::Instructions | Changed::Everything) {
+            self.memory.take();
+        }
+        if changed == Changed::Everything {
+            self.cfgs.get_mut().clear();
+        }
+    }
+
+    pub fn cfg(&self, module: &Module, region: Region) -> Rc<Cfg> {
+        let mut cfgs = self.cfgs.borrow_mut();
+        cfgs.entry(region).or_insert_with(|| Rc::new(Cfg::new(module, region))).clone()
+    }
+
+    pub fn memory(&self, module: &Module) -> &Memory {
+        self.memory
+            .get_or_init(|| Memory::new(module, self.calls.clone(), self.function, self.body))
+    }
+
+    pub fn loops(&self, module: &Module) -> &LoopTree {
+        self.loops.get_or_init(|| LoopTree::new(module, self))
+    }
+
+    pub fn uses(&self, module: &Module) -> &Uses {
+        self.uses.get_or_init(|| Uses::new(module, module.nested_insts(self.body)))
+    }
+
+    /// Each construct before those inside it, with the region that holds it.
+    pub fn constructs(&self, module: &Module) -> &[(Region, Inst)] {
+        self.constructs.get_or_init(|| constructs(module, self.body))
+    }
+
+    /// Each `parallel`, with its body.
+    pub fn teams(&self, module: &Module) -> Vec<(Inst, Region)> {
+        let with_body = |&(_, inst): &(Region, Inst)| {
+            Some((inst, construct_of(module, inst, Directive::Parallel)?.body?))
+        };
+        self.constructs(module).iter().filter_map(with_body).collect()
+    }
+
+    /// The regions that directly hold a `parallel`.
+    pub fn forking_regions(&self, module: &Module) -> Vec<Region> {
+        let forks =
+            self.constructs(module).iter().filter(|it| module[it.1].op.has(Directive::Parallel));
+        let regions: indexmap::IndexSet<Region, rustc_hash::FxBuildHasher> =
+            forks.map(|&(region, _)| region).collect();
+        regions.into_iter().collect()
     }
 }
 
@@ -43,90 +139,8 @@ pub(crate) fn callee(module: &Module, inst: Inst) -> Option<Symbol> {
     module.as_symbol(call.callee)
 }
 
-/// Whether `op` only computes its result from its operands.
-pub(crate) fn is_pure(op: &Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        Unary { .. }
-            | Binary { .. }
-            | Fma { .. }
-            | Icmp { .. }
-            | Fcmp { .. }
-            | Cast { .. }
-            | Select { .. }
-            | Freeze { .. }
-            | Extract { .. }
-            | Insert { .. }
-            | ExtractLane { .. }
-            | InsertLane { .. }
-            | Shuffle { .. }
-            | Gep { .. }
-    )
-}
-
-/// Whether `op` follows the rounding mode of the thread that runs it, or may raise its flags.
-pub(crate) fn uses_float_environment(op: &Op) -> bool {
-    use CastOp::{Bitcast, Inttoptr, Ptrtoint, Sext, Trunc, Zext};
-    match *op {
-        Op::Unary { op, .. } => op.is_float() && !matches!(op, UnaryOp::Fneg | UnaryOp::Fabs),
-        Op::Binary { op, .. } => op.is_float() && op != BinaryOp::Copysign,
-        Op::Cast { op, .. } => !matches!(op, Trunc | Zext | Sext | Ptrtoint | Inttoptr | Bitcast),
-        Op::Fma { .. } | Op::Fcmp { .. } => true,
-        _ => false,
-    }
-}
-
 /// Whether `value` is the address of a thread-local global, and so differs between threads.
 pub(crate) fn is_thread_local(module: &Module, value: Value) -> bool {
     matches!(module.as_constant(value), Some(&Constant::Address { symbol, .. })
         if module.global(symbol).is_some_and(|global| global.thread_local))
-}
-
-/// Whether the regions of `op` run on the thread that meets it, before it goes on.
-pub(crate) fn runs_in_place(op: &Op) -> bool {
-    use Directive::*;
-    match op {
-        Op::Loop(nest) => nest.level(Taskloop).is_none(),
-        Op::Construct(construct) => {
-            matches!(
-                construct.directive,
-                Single | Scope | Masked | Master | Critical | Ordered | Taskgroup
-            )
-        }
-        _ => true,
-    }
-}
-
-/// Whether `op` belongs to OpenACC.
-pub(crate) fn is_acc(op: &Op) -> bool {
-    match op {
-        Op::Construct(construct) => construct.directive.is_acc(),
-        Op::Loop(nest) => nest.levels[0].directive.is_acc(),
-        Op::Atomic(atomic) => atomic.directive.is_acc(),
-        _ => false,
-    }
-}
-
-/// Whether `op` runs its region on a team or league of its own.
-pub(crate) fn starts_team(op: &Op) -> bool {
-    matches!(op, Op::Construct(it) if matches!(it.directive, Directive::Parallel | Directive::Teams))
-}
-
-/// Whether the regions of `op` may still be running when the thread that met it has gone on.
-pub(crate) fn is_deferred(op: &Op) -> bool {
-    match op {
-        Op::Loop(nest) => nest.level(Directive::Taskloop).is_some(),
-        Op::Construct(construct) => {
-            matches!(construct.directive, Directive::Task | Directive::Target)
-        }
-        _ => false,
-    }
-}
-
-/// The functions that hold a construct. LLVM optimises the others at least as well as we could.
-pub(crate) fn parallel_functions(module: &Module) -> Vec<(Symbol, Region)> {
-    let mut functions = module.bodies();
-    functions.retain(|&(_, body)| module.insts(body).any(|inst| module[inst].op.is_construct()));
-    functions
 }

@@ -1,9 +1,9 @@
 //! What stays the same throughout a construct, and addresses in terms of that.
 
-use omplower_ir::{BinaryOp, CastOp, Flags, Inst, Module, Op, Part, Type, TypeData, Value, Walk};
+use omplower_ir::{BinaryOp, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Footprint, Memory, Polynomial, Root, Touch, is_pure, is_thread_local};
+use super::{Analyses, Footprint, Memory, Polynomial, Root, is_thread_local};
 
 /// How far a value is followed back through the instructions that compute it.
 const MOST_DEPTH: u32 = 32;
@@ -11,7 +11,9 @@ const MOST_DEPTH: u32 = 32;
 /// One construct, with all that is inside it.
 pub(crate) struct Scope<'a> {
     pub module: &'a Module,
-    pub memory: &'a Memory<'a>,
+    pub analyses: &'a Analyses,
+    pub memory: &'a Memory,
+    /// The construct, and then those inside it.
     pub insts: Vec<Inst>,
     pub footprint: Footprint,
     inside: FxHashSet<Value>,
@@ -22,7 +24,8 @@ pub(crate) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(module: &'a Module, memory: &'a Memory<'a>, construct: Inst) -> Self {
+    pub fn new(module: &'a Module, analyses: &'a Analyses, construct: Inst) -> Self {
+        let memory = analyses.memory(module);
         let mut insts = vec![construct];
         for region in module[construct].op.regions() {
             insts.append(&mut module.nested_insts(region));
@@ -41,7 +44,17 @@ impl<'a> Scope<'a> {
         }
         let footprint = memory.footprint(module, insts.iter().copied());
         let (invariants, computed, polynomials) = Default::default();
-        Self { module, memory, insts, footprint, inside, invariants, computed, polynomials }
+        Self {
+            module,
+            analyses,
+            memory,
+            insts,
+            footprint,
+            inside,
+            invariants,
+            computed,
+            polynomials,
+        }
     }
 
     /// Whether the construct defines `value`.
@@ -75,32 +88,30 @@ impl<'a> Scope<'a> {
         if let Some(&known) = self.invariants.get(&value) {
             return known;
         }
-        let found =
-            self.module.defining_op(value).zip(depth.checked_sub(1)).and_then(|(op, depth)| {
-                let is_steady = match *op {
-                    Op::Load { address, access, .. }
-                        if !access.volatile && access.atomic.is_none() =>
-                    {
-                        let root = self.memory.root(self.module, address);
-                        self.footprint.keeps(
-                            self.module,
-                            self.memory,
-                            &Touch::reading(root, access),
-                        )
-                    }
-                    _ => is_pure(op),
-                };
-                let mut all_invariant = is_steady;
-                let mut op = is_steady.then(|| op.clone())?;
-                op.map_uses(|operand| {
-                    let name = self.invariant_within(operand, depth);
-                    all_invariant &= name.is_some();
-                    name.unwrap_or(operand)
-                });
-                all_invariant.then(|| *self.computed.entry(op).or_insert(value))
-            });
+        let found = self.name_of_invariant(value, depth);
         self.invariants.insert(value, found);
         found
+    }
+
+    fn name_of_invariant(&mut self, value: Value, depth: u32) -> Option<Value> {
+        let (module, memory, depth) = (self.module, self.memory, depth.checked_sub(1)?);
+        let op = module.defining_op(value)?;
+        let is_repeatable = match *op {
+            Op::Load { address, access, .. } if access.is_plain() => {
+                self.footprint.keeps(module, memory, &memory.read_at(module, address, access))
+            }
+            _ => op.is_pure(),
+        };
+        if !is_repeatable {
+            return None;
+        }
+        let (mut op, mut has_invariant_operands) = (op.clone(), true);
+        op.map_uses(|operand| {
+            let name = self.invariant_within(operand, depth);
+            has_invariant_operands &= name.is_some();
+            name.unwrap_or(operand)
+        });
+        has_invariant_operands.then(|| *self.computed.entry(op).or_insert(value))
     }
 
     fn polynomial_within(&mut self, value: Value, depth: u32) -> Polynomial {
@@ -136,26 +147,16 @@ impl<'a> Scope<'a> {
             Op::Cast { op: CastOp::Sext, value, .. } if module.ty(value) != Type::I1 => {
                 Some(self.polynomial_within(value, depth))
             }
-            Op::Gep { mut ty, base, ref indices, .. } => {
+            Op::Gep { ty, base, ref indices, .. } => {
                 let mut address = self.polynomial_within(base, depth);
-                for (position, &index) in indices.iter().enumerate() {
-                    let (inner, bytes, stride) = match module[ty] {
-                        _ if position == 0 => {
-                            (ty, self.polynomial_within(index, depth), module.layout(ty).size)
+                for term in module.gep_terms(ty, indices)? {
+                    let (count, bytes) = match term {
+                        GepTerm::Scaled { index, stride } => {
+                            (self.polynomial_within(index, depth), stride)
                         }
-                        TypeData::Array { element, .. } => (
-                            element,
-                            self.polynomial_within(index, depth),
-                            module.layout(element).size,
-                        ),
-                        _ => {
-                            let (member, offset) =
-                                module.member(ty, module.as_int(index)?.try_into().ok()?)?;
-                            (member, 1.into(), offset)
-                        }
+                        GepTerm::Field { offset } => (1.into(), offset),
                     };
-                    (ty, address) =
-                        (inner, address.plus_multiple(&bytes, stride.try_into().ok()?)?);
+                    address = address.plus_multiple(&count, bytes.try_into().ok()?)?;
                 }
                 Some(address)
             }

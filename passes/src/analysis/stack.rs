@@ -1,8 +1,6 @@
 //! How much stack code takes.
 
-use omplower_ir::{Allocate, Module, Op, Region, Variable, Walk};
-
-use super::{clause_lists, runs_in_place};
+use omplower_ir::{Allocate, Module, Op, Properties, Region, Variable, Walk};
 
 /// So many bytes are lost among the frames that the runtime has between any two of the program's.
 pub(crate) const SMALL_FRAME: u64 = 512;
@@ -22,9 +20,9 @@ pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
             let count = count.map_or(Some(1), |count| module.as_int(count)).unwrap_or(0);
             module.layout(ty).size.saturating_mul(count.try_into().unwrap_or(u64::MAX))
         }
-        _ if op.is_construct() && runs_in_place(op) => {
-            let clauses = clause_lists(op).flat_map(|clauses| clauses.iter());
-            let copies = clauses
+        _ if op.is_construct() && !op.is(Properties::ELSEWHERE) => {
+            let copies = op
+                .clauses()
                 .filter_map(|clause| clause.binding())
                 .filter(|copy| is_on_stack(module, copy.original, copy.allocate))
                 .map(|copy| element_bytes(module, copy.original));

@@ -15,7 +15,7 @@ use omplower_runtime_abi::{self as abi, ident};
 
 use super::Lowerer;
 use super::frame::{Exit, Team};
-use crate::nesting::children;
+use crate::analysis::children;
 
 /// What the progress of a loop is set to when it is cancelled. No iteration waits for more.
 const CANCELLED: i64 = i64::MAX;
@@ -150,7 +150,7 @@ impl Lowerer<'_> {
     fn wait_for_the_rest(&mut self, finished: Value) {
         let (value, ordering) = (self.i64(1), Ordering::Relaxed);
         self.emit(Op::Rmw { op: RmwOp::Add, address: finished, value, ordering });
-        let threads = self.thread_as_taker().count;
+        let threads = self.thread_rank().count;
         let some_are_busy = |this: &mut Self| {
             this.barrier(ident::BARRIER_IMPLICIT);
             let count = this.load(Type::I64, finished);

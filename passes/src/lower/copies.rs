@@ -8,7 +8,7 @@ use omplower_ir::{
 use super::Lowerer;
 use super::frame::Cleanup;
 use super::heap::Allocation;
-use super::reduction::Among;
+use super::reduction::Participants;
 use crate::analysis::is_on_stack;
 
 /// Takes the clauses that make copies.
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
     pub(super) fn with_copies(
         &mut self,
         clauses: &mut Clauses,
-        among: Among,
+        among: Participants,
         body: impl FnOnce(&mut Self),
     ) {
         let (copies, awaits) = (take_copies(clauses), clauses.take_flag(ClauseKind::AwaitTasks));

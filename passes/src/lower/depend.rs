@@ -5,7 +5,7 @@ use omplower_runtime_abi::{self as abi, depend, task};
 
 use super::Lowerer;
 use super::heap::Allocation;
-use crate::RuntimeCalls;
+use crate::context::RuntimeCalls;
 
 impl Lowerer<'_> {
     /// Hands `task` to the runtime.

@@ -1,7 +1,7 @@
 //! The state of the function being filled: its prologue, its thread and its pending clean-ups.
 
 use omplower_ir::{
-    Block, Build, CancelKind, Module, Op, Ordering, RmwOp, Symbol, Type, Value, Variable,
+    Block, Build, CancelKind, Effects, Module, Op, Ordering, RmwOp, Symbol, Type, Value, Variable,
 };
 use omplower_runtime_abi::{self as abi, Entry};
 use rustc_hash::FxHashMap;
@@ -137,7 +137,7 @@ impl Lowerer<'_> {
     /// The runtime's id of the current thread.
     pub(super) fn thread(&mut self) -> Value {
         // A hard pause between two constructs ends the runtime, and asking starts it again.
-        if self.may_pause && self.frame.function == self.source {
+        if self.effects.contains(Effects::OPAQUE) && self.frame.function == self.source {
             let thread = self.ask(abi::GLOBAL_THREAD_NUM, args![]);
             return self.named("gtid", thread);
         }

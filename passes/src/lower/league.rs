@@ -4,7 +4,7 @@ use omplower_ir::{Build, Clauses, NumTeams, Region, Type, key};
 use omplower_runtime_abi as abi;
 
 use super::Lowerer;
-use super::reduction::Among;
+use super::reduction::Participants;
 
 impl Lowerer<'_> {
     pub(super) fn teams(&mut self, clauses: &mut Clauses, body: Region) {
@@ -13,7 +13,7 @@ impl Lowerer<'_> {
         let microtask = self.microtask("teams", |this| {
             this.frame.league_turn = Some(turn);
             this.note_acquire(start);
-            this.with_copies(clauses, Among::League, |this| this.inline(body));
+            this.with_copies(clauses, Participants::League, |this| this.inline(body));
             this.note_release(end);
         });
         let default = self.int(Type::I32, 0);

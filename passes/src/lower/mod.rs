@@ -17,7 +17,7 @@ mod league;
 mod loops;
 mod operators;
 mod outline;
-mod promises;
+pub(crate) mod promises;
 mod recipes;
 mod reduction;
 mod sanitizer;
@@ -33,26 +33,23 @@ mod threadprivate;
 mod variadic;
 
 use omplower_ir::{
-    Block, Build, Clauses, Code, Construct, Cursor, Definition, Diagnostic, Diagnostics, Directive,
-    Inst, Module, Op, Region, Symbol, Type, Value,
+    Block, Build, Clauses, Construct, Cursor, Definition, Directive, Effects, Inst, Module, Op,
+    Question, Region, Symbol, Type, Value,
 };
+use omplower_runtime_abi as abi;
 use rustc_hash::FxHashMap;
 
 use self::frame::{Cleanup, Frame};
-use crate::RuntimeCalls;
-use crate::analysis::{Behaviour, Calls};
+use crate::analysis::{CallGraph, Changed};
+use crate::context::{Context, RuntimeCalls};
+use crate::findings::Findings;
 
-/// Lowers a module that [`normalise`](crate::normalise) has been through.
-///
-/// # Errors
-///
-/// If a construct or clause cannot be lowered.
-pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics> {
-    let (mut shared, summaries) = (Shared::default(), Calls::new(module));
-    promises::withdraw(module, &summaries);
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    let (mut shared, summaries, calls) =
+        (Shared::default(), cx.calls(module), cx.settings.runtime_calls);
     for (function, body) in module.bodies() {
         variadic::start_lists_outside_constructs(module, function, body);
-        let behaviour = summaries.of_symbol(function);
+        let effects = summaries.effects_of(module, function);
         let blocks = module.take_blocks(body);
         module.place_block(body, blocks[0]);
         let cursor = Cursor { region: body, block: blocks[0], loc: module[function].loc };
@@ -62,10 +59,11 @@ pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics
             cursor,
             calls,
             source: function,
-            may_pause: behaviour.contains(Behaviour::OPAQUE),
-            may_make_tasks: behaviour.contains(Behaviour::TASKS),
+            effects,
+            summaries: &summaries,
             frame,
             shared: &mut shared,
+            findings: &mut cx.findings,
         };
         lowerer.append_blocks(&blocks, None);
         lowerer.finish_frame();
@@ -73,9 +71,8 @@ pub fn lower(module: &mut Module, calls: RuntimeCalls) -> Result<(), Diagnostics
     }
     module.settle();
     module.retain_symbols(|_, symbol| !matches!(symbol.definition, Definition::Recipe(_)));
-    crate::merge::merge_identical(module, &shared.helpers);
-    promises::keep_frames_apart(module);
-    if shared.errors.is_empty() { Ok(()) } else { Err(Diagnostics(shared.errors)) }
+    crate::duplicates::merge_identical(module, &shared.helpers);
+    Changed::Everything
 }
 
 /// Lowers one of the program's functions, and those outlined from it.
@@ -85,18 +82,18 @@ struct Lowerer<'a> {
     calls: RuntimeCalls,
     /// The program's function, after which idents and outlined functions are named.
     source: Symbol,
-    /// Whether the source may call `omp_pause_resource`, and whether it may make tasks.
-    may_pause: bool,
-    may_make_tasks: bool,
+    /// What the source may do.
+    effects: Effects,
+    summaries: &'a CallGraph,
     /// The function being filled.
     frame: Frame,
     shared: &'a mut Shared,
+    findings: &'a mut Findings,
 }
 
 /// What outlasts the lowering of one function.
 #[derive(Default)]
 struct Shared {
-    errors: Vec<Diagnostic>,
     idents: calls::Idents,
     /// The function made from each step of a recipe.
     steps: FxHashMap<Region, Symbol>,
@@ -185,6 +182,7 @@ impl Lowerer<'_> {
         }
         let result = match self.module.take_op(inst) {
             Op::Threadprivate { global } => Some(self.threadprivate(global)),
+            Op::Query { question } => Some(self.answer(question)),
             Op::Atomic(atomic) => self.atomic(*atomic),
             Op::Loop(nest) => {
                 self.loop_nest(*nest);
@@ -208,13 +206,17 @@ impl Lowerer<'_> {
             (Directive::Teams, Some(body)) => self.teams(taken, body),
             (Directive::Single, Some(body)) => self.single(taken, body),
             (Directive::Scope, Some(body)) => self.scope(taken, body),
+            (Directive::Block, Some(body)) => self.block_construct(taken, body),
+            (Directive::InitialThread, Some(body)) => self.initial_thread(taken, body),
             (Directive::Masked, Some(body)) => self.masked(taken, body),
             (Directive::Critical, Some(body)) => self.critical(taken, body),
             (Directive::Ordered, Some(body)) => self.ordered(taken, body),
-            (Directive::Task, Some(body)) => self.task(taken, |this, _| this.inline(body)),
+            (Directive::Task | Directive::TargetTask, Some(body)) => {
+                self.task(directive, taken, |this, _| this.inline(body));
+            }
             (Directive::Taskgroup, Some(body)) => self.taskgroup(taken, body),
             (Directive::Doacross, _) => self.doacross(taken),
-            (Directive::Barrier, _) => self.barrier(omplower_runtime_abi::ident::BARRIER_EXPLICIT),
+            (Directive::Barrier, _) => self.barrier(abi::ident::BARRIER_EXPLICIT),
             (Directive::Flush, _) => self.flush(taken),
             (Directive::Taskwait, _) => self.taskwait(taken),
             (Directive::Taskyield, _) => self.taskyield(),
@@ -231,12 +233,24 @@ impl Lowerer<'_> {
 
     /// Reports the clauses that the lowering of `directive` has not taken.
     fn finish(&mut self, directive: Directive, clauses: Clauses) {
-        self.shared.errors.extend(crate::untaken(self.module, self.cursor.loc, directive, clauses));
+        self.findings.refuse_untaken(self.module, self.cursor.loc, directive, clauses);
     }
 
     fn refuse(&mut self, message: String) {
-        let location = self.module.location(self.cursor.loc);
-        self.shared.errors.push(Diagnostic::error(Code::Unsupported, message).at(location));
+        self.findings.refuse(self.module, self.cursor.loc, message);
+    }
+
+    /// The answer to `question`, as an `i64`.
+    fn answer(&mut self, question: Question) -> Value {
+        let answer = match question {
+            Question::ThreadNumber => self.ask_once(abi::THREAD_NUM, "thread"),
+            Question::TeamSize => self.ask_once(abi::NUM_THREADS, "threads"),
+            Question::TeamNumber => self.ask_once(abi::TEAM_NUM, "team"),
+            Question::LeagueSize => self.ask_once(abi::NUM_TEAMS, "teams"),
+            Question::Level => self.ask(abi::LEVEL, args![]),
+            Question::MaxThreads => self.ask(abi::MAX_THREADS, args![]),
+        };
+        self.resize(answer, Type::I64)
     }
 
     fn grows_stack(&self, inst: Inst) -> bool {

@@ -3,7 +3,6 @@
 use omplower_ir::{Build, Operator, Storage, Type, TypeData, Value, Variable};
 
 use super::Lowerer;
-use crate::operators::{apply_operator, identity};
 
 /// What to do to each number of a variable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,12 +69,12 @@ impl Lowerer<'_> {
                 self.call(function, addresses);
             }
             (_, Operation::Identity(operator)) => {
-                let identity = identity(self.module, operator, ty);
+                let identity = operator.identity(self.module, ty);
                 self.store(identity, addresses[0]);
             }
             (_, Operation::Combine(operator)) => {
                 let (lhs, rhs) = (self.load(ty, addresses[0]), self.load(ty, addresses[1]));
-                let combined = apply_operator(self, operator, lhs, rhs);
+                let combined = operator.apply(self, lhs, rhs);
                 self.store(combined, addresses[0]);
             }
         }

@@ -4,11 +4,13 @@
 //! thread or a task can come between, LLVM would carry a loaded value across a barrier on the
 //! strength of them.
 
-use omplower_ir::{Call, FunctionFlags, Module, Op, ParamFlags, Signature, Symbol};
+use omplower_ir::{Call, Effects, FunctionFlags, Module, Op, ParamFlags, Signature, Symbol};
 use omplower_runtime_abi::Role;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Behaviour, Calls, frame_bytes, role_of};
+use crate::analysis::{CallGraph, Changed, frame_bytes, role_of};
+use crate::context::Context;
+use crate::rewrite::all_bodies;
 
 /// A function with a larger frame is not inlined.
 const LARGE_FRAME: u64 = 4096;
@@ -21,11 +23,11 @@ struct Broken {
 }
 
 /// Withdraws the promises that constructs and unknown calls can break, from functions and calls.
-pub(super) fn withdraw(module: &mut Module, calls: &Calls) {
-    let mut by_function = FxHashMap::default();
+pub(crate) fn withdraw(module: &mut Module, cx: &mut Context) -> Changed {
+    let (mut by_function, calls) = (FxHashMap::default(), cx.calls(module));
     for symbol in module.symbols().to_vec() {
         let returns_twice = role_of(module, symbol) == Some(Role::ReturnsTwice);
-        let broken = broken_by(module, calls, symbol);
+        let broken = broken_by(module, &calls, symbol);
         let Some(function) = module.function_mut(symbol) else { continue };
         if returns_twice {
             function.flags |= FunctionFlags::RETURNS_TWICE;
@@ -36,8 +38,7 @@ pub(super) fn withdraw(module: &mut Module, calls: &Calls) {
             by_function.insert(symbol, broken);
         }
     }
-    let definitions = module.symbols().iter().map(|&symbol| &module[symbol].definition);
-    let insts = definitions.flat_map(|it| it.regions()).flat_map(|it| module.nested_insts(it));
+    let insts = all_bodies(module).into_iter().flat_map(|body| module.nested_insts(body));
     for inst in insts.collect::<Vec<_>>() {
         let op = &module[inst].op;
         let Op::Call(call) = op else { continue };
@@ -46,7 +47,7 @@ pub(super) fn withdraw(module: &mut Module, calls: &Calls) {
             None => Some(Broken::ALL),
         };
         if let Some(broken) = broken
-            && calls.of_op(module, op).intersects(Behaviour::SYNCHRONISES | Behaviour::FORKS)
+            && calls.effects(module, op).intersects(Effects::SYNCHRONISES | Effects::FORKS)
             && let Op::Call(call) = &mut module[inst].op
         {
             let Call { signature, attributes, memory, .. } = &mut **call;
@@ -54,11 +55,13 @@ pub(super) fn withdraw(module: &mut Module, calls: &Calls) {
             *memory = None;
         }
     }
+    // What was withdrawn, the summaries did not believe.
+    Changed::Instructions
 }
 
 /// Keeps LLVM from adding a large frame to those of its callers, where it would be held on other
 /// threads, or at every level of a recursion.
-pub(super) fn keep_frames_apart(module: &mut Module) {
+pub(crate) fn keep_frames_apart(module: &mut Module, _: &mut Context) -> Changed {
     for (symbol, body) in module.bodies() {
         if frame_bytes(module, body) > LARGE_FRAME
             && let Some(function) = module.function_mut(symbol)
@@ -67,23 +70,20 @@ pub(super) fn keep_frames_apart(module: &mut Module) {
             function.flags |= FunctionFlags::NOINLINE;
         }
     }
+    Changed::Placement
 }
 
-fn broken_by(module: &Module, calls: &Calls, symbol: Symbol) -> Option<Broken> {
-    let function = module.function(symbol)?;
-    let behaviour = calls.of_callee(module, symbol, FunctionFlags::empty(), None);
+fn broken_by(module: &Module, calls: &CallGraph, symbol: Symbol) -> Option<Broken> {
+    let effects = calls.effects_of(module, symbol);
     if module.intrinsic(symbol).is_some()
-        || !behaviour.intersects(Behaviour::SYNCHRONISES | Behaviour::FORKS)
+        || !effects.intersects(Effects::SYNCHRONISES | Effects::FORKS)
     {
         return None;
     }
     // A team that the function starts gets its pointers from the function, and ends before it.
-    match function.body {
-        Some(body) if !calls.meets_outsiders(module, body) => {
-            Some(Broken { of_params: ParamFlags::empty(), ..Broken::ALL })
-        }
-        _ => Some(Broken::ALL),
-    }
+    let of_params =
+        if calls.meets_outsiders(symbol) { Broken::ALL.of_params } else { ParamFlags::empty() };
+    Some(Broken { of_params, ..Broken::ALL })
 }
 
 impl Broken {

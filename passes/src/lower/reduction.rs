@@ -14,12 +14,11 @@ use super::Lowerer;
 use super::copies::copy_of;
 use super::frame::Team;
 use crate::analysis::base_of;
-use crate::operators::{apply_operator, holds_float, instruction_of};
 use crate::runtime;
 
 /// Who else combines copies into the same originals at the same time.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Among {
+pub(super) enum Participants {
     Nobody,
     /// Every thread of the current team.
     Team,
@@ -31,15 +30,15 @@ pub(super) enum Among {
 
 impl Lowerer<'_> {
     /// Completes the reductions among `copies`. The originals are final after the next barrier.
-    pub(super) fn reduce(&mut self, copies: &[Clause], among: Among) {
-        let has_turns =
-            among == Among::Team || among == Among::League && self.frame.league_turn.is_some();
+    pub(super) fn reduce(&mut self, copies: &[Clause], among: Participants) {
+        let has_turns = among == Participants::Team
+            || among == Participants::League && self.frame.league_turn.is_some();
         let (mut in_order, mut private) = (Vec::new(), Vec::new());
         for reduction in reductions(copies) {
             let Reduction { operator, binding, .. } = reduction;
-            if among == Among::Nobody {
+            if among == Participants::Nobody {
                 self.combine(operator, binding.original, binding.copy.0);
-            } else if among == Among::Team && self.has_private_original(reduction) {
+            } else if among == Participants::Team && self.has_private_original(reduction) {
                 private.push(reduction);
             } else if has_turns && self.shows_order(reduction) {
                 in_order.push(reduction);
@@ -50,7 +49,7 @@ impl Lowerer<'_> {
         if !in_order.is_empty() {
             let fold = |this: &mut Self| in_order.iter().for_each(|&it| this.combine_in_turn(it));
             match self.frame.league_turn {
-                Some(turn) if among == Among::League => self.league_in_turn(turn, fold),
+                Some(turn) if among == Participants::League => self.league_in_turn(turn, fold),
                 _ => self.in_turn(fold),
             }
         }
@@ -66,7 +65,7 @@ impl Lowerer<'_> {
 
     fn shows_order(&self, Reduction { binding, .. }: Reduction) -> bool {
         match binding.original.storage {
-            Storage::Type(ty) => holds_float(self.module, ty),
+            Storage::Type(ty) => self.module.holds_float(ty),
             Storage::Recipe(_) => true,
         }
     }
@@ -74,7 +73,7 @@ impl Lowerer<'_> {
     /// Whether an orphaned construct reduces into a local variable. What a recipe reduces may be a
     /// local descriptor of shared data.
     fn has_private_original(&self, Reduction { operator, binding, .. }: Reduction) -> bool {
-        let (base, _) = base_of(self.module, binding.original.address);
+        let base = base_of(self.module, binding.original.address);
         matches!(self.frame.team, Team::Callers)
             && operator.is_some()
             && matches!(self.module.defining_op(base), Some(Op::Alloca { .. }))
@@ -109,10 +108,10 @@ impl Lowerer<'_> {
             && self.atomic_word(ty).is_some()
         {
             let part = self.load(ty, binding.copy.0);
-            let op = instruction_of(operator, ty);
+            let op = operator.instruction(ty);
             if op.and_then(|op| self.fetch_and(op, address, part, Ordering::Relaxed)).is_none() {
                 self.update_until_stored(ty, address, Ordering::Relaxed, |this, old| {
-                    apply_operator(this, operator, old, part)
+                    operator.apply(this, old, part)
                 });
             }
         } else {
@@ -124,7 +123,7 @@ impl Lowerer<'_> {
 
     /// Runs `body` on each team in the order of their numbers, and leaves `turn` at 0 again.
     fn league_in_turn(&mut self, turn: Value, body: impl FnOnce(&mut Self)) {
-        let team = self.team_as_taker();
+        let team = self.team_rank();
         runtime::yield_until(self, turn, IntPredicate::Eq, team.number);
         body(self);
         let next = self.add(team.number, 1);

@@ -7,7 +7,7 @@ use omplower_ir::{Build, Type, Value};
 use omplower_runtime_abi as abi;
 
 use super::Lowerer;
-use crate::RuntimeCalls;
+use crate::context::RuntimeCalls;
 
 impl Lowerer<'_> {
     /// What this thread has done so far precedes any later [`Self::note_acquire`] of `address`.

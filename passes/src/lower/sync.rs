@@ -1,23 +1,22 @@
 //! Constructs that run their body in place, between two calls.
 
 use omplower_ir::{
-    Build, ClauseKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, Severity, Type,
-    Value, Variable, key,
+    Build, ClauseKind, Clauses, IntPredicate, Op, Ordering, Region, Severity, Type, Value,
+    Variable, key,
 };
 use omplower_runtime_abi::{self as abi, ident, lock};
 
 use super::Lowerer;
 use super::frame::Team;
-use super::reduction::Among;
-use crate::analysis::{SMALL_FRAME, frame_bytes};
-use crate::nesting::{holds_cancel, is_whole_team};
+use super::reduction::Participants;
+use crate::analysis::holds_cancel;
 
 impl Lowerer<'_> {
     pub(super) fn single(&mut self, clauses: &mut Clauses, body: Region) {
         let broadcast = clauses.take_all(key::Copyprivate);
         let won = self.ask_whether(abi::SINGLE, args![]);
         self.if_then(won, |this| {
-            this.with_copies(clauses, Among::Nobody, |this| this.inline(body));
+            this.with_copies(clauses, Participants::Nobody, |this| this.inline(body));
             this.runtime(abi::END_SINGLE, args![]);
         });
         let waits = !clauses.take_flag(ClauseKind::Nowait);
@@ -44,34 +43,40 @@ impl Lowerer<'_> {
     /// The `address` that the first thread gives. An orphaned construct has no other memory that
     /// its team shares.
     pub(super) fn lend(&mut self, address: Value) -> Value {
-        let (pointer, thread) = (self.spill(address), self.thread_as_taker().number);
+        let (pointer, thread) = (self.spill(address), self.thread_rank().number);
         let is_first = self.icmp(IntPredicate::Eq, thread, 0);
         self.broadcast(&[Variable::plain(Type::PTR, pointer)], is_first);
         self.load(Type::PTR, pointer)
     }
 
     pub(super) fn scope(&mut self, clauses: &mut Clauses, body: Region) {
-        let among = if is_whole_team(clauses) { Among::Team } else { Among::Anyone };
-        let is_together = among == Among::Team && self.reduces_together(clauses);
-        // Such a body had a function of its own. Without one, its frame would add to others.
-        let is_apart =
-            matches!(clauses.get(key::Origin), Some(Directive::Parallel | Directive::Task))
-                && frame_bytes(self.module, body) > SMALL_FRAME
-                && !matches!(self.frame.team, Team::Cancellable(_))
-                && !holds_cancel(self.module, body);
-        let mut run = |this: &mut Self| {
-            this.with_copies(clauses, among, |this| match is_apart {
-                true => this.call_outlined(body),
-                false => this.inline(body),
-            });
-        };
-        if is_together {
-            self.with_whole_team(run)
-        } else {
-            run(self)
-        }
+        self.with_team_copies(clauses, |this| this.inline(body));
         if !clauses.take_flag(ClauseKind::Nowait) {
             self.barrier(ident::BARRIER_IMPLICIT);
+        }
+    }
+
+    pub(super) fn block_construct(&mut self, clauses: &mut Clauses, body: Region) {
+        // No other function could leave this one's region, or wait for its loop's iterations.
+        let is_outlined = clauses.take_flag(ClauseKind::OwnFrame)
+            && !matches!(self.frame.team, Team::Cancellable(_))
+            && self.frame.doacross.is_empty()
+            && !holds_cancel(self.module, body);
+        let run = |this: &mut Self| {
+            if is_outlined { this.call_outlined(body) } else { this.inline(body) }
+        };
+        if clauses.take_flag(ClauseKind::WholeTeam) {
+            self.with_team_copies(clauses, run);
+        } else {
+            self.with_copies(clauses, Participants::Anyone, run);
+        }
+    }
+
+    fn with_team_copies(&mut self, clauses: &mut Clauses, body: impl FnOnce(&mut Self)) {
+        if self.reduces_together(clauses) {
+            self.with_whole_team(|this| this.with_copies(clauses, Participants::Team, body));
+        } else {
+            self.with_copies(clauses, Participants::Team, body);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The initial thread that runs a `target` region.
 //!
 //! ```text
-//! omp.parallel origin(omp.target) { BODY }
+//! omp.initial_thread { BODY }
 //!
 //! func @job(%captures) { save settings; taskgroup { BODY }; restore settings }
 //! if this is an initial thread already, call @job; else hand it to a spare thread, and wait
@@ -18,7 +18,7 @@ use omplower_runtime_abi::{self as abi, Role};
 
 use super::detach::LONE_EVENTS;
 use super::frame::Team;
-use super::reduction::Among;
+use super::reduction::Participants;
 use super::task::Block;
 use super::{Lowerer, settings};
 use crate::analysis::role_of;
@@ -61,19 +61,18 @@ impl Lowerer<'_> {
         self.if_else(is_initial, merge, |this| this.submit(task, dependences, undeferred));
     }
 
-    /// Here `num_threads` is the limit of the teams that the thread starts.
     pub(super) fn initial_thread(&mut self, clauses: &mut Clauses, body: Region) {
-        let limit = clauses.take(key::NumThreads);
+        let limit = clauses.take(key::ThreadLimit);
         let needs = needs_of(self.module, body);
         if needs == Needs::Nothing {
-            return self.with_copies(clauses, Among::Anyone, |this| this.inline(body));
+            return self.with_copies(clauses, Participants::Anyone, |this| this.inline(body));
         }
         let (job, captures) = self.job(|this| {
             this.frame.team = Team::Own;
             if let Some(limit) = limit {
                 this.runtime(abi::SET_THREAD_LIMIT, args![limit]);
             }
-            this.with_copies(clauses, Among::Team, |this| {
+            this.with_copies(clauses, Participants::Team, |this| {
                 let finished = this.count_finished(body);
                 let run = |this: &mut Self| this.team_body(body, finished);
                 if needs == Needs::Task { this.as_new_task(run) } else { run(this) }
@@ -139,7 +138,7 @@ fn needs_of(module: &Module, region: Region) -> Needs {
             {
                 None
             }
-            Op::Call(_) | Op::Threadprivate { .. } => return Needs::Task,
+            Op::Call(_) | Op::Threadprivate { .. } | Op::Query { .. } => return Needs::Task,
             Op::Loop(nest) => Some(nest.levels[0].directive),
             Op::Construct(construct) => Some(construct.directive),
             _ => None,
@@ -160,6 +159,6 @@ fn needs_of(module: &Module, region: Region) -> Needs {
 
 /// Whether `function` knows nothing of OpenMP.
 fn is_inert(module: &Module, function: Symbol) -> bool {
-    module[function].name().starts_with("llvm.")
+    module.intrinsic(function).is_some()
         || matches!(role_of(module, function), Some(Role::Mathematics | Role::Allocator))
 }

@@ -1,7 +1,7 @@
 //! Explicit tasks. A task's block holds its early copies and every value that it captures.
 
 use omplower_ir::{
-    Access, Binding, Build, CancelKind, Clause, ClauseKind, Clauses, Directive, Op, Signature,
+    Access, BinaryOp, Binding, Build, CancelKind, Clause, Clauses, Directive, Flags, Op, Signature,
     Symbol, Type, Value, Variable, key,
 };
 use omplower_runtime_abi::{self as abi, task};
@@ -51,7 +51,12 @@ const FIELD: Access = Access {
 
 impl Lowerer<'_> {
     /// Makes and submits a task that runs `body`, which is given the task's copies.
-    pub(super) fn task(&mut self, clauses: &mut Clauses, body: impl FnOnce(&mut Self, &[Clause])) {
+    pub(super) fn task(
+        &mut self,
+        directive: Directive,
+        clauses: &mut Clauses,
+        body: impl FnOnce(&mut Self, &[Clause]),
+    ) {
         let copies = take_copies(clauses);
         let mut block = Block::after(task::SIZE);
         let (early, late): (Vec<_>, Vec<_>) =
@@ -104,8 +109,7 @@ impl Lowerer<'_> {
             self.note_release(task);
         }
         let dependences = clauses.take_all(key::Depend);
-        let is_target = clauses.take(key::Origin) == Some(Directive::Target);
-        if is_target && clauses.take_flag(ClauseKind::Mergeable) {
+        if directive == Directive::TargetTask {
             self.submit_target(task, entry, &dependences, undeferred);
         } else {
             self.submit(task, &dependences, undeferred);
@@ -230,9 +234,7 @@ impl Lowerer<'_> {
     }
 
     fn negate(&mut self, condition: Value) -> Value {
-        match self.module.as_int(condition) {
-            Some(known) => self.int(Type::I1, (known == 0).into()),
-            None => self.xor(condition, 1),
-        }
+        let (op, flags, yes) = (BinaryOp::Xor, Flags::empty(), self.int(Type::I1, 1));
+        self.folded(Op::Binary { op, flags, lhs: condition, rhs: yes })
     }
 }

@@ -1,14 +1,14 @@
 //! `parallel`: a microtask, and the fork that runs it.
 
 use omplower_ir::{
-    Build, CastOp, ClauseKind, Clauses, Directive, Function, Param, ParamFlags, Region, Signature,
-    Symbol, Type, Value, key,
+    Build, CastOp, ClauseKind, Clauses, Effects, Function, Param, ParamFlags, Region, Signature,
+    Symbol, Type, Value,
 };
 use omplower_runtime_abi::{Entry, ident};
 
 use super::Lowerer;
 use super::frame::Team;
-use super::reduction::Among;
+use super::reduction::Participants;
 use crate::runtime::{self, Arg};
 
 /// An outlined region, and the words that follow its two thread id parameters.
@@ -19,12 +19,10 @@ pub(super) struct Microtask {
 
 impl Lowerer<'_> {
     pub(super) fn parallel(&mut self, clauses: &mut Clauses, body: Region) {
-        if clauses.take(key::Origin) == Some(Directive::Target) {
-            return self.initial_thread(clauses, body);
-        }
         let copyins = self.primary_copies(clauses);
         let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !copyins.is_empty();
-        let has_tasks_before_turns = self.may_make_tasks && self.reduces_together(clauses);
+        let has_tasks_before_turns =
+            self.effects.contains(Effects::TASKS) && self.reduces_together(clauses);
         let has_push = clauses.has(ClauseKind::If)
             || clauses.has(ClauseKind::NumThreads)
             || clauses.has(ClauseKind::ProcBind);
@@ -35,7 +33,7 @@ impl Lowerer<'_> {
                 this.keep_region();
             }
             this.copy_in(&copyins);
-            this.with_copies(clauses, Among::Team, |this| {
+            this.with_copies(clauses, Participants::Team, |this| {
                 if needs_barrier {
                     this.barrier(ident::BARRIER_IMPLICIT);
                 }

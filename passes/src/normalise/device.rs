@@ -9,18 +9,15 @@ use omplower_ir::{
 use omplower_runtime_abi as abi;
 
 use super::offload::require_device;
-use super::{empty_task, task_clauses};
-use crate::analysis::construct_of;
-use crate::nesting::children;
-use crate::rewrite::{apply_edits, holder};
+use crate::analysis::{children, construct_of};
+use crate::rewrite::{apply_edits, block};
 use crate::runtime;
 
-/// A mergeable task, which runs the body on an initial thread.
+/// A task, which runs the body on an initial thread.
 pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     share_memory(b, Directive::Target, clauses);
-    let mut task = task_clauses(b, Directive::Target, clauses);
-    task.push(Clause::Mergeable);
-    let mut team = vec![Clause::Origin(Directive::Target)];
+    let mut task = task_clauses(b, clauses);
+    let mut team = Vec::new();
     task.extend(clauses.take_kinds(&[ClauseKind::InReduction]));
     // Copies are made with the task, while the originals are there. But those from an allocator
     // must wait for the region's own allocators.
@@ -43,33 +40,33 @@ pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     if let Some(limit) = clauses.take(key::ThreadLimit)
         && !limit_leagues(b.module_mut(), body, limit)
     {
-        team.push(Clause::NumThreads(limit));
+        team.push(Clause::ThreadLimit(limit));
     }
     let work = b.region(Op::Terminator, |b| {
         let handles: Vec<Value> =
             allocators.iter().map(|wanted| make_allocator(b, wanted)).collect();
-        b.construct(Directive::Parallel, team, Some(body));
+        b.construct(Directive::InitialThread, team, Some(body));
         for handle in handles {
             runtime::call(b, abi::DESTROY_ALLOCATOR, args![handle]);
         }
     });
-    b.construct(Directive::Task, task, Some(work));
+    b.construct(Directive::TargetTask, task, Some(work));
 }
 
 pub(super) fn target_data(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     share_memory(b, Directive::TargetData, clauses);
-    holder(b, Directive::TargetData, [], body);
+    block(b, [], body);
 }
 
 /// `target_enter_data`, `target_exit_data` and `target_update`.
 pub(super) fn move_data(b: &mut Builder, directive: Directive, clauses: &mut Clauses) {
     share_memory(b, directive, clauses);
-    empty_task(b, directive, clauses);
+    empty_task(b, clauses);
 }
 
 /// The host has no foreign runtime, so every object is `omp_interop_none`.
 pub(super) fn interop(b: &mut Builder, clauses: &mut Clauses) {
-    empty_task(b, Directive::Interop, clauses);
+    empty_task(b, clauses);
     clauses.take_kinds(&[ClauseKind::Device, ClauseKind::Use]);
     let changes = !clauses.take_kinds(&[ClauseKind::Init, ClauseKind::Destroy]).is_empty();
     if let Some(object) = clauses.take(key::Object).filter(|_| changes) {
@@ -90,13 +87,13 @@ pub(super) fn dispatch(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     }
     // Here `nowait` only lets the variant leave work to a foreign runtime.
     clauses.take_flag(ClauseKind::Nowait);
-    let task = task_clauses(b, Directive::Dispatch, clauses);
+    let task = task_clauses(b, clauses);
     let device = clauses.take(key::Device);
     let work = b.region(Op::Terminator, |b| {
         if let Some(device) = device {
             runtime::call(b, abi::SET_DEFAULT_DEVICE, args![device]);
         }
-        holder(b, Directive::Dispatch, [], body);
+        block(b, [], body);
     });
     b.construct(Directive::Task, task, Some(work));
 }
@@ -147,4 +144,22 @@ fn make_allocator(b: &mut Builder, wanted: &UsesAllocator) -> Value {
     let handle = runtime::ask(b, abi::INIT_ALLOCATOR, args![space, count, traits]);
     b.module_mut().replace_value(wanted.handle.0, handle);
     handle
+}
+
+/// Takes `depend` and `nowait`, and gives the clauses of the task that they stand for.
+fn task_clauses(b: &mut Builder, clauses: &mut Clauses) -> Clauses {
+    let mut task = clauses.take_kinds(&[ClauseKind::Depend]);
+    if !clauses.take_flag(ClauseKind::Nowait) {
+        task.push(Clause::If(b.int(Type::I1, 0)));
+    }
+    task
+}
+
+/// A directive with no work of its own still takes its place among the dependences.
+pub(super) fn empty_task(b: &mut Builder, clauses: &mut Clauses) {
+    let task = task_clauses(b, clauses);
+    if task.has(ClauseKind::Depend) {
+        let body = b.region(Op::Terminator, |_| {});
+        b.construct(Directive::Task, task, Some(body));
+    }
 }

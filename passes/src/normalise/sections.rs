@@ -1,16 +1,25 @@
 //! `sections` is a worksharing loop whose iterations choose a section each.
 
 use omplower_ir::{
-    Bound, Build, Builder, Case, Clause, Clauses, Def, Dimension, Directive, Level, Loop, Op,
-    Region, Type, Walk,
+    Bound, Build, Builder, CancelKind, Case, Clause, Clauses, Def, Dimension, Directive, Level,
+    Loop, Op, Region, Type, Walk, key,
 };
 
+use crate::analysis::children;
 use crate::rewrite::absorb;
 
 pub(super) fn sections(b: &mut Builder, clauses: &mut Clauses, list: Region) {
     let module = b.module();
     let sections: Vec<Region> =
         module.insts(list).flat_map(|inst| module[inst].op.regions()).collect();
+    for inst in sections.iter().flat_map(|&section| children(module, section)).collect::<Vec<_>>() {
+        for (_, clauses) in b.module_mut()[inst].op.directives_mut() {
+            if clauses.get(key::Kind) == Some(&CancelKind::Sections) {
+                clauses.take(key::Kind);
+                clauses.push(Clause::Kind(CancelKind::For));
+            }
+        }
+    }
     let number = b.module_mut().new_param(Type::I32);
     b.named("section", number);
 

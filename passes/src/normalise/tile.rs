@@ -1,11 +1,9 @@
 //! A tiled loop is a loop over the tiles, around a sequential loop over one tile.
 
 use omplower_ir::{
-    Bound, Build, Builder, Clause, Clauses, Def, Dimension, Directive, Level, Loop, Op, Type,
+    Axis, Bound, Build, Builder, Clause, Clauses, Def, Dimension, Directive, Level, Loop, Op, Type,
     Unroll, Value, key,
 };
-
-use crate::trips::Axis;
 
 /// Carries out `tile`, and an `unroll` that changes what the levels share out.
 pub(super) fn tile(b: &mut Builder, nest: &mut Loop) {

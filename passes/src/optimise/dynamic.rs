@@ -1,21 +1,32 @@
 //! Makes dynamic schedules cheap.
 //!
-//! Where an iteration's cost is small and bounded, a thread claims many chunks at once. Where the
-//! team is in sight, it claims them from a shared counter, with no call to the runtime.
+//! ```text
+//! omp.parallel {                          %claims = 0
+//!   omp.for %i schedule(dynamic, c)  =>   omp.parallel {
+//! }                                         while (%k = fetch_add %claims) < chunks {
+//!                                             omp.canonical %i over chunk %k, of size c * batch
+//!                                           }
+//!                                           omp.barrier
+//! ```
+//!
+//! Neither change applies to a loop that is `ordered` or can be cancelled.
+//! - A thread claims a batch of chunks at once if an iteration's cost is small and bounded.
+//! - It claims from a shared counter, with no call to the runtime, if the loop has one dimension,
+//!   stands directly in its `parallel`, and has no copy that follows the iterations. If it repeats,
+//!   it must have its barrier.
 
 use omplower_ir::{
-    Build, Builder, Clause, ClauseKind, Clauses, Directive, Inst, IntPredicate, Level, Loop,
-    Module, Op, Ordering, Region, RmwOp, ScheduleKind, Type, Value, key,
+    Axis, Build, Builder, Clause, ClauseKind, Clauses, Directive, Effects, Inst, IntPredicate,
+    Level, Loop, Module, Op, Ordering, Question, Region, RmwOp, ScheduleKind, Treatment, Type,
+    Value, key,
 };
-use omplower_runtime_abi as abi;
 use rustc_hash::FxHashMap;
 
-use super::{Changed, Obstacle, Remarks, Subject};
-use crate::analysis::{Behaviour, construct_of, on_cycles};
-use crate::nesting::{holds_cancel, lanes_share_copies};
-use crate::rewrite::{apply_edits, prepend};
-use crate::runtime;
-use crate::trips::Axis;
+use crate::analysis::{
+    Analyses, Changed, LoopTree, construct_of, holds_cancel, lanes_share_copies, plain_body,
+};
+use crate::findings::{Findings, Obstacle};
+use crate::rewrite::{apply_edits, block, prepend};
 
 /// With this many batches for each thread, the last one is a small part of its work.
 const BATCHES_PER_THREAD: i64 = 64;
@@ -37,23 +48,26 @@ enum Edit {
     Loop { batches: bool, counters: Option<Counters> },
 }
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
-    for &(_, inst) in &function.constructs {
+    for &(_, inst) in analyses.constructs(module) {
         if let Some(nest) = dynamic_loop(module, inst) {
-            let verdict = check_cheap(module, function, nest);
+            let verdict = check_cheap(module, analyses, nest);
+            edits.insert(inst, Edit::Loop { batches: verdict.is_ok(), counters: None });
             match verdict {
                 Ok(()) => remarks.did(module[inst].loc, "claims chunks in batches"),
                 Err(obstacle) => {
                     remarks.did_not(module[inst].loc, "does not claim chunks in batches", obstacle)
                 }
             }
-            edits.insert(inst, Edit::Loop { batches: verdict.is_ok(), counters: None });
         }
     }
-    for (team, body) in function.teams(module).filter(|_| !edits.is_empty()).collect::<Vec<_>>() {
+    if edits.is_empty() {
+        return Changed::Nothing;
+    }
+    for (team, body) in analyses.teams(module) {
         let mut all = Vec::new();
-        for inst in countable_loops(module, body, false) {
+        for inst in countable_loops(module, analyses.loops(module), body, false) {
             if let Some(Edit::Loop { counters, .. }) = edits.get_mut(&inst) {
                 remarks.did(module[inst].loc, "claims chunks from a counter, with no runtime call");
                 all.push(*counters.insert(Counters {
@@ -64,7 +78,7 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         }
         edits.insert(team, Edit::Team(all));
     }
-    let changed = apply_edits(module, function.body, edits, |b, inst, edit| match edit {
+    let changed = apply_edits(module, analyses.body, edits, |b, inst, edit| match edit {
         Edit::Team(counters) => start_counters(b, inst, &counters),
         Edit::Loop { batches, counters } => {
             let Op::Loop(mut nest) = b.module_mut().take_op(inst) else {
@@ -79,7 +93,7 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
             }
         }
     });
-    changed.into()
+    Changed::Everything.only_if(changed)
 }
 
 /// A dynamically scheduled loop that does not need the runtime to see each chunk.
@@ -93,65 +107,70 @@ fn dynamic_loop(module: &Module, inst: Inst) -> Option<&Loop> {
 }
 
 /// A batch of costly iterations would spoil the balance, and one that waits could wait for itself.
-fn check_cheap(module: &Module, function: &Subject, nest: &Loop) -> Result<(), Obstacle> {
+fn check_cheap(module: &Module, analyses: &Analyses, nest: &Loop) -> Result<(), Obstacle> {
     let depth = nest.levels[0]
         .clauses
         .get(key::Collapse)
         .map_or(nest.dimensions.len(), |&depth| depth as usize);
-    if depth < nest.dimensions.len() || !on_cycles(module, nest.body).is_empty() {
-        return Err("an iteration holds a loop, so its cost has no bound");
+    let loops = analyses.loops(module);
+    if depth < nest.dimensions.len() || module[nest.body].blocks.iter().any(|&it| loops.repeats(it))
+    {
+        return Err("an iteration holds a loop, so its cost has no bound".into());
     } else if module.insts(nest.body).nth(MOST_INSTS).is_some() {
-        return Err("an iteration is too long");
+        return Err("an iteration is too long".into());
     }
     let is_bounded = |inst: Inst| match &module[inst].op {
-        op @ Op::Call(_) => {
-            function.memory.calls.of_op(module, op).difference(Behaviour::ASKS).is_empty()
-        }
+        op @ Op::Call(_) => Effects::ASKS.contains(analyses.calls.effects(module, op)),
         Op::Bulk { bytes, .. } => {
             module.as_int(*bytes).is_some_and(|bytes| bytes <= MOST_INSTS as i128)
         }
         op => !matches!(op, Op::Loop(_) | Op::Construct(_)),
     };
-    module
-        .insts(nest.body)
-        .all(is_bounded)
-        .then_some(())
-        .ok_or("an iteration holds a call or construct of unknown cost")
+    match module.insts(nest.body).find(|&inst| !is_bounded(inst)) {
+        Some(inst) => Err(Obstacle::at(
+            module,
+            inst,
+            "an iteration holds a call or construct of unknown cost",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The loops that the team of `region` runs, whose chunks need no more than their bounds.
-fn countable_loops(module: &Module, region: Region, repeats: bool) -> Vec<Inst> {
-    let (mut found, cyclic) = (Vec::new(), on_cycles(module, region));
+fn countable_loops(module: &Module, loops: &LoopTree, region: Region, repeats: bool) -> Vec<Inst> {
+    let mut found = Vec::new();
     if holds_cancel(module, region) {
         return found;
     }
     for &block in &module[region].blocks {
-        let repeats = repeats || cyclic.contains(&block);
+        let repeats = repeats || loops.repeats(block);
         for &inst in &module[block].insts {
-            if let Some(body) =
-                construct_of(module, inst, Directive::Scope).and_then(|scope| scope.body)
-            {
-                found.extend(countable_loops(module, body, repeats));
-            } else if let Some(nest) = dynamic_loop(module, inst) {
-                let follows_iterations = |clause: &Clause| {
-                    matches!(
-                        clause,
-                        Clause::Lastprivate(_) | Clause::Linear(_) | Clause::CopyBarrier
-                    )
-                };
-                let is_plain = !lanes_share_copies(module, nest)
-                    && !nest
-                        .levels
-                        .iter()
-                        .flat_map(|level| level.clauses.iter())
-                        .any(follows_iterations);
+            if let Some(body) = plain_body(module, inst) {
+                found.extend(countable_loops(module, loops, body, repeats));
+            } else if let Some(nest) = dynamic_loop(module, inst)
+                && nest.dimensions.len() == 1
+                && module[inst].op.clauses().all(suits_counter)
+                && !lanes_share_copies(module, nest)
                 // Without a barrier between two runs, a thread could claim a chunk of the wrong one.
-                let overlaps = repeats && nest.levels[0].clauses.has(ClauseKind::Nowait);
-                found.extend((is_plain && nest.dimensions.len() == 1 && !overlaps).then_some(inst));
+                && (!repeats || module[inst].op.ends_in_barrier())
+            {
+                found.push(inst);
             }
         }
     }
     found
+}
+
+/// Whether a loop that claims its own chunks can still honour `clause`.
+fn suits_counter(clause: &Clause) -> bool {
+    use ClauseKind::*;
+    let kind = clause.kind();
+    kind.treatment() == Treatment::Hint
+        || matches!(
+            kind,
+            Schedule | Collapse | Unroll | Nowait | AwaitTasks | Private | Firstprivate | Reduction
+        )
+        || matches!(kind, If | Safelen | Simdlen | Aligned)
 }
 
 fn start_counters(b: &mut Builder, team: Inst, all: &[Counters]) {
@@ -181,7 +200,7 @@ fn enlarge_chunk(b: &mut Builder, nest: &mut Loop) {
     }
     let clauses = &mut nest.levels[0].clauses;
     let mut schedule = clauses.take(key::Schedule).expect("the loop is dynamic");
-    let (chunk, threads) = (chunk_size(b, schedule.chunk), team_size(b));
+    let (chunk, threads) = (chunk_size(b, schedule.chunk), b.query(Question::TeamSize));
     let batches = b.mul(threads, BATCHES_PER_THREAD);
     let chunks = b.udiv(total, chunk);
     let in_batch = b.udiv(chunks, batches);
@@ -226,22 +245,20 @@ fn claim_from(b: &mut Builder, mut nest: Loop, Counters { claims, spent }: Count
 
         // Every thread makes exactly one claim that fails.
         b.switch_to(done);
-        let (threads, used) = (team_size(b), b.add(earlier, chunks));
+        let (threads, used) = (b.query(Question::TeamSize), b.add(earlier, chunks));
         let used = b.add(used, threads);
         b.store(used, spent);
     });
-    clauses.take_kinds(&[ClauseKind::Collapse, ClauseKind::Order, ClauseKind::Origin]);
-    clauses.push(Clause::Origin(Directive::For));
-    b.construct(Directive::Scope, clauses, Some(body));
+    let waits = !clauses.take_flag(ClauseKind::Nowait);
+    clauses.retain(|clause| clause.binding().is_some() || *clause == Clause::AwaitTasks);
+    block(b, clauses.into_iter().chain([Clause::WholeTeam]), body);
+    if waits {
+        b.construct(Directive::Barrier, [], None);
+    }
 }
 
 fn chunk_size(b: &mut Builder, chunk: Option<Value>) -> Value {
     let chunk = chunk.unwrap_or_else(|| b.int(Type::I64, 1));
     let chunk = b.resize(chunk, Type::I64);
     b.smax(chunk, 1)
-}
-
-pub(super) fn team_size(b: &mut Builder) -> Value {
-    let threads = runtime::call(b, abi::NUM_THREADS, args![0]).expect("the entry has a result");
-    b.resize(threads, Type::I64)
 }

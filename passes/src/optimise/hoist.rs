@@ -1,48 +1,54 @@
 //! Forks once for a whole serial loop, rather than in each of its iterations.
+//!
+//! ```text
+//! loop {                           omp.parallel {
+//!   serial code                      loop {
+//!   omp.parallel { BODY }    =>        omp.masked { serial code }
+//! }                                    omp.barrier;  omp.block { BODY };  omp.barrier
+//!                                    }
+//! ```
+//!
+//! The loop meets the conditions of [`enclose`](super::enclose). Every way round it forks, and it
+//! needs no more barriers than the forks cost.
 
 use omplower_ir::{Cfg, Directive, Inst, Module, Region};
 use rustc_hash::FxHashSet;
 
-use super::enclose::{Plan, Uses};
-use super::{Changed, Obstacle, Remarks, Subject};
-use crate::analysis::{NaturalLoop, construct_of, natural_loops};
+use super::enclose::Plan;
+use crate::analysis::{Analyses, Changed, LoopTree, latches};
+use crate::findings::{Findings, Obstacle};
 
 /// The serial part of a larger loop would need too many barriers anyway.
 const MOST_BLOCKS: usize = 32;
 /// A fork and its join cost a little more than this many barriers.
 const BARRIERS_PER_FORK: usize = 2;
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
-    let mut uses = None;
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut plans: Vec<(Region, Plan)> = Vec::new();
     let mut inside_plans = FxHashSet::default();
-    for region in function.forking_regions(module) {
+    for region in analyses.forking_regions(module) {
         if module[region].blocks.len() == 1 || inside_plans.contains(&region) {
             continue;
         }
-        let cfg = Cfg::new(module, region);
-        let loops = natural_loops(&cfg, MOST_BLOCKS);
+        let (cfg, loops) = (analyses.cfg(module, region), analyses.loops(module));
         let mut enclosed = FxHashSet::default();
-        for (position, serial) in loops.iter().enumerate() {
-            let Some((_, first)) =
-                forks(module, &cfg, serial).next().filter(|_| !enclosed.contains(&serial.header))
-            else {
+        for id in loops.natural_in(module, region) {
+            let Some(numbers) = loops.numbers_in(id, &cfg, MOST_BLOCKS) else { continue };
+            let Some((_, first)) = forks(module, &cfg, &numbers).next() else { continue };
+            if enclosed.contains(&numbers[0]) {
                 continue;
-            };
-            let uses =
-                uses.get_or_insert_with(|| Uses::new(module, module.nested_insts(function.body)));
-            let planned = check_cycles(module, &cfg, serial, &loops[position..])
-                .and_then(|()| Plan::new(module, &function.memory, uses, &cfg, &serial.blocks))
+            }
+            let planned = check_cycles(module, &cfg, loops, &numbers)
+                .and_then(|()| Plan::new(module, analyses, &cfg, &numbers))
                 .and_then(|plan| check_gain(module, plan));
+            let loc = module[first].loc;
             match planned {
-                Err(obstacle) => remarks.did_not(
-                    module[first].loc,
-                    "did not hoist the fork out of a loop",
-                    obstacle,
-                ),
+                Err(obstacle) => {
+                    remarks.did_not(loc, "did not hoist the fork out of a loop", obstacle)
+                }
                 Ok(plan) => {
-                    remarks.did(module[first].loc, "hoisted the fork out of a serial loop");
-                    enclosed.extend(serial.blocks.iter().copied());
+                    remarks.did(loc, "hoisted the fork out of a serial loop");
+                    enclosed.extend(numbers);
                     inside_plans.extend(plan.inner_regions(module));
                     plans.push((region, plan));
                 }
@@ -52,37 +58,42 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
     Plan::apply_all(module, plans)
 }
 
-/// Each `parallel` in the loop, with the number of its block.
-fn forks(module: &Module, cfg: &Cfg, serial: &NaturalLoop) -> impl Iterator<Item = (usize, Inst)> {
-    let insts = serial.blocks.iter().flat_map(|&number| {
+/// Each `parallel` in the blocks with these `numbers`, with the number of its block.
+fn forks(module: &Module, cfg: &Cfg, numbers: &[usize]) -> impl Iterator<Item = (usize, Inst)> {
+    let insts_of = |&number: &usize| {
         module[cfg.blocks()[number]].insts.iter().map(move |&inst| (number, inst))
-    });
-    insts.filter(|&(_, inst)| construct_of(module, inst, Directive::Parallel).is_some())
+    };
+    numbers.iter().flat_map(insts_of).filter(|&(_, inst)| module[inst].op.has(Directive::Parallel))
 }
 
 /// Every way round the loop, and those inside it, must fork. Any other would gain only barriers.
 fn check_cycles(
     module: &Module,
     cfg: &Cfg,
-    serial: &NaturalLoop,
-    from_here: &[NaturalLoop],
+    loops: &LoopTree,
+    numbers: &[usize],
 ) -> Result<(), Obstacle> {
-    let goes_back = |&to: &usize| cfg.predecessors(to).iter().any(|&from| from >= to);
-    let always_forks = |header| {
-        let found = from_here
-            .binary_search_by_key(&header, |inner| inner.header)
-            .map(|position| &from_here[position]);
-        found.is_ok_and(|inner| {
-            let latches = || cfg.predecessors(header).iter().filter(move |&&from| from >= header);
-            forks(module, cfg, inner)
-                .any(|(at, _)| latches().all(|&latch| cfg.dominates(at, latch)))
-        })
+    let always_forks = |header: usize| {
+        let ways_back = cfg.predecessors(header).iter().filter(|&&from| from >= header).count();
+        if ways_back == 0 {
+            return true;
+        }
+        let id = loops.innermost(cfg.blocks()[header]);
+        let inner = id.and_then(|id| loops.numbers_in(id, cfg, MOST_BLOCKS)).unwrap_or_default();
+        let is_on_every_way = |at| latches(cfg, header).all(|latch| cfg.dominates(at, latch));
+        latches(cfg, header).count() == ways_back
+            && forks(module, cfg, &inner).any(|(at, _)| is_on_every_way(at))
     };
-    let all_fork = serial.blocks.iter().copied().filter(goes_back).all(always_forks);
-    all_fork.then_some(()).ok_or("some iterations, or an inner loop, do only serial work")
+    if numbers.iter().copied().all(always_forks) {
+        Ok(())
+    } else {
+        Err("some iterations, or an inner loop, do only serial work".into())
+    }
 }
 
 fn check_gain(module: &Module, plan: Plan) -> Result<Plan, Obstacle> {
-    let gains = plan.barriers(module) <= BARRIERS_PER_FORK * plan.regions.len();
-    gains.then_some(plan).ok_or("the serial code would need more barriers than the forks cost")
+    if plan.barriers(module) > BARRIERS_PER_FORK * plan.regions.len() {
+        return Err("the serial code would need more barriers than the forks cost".into());
+    }
+    Ok(plan)
 }

@@ -17,18 +17,15 @@
 //! address that is the same for all threads.
 
 use omplower_ir::{
-    Access, Build, Builder, BulkOp, Clause, Clauses, Construct, Def, Directive, Inst, IntPredicate,
-    Module, Op, Operator, Ordering, Reduction, Region, RmwOp, Storage, Type, Value, Variable, key,
+    Access, Build, Builder, BulkOp, Clause, ClauseKind, Clauses, Construct, Def, Directive, Inst,
+    IntPredicate, Module, Op, Operator, Ordering, Question, Reduction, Region, RmwOp, Storage,
+    Type, Value, Variable, key,
 };
-use omplower_runtime_abi as abi;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::dynamic::team_size;
-use super::{Changed, Remarks, Subject};
-use crate::analysis::{Scope, construct_of};
-use crate::nesting::{holds_cancel, is_whole_team, lanes_share_copies};
-use crate::operators::{apply_operator, identity};
-use crate::rewrite::{apply_edits, atomic_update, before_barrier, holder, scratch, team_clauses};
+use crate::analysis::{Analyses, Changed, Scope, holds_cancel, lanes_share_copies, plain_body};
+use crate::findings::Findings;
+use crate::rewrite::{apply_edits, atomic_update, before_barrier, block, scratch, team_clauses};
 use crate::runtime;
 
 /// A larger team takes turns, as it does without this pass.
@@ -61,16 +58,16 @@ enum Edit {
     Worksharing(Board),
 }
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
-    for (team, body) in function.teams(module).collect::<Vec<_>>() {
+    for (team, body) in analyses.teams(module) {
         let mut sites = vec![team];
         find_worksharing(module, body, &mut sites);
         sites.retain(|&site| numbers_of(module, site).next().is_some());
         if sites.is_empty() || holds_cancel(module, body) {
             continue;
         }
-        let mut scope = Scope::new(module, &function.memory, team);
+        let mut scope = Scope::new(module, analyses, team);
         let mut is_common = |it: &Number| scope.invariant(it.original()).is_some();
         let mut planned = Vec::new();
         for site in sites {
@@ -96,24 +93,25 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         }
         edits.insert(team, Edit::Team { own, inner });
     }
-    let changed = apply_edits(module, function.body, edits, |b, inst, edit| match edit {
+    let changed = apply_edits(module, analyses.body, edits, |b, inst, edit| match edit {
         Edit::Team { own, inner } => set_up_team(b, inst, own, inner),
         Edit::Worksharing(board) => {
             board.take_reductions(team_clauses(&mut b.module_mut()[inst].op));
             before_barrier(b, inst, |b| board.reduce(b, |b| b.append(inst)));
         }
     });
-    changed.into()
+    Changed::Everything.only_if(changed)
 }
 
 /// Finds the constructs under `region` that every thread of its team runs to the end.
 fn find_worksharing(module: &Module, region: Region, found: &mut Vec<Inst>) {
     for inst in module.insts(region) {
-        if let Some(scope) = construct_of(module, inst, Directive::Scope) {
-            if is_whole_team(&scope.clauses) {
+        if let Some(body) = plain_body(module, inst) {
+            let op = &module[inst].op;
+            if op.has(Directive::Scope) || op.clauses().any(|it| *it == Clause::WholeTeam) {
                 found.push(inst);
             }
-            scope.body.into_iter().for_each(|body| find_worksharing(module, body, found));
+            find_worksharing(module, body, found);
         } else if let Op::Loop(nest) = &module[inst].op
             && nest.level(Directive::For).is_some()
             && !holds_cancel(module, nest.body)
@@ -151,15 +149,14 @@ fn set_up_team(b: &mut Builder, inst: Inst, own: Option<Board>, mut boards: Vec<
     if let Some((board, work)) = own.zip(body) {
         board.take_reductions(&mut clauses);
         // The tasks must be complete before their thread gives up its part.
-        let awaits = clauses.take_kinds(&[omplower_ir::ClauseKind::AwaitTasks]);
+        let awaits = clauses.take_kinds(&[ClauseKind::AwaitTasks]);
         body = Some(b.region(Op::Terminator, |b| {
-            board.reduce(b, |b| holder(b, Directive::Parallel, awaits, work));
+            board.reduce(b, |b| block(b, awaits, work));
         }));
         boards.push(board);
     }
 
-    let usual = runtime::call(b, abi::MAX_THREADS, args![]).expect("the entry has a result");
-    let mut capacity = b.resize(usual, Type::I64);
+    let mut capacity = b.query(Question::MaxThreads);
     if let Some(&wanted) = clauses.get(key::NumThreads) {
         let wanted = b.resize(wanted, Type::I64);
         capacity = b.smax(capacity, wanted);
@@ -178,7 +175,7 @@ fn set_up_team(b: &mut Builder, inst: Inst, own: Option<Board>, mut boards: Vec<
         }
         b.construct(Directive::Parallel, clauses, body);
     });
-    holder(b, Directive::Allocate, memory, fork);
+    block(b, memory, fork);
 }
 
 impl Number {
@@ -193,7 +190,7 @@ impl Number {
 
 impl Board {
     fn take_reductions(&self, clauses: &mut Clauses) {
-        let copies: rustc_hash::FxHashSet<Value> = self.numbers.iter().map(Number::copy).collect();
+        let copies: FxHashSet<Value> = self.numbers.iter().map(Number::copy).collect();
         clauses.retain(|clause| clause.binding().is_none_or(|it| !copies.contains(&it.copy.0)));
     }
 
@@ -201,19 +198,18 @@ impl Board {
     fn reduce(&self, b: &mut Builder, work: impl FnOnce(&mut Builder)) {
         for number in &self.numbers {
             let (copy, start) =
-                (b.alloca(number.ty), identity(b.module_mut(), number.operator, number.ty));
+                (b.alloca(number.ty), number.operator.identity(b.module_mut(), number.ty));
             b.store(start, copy);
             b.module_mut().replace_value(number.copy(), copy);
         }
         work(b);
-        let threads = team_size(b);
+        let threads = b.query(Question::TeamSize);
         let fits = b.icmp(IntPredicate::Sle, threads, self.capacity);
         b.if_else(fits, |b| self.arrive(b, threads), |b| self.take_turns(b));
     }
 
     fn arrive(&self, b: &mut Builder, threads: Value) {
-        let thread = runtime::call(b, abi::THREAD_NUM, args![0]).expect("the entry has a result");
-        let thread = b.resize(thread, Type::I64);
+        let thread = b.query(Question::ThreadNumber);
         let slot = self.slot(b, thread);
         // With no barrier between two runs of the construct, the first may not be complete.
         runtime::yield_until(b, slot, IntPredicate::Eq, 0);
@@ -242,7 +238,7 @@ impl Board {
                 let part = b.load(number.ty, address);
                 // Another team may be reducing into the same variable.
                 atomic_update(b, number.ty, number.original(), |b, old| {
-                    apply_operator(b, number.operator, old, part)
+                    number.operator.apply(b, old, part)
                 });
             }
             b.emit(Op::Store { value: zero, address: slot, access });
@@ -251,7 +247,7 @@ impl Board {
 
     /// Hands the parts to an ordinary reduction.
     fn take_turns(&self, b: &mut Builder) {
-        let mut clauses = vec![Clause::Nowait];
+        let mut clauses = vec![Clause::WholeTeam];
         let body = b.region(Op::Terminator, |b| {
             for number in &self.numbers {
                 let mut reduction = number.reduction;
@@ -261,7 +257,7 @@ impl Board {
                 clauses.push(Clause::Reduction(reduction));
             }
         });
-        b.construct(Directive::Scope, clauses, Some(body));
+        block(b, clauses, body);
     }
 
     fn slot(&self, b: &mut Builder, thread: Value) -> Value {

@@ -1,16 +1,24 @@
 //! Adds a version of a loop for the usual case that its strided arrays are contiguous.
 //!
+//! ```text
+//! omp.for %i {                             if %stride == 8 {
+//!   %at = gep i8, %a, %i * %stride   =>      omp.for %i { %at = gep i8, %a, %i * 8 ... }
+//!   load f64, %at                          } else { the loop as it was }
+//! ```
+//!
 //! Fortran's assumed-shape arrays carry a stride in bytes, and LLVM will not vectorise on those.
+//! The loop is innermost, has a step of 1 and a small frame, and calls nothing but mathematics. The
+//! strides do not change in it.
 
 use omplower_ir::{
-    Build, Builder, Directive, Inst, IntPredicate, Loop, Module, Op, Type, Value, ValueDef, Walk,
+    Build, Builder, Directive, Effects, Inst, IntPredicate, Loop, Module, Op, Type, Value,
+    ValueDef, Walk, runs_at_all,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Changed, Remarks, Subject};
-use crate::analysis::{Behaviour, SMALL_FRAME, Scope, frame_bytes};
+use crate::analysis::{Analyses, Changed, InductionVariable, SMALL_FRAME, Scope, frame_bytes};
+use crate::findings::Findings;
 use crate::rewrite::{absorb, append_copy, apply_edits};
-use crate::trips::runs_at_all;
 
 /// A longer body is not worth doubling.
 const MOST_INSTS: usize = 512;
@@ -19,24 +27,24 @@ const MOST_STRIDES: usize = 16;
 /// A value that multiplies the index, and the size of the element that the product addresses.
 type Stride = (Value, u64);
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
-    for &(_, inst) in &function.constructs {
+    for &(_, inst) in analyses.constructs(module) {
         if let Op::Loop(nest) = &module[inst].op
             && may_gain(module, nest)
         {
-            let mut scope = Scope::new(module, &function.memory, inst);
+            let mut scope = Scope::new(module, analyses, inst);
             let (strides, sources) = find_strides(&mut scope, nest);
-            if !strides.is_empty() && Behaviour::TEAM.contains(scope.footprint.behaviour) {
+            if !strides.is_empty() && Effects::TEAM.contains(scope.footprint.effects) {
                 remarks.did(module[inst].loc, "added a version for arrays with unit stride");
                 edits.insert(inst, (strides, sources));
             }
         }
     }
-    apply_edits(module, function.body, edits, |b, inst, (strides, sources)| {
+    let changed = apply_edits(module, analyses.body, edits, |b, inst, (strides, sources)| {
         version(b, inst, &strides, &sources)
-    })
-    .into()
+    });
+    Changed::Everything.only_if(changed)
 }
 
 fn may_gain(module: &Module, nest: &Loop) -> bool {
@@ -56,9 +64,10 @@ fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
     let (module, mut strides) = (scope.module, Vec::<Stride>::new());
     let (dimension, first_block) =
         (nest.dimensions[nest.dimensions.len() - 1], &module[module.entry(nest.body)].insts);
-    for &inst in
-        first_block.iter().filter(|_| scope.step_of(dimension) == Some(1)).collect::<Vec<_>>()
-    {
+    if InductionVariable::of_dimension(module, dimension).is_none_or(|it| it.step != 1) {
+        return Default::default();
+    }
+    for &inst in first_block {
         let (address, ty) = match module[inst].op {
             Op::Load { ty, address, .. } => (address, ty),
             Op::Store { value, address, .. } => (address, module.ty(value)),

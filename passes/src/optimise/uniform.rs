@@ -1,32 +1,42 @@
 //! Reads what is the same for all lanes once, before a simd loop.
 //!
+//! ```text
+//! omp.simd %i {                      if the loop has an iteration {
+//!   %scale = load f64, %p      =>      %scale = load f64, %p
+//!   %q[%i] *= %scale                   omp.simd %i { %q[%i] *= %scale }
+//! ```
+//!
 //! The loop promises that no iteration stores what a later one reads first. LLVM uses that promise
 //! to vectorise, but where pointers may alias it still repeats such a load in every iteration.
+//!
+//! The loop has only a simd level, no `safelen`, `if` or `collapse`, and no call or construct. Its
+//! reductions are sums and products. The load comes before the first store to shared memory, and
+//! nothing in the loop stores to that very address.
 
 use omplower_ir::{
     Build, Builder, Clause, Directive, Inst, Level, Loop, Module, Op, Operator, Value, Walk,
+    runs_at_all,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Changed, Remarks, Subject};
-use crate::analysis::{Scope, is_pure};
+use crate::analysis::{Analyses, Changed, Scope};
+use crate::findings::Findings;
 use crate::rewrite::apply_edits;
-use crate::trips::runs_at_all;
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
-    for &(_, inst) in &function.constructs {
+    for &(_, inst) in analyses.constructs(module) {
         if let Op::Loop(nest) = &module[inst].op
             && has_independent_lanes(module, nest)
         {
-            let uniform = uniform_start(&Scope::new(module, &function.memory, inst), nest);
+            let uniform = uniform_start(&Scope::new(module, analyses, inst), nest);
             if uniform.iter().any(|&inst| matches!(module[inst].op, Op::Load { .. })) {
                 remarks.did(module[inst].loc, "reads what all lanes share before the loop");
                 edits.insert(inst, uniform);
             }
         }
     }
-    apply_edits(module, function.body, edits, hoist).into()
+    Changed::Everything.only_if(apply_edits(module, analyses.body, edits, hoist))
 }
 
 /// Whether `nest` is a plain simd loop that does nothing if it has no iterations.
@@ -55,11 +65,9 @@ fn uniform_start(scope: &Scope, nest: &Loop) -> Vec<Inst> {
     for &inst in &module[module.entry(nest.body)].insts {
         let op = &module[inst].op;
         let mut is_uniform = match *op {
-            Op::Load { address, access, .. } if !access.volatile && access.atomic.is_none() => {
-                !updated.contains(&address)
-            }
+            Op::Load { address, access, .. } if access.is_plain() => !updated.contains(&address),
             Op::Alloca { .. } => false,
-            _ if is_pure(op) => true,
+            _ if op.is_pure() => true,
             _ if stored_to(inst).is_some_and(|it| scope.owns(scope.memory.root(module, it))) => {
                 false
             }

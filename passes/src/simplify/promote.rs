@@ -1,30 +1,42 @@
 //! Promotes scalar stack slots and private copies to values.
 //!
+//! ```text
+//! %x = alloca i64
+//! store %n, %x                 =>      omp.parallel { call @use(%n) }
+//! omp.parallel {
+//!   %v = load i64, %x
+//!   call @use(%v)
+//! }
+//! ```
+//!
+//! The slot is only loaded from and stored to, by its own type. Only the thread that owns it stores
+//! to it, and no task other than its own loads from it.
+//!
 //! No value can leave a region, so a slot is promoted in each region that stores to it, and
 //! those must not nest. Loads further in see the value at their construct, which is how a
 //! parallel region comes to capture a read-only variable by value.
 
 use omplower_ir::{
-    Block, Cfg, Clause, Constant, Inst, Module, Op, Region, Storage, Type, Value, Walk,
+    Block, Cfg, Clause, Constant, Inst, Module, Op, Properties, Region, Storage, Type, Value, Walk,
 };
 use rustc_hash::FxHashMap;
 
 use super::frontiers::Frontiers;
-use crate::analysis::{
-    Visit, clause_lists, dominator_walk, is_deferred, is_thread_local, runs_in_place,
-};
+use crate::analysis::{Analyses, Changed, Visit, dominator_walk, is_thread_local};
+use crate::findings::Findings;
 
-/// How many edges, for each block and store of a region, may be examined to place merges. Some
+/// How many edges, for each block and store of a region, may be examined to place phis. Some
 /// shapes of control flow would take quadratic time, so their slots are left to LLVM.
 const MOST_EDGES_EACH: usize = 64;
 
-pub(super) fn promote(module: &mut Module, body: Region) {
-    let mut promoter = Promoter::default();
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
+    let (mut promoter, body) = (Promoter::default(), analyses.body);
     promoter.declare(module, body, Depth::default());
     promoter.find_uses(module, body, Depth::default());
-    promoter.follow(module, body);
+    promoter.follow(module, analyses, body);
     promoter.find_live_definitions();
     promoter.rewrite(module, body);
+    Changed::Instructions
 }
 
 /// How many constructs lie around a region that run it on other threads, or later.
@@ -37,8 +49,8 @@ struct Depth {
 impl Depth {
     fn inside(self, op: &Op) -> Self {
         Self {
-            forks: self.forks + u32::from(!runs_in_place(op)),
-            tasks: self.tasks + u32::from(is_deferred(op)),
+            forks: self.forks + u32::from(op.is(Properties::ELSEWHERE)),
+            tasks: self.tasks + u32::from(op.is(Properties::DEFERRED)),
         }
     }
 }
@@ -65,12 +77,12 @@ enum Definition {
     Unknown,
     Undefined,
     Value(Value),
-    /// The parameter with this index in [`Promoter::merges`].
-    Merge(usize),
+    /// The parameter with this index in [`Promoter::phis`].
+    Phi(usize),
 }
 
-/// A parameter that a block may need for a slot.
-struct Merge {
+/// A parameter that a block may need for a slot: a phi node.
+struct Phi {
     slot: usize,
     block: Block,
     incoming: Vec<(Block, Definition)>,
@@ -84,7 +96,7 @@ struct Promoter {
     /// For each region, the slots that it stores to and the blocks in which it does.
     stores: FxHashMap<Region, Vec<(usize, Block)>>,
     loads: Vec<(Value, usize, Definition)>,
-    merges: Vec<Merge>,
+    phis: Vec<Phi>,
 }
 
 impl Promoter {
@@ -112,9 +124,7 @@ impl Promoter {
             } else if op.is_construct() {
                 let fresh_in =
                     if let Op::Construct(construct) = op { construct.body } else { None };
-                for (address, ty) in
-                    clause_lists(op).flat_map(|clauses| clauses.iter()).filter_map(plain_private)
-                {
+                for (address, ty) in op.clauses().filter_map(plain_private) {
                     add(address, ty, depth.inside(op), fresh_in);
                 }
                 for inner in op.regions() {
@@ -129,18 +139,14 @@ impl Promoter {
             for &inst in &module[block].insts {
                 let op = &module[inst].op;
                 match *op {
-                    Op::Load { ty, address, access }
-                        if !access.volatile && access.atomic.is_none() =>
-                    {
+                    Op::Load { ty, address, access } if access.is_plain() => {
                         if let Some(&slot) = self.by_address.get(&address) {
                             let slot = &mut self.slots[slot];
                             slot.is_promotable &= slot.ty == ty && slot.depth.tasks == depth.tasks;
                             slot.crosses_blocks |= slot.stored_in != Some(block);
                         }
                     }
-                    Op::Store { value, address, access }
-                        if !access.volatile && access.atomic.is_none() =>
-                    {
+                    Op::Store { value, address, access } if access.is_plain() => {
                         self.require(value, |_| false);
                         let travels = !is_thread_local(module, value);
                         self.require(address, |slot| {
@@ -152,8 +158,7 @@ impl Promoter {
                         }
                     }
                     Op::Loop(_) | Op::Construct(_) => {
-                        let clauses = clause_lists(op).flat_map(|clauses| clauses.iter());
-                        for clause in clauses.filter(|&clause| !only_names(clause)) {
+                        for clause in op.clauses().filter(|&clause| !only_names(clause)) {
                             clause.each_use(|value| self.require(value, |_| false));
                         }
                     }
@@ -175,7 +180,7 @@ impl Promoter {
     }
 
     /// Finds the definition that each load in `region` sees.
-    fn follow(&mut self, module: &Module, region: Region) {
+    fn follow(&mut self, module: &Module, analyses: &Analyses, region: Region) {
         let mut stores = self.stores.remove(&region).unwrap_or_default();
         stores.retain(|&(slot, _)| self.slots[slot].is_promotable);
         stores.sort_by_key(|&(slot, _)| slot);
@@ -192,17 +197,23 @@ impl Promoter {
         }
 
         if let [block] = module[region].blocks[..] {
-            self.follow_block(module, block, &mut Vec::new());
+            self.follow_block(module, analyses, block, &mut Vec::new());
         } else {
-            self.follow_graph(module, &Cfg::new(module, region), &stores);
+            self.follow_graph(module, analyses, &analyses.cfg(module, region), &stores);
         }
         for slot in stored {
             (self.slots[slot].is_open, self.slots[slot].current) = (false, Definition::Unknown);
         }
     }
 
-    fn follow_graph(&mut self, module: &Module, cfg: &Cfg, stores: &[(usize, Block)]) {
-        let merges_at = self.place_merges(cfg, stores);
+    fn follow_graph(
+        &mut self,
+        module: &Module,
+        analyses: &Analyses,
+        cfg: &Cfg,
+        stores: &[(usize, Block)],
+    ) {
+        let phis_at = self.place_phis(cfg, stores);
         let (mut overwritten, mut marks) = (Vec::<(usize, Definition)>::new(), Vec::new());
         for visit in dominator_walk(cfg) {
             let Visit::Enter(number) = visit else {
@@ -212,18 +223,18 @@ impl Promoter {
                 continue;
             };
             marks.push(overwritten.len());
-            for &merge in &merges_at[number] {
-                self.define(self.merges[merge].slot, Definition::Merge(merge), &mut overwritten);
+            for &phi in &phis_at[number] {
+                self.define(self.phis[phi].slot, Definition::Phi(phi), &mut overwritten);
             }
             let block = cfg.blocks()[number];
-            self.follow_block(module, block, &mut overwritten);
-            for &merge in module
+            self.follow_block(module, analyses, block, &mut overwritten);
+            for &phi in module
                 .successors(block)
                 .filter_map(|next| cfg.number(next))
-                .flat_map(|next| &merges_at[next])
+                .flat_map(|next| &phis_at[next])
             {
-                let merge = &mut self.merges[merge];
-                merge.incoming.push((block, self.slots[merge.slot].current));
+                let phi = &mut self.phis[phi];
+                phi.incoming.push((block, self.slots[phi.slot].current));
             }
         }
     }
@@ -231,6 +242,7 @@ impl Promoter {
     fn follow_block(
         &mut self,
         module: &Module,
+        analyses: &Analyses,
         block: Block,
         overwritten: &mut Vec<(usize, Definition)>,
     ) {
@@ -243,7 +255,7 @@ impl Promoter {
                     .loads
                     .extend(module[inst].result.map(|load| (load, slot, self.slots[slot].current))),
                 (op, None) if op.is_construct() => {
-                    op.regions().into_iter().for_each(|inner| self.follow(module, inner))
+                    op.regions().into_iter().for_each(|inner| self.follow(module, analyses, inner))
                 }
                 _ => {}
             }
@@ -259,10 +271,10 @@ impl Promoter {
         overwritten.push((slot, std::mem::replace(&mut self.slots[slot].current, definition)));
     }
 
-    /// Gives each slot a merge in the iterated dominance frontier of its stores.
-    fn place_merges(&mut self, cfg: &Cfg, stores: &[(usize, Block)]) -> Vec<Vec<usize>> {
-        let mut merges_at = vec![Vec::new(); cfg.blocks().len()];
-        let mut budget = MOST_EDGES_EACH * (merges_at.len() + stores.len());
+    /// Gives each slot a phi in the iterated dominance frontier of its stores.
+    fn place_phis(&mut self, cfg: &Cfg, stores: &[(usize, Block)]) -> Vec<Vec<usize>> {
+        let mut phis_at = vec![Vec::new(); cfg.blocks().len()];
+        let mut budget = MOST_EDGES_EACH * (phis_at.len() + stores.len());
         let mut frontiers = None;
         for chunk in stores.chunk_by(|a, b| a.0 == b.0) {
             let slot = chunk[0].0;
@@ -274,26 +286,24 @@ impl Promoter {
             let joins = frontiers.as_ref().and_then(|it| it.iterated(blocks, &mut budget));
             self.slots[slot].is_promotable &= joins.is_some();
             for join in joins.into_iter().flatten() {
-                merges_at[join].push(self.merges.len());
+                phis_at[join].push(self.phis.len());
                 let block = cfg.blocks()[join];
-                self.merges.push(Merge { slot, block, incoming: Vec::new(), is_live: false });
+                self.phis.push(Phi { slot, block, incoming: Vec::new(), is_live: false });
             }
         }
-        merges_at
+        phis_at
     }
 
-    /// Marks the merges that loads need, and gives up the slots whose unknown content they need.
+    /// Marks the phis that loads need, and gives up the slots whose unknown content they need.
     fn find_live_definitions(&mut self) {
         let mut pending: Vec<(usize, Definition)> =
             self.loads.iter().map(|&(_, slot, seen)| (slot, seen)).collect();
         while let Some((slot, definition)) = pending.pop() {
             match definition {
                 Definition::Unknown => self.slots[slot].is_promotable = false,
-                Definition::Merge(merge)
-                    if !std::mem::replace(&mut self.merges[merge].is_live, true) =>
-                {
+                Definition::Phi(phi) if !std::mem::replace(&mut self.phis[phi].is_live, true) => {
                     pending.extend(
-                        self.merges[merge].incoming.iter().map(|&(_, incoming)| (slot, incoming)),
+                        self.phis[phi].incoming.iter().map(|&(_, incoming)| (slot, incoming)),
                     );
                 }
                 _ => {}
@@ -302,30 +312,30 @@ impl Promoter {
     }
 
     fn rewrite(&self, module: &mut Module, body: Region) {
-        let is_needed = |merge: &Merge| merge.is_live && self.slots[merge.slot].is_promotable;
+        let is_needed = |phi: &Phi| phi.is_live && self.slots[phi.slot].is_promotable;
         let param_of =
-            |merge: &Merge| is_needed(merge).then(|| module.new_param(self.slots[merge.slot].ty));
-        let params: Vec<Option<Value>> = self.merges.iter().map(param_of).collect();
+            |phi: &Phi| is_needed(phi).then(|| module.new_param(self.slots[phi.slot].ty));
+        let params: Vec<Option<Value>> = self.phis.iter().map(param_of).collect();
         let value_of = |module: &mut Module, slot: usize, definition| match definition {
             Definition::Value(value) => value,
-            Definition::Merge(merge) => params[merge].expect("a merge that is used is live"),
+            Definition::Phi(phi) => params[phi].expect("a phi that is used is live"),
             Definition::Undefined | Definition::Unknown => {
                 module.constant(self.slots[slot].ty, Constant::Undef)
             }
         };
 
         let mut args: FxHashMap<(Block, Block), Vec<Value>> = FxHashMap::default();
-        for (merge, param) in
-            self.merges.iter().zip(&params).filter_map(|(merge, &param)| Some((merge, param?)))
+        for (phi, param) in
+            self.phis.iter().zip(&params).filter_map(|(phi, &param)| Some((phi, param?)))
         {
-            module[merge.block].params.push(param);
+            module[phi.block].params.push(param);
             let mut previous = None;
             for &(from, definition) in
-                merge.incoming.iter().filter(|(from, _)| previous.replace(*from) != Some(*from))
+                phi.incoming.iter().filter(|(from, _)| previous.replace(*from) != Some(*from))
             {
-                args.entry((from, merge.block))
+                args.entry((from, phi.block))
                     .or_default()
-                    .push(value_of(module, merge.slot, definition));
+                    .push(value_of(module, phi.slot, definition));
             }
         }
         for &(load, slot, seen) in
@@ -391,12 +401,7 @@ fn only_names(clause: &Clause) -> bool {
 /// Removes the promoted copies from the clauses of `inst`, and all mentions of promoted slots.
 fn forget_variables(module: &mut Module, inst: Inst, is_promoted: impl Fn(Value) -> bool) {
     let nothing = module.zero(Type::PTR);
-    let lists = match &mut module[inst].op {
-        Op::Construct(construct) => vec![&mut construct.clauses],
-        Op::Loop(nest) => nest.levels.iter_mut().map(|level| &mut level.clauses).collect(),
-        _ => Vec::new(),
-    };
-    for clauses in lists {
+    for (_, clauses) in module[inst].op.directives_mut() {
         clauses.retain_mut(|clause| match clause {
             // These have been checked, and say nothing more.
             Clause::Shared(_) | Clause::List(_) | Clause::Default(_) => false,

@@ -1,7 +1,7 @@
 //! Finds barriers and worksharing that only some threads of a team reach.
 
 use omplower_ir::{
-    BinaryOp, Block, CastOp, Cfg, Code, Directive, Inst, Module, Op, Region, Type, Value, Walk, key,
+    Block, Cfg, Code, Directive, Inst, Module, Op, Properties, Region, Value, Walk, key,
 };
 
 use super::{Checker, is_thread_number};
@@ -22,7 +22,7 @@ impl Checker<'_> {
             construct_of(module, team, Directive::Parallel)?.clauses.get(key::NumThreads)
         });
         let threads = size.and_then(|&size| module.as_int(size)).unwrap_or(2).min(MOST_THREADS);
-        let cfg = Cfg::new(module, region);
+        let cfg = self.analyses.cfg(module, region);
         let ends = ends_normally(module, &cfg);
 
         // For each block, the branch that keeps some threads from it.
@@ -53,29 +53,28 @@ impl Checker<'_> {
     ///
     /// The verifier has dealt with the constructs that stand there themselves.
     pub(super) fn calls_by_some(&mut self, region: Region, part: Option<Inst>) {
-        use Directive::*;
         let module = self.module;
         for inst in module.insts(region) {
             let op = &module[inst].op;
-            let divides = match op {
-                Op::Construct(it) if matches!(it.directive, Parallel | Teams) => continue,
-                Op::Construct(it) => matches!(it.directive, Single | Masked | Critical | Task),
-                Op::Loop(nest) => nest.level(For).or(nest.level(Taskloop)).is_some(),
-                _ => {
-                    let why = "this does not run on all threads at once";
-                    part.into_iter().for_each(|part| self.check_reached(inst, part, why));
-                    continue;
+            if op.directives().next().is_none() {
+                let why = "this does not run on all threads at once";
+                part.into_iter().for_each(|part| self.check_reached(inst, part, why));
+            } else if !op.is(Properties::STARTS_TEAM) {
+                let divides = op.is(Properties::DIVIDES_TEAM | Properties::EXCLUSIVE);
+                for inner in op.regions() {
+                    self.calls_by_some(inner, if divides { Some(inst) } else { part });
                 }
-            };
-            for inner in op.regions() {
-                self.calls_by_some(inner, divides.then_some(inst).or(part));
             }
         }
     }
 
     /// Warns if the whole team must meet `inst`, since `cause` lets only some through.
     fn check_reached(&mut self, inst: Inst, cause: Inst, why: &str) {
-        let Some((construct, what)) = self.collectives.behind(self.module, inst) else { return };
+        let Some(construct) = self.analyses.calls.collective_behind(self.module, inst) else {
+            return;
+        };
+        let is_barrier = self.module[construct].op.has(Directive::Barrier);
+        let what = if is_barrier { "barrier" } else { "worksharing construct" };
         let is_call = construct != inst;
         let way = if is_call { "call, which leads to a " } else { "" };
         let message = format!("only some threads of the team reach this {way}{what}");
@@ -121,31 +120,9 @@ fn evaluate(module: &Module, value: Value, thread: i128, depth: u32) -> Option<i
     if let Some(number) = module.as_int(value) {
         return Some(number);
     }
+    if is_thread_number(module, value) {
+        return Some(thread);
+    }
     let operand = |value| evaluate(module, value, thread, depth.checked_sub(1)?);
-    let number = match *module.defining_op(value)? {
-        _ if is_thread_number(module, value) => thread,
-        Op::Cast { op: CastOp::Zext | CastOp::Trunc, value, .. } => {
-            operand(value).filter(|&number| number >= 0)?
-        }
-        Op::Cast { op: CastOp::Sext, value, .. } if module.ty(value) != Type::I1 => operand(value)?,
-        Op::Binary { op, lhs, rhs, .. } => {
-            let (a, b) = (operand(lhs)?, operand(rhs)?);
-            match op {
-                BinaryOp::Add => a.checked_add(b)?,
-                BinaryOp::Sub => a.checked_sub(b)?,
-                BinaryOp::Srem => a.checked_rem(b)?,
-                BinaryOp::And => a & b,
-                BinaryOp::Or => a | b,
-                BinaryOp::Xor => a ^ b,
-                _ => return None,
-            }
-        }
-        Op::Icmp { predicate, lhs, rhs } => {
-            predicate.of_signed(operand(lhs)?, operand(rhs)?)?.into()
-        }
-        _ => return None,
-    };
-    // A number that would have wrapped is not worth following.
-    let bits = module.ty(value).int_bits()?.min(64);
-    (number.unsigned_abs() < 1 << (bits - 1).max(1)).then_some(number)
+    Some(module.evaluate(module.defining_op(value)?, operand)?.1)
 }

@@ -1,36 +1,41 @@
 //! Warns of mistakes in valid programs. A warning must be sure, so whatever is in doubt passes.
 
 mod certain;
-mod collectives;
 mod divergence;
 mod races;
 
 use omplower_ir::{
-    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Region, Value,
-    ValueDef, Walk, key,
+    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Question, Region,
+    Value, ValueDef, Walk, key,
 };
 use omplower_runtime_abi::Role;
 
-use self::collectives::Collectives;
-use crate::analysis::{Calls, Memory, callee, parallel_functions, role_of};
+use crate::analysis::{Analyses, Changed, callee, role_of};
+use crate::findings::Findings;
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
-///
-/// The module must have been through [`normalise`](crate::normalise) and [`simplify`](crate::simplify).
-pub fn warnings(module: &Module) -> Vec<Diagnostic> {
-    let (calls, collectives, mut found) =
-        (Calls::new(module), &Collectives::new(module), Vec::new());
-    for (function, body) in parallel_functions(module) {
-        let memory = Memory::new(module, &calls, function);
-        Checker { module, memory: &memory, collectives, found: &mut found }.region(body, None);
-    }
-    found
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
+    check(module, analyses, findings)
+}
+
+/// The same, of a simplified `copy` of a module that is to stay as it is.
+pub(crate) fn of_copy(
+    _: &mut Module,
+    copy: &Module,
+    analyses: &Analyses,
+    findings: &mut Findings,
+) -> Changed {
+    check(copy, analyses, findings)
+}
+
+fn check(module: &Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
+    Checker { module, analyses, found: &mut findings.diagnostics }.region(analyses.body, None);
+    Changed::Nothing
 }
 
 struct Checker<'a> {
     module: &'a Module,
-    memory: &'a Memory<'a>,
-    collectives: &'a Collectives,
+    analyses: &'a Analyses,
     found: &'a mut Vec<Diagnostic>,
 }
 
@@ -64,8 +69,7 @@ impl Checker<'_> {
         let is = |value: Option<&Value>, number| {
             value.and_then(|&it| self.module.as_int(it)) == Some(number)
         };
-        let is_target = team.clauses.get(key::Origin) == Some(&Directive::Target);
-        !is_target && !is(team.clauses.get(key::NumThreads), 1) && !is(team.clauses.get(key::If), 0)
+        !is(team.clauses.get(key::NumThreads), 1) && !is(team.clauses.get(key::If), 0)
     }
 
     fn warning(&self, code: Code, at: Inst, message: String) -> Diagnostic {
@@ -79,5 +83,7 @@ impl Checker<'_> {
 
 fn is_thread_number(module: &Module, value: Value) -> bool {
     let ValueDef::Result(inst) = module.def(value) else { return false };
-    callee(module, inst).is_some_and(|callee| role_of(module, callee) == Some(Role::ThreadNumber))
+    module[inst].op == Op::Query { question: Question::ThreadNumber }
+        || callee(module, inst)
+            .is_some_and(|callee| role_of(module, callee) == Some(Role::ThreadNumber))
 }

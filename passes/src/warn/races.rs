@@ -1,35 +1,38 @@
 //! Finds races that happen whenever two threads run a region, or share a loop.
 
 use omplower_ir::{
-    BinaryOp, CastOp, Cfg, ClauseKind, Code, Dimension, Directive, Inst, Loop, Module, Op, Region,
-    Value, Walk, key,
+    BinaryOp, CastOp, ClauseKind, Code, Dimension, Directive, Effects, Inst, Loop, Module, Op,
+    Region, Value, Walk, key,
 };
 
-use super::certain::{Access, Concurrent, comes_from};
+use super::certain::{CertainAccess, Concurrent, comes_from};
 use super::{Checker, is_thread_number};
-use crate::analysis::{Behaviour, Counters, Memory, Polynomial, Scope};
+use crate::analysis::{InductionVariable, Memory, Polynomial, Scope};
+use crate::findings::variable_name;
 
 /// With an unknown trip count, a longer distance may be that to another column of the array.
 const MOST_BLIND_DISTANCE: i64 = 8;
-/// How far back from an address its name or its index is sought.
+/// How far back from an address its index is sought.
 const MOST_STEPS: usize = 16;
 /// A loop with more stores than this gets the full analysis at once.
 const MOST_QUICK_STORES: usize = 8;
 
 impl Checker<'_> {
     pub(super) fn races(&mut self, body: Region, team: Option<Inst>) {
-        let (module, memory) = (self.module, self.memory);
+        let (module, analyses) = (self.module, self.analyses);
+        let memory = analyses.memory(module);
         // Were a bound or a descriptor overwritten by some unseen route, that would be a race too.
         let trusting = |construct| {
-            let mut scope = Scope::new(module, memory, construct);
+            let mut scope = Scope::new(module, analyses, construct);
             scope.footprint.keep_visible_writes();
             scope
         };
         let stores = || module.insts(body).any(|inst| matches!(module[inst].op, Op::Store { .. }));
-        if let Some(team) = team.filter(|_| stores()) {
-            let (counters, indices) = Default::default();
+        if let Some(team) = team
+            && stores()
+        {
             let mut region =
-                Concurrent { scope: trusting(team), body, team: None, counters, indices };
+                Concurrent { scope: trusting(team), body, team: None, indices: Vec::new() };
             let accesses = region.certain_accesses();
             self.scalar_races(&mut region, &accesses, team, "thread");
         }
@@ -38,22 +41,18 @@ impl Checker<'_> {
         if !module.insts(body).any(is_suspect) {
             return;
         }
-        let mut team_scope = team.map(|team| Scope::new(module, memory, team));
-        let (cfg, mut may_hold_lock) = (Cfg::new(module, body), false);
-        for (&block, counters) in
-            cfg.blocks().iter().zip(Counters::default().by_block(module, &cfg))
-        {
+        let mut team_scope = team.map(|team| Scope::new(module, analyses, team));
+        let (cfg, mut may_hold_lock) = (analyses.cfg(module, body), false);
+        for &block in cfg.blocks() {
             for &inst in &module[block].insts {
                 if let Op::Loop(nest) = &module[inst].op
                     && let Some(level) = nest.level(Directive::For)
-                    && level.clauses.get(key::Origin) != Some(&Directive::Sections)
                     && !(may_hold_lock && level.clauses.has(ClauseKind::Nowait))
                 {
                     let mut region = Concurrent {
                         scope: trusting(inst),
                         body: nest.body,
                         team: team_scope.as_mut(),
-                        counters: counters.clone(),
                         indices: nest.dimensions.iter().map(|it| it.index.0).collect(),
                     };
                     if is_shared_out(&mut region.scope, nest) {
@@ -63,7 +62,7 @@ impl Checker<'_> {
                     }
                 }
                 may_hold_lock |=
-                    memory.calls.of_op(module, &module[inst].op).contains(Behaviour::ORDERS);
+                    analyses.calls.effects(module, &module[inst].op).contains(Effects::ORDERS);
             }
         }
     }
@@ -72,13 +71,13 @@ impl Checker<'_> {
     fn scalar_races(
         &mut self,
         region: &mut Concurrent,
-        accesses: &[Access],
+        accesses: &[CertainAccess],
         construct: Inst,
         unit: &str,
     ) {
         let module = self.module;
         for (position, store) in accesses.iter().enumerate() {
-            let is_here = |other: &&Access| other.place == store.place;
+            let is_here = |other: &&CertainAccess| other.place == store.place;
             let earlier = || accesses[..position].iter().filter(is_here);
             let Some(stored) = store.stored else { continue };
             if earlier().any(|it| it.stored.is_some()) || !region.scope.is_invariant(&store.place) {
@@ -110,7 +109,7 @@ impl Checker<'_> {
         }
     }
 
-    fn carried_dependences(&mut self, scope: &mut Scope, accesses: &[Access], nest: &Loop) {
+    fn carried_dependences(&mut self, scope: &mut Scope, accesses: &[CertainAccess], nest: &Loop) {
         let mut clauses = nest.levels.iter().map(|level| &level.clauses);
         if clauses.clone().any(|clauses| clauses.has(ClauseKind::Ordered)) {
             return;
@@ -122,7 +121,7 @@ impl Checker<'_> {
             let Some((other, distance)) = others.find_map(|other| {
                 Some((
                     other,
-                    shared.iter().find_map(|&it| distance(scope, store, other, it, nest))?,
+                    shared.iter().find_map(|&it| sure_distance(scope, store, other, it, nest))?,
                 ))
             }) else {
                 continue;
@@ -142,19 +141,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The variable that `address` lies in, or whose descriptor leads there.
     fn name_of(&self, address: Value) -> String {
-        let module = self.module;
-        let bases = std::iter::successors(Some(address), |&it| match *module.defining_op(it)? {
-            Op::Gep { base, .. } | Op::Load { address: base, .. } => Some(base),
-            _ => None,
-        });
-        let name = bases.take(MOST_STEPS).find_map(|base| match module.as_symbol(base) {
-            Some(global) => Some(module[global].source_name()),
-            None if matches!(module.defining_op(base), Some(Op::Gep { .. })) => None,
-            None => module.name(base),
-        });
-        name.map_or("a variable".into(), |name| format!("`{name}`"))
+        variable_name(self.module, address).map_or("a variable".into(), |name| format!("`{name}`"))
     }
 }
 
@@ -173,42 +161,40 @@ fn is_shared_out(scope: &mut Scope, nest: &Loop) -> bool {
     let chunk = clauses.and_then(|clauses| clauses.get(key::Schedule)?.chunk);
     let chunk = chunk.map_or(Some(1), |chunk| scope.module.as_int(chunk));
     let mut dimensions = nest.dimensions.iter();
-    let trips = dimensions.try_fold(1, |all: i64, &it| all.checked_mul(constant_trips(scope, it)?));
+    let trips = dimensions.try_fold(1, |all: i64, &it| {
+        all.checked_mul(scope.trip_count(InductionVariable::of_dimension(scope.module, it)?)?)
+    });
     chunk.is_some_and(|chunk| trips.is_none_or(|trips| i128::from(trips) > chunk))
 }
 
 /// How many iterations before the one that makes `store` the same address is that of `other`.
-fn distance(
+fn sure_distance(
     scope: &mut Scope,
-    store: &Access,
-    other: &Access,
+    store: &CertainAccess,
+    other: &CertainAccess,
     dimension: Dimension,
     nest: &Loop,
 ) -> Option<i64> {
-    let (slope, rest) = store.place.split(dimension.index.0)?;
-    let pitch = slope.times(&scope.step_of(dimension)?.into())?;
-    let distance = other.place.minus(&store.place)?.ratio_to(&pitch)?;
+    let induction = InductionVariable::of_dimension(scope.module, dimension)?;
+    let distance = scope.distance(&store.place, &other.place, induction)?;
+    let (stride, (_, rest)) =
+        (scope.stride_of(&store.place, induction)?, store.place.split(induction.index)?);
     // What else varies must be the index of a loop, which takes the same values each time.
-    let counters = store.counters.iter().map(|counter| counter.index);
-    let indices: Vec<Value> = counters.chain(nest.dimensions.iter().map(|it| it.index.0)).collect();
+    let around = scope.analyses.loops(scope.module).inductions(store.block).map(|it| it.index);
+    let indices: Vec<Value> = around.chain(nest.dimensions.iter().map(|it| it.index.0)).collect();
     let is_steady = |value| indices.contains(&value) || scope.invariant(value).is_some();
-    let repeats = slope.values().chain(rest.values()).all(is_steady);
-    let most = match constant_trips(scope, dimension) {
+    let repeats = stride.values().chain(rest.values()).all(is_steady);
+    let most = match scope.trip_count(induction) {
         Some(trips) => trips - 1,
-        None => column_height(&rest, &pitch, &indices).map_or(MOST_BLIND_DISTANCE, |it| it - 1),
+        None => column_height(&rest, &stride, &indices).map_or(MOST_BLIND_DISTANCE, |it| it - 1),
     };
     (repeats && distance.checked_abs()? <= most).then_some(distance)
 }
 
-/// Where other indices move `place` by whole columns, how many steps of `pitch` the lowest has.
-fn column_height(place: &Polynomial, pitch: &Polynomial, indices: &[Value]) -> Option<i64> {
-    let height = |&index: &Value| place.split(index)?.0.ratio_to(pitch)?.checked_abs();
+/// Where other indices move `place` by whole columns, how many steps of `stride` the lowest has.
+fn column_height(place: &Polynomial, stride: &Polynomial, indices: &[Value]) -> Option<i64> {
+    let height = |&index: &Value| place.split(index)?.0.ratio_to(stride)?.checked_abs();
     indices.iter().filter_map(height).filter(|it| (2..=MOST_BLIND_DISTANCE).contains(it)).min()
-}
-
-fn constant_trips(scope: &mut Scope, dimension: Dimension) -> Option<i64> {
-    let (reach, step) = (scope.reach_of(dimension)?.as_number()?, scope.step_of(dimension)?);
-    if reach.signum() == -step.signum() { Some(0) } else { reach.checked_div(step)?.checked_add(1) }
 }
 
 /// A quick test that clears most loops: each store goes to a private copy, or to an element that

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use omplower::{Diagnostic, Emit, OptLevel, Options, Target};
+use omplower::{Diagnostic, Emit, OptLevel, Options, Pass, Target};
 
 use crate::libraries::Libraries;
 use crate::report::MessageFormat;
@@ -113,6 +113,9 @@ pub struct Compile {
     /// What to write
     #[arg(long, value_name = "FORM", default_value = "ll")]
     pub emit: Emit,
+    /// Run just these passes, and write the .omp text that they leave
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', conflicts_with = "emit")]
+    pub passes: Option<Vec<Pass>>,
     #[command(flatten)]
     pub codegen: Codegen,
 }
@@ -166,6 +169,12 @@ pub struct Lowering {
     /// Report what the optimiser did, or could not do
     #[arg(long)]
     pub remarks: bool,
+    /// Print the module to standard error after these passes
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
+    print_after: Vec<Pass>,
+    /// Report how long each pass took
+    #[arg(long)]
+    pub time_passes: bool,
     /// -fsanitize=thread finds data races at run time, with ThreadSanitizer and Archer
     #[arg(short = 'f', value_name = "FEATURE")]
     feature: Option<Feature>,
@@ -191,7 +200,12 @@ impl Codegen {
 impl Lowering {
     pub fn options(&self) -> Options {
         let (plain_runtime, sanitize_thread) = (self.plain_runtime, self.sanitize_thread());
-        Options { plain_runtime, sanitize_thread, ..Options::default() }
+        Options {
+            plain_runtime,
+            sanitize_thread,
+            print_after: self.print_after.clone(),
+            ..Options::default()
+        }
     }
 
     pub fn sanitize_thread(&self) -> bool {

@@ -74,7 +74,7 @@ fn lower(program: &Program, scratch: &Path, reporter: &mut Reporter) -> Result<I
         }
         let source = Source::read(input, reporter)?;
         has_fortran |= source.format == Format::Mlir;
-        let remarks = program.codegen.lowering.remarks;
+        let lowering = &program.codegen.lowering;
         let module = source.into_module()?;
         if !program.clang_args.is_empty()
             && options.target.as_ref().is_none_or(|it| it.features().is_empty())
@@ -83,7 +83,7 @@ fn lower(program: &Program, scratch: &Path, reporter: &mut Reporter) -> Result<I
             let (clang, args) = (program.tools.clang()?, &program.clang_args);
             options.target = Some(features::of_clang(target, &clang, args, scratch)?);
         }
-        let compiled = reporter.compile(module, &options, remarks)?;
+        let compiled = reporter.compile(module, &options, lowering)?;
         options.target = compiled.module.target;
         let file = scratch.join(format!("{}.ll", files.len()));
         fs::write(&file, compiled.text).cannot("write", &file)?;

@@ -12,6 +12,7 @@ use omplower::ir::{Code, DiagnosticLevel, SourceText};
 use omplower::{Diagnostic, Diagnostics, Module, Options, Output};
 
 use crate::Result;
+use crate::args::Lowering;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum MessageFormat {
@@ -42,12 +43,25 @@ impl Reporter {
         self.sources.get_mut().insert(name.to_owned(), Some(SourceText::new(text).into()));
     }
 
-    /// Compiles `module`, and shows the warnings and, if they are wanted, the remarks.
-    pub fn compile(&mut self, module: Module, options: &Options, remarks: bool) -> Result<Output> {
+    /// Compiles `module`, and shows the warnings and whatever else is `wanted`.
+    pub fn compile(
+        &mut self,
+        module: Module,
+        options: &Options,
+        wanted: &Lowering,
+    ) -> Result<Output> {
         let output = omplower::compile(module, options)?;
+        for (pass, text) in &output.printed {
+            relay(format!("// after {pass}\n{text}").as_bytes());
+        }
         self.report(&output.warnings);
-        if remarks {
+        if wanted.remarks {
             self.report(&output.remarks);
+        }
+        if wanted.time_passes {
+            for (pass, time) in &output.times {
+                relay(format!("{pass:20} {:9.3} ms\n", time.as_secs_f64() * 1e3).as_bytes());
+            }
         }
         Ok(output)
     }

@@ -16,10 +16,10 @@ pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let input = args.input.as_ref().expect("the grammar requires an input");
     output::refuse_overwriting(input, &args.output)?;
     let module = Source::read(input, reporter)?.into_module()?;
-    let options = Options { emit: args.emit, ..args.codegen.options() };
+    let options =
+        Options { emit: args.emit, passes: args.passes.clone(), ..args.codegen.options() };
     // Exiting frees the module far sooner than dropping it would.
-    let compiled =
-        ManuallyDrop::new(reporter.compile(module, &options, args.codegen.lowering.remarks)?);
+    let compiled = ManuallyDrop::new(reporter.compile(module, &options, &args.codegen.lowering)?);
     output::write(&args.output, compiled.text.as_bytes(), Mode::Text)
 }
 

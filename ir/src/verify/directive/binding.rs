@@ -24,9 +24,7 @@ impl Verifier<'_, '_> {
                 self.refuse(misfit, Code::Binding, message)
             }
             Distribute if has_level(levels, For) => {
-                let misfit = outward
-                    .next()
-                    .filter(|outer| outer.directive != Parallel || outer.starts_initial_thread());
+                let misfit = outward.next().filter(|outer| outer.directive != Parallel);
                 let misfit = misfit.or(outward.next().filter(|outer| outer.directive != Teams));
                 let message = "this loop must stand directly in an `omp.parallel` in `omp.teams`";
                 self.refuse(misfit, Code::Binding, message)
@@ -92,13 +90,11 @@ impl Verifier<'_, '_> {
         let Some(&kind) = inner.firsts.get(key::Kind) else { return Ok(()) };
         let mut outward = self.outward(Reach::Closely);
         let parent = outward.next();
-        let found = parent.map(|parent| (parent.directive, parent.origin()));
-        let cancelled = match (kind, found) {
-            (CancelKind::Parallel, Some((Parallel, _)))
-            | (CancelKind::Taskgroup, Some((Task | Taskloop, _))) => return Ok(()),
-            (CancelKind::Sections, Some((For, Some(Sections)))) => return Ok(()),
-            (CancelKind::Sections, Some((Section, _))) => outward.next(),
-            (CancelKind::For, Some((For, origin))) if origin != Some(Sections) => parent,
+        let cancelled = match (kind, parent.map(|parent| parent.directive)) {
+            (CancelKind::Parallel, Some(Parallel | InitialThread))
+            | (CancelKind::Taskgroup, Some(Task | Taskloop)) => return Ok(()),
+            (CancelKind::Sections, Some(Section)) => outward.next(),
+            (CancelKind::For, Some(For)) => parent,
             _ => {
                 let place = match kind {
                     CancelKind::Parallel => "`omp.parallel`",

@@ -42,10 +42,10 @@ impl Verifier<'_, '_> {
                 self.count(step)
             }
             Clause::Reduction(Reduction { modifier, operator, binding }) => {
-                use Directive::{For, Parallel, Scope, Sections};
+                use Directive::{Block, For, Parallel, Scope, Sections};
                 require!(
                     modifier != Some(ReductionModifier::Task)
-                        || matches!(directive, Parallel | For | Sections | Scope),
+                        || matches!(directive, Parallel | For | Sections | Scope | Block),
                     Modifier,
                     "no task can take part in a reduction of `{directive}`"
                 );

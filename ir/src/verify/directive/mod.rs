@@ -1,6 +1,4 @@
 //! The walk through a construct, which hands each directive to the groups of rules.
-//!
-//! A directive with an `origin` was made by a pass. Rules of style do not apply to it.
 
 mod acc;
 mod binding;
@@ -57,10 +55,6 @@ struct Directed<'m> {
 impl Directed<'_> {
     fn has(&self, kind: ClauseKind) -> bool {
         self.firsts.has(kind)
-    }
-
-    fn origin(&self) -> Option<Directive> {
-        self.firsts.get(key::Origin).copied()
     }
 }
 

@@ -6,7 +6,7 @@
 use super::Directed;
 use crate::Directive::*;
 use crate::verify::{Check, Verifier};
-use crate::{Bind, ClauseKind, Code, Diagnostic, DiagnosticLevel, ErrorTime, key};
+use crate::{Bind, ClauseKind, Code, Diagnostic, DiagnosticLevel, ErrorTime, Properties, key};
 
 /// A pair of directives of which one may not stand inside the other.
 struct Ban {
@@ -73,7 +73,7 @@ const BANS: &[Ban] = &[
         ..ERROR
     },
     Ban {
-        inner: |inner| !inner.is_concurrent_work() && inner.origin().is_none(),
+        inner: |inner| !inner.is_concurrent_work(),
         reach: Reach::Directly,
         outer: |outer| outer.directive == Loop || outer.has(ClauseKind::Order),
         hint: "concurrent iterations may run in any order, so they cannot synchronise or share work",
@@ -88,9 +88,7 @@ const BANS: &[Ban] = &[
     },
     Ban {
         inner: |inner| inner.needs_whole_team(),
-        outer: |outer| {
-            outer.divides_team() || matches!(outer.directive, Critical | Ordered | Masked | Master)
-        },
+        outer: |outer| outer.directive.is(Properties::DIVIDES_TEAM | Properties::EXCLUSIVE),
         hint: "the whole team must reach it: move it out, or give it an `omp.parallel` of its own",
         ..ERROR
     },
@@ -102,7 +100,9 @@ const BANS: &[Ban] = &[
     },
     Ban {
         inner: |inner| inner.orders_threads(),
-        outer: |outer| matches!(outer.directive, Critical | Ordered | Loop | Task | Taskloop),
+        outer: |outer| {
+            matches!(outer.directive, Critical | Ordered | Loop | Task | Taskloop | TargetTask)
+        },
         hint: "it must be reached in the order of the loop's iterations",
         ..ERROR
     },
@@ -119,25 +119,20 @@ const BANS: &[Ban] = &[
 impl Directed<'_> {
     /// Whether nesting rules see through it.
     fn is_transparent(&self) -> bool {
-        match self.directive {
-            Canonical | Allocate => true,
-            Scope => self.origin().is_some() && self.has(ClauseKind::Nowait),
-            Error => self.firsts.get(key::At) != Some(&ErrorTime::Execution),
-            _ => false,
-        }
+        self.directive.is(Properties::TRANSPARENT)
+            || self.directive == Error && self.firsts.get(key::At) != Some(&ErrorTime::Execution)
     }
 
     pub(super) fn starts_initial_thread(&self) -> bool {
-        self.directive == Target || self.directive == Parallel && self.origin() == Some(Target)
+        self.directive.is(Properties::INITIAL_THREAD)
     }
 
     pub(super) fn starts_team(&self) -> bool {
-        matches!(self.directive, Parallel | Teams | Target)
+        self.directive.is(Properties::STARTS_TEAM)
     }
 
-    /// Whether each part of its work goes to just one thread.
     pub(super) fn divides_team(&self) -> bool {
-        matches!(self.directive, For | Sections | Single | Loop | Task | Taskloop)
+        self.directive.is(Properties::DIVIDES_TEAM)
     }
 
     pub(super) fn orders_threads(&self) -> bool {
@@ -146,7 +141,7 @@ impl Directed<'_> {
     }
 
     fn needs_whole_team(&self) -> bool {
-        matches!(self.directive, For | Sections | Single | Scope | Barrier)
+        self.directive.is(Properties::COLLECTIVE)
             || self.firsts.get(key::Bind) == Some(&Bind::Parallel)
     }
 

@@ -2,14 +2,15 @@
 //!
 //! A span is divided into rows once. Each row is a plain counted loop, which LLVM can vectorise.
 
-use omplower_ir::{BinaryOp, Build, Edge, Flags, IntPredicate, LoopHints, Op, Region, Type, Value};
+use omplower_ir::{
+    Axis, BinaryOp, Build, Edge, Flags, IntPredicate, LoopHints, Op, Region, Type, Value,
+};
 use omplower_runtime_abi as abi;
 use rustc_hash::FxHashMap;
 
 use super::last::Tracked;
 use super::schedule::Worksharing;
 use super::{Lowerer, Nest, Span};
-use crate::trips::Axis;
 
 /// Where an iteration lies on one axis.
 #[derive(Clone, Copy)]

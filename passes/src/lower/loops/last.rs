@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 
 use super::schedule::Worksharing;
 use super::{Lowerer, Nest, Span};
-use crate::analysis::clause_lists;
 use crate::lower::copies::copy_of;
 use crate::lower::frame::Cleanup;
 use crate::runtime;
@@ -94,7 +93,7 @@ impl Lowerer<'_> {
                     }
                 }
                 op @ (Op::Loop(_) | Op::Construct(_)) => {
-                    for clause in clause_lists(op).flat_map(|clauses| clauses.iter()) {
+                    for clause in op.clauses() {
                         if !matches!(
                             clause,
                             Clause::Private(_) | Clause::Firstprivate(_) | Clause::Shared(_)

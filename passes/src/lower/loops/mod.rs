@@ -12,8 +12,8 @@ mod simd;
 mod taskloop;
 
 use omplower_ir::{
-    Build, CancelKind, Clause, ClauseKind, Clauses, Directive, Lastprivate, Level, Loop, LoopHints,
-    Reduction, ReductionModifier, Region, Scan, Value, key,
+    Axis, Build, CancelKind, Clause, ClauseKind, Clauses, Directive, Lastprivate, Level, Loop,
+    LoopHints, Reduction, ReductionModifier, Region, Scan, Span, Value, key,
 };
 use omplower_runtime_abi::ident;
 
@@ -21,15 +21,7 @@ pub(super) use self::iterate::Place;
 use self::schedule::Worksharing;
 use super::Lowerer;
 use super::copies::{binding_of, take_copies};
-use super::reduction::Among;
-use crate::trips::Axis;
-
-/// The iterations from `first` up to, and without, `end`. Both are `i64`s.
-#[derive(Clone, Copy)]
-struct Span {
-    first: Value,
-    end: Value,
-}
+use super::reduction::Participants;
 
 /// A loop, apart from its levels.
 #[derive(Clone)]
@@ -82,7 +74,7 @@ impl Lowerer<'_> {
             .map(|clauses| clauses.take(key::DistSchedule));
         let mut sharing = clauses_of(levels, Directive::For)
             .map(|clauses| self.worksharing(nest, clauses, lanes));
-        let by_level: Vec<(Among, Vec<Clause>)> = levels
+        let by_level: Vec<(Participants, Vec<Clause>)> = levels
             .iter_mut()
             .map(|level| (among(level.directive), take_copies(&mut level.clauses)))
             .collect();
@@ -96,7 +88,7 @@ impl Lowerer<'_> {
         let (awaits, closing) =
             sharing.as_ref().map_or((false, None), |it| (it.awaits_tasks, it.closing_barrier));
         let needs_whole_team = sharing.as_ref().is_some_and(|sharing| {
-            let of_team = by_level.iter().filter(|(among, _)| *among == Among::Team);
+            let of_team = by_level.iter().filter(|(among, _)| *among == Participants::Team);
             sharing.needs_whole_team(nest, &own)
                 || of_team.into_iter().any(|(_, it)| self.reduces_together(it))
         });
@@ -141,18 +133,16 @@ impl Lowerer<'_> {
     }
 
     fn worksharing(&mut self, nest: &Nest, clauses: &mut Clauses, lanes: u32) -> Worksharing {
-        let (work, barrier, kind) = match clauses.take(key::Origin) {
-            Some(Directive::Sections) => {
-                (ident::WORK_SECTIONS, ident::BARRIER_SECTIONS, CancelKind::Sections)
-            }
-            _ => (ident::WORK_LOOP, ident::BARRIER_IMPLICIT, CancelKind::For),
+        let (work, barrier) = match clauses.take(key::Origin) {
+            Some(Directive::Sections) => (ident::WORK_SECTIONS, ident::BARRIER_SECTIONS),
+            _ => (ident::WORK_LOOP, ident::BARRIER_IMPLICIT),
         };
         let ordered = clauses.take(key::Ordered);
         Worksharing {
             schedule: self.schedule(clauses, lanes),
             ordered: ordered == Some(None),
             doacross: ordered.flatten().is_some(),
-            cancel: self.cancels(nest.body, kind).then_some(kind),
+            is_cancellable: self.cancels(nest.body, CancelKind::For),
             copy_barrier: clauses.take_flag(ClauseKind::CopyBarrier),
             awaits_tasks: clauses.take_flag(ClauseKind::AwaitTasks),
             progress: None,
@@ -197,10 +187,10 @@ fn clauses_of(levels: &mut [Level], directive: Directive) -> Option<&mut Clauses
     levels.iter_mut().find(|level| level.directive == directive).map(|level| &mut level.clauses)
 }
 
-fn among(level: Directive) -> Among {
+fn among(level: Directive) -> Participants {
     match level {
-        Directive::Distribute => Among::League,
-        Directive::For => Among::Team,
-        _ => Among::Nobody,
+        Directive::Distribute => Participants::League,
+        Directive::For => Participants::Team,
+        _ => Participants::Nobody,
     }
 }

@@ -35,8 +35,8 @@ impl Lowerer<'_> {
         let output = self.duplicate(&input, body);
         let mut part = Span { first: self.i64(0), end: nest.total };
         if is_shared {
-            let thread = self.thread_as_taker();
-            part = self.even_share(part, thread);
+            let thread = self.thread_rank();
+            part = part.even_share(self, thread);
         }
         let length = self.sub(part.end, part.first);
         let totals = self.add(length, 1);

@@ -4,13 +4,13 @@
 //! loops in one region must map alike whoever compiled them.
 
 use omplower_ir::{
-    Build, CancelKind, Clause, Clauses, DistSchedule, Edge, IntPredicate, Monotonicity, Schedule,
-    ScheduleKind, Type, Value, key,
+    Build, CancelKind, Clause, Clauses, DistSchedule, Edge, IntPredicate, Monotonicity, Question,
+    Rank, Schedule, ScheduleKind, Type, Value, key,
 };
 use omplower_runtime_abi::{self as abi, schedule, user_schedule};
 
 use super::{Lowerer, Nest, Span};
-use crate::RuntimeCalls;
+use crate::context::RuntimeCalls;
 
 /// What the clauses of a `for` level ask.
 pub(super) struct Worksharing {
@@ -18,8 +18,7 @@ pub(super) struct Worksharing {
     pub schedule: Schedule,
     pub ordered: bool,
     pub doacross: bool,
-    /// Present if the body can cancel the loop.
-    pub cancel: Option<CancelKind>,
+    pub is_cancellable: bool,
     pub copy_barrier: bool,
     pub awaits_tasks: bool,
     /// A shared word: the iteration up to which the loop has run, if it runs in order, or a mark
@@ -41,17 +40,10 @@ impl Worksharing {
             |copy: &Clause| matches!(copy, Clause::Lastprivate(it) if it.conditional);
         self.is_dispatched()
             || self.doacross
-            || self.cancel.is_some()
+            || self.is_cancellable
             || nest.scan.is_some()
             || copies.iter().any(is_collective)
     }
-}
-
-/// One of `count` takers of work. Both are `i64`s.
-#[derive(Clone, Copy)]
-pub(in crate::lower) struct Taker {
-    pub number: Value,
-    pub count: Value,
 }
 
 impl Lowerer<'_> {
@@ -85,7 +77,7 @@ impl Lowerer<'_> {
         body: impl FnOnce(&mut Self, Span),
     ) {
         let Some(schedule) = level else { return body(self, span) };
-        let team = self.team_as_taker();
+        let team = self.team_rank();
         let chunk = schedule.and_then(|schedule| schedule.chunk).map(|chunk| self.positive(chunk));
         self.deal_statically(span, team, chunk, body);
     }
@@ -102,7 +94,7 @@ impl Lowerer<'_> {
             if sharing.is_dispatched() {
                 this.dispatch(sharing, span, body);
             } else {
-                let thread = this.thread_as_taker();
+                let thread = this.thread_rank();
                 this.announce_static(sharing, span, |this| {
                     this.until_cancelled(sharing, |this| {
                         this.deal_statically(span, thread, sharing.schedule.chunk, body)
@@ -114,7 +106,7 @@ impl Lowerer<'_> {
 
     /// Gives the loop its `progress`, if it can be cancelled or its parts run `in_order`.
     pub(super) fn share_progress(&mut self, sharing: &mut Worksharing, in_order: bool) {
-        if !in_order && sharing.cancel.is_none() {
+        if !in_order && !sharing.is_cancellable {
             return;
         }
         let start = self.i64(0);
@@ -138,7 +130,7 @@ impl Lowerer<'_> {
     /// The first thread also takes a last, empty turn. So no thread has its turn in a later
     /// construct before all have had theirs in this one.
     pub(in crate::lower) fn in_turn(&mut self, body: impl FnOnce(&mut Self)) {
-        let (threads, one) = (self.thread_as_taker().count, self.i64(1));
+        let (threads, one) = (self.thread_rank().count, self.i64(1));
         let kind = self.int(Type::I32, schedule::STATIC_CHUNKED + schedule::ORDERED);
         let turns = Span { first: self.i64(0), end: self.add(threads, 1) };
         let next_part = self.start_dispatch(kind, one, turns);
@@ -153,33 +145,12 @@ impl Lowerer<'_> {
         });
     }
 
-    pub(in crate::lower) fn thread_as_taker(&mut self) -> Taker {
-        self.ask_for_taker([(abi::THREAD_NUM, "thread"), (abi::NUM_THREADS, "threads")])
+    pub(in crate::lower) fn thread_rank(&mut self) -> Rank {
+        Rank { number: self.answer(Question::ThreadNumber), count: self.answer(Question::TeamSize) }
     }
 
-    pub(in crate::lower) fn team_as_taker(&mut self) -> Taker {
-        self.ask_for_taker([(abi::TEAM_NUM, "team"), (abi::NUM_TEAMS, "teams")])
-    }
-
-    fn ask_for_taker(&mut self, questions: [(abi::Entry, &str); 2]) -> Taker {
-        let [number, count] = questions.map(|(question, name)| {
-            let answer = self.ask_once(question, name);
-            self.resize(answer, Type::I64)
-        });
-        Taker { number, count }
-    }
-
-    /// The part of `span` that falls to `taker`. The first takers get one iteration more.
-    pub(super) fn even_share(&mut self, span: Span, taker: Taker) -> Span {
-        let length = self.length(span);
-        let (each, spare) = (self.udiv(length, taker.count), self.urem(length, taker.count));
-        let next = self.add(taker.number, 1);
-        let [first, end] = [taker.number, next].map(|takers_before| {
-            let (whole, extra) = (self.mul(takers_before, each), self.smin(takers_before, spare));
-            let taken = self.add(whole, extra);
-            self.add(span.first, taken)
-        });
-        Span { first, end }
+    pub(in crate::lower) fn team_rank(&mut self) -> Rank {
+        Rank { number: self.answer(Question::TeamNumber), count: self.answer(Question::LeagueSize) }
     }
 
     /// `number` as an `i64` that is at least 1.
@@ -195,33 +166,29 @@ impl Lowerer<'_> {
         self.udiv(padded, divisor)
     }
 
-    fn length(&mut self, span: Span) -> Value {
-        self.sub(span.end, span.first)
-    }
-
     fn deal_statically(
         &mut self,
         span: Span,
-        taker: Taker,
+        rank: Rank,
         chunk: Option<Value>,
         body: impl FnOnce(&mut Self, Span),
     ) {
         let Some(chunk) = chunk else {
-            let part = self.even_share(span, taker);
+            let part = span.even_share(self, rank);
             return body(self, part);
         };
         let chunk = self.bounded_chunk(chunk, span);
-        let (skipped, stride) = (self.mul(taker.number, chunk), self.mul(taker.count, chunk));
+        let (skipped, stride) = (self.mul(rank.number, chunk), self.mul(rank.count, chunk));
         let first = self.add(span.first, skipped);
         self.strided_chunks(Span { first, ..span }, chunk, stride, body);
     }
 
-    /// A huge chunk, times the number of takers, would overflow. A small constant stays one.
+    /// A huge chunk, times the number of ranks, would overflow. A small constant stays one.
     fn bounded_chunk(&mut self, chunk: Value, span: Span) -> Value {
         if self.module.as_int(chunk).is_some_and(|chunk| chunk <= i32::MAX.into()) {
             return chunk;
         }
-        let length = self.length(span);
+        let length = span.length(self);
         let most = self.smax(length, 1);
         self.smin(chunk, most)
     }
@@ -277,7 +244,7 @@ impl Lowerer<'_> {
         self.if_then(is_some, |this| {
             let (kind, chunk) = this.dispatch_kind(sharing);
             let next_part = this.start_dispatch(kind, chunk, span);
-            if sharing.cancel.is_none() {
+            if !sharing.is_cancellable {
                 return this.each_part(next_part, body);
             }
             let done = this.block("dispatched", &[]);
@@ -356,9 +323,10 @@ impl Lowerer<'_> {
     }
 
     fn until_cancelled(&mut self, sharing: &Worksharing, body: impl FnOnce(&mut Self)) {
-        match sharing.cancel {
-            Some(kind) => self.cancellable(kind, sharing.progress, |this, _| body(this)),
-            None => body(self),
+        if sharing.is_cancellable {
+            self.cancellable(CancelKind::For, sharing.progress, |this, _| body(this));
+        } else {
+            body(self);
         }
     }
 }

@@ -5,12 +5,13 @@
 //! so that LLVM analyses such a loop itself.
 
 use omplower_ir::{
-    Aligned, Build, CastOp, Directive, Function, IntPredicate, Level, Op, Region, Signature,
-    Storage, Toggle, Type, Value, Walk, key,
+    Aligned, Build, CastOp, Directive, Function, Inst, IntPredicate, Level, Op, Region, Signature,
+    Storage, Toggle, Type, Value, key,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Lowerer, Nest, clauses_of};
+use crate::analysis::{base_of, escaping};
 use crate::runtime;
 
 /// Above the access groups that a front end numbers from 0.
@@ -40,70 +41,49 @@ impl Lowerer<'_> {
             return lanes;
         }
 
-        let roots = self.address_roots(nest.body);
         let has_recipe =
             copies.iter().any(|binding| matches!(binding.original.storage, Storage::Recipe(_)));
-        let own =
-            self.lane_variables(nest.body, copies.iter().map(|binding| binding.copy.0), &roots);
-        let own = own.filter(|_| safelen.is_none() && !has_recipe);
-        let group = FIRST_GROUP + self.shared.access_groups;
-        self.shared.access_groups += 1;
-        for inst in self.module.insts(nest.body).collect::<Vec<_>>() {
-            if let Op::Load { address, access, .. } | Op::Store { address, access, .. } =
-                &mut self.module[inst].op
-            {
-                let root = roots.get(address).unwrap_or(address);
-                if own.as_ref().is_some_and(|own| !own.contains(root)) {
-                    access.group.get_or_insert(group);
-                }
-            }
+        if safelen.is_none()
+            && !has_recipe
+            && let Some(own) = self.lane_variables(nest.body, copies.iter().map(|it| it.copy.0))
+        {
+            nest.hints.independent = Some(self.group_accesses(nest.body, &own));
         }
         nest.hints.vectorize = Some(Toggle::On);
         nest.hints.width = (lanes > 1).then(|| 1 << lanes.min(64).ilog2());
-        nest.hints.independent = own.map(|_| group);
         nest.hints_hold = condition;
         lanes
     }
 
-    /// For each `gep` of `body`, the pointer that it is based on in the end.
-    fn address_roots(&mut self, body: Region) -> FxHashMap<Value, Value> {
-        let mut roots = FxHashMap::default();
-        for block in self.module.reverse_postorder(body) {
-            for inst in self.module[block].insts.clone() {
-                self.module.settle_inst(inst);
-                if let (&Op::Gep { base, .. }, Some(address)) =
-                    (&self.module[inst].op, self.module[inst].result)
-                {
-                    roots.insert(address, roots.get(&base).copied().unwrap_or(base));
-                }
-            }
-        }
-        roots
-    }
-
     /// The variables that each lane should have to itself, unless other pointers may reach them.
     fn lane_variables(
-        &self,
+        &mut self,
         body: Region,
         copies: impl Iterator<Item = Value>,
-        roots: &FxHashMap<Value, Value>,
     ) -> Option<FxHashSet<Value>> {
-        let insts = || self.module.insts(body).map(|inst| &self.module[inst]);
-        let slots = insts()
-            .filter(|inst| matches!(inst.op, Op::Alloca { .. }))
-            .filter_map(|inst| inst.result);
-        let own: FxHashSet<Value> =
-            copies.map(|copy| self.module.resolve(copy)).chain(slots).collect();
-        let is_own = |value| own.contains(roots.get(&value).unwrap_or(&value));
-        let mut escapes = false;
-        for inst in insts() {
-            match inst.op {
-                Op::Load { .. } | Op::Gep { .. } | Op::Bulk { .. } => {}
-                Op::Store { value, .. } => escapes |= is_own(value),
-                ref other => other.each_use(|value| escapes |= is_own(value)),
+        let insts: Vec<Inst> = self.module.insts(body).collect();
+        insts.iter().for_each(|&inst| self.module.settle_inst(inst));
+        let module = &*self.module;
+        let slots = insts.iter().filter(|&&inst| matches!(module[inst].op, Op::Alloca { .. }));
+        let slots = slots.filter_map(|&inst| module[inst].result);
+        let own: FxHashSet<Value> = copies.map(|copy| module.resolve(copy)).chain(slots).collect();
+        escaping(module, self.summaries, body).is_disjoint(&own).then_some(own)
+    }
+
+    /// Puts the accesses of `body` to all but the `own` variables in a new group, and gives that.
+    fn group_accesses(&mut self, body: Region, own: &FxHashSet<Value>) -> u32 {
+        let group = FIRST_GROUP + self.shared.access_groups;
+        self.shared.access_groups += 1;
+        for inst in self.module.insts(body).collect::<Vec<_>>() {
+            if let Op::Load { address, .. } | Op::Store { address, .. } = self.module[inst].op
+                && !own.contains(&base_of(self.module, address))
+                && let Op::Load { access, .. } | Op::Store { access, .. } =
+                    &mut self.module[inst].op
+            {
+                access.group.get_or_insert(group);
             }
         }
-        (!escapes).then_some(own)
+        group
     }
 
     fn assume_aligned(&mut self, pointer: Value, bytes: u32) {

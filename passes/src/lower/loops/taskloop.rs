@@ -4,11 +4,10 @@
 //! kind of private copy would have to allow for.
 
 use omplower_ir::{
-    Binding, Build, Clause, ClauseKind, Clauses, Def, Grain, InReduction, Lastprivate, Level,
-    Reduction, TaskReduction, Type, Value, key,
+    Binding, Build, Clause, ClauseKind, Clauses, Def, Directive, Grain, InReduction, Lastprivate,
+    Level, Rank, Reduction, TaskReduction, Type, Value, key,
 };
 
-use super::schedule::Taker;
 use super::{Lowerer, Nest, Span};
 
 /// As in libomp.
@@ -29,7 +28,7 @@ impl Lowerer<'_> {
             let whole = Span { first: this.i64(0), end: nest.total };
             this.for_range(0, count, |this, number| {
                 let part = match strict_size {
-                    None => this.even_share(whole, Taker { number, count }),
+                    None => whole.even_share(this, Rank { number, count }),
                     Some(size) => {
                         let first = this.mul(number, size);
                         let left = this.sub(nest.total, first);
@@ -37,7 +36,9 @@ impl Lowerer<'_> {
                         Span { first, end: this.add(first, length) }
                     }
                 };
-                this.task(clauses, |this, copies| this.run_levels(nest, inner, part, copies, 1));
+                this.task(Directive::Task, clauses, |this, copies| {
+                    this.run_levels(nest, inner, part, copies, 1)
+                });
             });
         };
         if is_grouped { self.in_taskgroup(&reductions, make_tasks) } else { make_tasks(self) }
@@ -56,7 +57,7 @@ impl Lowerer<'_> {
             }
             (None, Some(Grain { value, .. })) => self.positive(value),
             (None, None) => {
-                let threads = self.thread_as_taker().count;
+                let threads = self.thread_rank().count;
                 self.mul(threads, TASKS_PER_THREAD)
             }
         };

@@ -1,15 +1,13 @@
 //! The compute constructs, and the size of their teams.
 
 use omplower_ir::{
-    Build, Builder, Clause, ClauseKind, Clauses, Construct, Directive, IntPredicate, Module, Op,
-    Region, Type, Value, key,
+    Build, Builder, Clause, ClauseKind, Clauses, Construct, Directive, Module, Op, Region, Type,
+    Value, key,
 };
-use omplower_runtime_abi as abi;
 
 use super::grid::Grid;
 use super::{Gangs, Rewriter};
-use crate::rewrite::holder;
-use crate::runtime;
+use crate::rewrite::block;
 
 impl Rewriter<'_> {
     /// Who runs the body of a compute construct.
@@ -35,7 +33,6 @@ impl Rewriter<'_> {
     pub(super) fn compute(
         &mut self,
         b: &mut Builder,
-        directive: Directive,
         clauses: &mut Clauses,
         mut body: Region,
         gangs: Gangs,
@@ -56,10 +53,10 @@ impl Rewriter<'_> {
         let copies = clauses.take_kinds(&kinds);
         if is_team {
             let most = counts.into_iter().reduce(|product, count| b.mul(product, count));
-            let team = self.team(b, directive, most, condition);
+            let team = self.team(b, most, condition);
             b.construct(Directive::Parallel, team.into_iter().chain(copies), Some(body));
         } else {
-            holder(b, directive, copies, body);
+            block(b, copies, body);
         }
     }
 
@@ -67,21 +64,12 @@ impl Rewriter<'_> {
     pub(super) fn team(
         &mut self,
         b: &mut Builder,
-        origin: Directive,
         most: Option<Value>,
         condition: Option<Value>,
     ) -> Vec<Clause> {
-        // If the user has asked for nothing it is 0, which leaves the choice to the runtime.
-        let mut threads = *self.cores.get_or_insert_with(|| b.module_mut().new_param(Type::I64));
-        if let Some(most) = most {
-            let usual = runtime::call(b, abi::MAX_THREADS, args![]).expect("it has a result");
-            let usual = b.resize(usual, Type::I64);
-            let is_unset = b.icmp(IntPredicate::Eq, threads, 0);
-            let cores = b.select(is_unset, usual, threads);
-            threads = b.smin(cores, most);
-        }
-        let clauses = [Clause::Origin(origin), Clause::NumThreads(threads)];
-        clauses.into_iter().chain(condition.map(Clause::If)).collect()
+        let cores = *self.cores.get_or_insert_with(|| b.module_mut().new_param(Type::I64));
+        let threads = most.map_or(cores, |most| b.smin(cores, most));
+        [Clause::NumThreads(threads)].into_iter().chain(condition.map(Clause::If)).collect()
     }
 }
 

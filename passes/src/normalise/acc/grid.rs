@@ -3,12 +3,10 @@
 //! It is kept in a thread-local variable that the whole program shares, so that a routine in
 //! another file finds it. Outside compute regions it says that there is one gang.
 
-use omplower_ir::{Build, Builder, IntPredicate, Op, Region, Type, Value};
-use omplower_runtime_abi as abi;
+use omplower_ir::{Build, Builder, IntPredicate, Op, Question, Region, Type, Value};
 
 use crate::normalise::library::acc as library;
 use crate::rewrite::absorb;
-use crate::runtime;
 
 const DIMENSIONS: usize = 3;
 
@@ -50,10 +48,8 @@ impl Grid {
 
     /// Arranges the current team in a grid of at most `counts`, favouring the outer dimensions.
     pub fn of_team(b: &mut Builder, counts: &[Value]) -> Self {
-        let [mut number, mut threads] = [abi::THREAD_NUM, abi::NUM_THREADS].map(|question| {
-            let answer = runtime::call(b, question, args![0]).expect("it has a result");
-            b.resize(answer, Type::I64)
-        });
+        let (mut number, mut threads) =
+            (b.query(Question::ThreadNumber), b.query(Question::TeamSize));
         let mut grid = Self::of_one(b);
         if counts.len() < 2 {
             grid.rows[0] = Row { position: number, length: threads };

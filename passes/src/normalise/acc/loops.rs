@@ -1,17 +1,16 @@
 //! `acc.loop`. Gangs take fixed parts of the iterations, and do not wait for one another.
 
 use omplower_ir::{
-    Bound, Build, Builder, Clause, ClauseKind, Clauses, Def, Dimension, Directive, GangArgument,
-    IntPredicate, Level, Loop, Module, Op, Parallelism, Reduction, Schedule, ScheduleKind, Storage,
-    Type, Value, key,
+    Axis, Bound, Build, Builder, Clause, ClauseKind, Clauses, Def, Dimension, Directive,
+    GangArgument, IntPredicate, Level, Loop, Module, Op, Parallelism, Rank, Reduction, Schedule,
+    ScheduleKind, Span, Storage, Type, Value, key,
 };
 
 use super::compute::bounded;
 use super::grid::Row;
 use super::{Gangs, Rewriter};
 use crate::analysis::base_of;
-use crate::rewrite::holder;
-use crate::trips::Axis;
+use crate::rewrite::block;
 
 /// What a `gang` clause asks for.
 #[derive(Clone, Copy)]
@@ -33,7 +32,7 @@ impl Rewriter<'_> {
         match (take_split(clauses), gangs) {
             (Some(split), Gangs::OnDemand { most, condition }) => {
                 let most = split.most.or(most).map(|most| bounded(b, most));
-                let team = self.team(b, Directive::AccKernels, most, condition);
+                let team = self.team(b, most, condition);
                 let body = b.region(Op::Terminator, |b| {
                     self.levels(b, nest, clauses, Some(split), Gangs::Team);
                 });
@@ -66,7 +65,7 @@ impl Rewriter<'_> {
         }
         levels[0].clauses.append(&mut clauses.take_kinds(&[Collapse, Tile, Private, Lastprivate]));
 
-        // A team's reduction is repeatable, and a holder's is safe whoever else combines.
+        // A team's reduction is repeatable, and a block's is safe whoever else combines.
         let mut held = clauses.take_kinds(&[Firstprivate]);
         for reduction in clauses.take_all(key::Reduction) {
             let is_own = self.is_own(b.module(), reduction, gangs);
@@ -92,14 +91,14 @@ impl Rewriter<'_> {
             return emit(b);
         }
         let body = b.region(Op::Terminator, emit);
-        holder(b, Directive::AccLoop, held, body);
+        block(b, held, body);
     }
 
     /// Whether each gang is known to have its own original of `reduction`. What a recipe reduces
     /// may be a private descriptor of shared data.
     fn is_own(&self, module: &Module, reduction: Reduction, gangs: Gangs) -> bool {
         let original = reduction.binding.original;
-        let (root, _) = base_of(module, original.address);
+        let root = base_of(module, original.address);
         !matches!(gangs, Gangs::Team | Gangs::Grid)
             || self.own.contains(&root) && matches!(original.storage, Storage::Type(_))
     }
@@ -122,7 +121,7 @@ fn take_split(clauses: &mut Clauses) -> Option<Split> {
 
 fn worksharing(Split { chunk, .. }: Split) -> Level {
     let schedule = Schedule { monotonicity: None, simd: false, kind: ScheduleKind::Static, chunk };
-    let clauses = [Clause::Schedule(schedule), Clause::Nowait, Clause::Origin(Directive::AccLoop)];
+    let clauses = [Clause::Schedule(schedule), Clause::Nowait, Clause::PrivateOriginals];
     Level { directive: Directive::For, clauses: clauses.into_iter().collect() }
 }
 
@@ -144,11 +143,9 @@ fn split_along_row(b: &mut Builder, mut nest: Loop, split: Split) {
         b.emit(Op::Loop(Box::new(nest)));
     };
     let Some(chunk) = split.chunk else {
-        let (each, spare) = (b.udiv(axis.trips, length), b.urem(axis.trips, length));
-        let (whole, extra) = (b.mul(position, each), b.smin(position, spare));
-        let (first, has_extra) = (b.add(whole, extra), b.icmp(IntPredicate::Slt, position, spare));
-        let has_extra = b.resize(has_extra, Type::I64);
-        let size = b.add(each, has_extra);
+        let whole = Span { first: b.int(Type::I64, 0), end: axis.trips };
+        let part = whole.even_share(b, Rank { number: position, count: length });
+        let (first, size) = (part.first, part.length(b));
         let is_some = b.icmp(IntPredicate::Ne, size, 0);
         return b.if_then(is_some, |b| run(b, first, size));
     };

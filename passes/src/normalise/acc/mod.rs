@@ -8,60 +8,77 @@ mod loops;
 mod plan;
 
 use omplower_ir::{
-    Build, Builder, ClauseKind, Clauses, Construct, Diagnostic, Directive, Inst, Module, Op,
-    Region, Routines, Symbol, Type, Value, Walk, key,
+    Build, Builder, ClauseKind, Clauses, Construct, Directive, Inst, IntPredicate, Module, Op,
+    Question, Region, Routines, Symbol, Type, Value, Walk, key,
 };
 use rustc_hash::FxHashSet;
 
 use self::plan::Plan;
 use super::library::acc as library;
-use crate::analysis::{Calls, independent_loops, is_acc};
-use crate::rewrite::holder;
-use crate::rewrite::rewrite;
+use crate::analysis::{Changed, constructs};
+use crate::context::Context;
+use crate::findings::Findings;
+use crate::rewrite::{all_bodies, block, prepend, remove_insts, rewrite};
 
-/// Leaves no OpenACC directive, and defines the `acc_*` routines that the module declares.
-pub(super) fn normalise(module: &mut Module, found: &mut Vec<Diagnostic>) {
-    let symbols = module.symbols().iter().copied();
-    let users: Vec<(Symbol, Region)> = symbols
-        .flat_map(|symbol| {
-            module[symbol].definition.regions().into_iter().map(move |it| (symbol, it))
-        })
-        .filter(|&(_, body)| module.nested_insts(body).iter().any(|&inst| is_acc(&module[inst].op)))
-        .collect();
+/// Leaves no OpenACC directive.
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    let mut users: Vec<(Symbol, Region)> = Vec::new();
+    for &symbol in module.symbols() {
+        let regions = module[symbol].definition.regions().into_iter();
+        let holds_acc = |&body: &Region| module.insts(body).any(|inst| holds_acc(module, inst));
+        users.extend(regions.filter(holds_acc).map(|body| (symbol, body)));
+    }
+    if users.is_empty() {
+        return Changed::Nothing;
+    }
     let routines = Routines::of(module);
-    let mut calls = None;
     for (function, body) in users {
-        let mut independent = FxHashSet::default();
-        if module.nested_insts(body).iter().any(|&inst| leaves_choice(&module[inst].op)) {
-            drop_data_clauses(module, body);
-            let calls = calls.get_or_insert_with(|| Calls::new(module));
-            independent = independent_loops(module, calls, function);
-        }
-        let plan = Plan::new(module, (function, body), &routines, &independent);
+        let plan = Plan::new(module, (function, body), &routines);
+        let found = &mut cx.findings;
         let mut rewriter = Rewriter { plan, cores: None, own: FxHashSet::default(), found };
         rewriter.region(module, body, Gangs::Callers);
         if let Some(cores) = rewriter.cores {
             ask_for_cores(module, body, cores);
         }
     }
+    Changed::Everything
 }
 
-/// Whether `op` leaves it to us to find out which loops can run in parallel.
-fn leaves_choice(op: &Op) -> bool {
-    match op {
-        Op::Construct(construct) => construct.directive == Directive::AccKernels,
-        Op::Loop(nest) => nest.levels[0].clauses.has(ClauseKind::Auto),
-        _ => false,
-    }
-}
-
-/// They move nothing, and the analysis would take them for accesses.
-fn drop_data_clauses(module: &mut Module, body: Region) {
-    for inst in module.nested_insts(body) {
-        if let Op::Construct(construct) = &mut module[inst].op {
-            construct.clauses.retain(|clause| clause.data().is_empty());
+/// Drops OpenACC's data clauses, and the directives that have no other work. They move nothing, and
+/// the analyses would take them for accesses.
+pub(crate) fn drop_data_clauses(module: &mut Module, _: &mut Context) -> Changed {
+    let mut changed = Changed::Nothing;
+    for body in all_bodies(module) {
+        let mut idle = FxHashSet::default();
+        for (_, inst) in constructs(module, body) {
+            if let Op::Construct(construct) = &mut module[inst].op
+                && construct.directive.is_acc()
+            {
+                let count = construct.clauses.len();
+                construct
+                    .clauses
+                    .retain(|it| it.data().is_empty() && it.kind() != ClauseKind::Default);
+                if construct.body.is_none() && construct.clauses.len() < count {
+                    idle.insert(inst);
+                }
+                changed = Changed::Placement;
+            }
+        }
+        if !idle.is_empty() {
+            remove_insts(module, body, &|_, inst| idle.contains(&inst));
         }
     }
+    changed
+}
+
+fn is_acc(op: &Op) -> bool {
+    op.directives().any(|(directive, _)| directive.is_acc())
+}
+
+fn holds_acc(module: &Module, inst: Inst) -> bool {
+    let op = &module[inst].op;
+    let inner = || op.regions().into_iter().flat_map(|region| module.insts(region));
+    op.is_construct() && (is_acc(op) || inner().any(|inst| holds_acc(module, inst)))
 }
 
 /// Who runs a piece of code, and so among whom a gang loop there is split.
@@ -82,11 +99,11 @@ enum Gangs {
 /// Rewrites one function.
 struct Rewriter<'a> {
     plan: Plan,
-    /// What `ACC_NUM_CORES` asks for, once a team has needed it.
+    /// How many threads a team may have, once a team has needed it.
     cores: Option<Value>,
     /// The variables of which each gang of the current team has its own.
     own: FxHashSet<Value>,
-    found: &'a mut Vec<Diagnostic>,
+    found: &'a mut Findings,
 }
 
 impl Rewriter<'_> {
@@ -135,7 +152,7 @@ impl Rewriter<'_> {
                 let Construct { directive, mut clauses, body } = *construct;
                 match body {
                     Some(body) if directive.is_acc_compute() => {
-                        self.compute(b, directive, &mut clauses, body, inside);
+                        self.compute(b, &mut clauses, body, inside);
                     }
                     _ => share_memory(b, directive, &mut clauses, body),
                 }
@@ -149,7 +166,7 @@ impl Rewriter<'_> {
             _ => unreachable!("nothing else has a directive"),
         };
         let loc = b.cursor().loc;
-        self.found.extend(crate::untaken(b.module(), loc, directive, untaken));
+        self.found.refuse_untaken(b.module(), loc, directive, untaken);
     }
 }
 
@@ -159,24 +176,24 @@ fn own_variables(module: &Module, op: &Op) -> FxHashSet<Value> {
     let inner = op.regions().into_iter().flat_map(|region| module.nested_insts(region));
     let inner = inner.map(|inst| (&module[inst].op, module[inst].result));
     for (op, result) in inner.chain([(op, None)]) {
-        let clauses = match op {
-            Op::Construct(construct) => &construct.clauses[..],
-            Op::Loop(nest) => &nest.levels[0].clauses[..],
-            _ => &[],
-        };
-        own.extend(clauses.iter().filter_map(|clause| Some(clause.binding()?.copy.0)));
+        own.extend(op.clauses().filter_map(|clause| Some(clause.binding()?.copy.0)));
         own.extend(result.filter(|_| matches!(op, Op::Alloca { .. })));
     }
     own
 }
 
-/// Defines `cores` at the start of `body`. With one value, the optimiser can merge equal teams.
+/// Defines `cores` at the start of `body`: what `ACC_NUM_CORES` asks for, or else the usual size of
+/// a team. With one value, the optimiser can merge equal teams.
 fn ask_for_cores(module: &mut Module, body: Region, cores: Value) {
-    let (function, entry) = (library::requested_cores(module), module.entry(body));
-    let loc = module[module[entry].insts[0]].loc;
-    let answer = Builder::new(module, body, loc).call(function, &[]).expect("it has a result");
-    module[entry].insts.rotate_right(1);
-    module.replace_value(cores, answer);
+    let function = library::requested_cores(module);
+    let loc = module[module[module.entry(body)].insts[0]].loc;
+    prepend(&mut Builder::new(module, body, loc), body, |b| {
+        let requested = b.call(function, &[]).expect("it has a result");
+        let (is_unset, usual) =
+            (b.icmp(IntPredicate::Eq, requested, 0), b.query(Question::MaxThreads));
+        let answer = b.select(is_unset, usual, requested);
+        b.module_mut().replace_value(cores, answer);
+    });
 }
 
 /// The directives that manage data, queues and devices, of which only settings remain.
@@ -200,6 +217,6 @@ fn share_memory(
         b.if_then(condition, |b| library::set_device_number(b, number));
     }
     if let Some(body) = body {
-        holder(b, directive, [], body);
+        block(b, [], body);
     }
 }

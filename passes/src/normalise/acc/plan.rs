@@ -32,22 +32,19 @@ struct Content {
 struct Planner<'a> {
     module: &'a mut Module,
     routines: &'a Routines,
-    independent: &'a FxHashSet<Inst>,
     /// The loops that name no level and may be given `gang`, since nothing inside them has it.
     candidates: FxHashSet<Inst>,
     plan: Plan,
 }
 
 impl Plan {
-    /// `independent` are the loops that have been proved so.
     pub fn new(
         module: &mut Module,
         (function, body): (Symbol, Region),
         routines: &Routines,
-        independent: &FxHashSet<Inst>,
     ) -> Self {
         let (candidates, plan) = Default::default();
-        let mut planner = Planner { module, routines, independent, candidates, plan };
+        let mut planner = Planner { module, routines, candidates, plan };
         planner.settle_levels(body, false);
         planner.give_gangs(body, routines.level(function).flatten() >= FIRST_DIMENSION);
         planner.plan
@@ -103,8 +100,8 @@ impl Planner<'_> {
         use ClauseKind::{Auto, Gang, Independent, Seq, Vector, Worker};
         let (_, clauses) = header(self.module, inst)?;
         let [is_seq, is_auto, is_marked] = [Seq, Auto, Independent].map(|it| clauses.take_flag(it));
-        let needs_proof = is_auto || in_kernels && !is_marked;
-        if is_seq || needs_proof && !self.independent.contains(&inst) {
+        let lacks_proof = is_auto || in_kernels && !is_marked;
+        if is_seq || lacks_proof {
             clauses.take_kinds(&[Gang, Worker, Vector]);
             return None;
         }
@@ -154,16 +151,12 @@ impl Planner<'_> {
         let level = self.routines.callee_level(self.module, call);
         let has_shared_work = level.flatten() >= FIRST_DIMENSION;
         let callee = self.module.as_symbol(call.callee);
-        let is_intrinsic = callee.is_some_and(|it| self.module[it].name().starts_with("llvm."));
+        let is_intrinsic = callee.is_some_and(|it| self.module.intrinsic(it).is_some());
         Content { has_shared_work, asks: has_shared_work || level.is_none() && !is_intrinsic }
     }
 }
 
 /// The directive of a construct or of a loop's first level, and its clauses.
 fn header(module: &mut Module, inst: Inst) -> Option<(Directive, &mut Clauses)> {
-    match &mut module[inst].op {
-        Op::Construct(construct) => Some((construct.directive, &mut construct.clauses)),
-        Op::Loop(nest) => nest.levels.first_mut().map(|it| (it.directive, &mut it.clauses)),
-        _ => None,
-    }
+    module[inst].op.directives_mut().next()
 }

@@ -12,6 +12,8 @@ use omplower_ir::{
 };
 use omplower_runtime_abi as abi;
 
+use crate::analysis::Changed;
+use crate::context::Context;
 use crate::runtime;
 
 /// Appends a routine's work, given its parameters, and gives its result.
@@ -28,7 +30,8 @@ const SIZE: Type = Type::I64;
 ///
 /// A Fortran interface may give a routine's name a suffix, as in `acc_copyin__bytes`, since one
 /// name cannot have two interfaces.
-pub(super) fn define_declared(module: &mut Module) {
+pub(crate) fn define_declared(module: &mut Module, _: &mut Context) -> Changed {
+    let mut changed = Changed::Nothing;
     for symbol in module.symbols().to_vec() {
         let Some(function) = module.function(symbol).filter(|it| it.body.is_none()) else {
             continue;
@@ -48,11 +51,13 @@ pub(super) fn define_declared(module: &mut Module) {
                 && result.is_none_or(|result| Some(result) == gives)
         });
         if let Some(&(.., body)) = found {
+            changed = Changed::Everything;
             fill(module, symbol, Linkage::Linkonce, |b, params| {
                 body(b, params).filter(|_| result.is_some())
             });
         }
     }
+    changed
 }
 
 fn one_per_program(linkage: Linkage) -> Linking {

@@ -1,18 +1,32 @@
 //! Turns a loop's commutative integer updates under `atomic` or `critical` into private sums.
 //!
+//! ```text
+//! omp.for %i {                         omp.block private(%sums) {
+//!   atomic %count[k] += 1      =>        omp.for %i nowait { %sums[k] += 1 }
+//! }                                      for each k: atomic %count[k] += %sums[k]
+//!                                      }
+//!                                      omp.barrier
+//! ```
+//!
 //! The size of the array is unknown, so each thread keeps a window on its first elements, and
-//! updates the others as before. It adds its window to the array when it has finished the loop.
+//! updates the others as before.
+//!
+//! The update is relaxed, and its result is not used. The loop has no other use of the variable, no
+//! other operator on it and no other synchronisation. A critical section stores nothing else, and
+//! nothing else in its team can enter one.
 
 mod recognise;
 mod window;
 
-use omplower_ir::{BinaryOp, Clauses, Directive, Inst, Module, Op, Operator, Region, Type, Value};
+use omplower_ir::{
+    BinaryOp, Clauses, Directive, Effects, Inst, Module, Op, Operator, Region, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::recognise::{atomic_update, critical_update, is_blind};
 use self::window::{accumulate, surround};
-use super::{Changed, Obstacle, Remarks, Subject};
-use crate::analysis::{Behaviour, Scope, Touch, construct_of};
+use crate::analysis::{Analyses, Changed, MemoryAccess, Scope, bases, construct_of};
+use crate::findings::{Findings, Obstacle};
 use crate::rewrite::apply_edits;
 
 const WINDOW_BYTES: u64 = 16 * 1024;
@@ -27,7 +41,7 @@ struct Update {
     operand: Value,
     op: BinaryOp,
     kind: Kind,
-    touch: Touch,
+    access: MemoryAccess,
     /// What a critical section computes and loads first.
     preamble: Vec<Inst>,
 }
@@ -59,11 +73,11 @@ enum Edit {
     Update { update: Update, base: Value, window: Window },
 }
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let teams: FxHashMap<Region, Inst> =
-        function.teams(module).map(|(team, body)| (body, team)).collect();
+        analyses.teams(module).into_iter().map(|(team, body)| (body, team)).collect();
     let (mut planned, mut lockers_in) = (Vec::new(), FxHashMap::default());
-    for &(region, inst) in &function.constructs {
+    for &(region, inst) in analyses.constructs(module) {
         let Op::Loop(nest) = &module[inst].op else { continue };
         let is_guard = |&inst: &Inst| {
             matches!(module[inst].op, Op::Atomic(_))
@@ -76,10 +90,10 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
             continue;
         };
         let lockers = teams.get(&region).map(|&team| {
-            let count = || count_lockers(&Scope::new(module, &function.memory, team));
+            let count = || count_lockers(&Scope::new(module, analyses, team));
             *lockers_in.entry(team).or_insert_with(count)
         });
-        match plan(&mut Scope::new(module, &function.memory, inst), lockers) {
+        match plan(&mut Scope::new(module, analyses, inst), lockers) {
             Ok(arrays) => planned.push((inst, arrays)),
             Err(obstacle) => {
                 remarks.did_not(module[first].loc, "does not accumulate privately", obstacle)
@@ -108,11 +122,11 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         }
         edits.insert(inst, Edit::Loop(windows));
     }
-    let changed = apply_edits(module, function.body, edits, |b, inst, edit| match edit {
+    let changed = apply_edits(module, analyses.body, edits, |b, inst, edit| match edit {
         Edit::Loop(windows) => surround(b, inst, &windows),
         Edit::Update { update, base, window } => accumulate(b, &update, base, &window),
     });
-    changed.into()
+    Changed::Everything.only_if(changed)
 }
 
 /// The updates of each array, each with its own name for the array's address.
@@ -126,7 +140,7 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
         .filter_map(|&inst| atomic_update(scope, inst).or_else(|| critical_update(scope, inst)))
         .collect();
     if updates.is_empty() || updates.len() > MOST_UPDATES {
-        return Err("it is no commutative update of an integer whose result goes unused");
+        return Err("it is no commutative update of an integer whose result goes unused".into());
     }
     let mut own: FxHashSet<Inst> = updates.iter().map(|update| update.inst).collect();
     for critical in
@@ -136,54 +150,60 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
     }
     updates.iter().flat_map(|update| &update.preamble).for_each(|inst| _ = own.remove(inst));
 
-    let mut is_observed = false;
     for &inst in scope.insts.iter().filter(|inst| !own.contains(inst)) {
-        let behaviour = memory.touches(module, inst, |touch| {
-            is_observed |=
-                updates.iter().any(|update| memory.may_alias(module, &update.touch, &touch));
+        let mut observed = None;
+        let effects = memory.accesses(module, inst, |access| {
+            observed = observed
+                .or(updates.iter().find(|it| memory.may_alias(module, &it.access, &access)));
         });
-        let waits = Behaviour::ORDERS | Behaviour::TASKS | Behaviour::FORKS;
-        if behaviour.intersects(waits)
-            && !matches!(&module[inst].op, Op::Atomic(atomic) if is_blind(atomic))
-        {
-            return Err("the loop also synchronises in another way, or calls a function that may");
+        let waits = effects.intersects(Effects::ORDERS | Effects::TASKS | Effects::FORKS);
+        if waits && !matches!(&module[inst].op, Op::Atomic(atomic) if is_blind(atomic)) {
+            let reason = "the loop also synchronises in another way, or calls a function that may";
+            return Err(Obstacle::at(module, inst, reason));
+        } else if let Some(update) = observed {
+            let reason = "the loop may use the variable in another way";
+            return Err(Obstacle::of_variable(module, update.address, reason));
         }
-    }
-    if is_observed {
-        return Err("the loop may use the variable in another way");
     }
     let is_critical = updates.iter().any(|update| update.kind.critical.is_some());
     if is_critical && lockers.is_none_or(|in_team| in_team > count_lockers(scope)) {
-        return Err("code outside the loop may use the critical section too");
+        return Err("code outside the loop may use the critical section too".into());
     }
 
     // What is left orders no other memory.
-    scope.footprint.behaviour.remove(Behaviour::ORDERS);
+    scope.footprint.effects.remove(Effects::ORDERS);
     let mut arrays: Vec<(Value, Vec<(Update, Value)>)> = Vec::new();
     for update in &updates {
         let conflicts = |other: &Update| {
-            other.kind != update.kind && memory.may_alias(module, &other.touch, &update.touch)
+            other.kind != update.kind && memory.may_alias(module, &other.access, &update.access)
         };
-        let (name, base) = array_of(scope, update.address)
-            .ok_or("the address of the array changes in the loop")?;
+        let (name, base) = array_of(scope, update.address).ok_or_else(|| {
+            Obstacle::of_variable(
+                module,
+                update.address,
+                "the address of the array changes in the loop",
+            )
+        })?;
         match arrays.iter_mut().find(|(known, all)| *known == name && all[0].0.kind == update.kind)
         {
             _ if updates.iter().any(conflicts) => {
-                return Err("the loop may update the variable in different ways");
+                let reason = "the loop may update the variable in different ways";
+                return Err(Obstacle::of_variable(module, update.address, reason));
             }
             Some((_, all)) => all.push((update.clone(), base)),
             None => arrays.push((name, vec![(update.clone(), base)])),
         }
     }
-    let few = arrays.len() <= MOST_WINDOWS;
-    few.then(|| arrays.into_iter().map(|(_, updates)| updates).collect())
-        .ok_or("the loop updates too many arrays")
+    if arrays.len() > MOST_WINDOWS {
+        return Err("the loop updates too many arrays".into());
+    }
+    Ok(arrays.into_iter().map(|(_, updates)| updates).collect())
 }
 
 /// How many instructions may enter a critical section, where they could see half-made updates.
 fn count_lockers(scope: &Scope) -> usize {
     let may_lock = |op: &&Op| {
-        let orders = scope.memory.calls.of_op(scope.module, op).contains(Behaviour::ORDERS);
+        let orders = scope.memory.calls.effects(scope.module, op).contains(Effects::ORDERS);
         orders && matches!(op, Op::Call(_) | Op::Construct(_) | Op::Loop(_))
     };
     scope.insts.iter().map(|&inst| &scope.module[inst].op).filter(may_lock).count()
@@ -191,9 +211,5 @@ fn count_lockers(scope: &Scope) -> usize {
 
 /// The invariant pointer that `address` is derived from: a name common to its like, and itself.
 fn array_of(scope: &mut Scope, address: Value) -> Option<(Value, Value)> {
-    let module = scope.module;
-    let bases = std::iter::successors(Some(address), |&it| {
-        if let Op::Gep { base, .. } = *module.defining_op(it)? { Some(base) } else { None }
-    });
-    bases.take(8).find_map(|base| Some((scope.invariant(base)?, base)))
+    bases(scope.module, address).find_map(|base| Some((scope.invariant(base)?, base)))
 }

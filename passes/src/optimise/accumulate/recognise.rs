@@ -1,12 +1,11 @@
 //! Recognises the atomics and critical sections that only make a commutative update.
 
-use super::{Kind, Update};
-use crate::analysis::{Scope, Touch, construct_of, is_pure};
-use crate::operators::instruction_of;
-use crate::optimise::enclose::Uses;
 use omplower_ir::{
     Atomic, AtomicKind, BinaryOp, Directive, Inst, Module, Op, Operator, Ordering, Value, key,
 };
+
+use super::{Kind, Update};
+use crate::analysis::{MemoryAccess, Scope, Uses, construct_of};
 
 /// Whether a thread learns nothing from the access, and orders nothing by it.
 pub(super) fn is_blind(atomic: &Atomic) -> bool {
@@ -21,16 +20,13 @@ pub(super) fn atomic_update(scope: &Scope, inst: Inst) -> Option<Update> {
     let AtomicKind::Update { old, body, .. } = atomic.kind else { return None };
     let [only, exit] = module.insts(body).take(3).collect::<Vec<_>>()[..] else { return None };
     let yields_it = module[exit].op == Op::Yield { value: module[only].result };
-    let (op, operator, operand) =
-        commutative(module, &module[only].op, old.0).filter(|_| yields_it && is_blind(atomic))?;
-    let touch = Touch {
-        root: scope.memory.root(module, atomic.address),
-        class: None,
-        writes: true,
-        exact: None,
-    };
+    if !yields_it || !is_blind(atomic) {
+        return None;
+    }
+    let (op, operator, operand) = commutative(module, &module[only].op, old.0)?;
+    let access = MemoryAccess::anywhere_in(scope.memory.root(module, atomic.address), true);
     let kind = Kind { operator, ty: atomic.ty, critical: None };
-    Some(Update { inst, address: atomic.address, operand, op, kind, touch, preamble: Vec::new() })
+    Some(Update { inst, address: atomic.address, operand, op, kind, access, preamble: Vec::new() })
 }
 
 pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
@@ -39,7 +35,7 @@ pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
     let &[block] = &module[critical.body?].blocks[..] else { return None };
     let [ref before @ .., store, _] = module[block].insts[..] else { return None };
     let Op::Store { value, address, access } = module[store].op else { return None };
-    let is_plain = |&inst: &Inst| scope.memory.calls.of_op(module, &module[inst].op).is_empty();
+    let is_plain = |&inst: &Inst| scope.memory.calls.effects(module, &module[inst].op).is_empty();
     let reads_it = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { address: from, .. } if from == address);
     let old = module[*before.iter().find(reads_it)?].result?;
     let (op, operator, operand) = commutative(module, module.defining_op(value)?, old)?;
@@ -52,30 +48,26 @@ pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
         .collect();
     let only_reads = preamble
         .iter()
-        .all(|&inst| is_pure(&module[inst].op) || matches!(module[inst].op, Op::Load { .. }));
+        .all(|&inst| module[inst].op.is_pure() || matches!(module[inst].op, Op::Load { .. }));
     let is_closed = uses.of(old) == 1
         && uses.of(value) == 1
         && module.terminator(block) == Some(&Op::Terminator);
-    let touch = Touch {
-        root: scope.memory.root(module, address),
-        class: access.alias,
-        writes: true,
-        exact: None,
-    };
+    let access = MemoryAccess { writes: true, ..scope.memory.read_at(module, address, access) };
     let kind = Kind { operator, ty: module.ty(value), critical: Some(critical.clauses.clone()) };
-    let update = Update { inst, address, operand, op, kind, touch, preamble };
+    let update = Update { inst, address, operand, op, kind, access, preamble };
     (only_reads && is_closed && module[block].insts.iter().all(is_plain)).then_some(update)
 }
 
 /// If `op` applies an operand to `old` in a way that commutes: how, how sums combine, and that operand.
 fn commutative(module: &Module, op: &Op, old: Value) -> Option<(BinaryOp, Operator, Value)> {
     let &Op::Binary { op, lhs, rhs, .. } = op else { return None };
-    let ty = Some(module.ty(old))
-        .filter(|ty| ty.int_bits().is_some_and(|bits| (8..=64).contains(&bits)))?;
-    let combining = if op == BinaryOp::Sub && lhs == old { BinaryOp::Add } else { op };
-    let operator = Operator::ALL
-        .iter()
-        .copied()
-        .find(|&operator| instruction_of(operator, ty) == Some(combining))?;
+    if !module.ty(old).int_bits().is_some_and(|bits| (8..=64).contains(&bits)) {
+        return None;
+    }
+    let operator = Operator::of_instruction(if op == BinaryOp::Sub && lhs == old {
+        BinaryOp::Add
+    } else {
+        op
+    })?;
     ((lhs == old) != (rhs == old)).then_some((op, operator, if lhs == old { rhs } else { lhs }))
 }

@@ -1,14 +1,13 @@
 //! The code that fills a thread's window, and empties it into the shared array.
 
-use super::{Kind, Update, Window};
-use crate::operators::{identity, instruction_of};
-use crate::rewrite::{append_copy, atomic_update, before_barrier, holder, scratch};
-use crate::runtime;
 use omplower_ir::{
-    BinaryOp, Build, Builder, CastOp, Clause, Directive, Inst, IntPredicate, Op, Type, Value,
+    BinaryOp, Build, Builder, CastOp, Clause, Directive, Inst, IntPredicate, Op, Question, Type,
+    Value,
 };
-use omplower_runtime_abi as abi;
 use rustc_hash::FxHashMap;
+
+use super::{Kind, Update, Window};
+use crate::rewrite::{append_copy, atomic_update, before_barrier, block, scratch};
 
 pub(super) fn accumulate(b: &mut Builder, update: &Update, base: Value, window: &Window) {
     let privately = |b: &mut Builder| {
@@ -52,7 +51,7 @@ pub(super) fn surround(b: &mut Builder, inst: Inst, windows: &[Window]) {
             b.append(inst);
             windows.iter().for_each(|window| empty(b, window));
         });
-        holder(b, Directive::Atomic, sums, body);
+        block(b, sums, body);
     });
 }
 
@@ -63,7 +62,7 @@ fn clear(b: &mut Builder, window: &Window) {
         b.module_mut().replace_value(name, slot);
     }
     let (nothing, length, zero) = (
-        identity(b.module_mut(), operator, ty),
+        operator.identity(b.module_mut(), ty),
         b.int(Type::I64, window.length as i64),
         b.int(Type::I64, 0),
     );
@@ -73,7 +72,7 @@ fn clear(b: &mut Builder, window: &Window) {
         b.store(nothing, sum);
     });
     if window.kind.critical.is_some() {
-        let level = runtime::call(b, abi::LEVEL, args![]).expect("the entry has a result");
+        let level = b.query(Question::Level);
         let is_alone = b.icmp(IntPredicate::Sle, level, 1);
         b.module_mut().replace_value(window.is_alone, is_alone);
     }
@@ -81,8 +80,8 @@ fn clear(b: &mut Builder, window: &Window) {
 
 fn empty(b: &mut Builder, window: &Window) {
     let Kind { operator, ty, .. } = window.kind;
-    let op = instruction_of(operator, ty).expect("the operator came from an instruction");
-    let (used, nothing) = (b.load(Type::I64, window.used), identity(b.module_mut(), operator, ty));
+    let op = operator.instruction(ty).expect("the operator came from an instruction");
+    let (used, nothing) = (b.load(Type::I64, window.used), operator.identity(b.module_mut(), ty));
     let count = b.udiv(used, b.module().layout(ty).size as i64);
     let add_all = |b: &mut Builder| {
         b.for_range(0, count, |b, position| {

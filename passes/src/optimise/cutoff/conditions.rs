@@ -1,26 +1,22 @@
 //! Whether anything could tell that the tasks of some functions run as plain calls.
 
-use crate::analysis::{Behaviour, Calls, callee, construct_of};
-use crate::optimise::Obstacle;
-use crate::rewrite::constructs;
-use omplower_ir::{ClauseKind, Directive, Module, Op, Region, Symbol, Walk};
+use omplower_ir::{
+    ClauseKind, Directive, Effects, Inst, Module, Op, Region, Symbol, Treatment, Walk,
+};
 use rustc_hash::FxHashSet;
 
-/// The clauses that a task can do without, or that only make copies.
-const PLAIN_CLAUSES: &[ClauseKind] = {
-    use ClauseKind::*;
-    &[If, Priority, Untied, Mergeable, Affinity, Private, Firstprivate]
-};
+use crate::analysis::{CallGraph, callee, constructs};
+use crate::findings::Obstacle;
 
 /// A task may always run at once. It can also lose its identity, unless something could tell.
 pub(super) fn check(
     module: &Module,
-    calls: &Calls,
+    calls: &CallGraph,
     bodies: &[Region],
     members: &FxHashSet<Symbol>,
 ) -> Result<(), Obstacle> {
     if bodies.len() < members.len() {
-        return Err("the recursion passes through the copying of a variable");
+        return Err("the recursion passes through the copying of a variable".into());
     }
     let mut waits = false;
     let inner = bodies.iter().flat_map(|&body| constructs(module, body));
@@ -34,42 +30,53 @@ pub(super) fn check(
         }
         for &inst in insts {
             if callee(module, inst).is_none_or(|callee| !members.contains(&callee)) {
-                check_op(module, calls, &module[inst].op)?;
+                check_inst(module, calls, inst)?;
             }
-            let is = |directive| construct_of(module, inst, directive).is_some();
-            waits |= is(Directive::Taskwait) || is(Directive::Taskgroup);
+            waits |= module[inst].op.has(Directive::Taskwait)
+                || module[inst].op.has(Directive::Taskgroup);
         }
     }
-    waits
-        .then_some(())
-        .ok_or("nothing waits for the tasks, so running them in place could overflow the stack")
+    if !waits {
+        return Err(
+            "nothing waits for the tasks, so running them in place could overflow the stack".into(),
+        );
+    }
+    Ok(())
 }
 
-fn check_op(module: &Module, calls: &Calls, op: &Op) -> Result<(), Obstacle> {
+fn check_inst(module: &Module, calls: &CallGraph, inst: Inst) -> Result<(), Obstacle> {
     use Directive::{Critical, Task, Taskgroup, Taskwait};
-    let telling = Behaviour::TEAM | Behaviour::TASKS | Behaviour::FORKS | Behaviour::ENVIRONMENT;
-    let behaviour = calls.of_op(module, op);
-    let holds_task = |body| {
-        constructs(module, body).iter().any(|&(_, inst)| construct_of(module, inst, Task).is_some())
+    let op = &module[inst].op;
+    let effects = calls.effects(module, op);
+    let holds_task = || {
+        let mut inner = op.regions().into_iter().flat_map(|body| constructs(module, body));
+        inner.any(|(_, inst)| module[inst].op.has(Task))
     };
-    match op {
-        Op::Construct(it) if it.directive == Task && it.body.is_some_and(holds_task) => {
-            Err("a task stands inside another")
+    if op.has(Task) && holds_task() {
+        Err("a task stands inside another".into())
+    } else if op.has(Critical) && holds_task() {
+        Err("a task stands inside a critical section".into())
+    } else if op.has(Task) || op.has(Taskwait) || op.has(Taskgroup) {
+        if !op.clauses().all(|clause| suits_plain_call(clause.kind())) {
+            Err("a task has a dependence, an event, a reduction or `final`".into())
+        } else if effects.contains(Effects::ENVIRONMENT) {
+            Err("copying a variable calls a function that could tell one task from another".into())
+        } else {
+            Ok(())
         }
-        Op::Construct(it) if it.directive == Critical && it.body.is_some_and(holds_task) => {
-            Err("a task stands inside a critical section")
-        }
-        Op::Construct(it) if matches!(it.directive, Task | Taskwait | Taskgroup) => {
-            if !it.clauses.iter().all(|clause| PLAIN_CLAUSES.contains(&clause.kind())) {
-                Err("a task has a dependence, an event, a reduction or `final`")
-            } else if behaviour.contains(Behaviour::ENVIRONMENT) {
-                Err("copying a variable calls a function that could tell one task from another")
-            } else {
-                Ok(())
-            }
-        }
-        _ if !behaviour.intersects(telling) => Ok(()),
-        Op::Call(_) => Err("a call could tell one task from another"),
-        _ => Err("the function holds other parallel constructs"),
+    } else if !effects
+        .intersects(Effects::TEAM | Effects::TASKS | Effects::FORKS | Effects::ENVIRONMENT)
+    {
+        Ok(())
+    } else if matches!(op, Op::Call(_)) {
+        Err(Obstacle::at(module, inst, "a call could tell one task from another"))
+    } else {
+        Err("the function holds other parallel constructs".into())
     }
+}
+
+/// Whether a task that runs in place can honour the clause, or do without it.
+fn suits_plain_call(kind: ClauseKind) -> bool {
+    use ClauseKind::{Firstprivate, If, Priority, Private};
+    kind.treatment() == Treatment::Hint || matches!(kind, If | Priority | Private | Firstprivate)
 }

@@ -1,33 +1,42 @@
 //! Stops recursive functions from making tasks while the thread has enough of them queued.
 //!
+//! ```text
+//! func @f {                        func @f {
+//!   omp.task { call @f }     =>      if few are queued: omp.task { call @f }
+//!   omp.taskwait                     else: call @f.omp_in_place
+//! }                                  omp.taskwait
+//! ```
+//!
 //! Each function gets a clone that runs its tasks as plain calls and waits for nothing. The
 //! original makes a real task only while the queue is short, and otherwise goes on in the clones.
 //! The clones watch the queue too: when idle threads have emptied it, the next call becomes an
 //! undeferred task that runs the original again. So a skewed tree is split wherever its work is.
+//!
+//! The [conditions] make sure that nothing could tell a task that runs in place from a real one.
 
 mod conditions;
 mod queue;
 
 use omplower_ir::{
     Access, Build, Builder, Clause, Construct, Definition, Directive, Function, Inst, IntPredicate,
-    Linkage, Loc, Module, Op, Ordering, Region, Symbol, Type, Value, Walk, key,
+    Linkage, Loc, Module, Op, Ordering, Properties, Question, Region, Symbol, Type, Value, Walk,
+    key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::conditions::check;
 use self::queue::Queue;
-use super::Remarks;
-use super::dynamic::team_size;
-use crate::analysis::{Calls, callee, construct_of, on_cycles, runs_in_place};
-use crate::rewrite::{apply_edits, constructs, holder, prepend};
+use crate::analysis::{Analyses, Changed, callee, construct_of, constructs};
+use crate::context::Context;
+use crate::rewrite::{apply_edits, former_function, prepend};
 
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
 /// this power, and a thief needs only the oldest.
 const QUEUED_TASKS: i64 = 3;
 
-pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
-    let mut queue = None;
-    for group in calls.recursive_groups(module) {
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    let (mut queue, calls, remarks) = (None, cx.calls(module), &mut cx.findings);
+    for group in calls.recursive_groups() {
         let members: FxHashSet<Symbol> = group.iter().copied().collect();
         let bodies: Vec<Region> =
             group.iter().filter_map(|&symbol| module.function(symbol)?.body).collect();
@@ -38,7 +47,7 @@ pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
             .map(|&inst| module[inst].loc)
             .collect();
         let Some(&first) = recursive.first() else { continue };
-        if let Err(obstacle) = check(module, calls, &bodies, &members) {
+        if let Err(obstacle) = check(module, &calls, &bodies, &members) {
             remarks.did_not(first, "has no task cut-off", obstacle);
             continue;
         }
@@ -50,12 +59,13 @@ pub(super) fn run(module: &mut Module, calls: &Calls, remarks: &mut Remarks) {
         let clones: FxHashMap<Symbol, Symbol> =
             group.iter().map(|&symbol| (symbol, clone_function(module, symbol))).collect();
         let cutter = Cutter { queue, members, clones };
-        for (symbol, body) in group.into_iter().zip(bodies) {
-            cutter.cut_original(module, body);
+        for (symbol, body) in group.iter().copied().zip(bodies) {
+            cutter.cut_original(module, &Analyses::new(symbol, body, calls.clone()));
             let clone = module.function(cutter.clones[&symbol]).and_then(|clone| clone.body);
             cutter.cut_clone(module, clone.expect("a clone has a body"));
         }
     }
+    Changed::Everything.only_if(queue.is_some())
 }
 
 /// Whether `inst` is a task that calls one of `members`.
@@ -85,7 +95,7 @@ fn count_unfinished(module: &mut Module, body: Region) -> Value {
             let is_end = matches!(op, Op::Return { .. } | Op::Terminator);
             if is(Directive::Taskwait) || is_end && ends_in_wait {
                 waits.insert(inst, ());
-            } else if op.is_construct() && runs_in_place(op) {
+            } else if op.is_construct() && !op.is(Properties::ELSEWHERE) {
                 regions.extend(op.regions().into_iter().map(|it| (it, is(Directive::Taskgroup))));
             }
         }
@@ -116,25 +126,20 @@ struct Cutter {
 }
 
 impl Cutter {
-    fn cut_original(&self, module: &mut Module, body: Region) {
-        let unfinished = count_unfinished(module, body);
-        let (mut edits, mut cycles) = (FxHashMap::default(), FxHashMap::default());
-        for (region, inst) in constructs(module, body)
-            .into_iter()
-            .filter(|&(_, inst)| recurses(module, inst, &self.members))
-        {
-            let repeated = cycles.entry(region).or_insert_with(|| {
-                on_cycles(module, region)
-                    .into_iter()
-                    .flat_map(|block| module[block].insts.iter().copied())
-                    .collect::<FxHashSet<_>>()
-            });
-            edits.insert(inst, repeated.contains(&inst));
+    fn cut_original(&self, module: &mut Module, analyses: &Analyses) {
+        let (mut edits, body, loops) =
+            (FxHashMap::default(), analyses.body, analyses.loops(module));
+        let inner = analyses.constructs(module).iter().flat_map(|it| module[it.1].op.regions());
+        for &block in inner.chain([body]).flat_map(|region| &module[region].blocks) {
+            let tasks =
+                module[block].insts.iter().filter(|&&inst| recurses(module, inst, &self.members));
+            edits.extend(tasks.map(|&task| (task, loops.repeats(block))));
         }
+        let unfinished = count_unfinished(module, body);
         apply_edits(module, body, edits, |b, inst, is_in_loop| {
             let state = b.value(Op::Threadprivate { global: self.queue.state });
             // A lone thread runs each task at once, so its queue would never fill.
-            let (threads, none) = (team_size(b), b.int(Type::I64, 0));
+            let (threads, none) = (b.query(Question::TeamSize), b.int(Type::I64, 0));
             let is_alone = b.icmp(IntPredicate::Eq, threads, 1);
             let (mut limit, cell) =
                 (b.select(is_alone, none, QUEUED_TASKS), b.gep(Type::I64, state, 1));
@@ -209,12 +214,8 @@ impl Cutter {
         };
         let body = task.body.expect("a task has a body");
         self.drop_task_context(b.module_mut(), body);
-        holder(
-            b,
-            Directive::Task,
-            task.clauses.into_iter().filter(|clause| clause.binding().is_some()),
-            body,
-        );
+        let copies = task.clauses.into_iter().filter(|clause| clause.binding().is_some());
+        former_function(b, copies.collect(), body);
     }
 
     /// Makes `region`, apart from the tasks in it, call the clones. Then it has no child to wait for.

@@ -1,13 +1,14 @@
 //! Carries out a plan: builds the enclosing region, and passes its results out.
 
-use super::{Plan, Run, TEAM_CLAUSES};
-use crate::optimise::Changed;
-use crate::rewrite::{append_copy, holder};
 use omplower_ir::{
-    Block, Build, Builder, Case, Construct, Directive, Edge, FunctionFlags, Loc, Module, Op,
-    Region, Type, Value, Walk, key,
+    Block, Build, Builder, Case, Clause, Construct, Directive, Edge, FunctionFlags, Loc, Module,
+    Op, Region, Type, Value, Walk,
 };
 use rustc_hash::FxHashMap;
+
+use super::{Plan, Run};
+use crate::analysis::Changed;
+use crate::rewrite::{append_copy, former_function};
 
 impl Plan {
     /// Carries out plans that were all made for the function as it is.
@@ -20,7 +21,7 @@ impl Plan {
         for &region in &regions {
             module[region].blocks = module.reverse_postorder(region);
         }
-        Changed::from(!regions.is_empty())
+        Changed::Everything.only_if(!regions.is_empty())
     }
 
     /// Replaces the blocks. All but the first are left unreachable.
@@ -158,11 +159,11 @@ impl Encloser<'_> {
         for inst in b.module().nested_insts(body) {
             b.module_mut()[inst].op.map_uses(|value| self.now(value));
         }
-        construct.clauses.take_kinds(TEAM_CLAUSES);
-        construct.clauses.take(key::Origin);
+        construct.clauses.retain(|it| it.binding().is_some() || *it == Clause::AwaitTasks);
+        construct.clauses.push(Clause::WholeTeam);
         self.loc = b.cursor().loc;
         self.barrier(b);
-        holder(b, Directive::Parallel, construct.clauses, body);
+        former_function(b, construct.clauses, body);
         self.barrier(b);
     }
 

@@ -3,42 +3,31 @@
 //! The inner regions become blocks between barriers. Every thread repeats the serial code that
 //! only computes integers and addresses, so all follow the same path. Thread 0 alone runs the
 //! rest, in its own rounding mode, and hands the results to the others through memory.
+//!
+//! The regions agree on `if`, `num_threads` and `proc_bind`, whose values do not change. None has
+//! `copyin`, holds a `cancel` or may change its thread's settings. The serial code has no construct,
+//! does not synchronise or resize the stack, uses no thread-local variable, and calls nothing that
+//! could see the team.
 
 mod apply;
 
 use omplower_ir::{
-    Block, Cfg, Clause, ClauseKind, Directive, Edge, Inst, Module, Op, Region, Value, Walk, key,
+    Block, Cfg, Clause, ClauseKind, Directive, Edge, Effects, Inst, Module, Op, Region, Treatment,
+    Value, Walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Obstacle;
 use crate::analysis::{
-    Behaviour, Footprint, Memory, SMALL_FRAME, Touch, construct_of, is_pure, is_thread_local,
-    uses_float_environment,
+    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_thread_local,
 };
-use crate::rewrite::constructs;
+use crate::findings::Obstacle;
+
+pub(super) const DIFFERENT_TEAMS: &str = "the regions may ask for different teams";
 
 /// The clauses that shape a team, on which the regions must agree.
 const TEAM_CLAUSES: &[ClauseKind] = &[ClauseKind::If, ClauseKind::NumThreads, ClauseKind::ProcBind];
 /// Each way out needs code to pass on every result.
 const MOST_EXITS: usize = 32;
-
-/// How often each value of a function is used.
-pub(super) struct Uses(FxHashMap<Value, u32>);
-
-impl Uses {
-    pub fn new(module: &Module, insts: impl IntoIterator<Item = Inst>) -> Self {
-        let mut counts = FxHashMap::default();
-        for inst in insts {
-            module[inst].op.each_use(|value| *counts.entry(value).or_default() += 1);
-        }
-        Self(counts)
-    }
-
-    pub fn of(&self, value: Value) -> u32 {
-        self.0.get(&value).copied().unwrap_or(0)
-    }
-}
 
 /// The serial instructions between two regions or branches, and the one that ends them.
 struct Run {
@@ -65,56 +54,68 @@ pub(super) struct Plan {
 /// The clauses that shape the team of the `parallel` `inst`, if it can share one with others.
 pub(super) fn team_of(
     module: &Module,
-    memory: &Memory,
+    analyses: &Analyses,
     inst: Inst,
 ) -> Result<Vec<Clause>, Obstacle> {
     let construct =
         construct_of(module, inst, Directive::Parallel).expect("the caller has found a region");
-    let body = module.nested_insts(construct.body.expect("a region has a body"));
-    let behaviours =
-        body.iter().chain([&inst]).map(|&inst| memory.calls.of_op(module, &module[inst].op));
-    let is_copy = |clause: &Clause| {
-        use Clause::{AwaitTasks, Firstprivate, Private, Reduction};
-        matches!(clause, Private(_) | Firstprivate(_) | Reduction(_) | AwaitTasks)
-    };
-    let (team, others): (Vec<&Clause>, Vec<_>) =
-        construct.clauses.iter().partition(|it| TEAM_CLAUSES.contains(&it.kind()));
-    if construct.clauses.get(key::Origin) == Some(&Directive::Target) {
-        Err("a target region has a team of its own")
-    } else if !others
-        .into_iter()
-        .all(|clause| is_copy(clause) || clause.kind() == ClauseKind::Origin)
-    {
-        Err("a region copies data in at its start")
-    } else if body.iter().any(|&inst| construct_of(module, inst, Directive::Cancel).is_some()) {
-        Err("a region holds a `cancel`")
-    } else if behaviours.collect::<Behaviour>().contains(Behaviour::ENVIRONMENT) {
-        Err("a region calls a function that may change its thread's settings")
-    } else {
-        Ok(team.into_iter().cloned().collect())
+    let mut team = Vec::new();
+    for clause in construct.clauses.iter() {
+        match clause {
+            _ if TEAM_CLAUSES.contains(&clause.kind()) => team.push(clause.clone()),
+            _ if clause.kind().treatment() == Treatment::Hint => {}
+            Clause::Private(_)
+            | Clause::Firstprivate(_)
+            | Clause::Reduction(_)
+            | Clause::AwaitTasks => {}
+            _ => return Err("a region copies data in at its start".into()),
+        }
     }
+    for inner in
+        module.nested_insts(construct.body.expect("a region has a body")).into_iter().chain([inst])
+    {
+        let op = &module[inner].op;
+        if op.has(Directive::Cancel) {
+            return Err("a region holds a `cancel`".into());
+        } else if analyses.calls.effects(module, op).contains(Effects::ENVIRONMENT) {
+            let reason = "a region calls a function that may change its thread's settings";
+            return Err(Obstacle::at(module, inner, reason));
+        }
+    }
+    Ok(team)
 }
 
 /// Whether the serial instruction `inst` means the same inside a parallel region.
-pub(super) fn check_serial(module: &Module, memory: &Memory, inst: Inst) -> Result<(), Obstacle> {
+pub(super) fn check_serial(
+    module: &Module,
+    analyses: &Analyses,
+    inst: Inst,
+) -> Result<(), Obstacle> {
     let op = &module[inst].op;
-    let mut is_per_thread = false;
-    op.each_use(|value| is_per_thread |= is_thread_local(module, value));
-    let harmless = Behaviour::READS | Behaviour::WRITES | Behaviour::CALLS;
+    let mut thread_local = None;
+    op.each_use(|value| {
+        if is_thread_local(module, value) {
+            thread_local = Some(value);
+        }
+    });
+    let harmless = Effects::READS | Effects::WRITES | Effects::CALLS;
+    let is_harmless = !op.is_construct() && harmless.contains(analyses.calls.effects(module, op));
     let size = module[inst].result.map(|result| module.layout(module.ty(result)).size);
-    match op {
-        _ if size > Some(SMALL_FRAME) => Err("serial code holds a value too large for each stack"),
-        Op::Alloca { count: Some(_), .. } | Op::StackSave | Op::StackRestore { .. } => {
-            Err("serial code resizes the stack")
-        }
-        Op::Call(_) if !harmless.contains(memory.calls.of_op(module, op)) => {
-            Err("serial code calls a function that could see the team")
-        }
-        _ if op.is_construct() || !harmless.contains(memory.calls.of_op(module, op)) => {
-            Err("serial code holds another construct, or synchronises")
-        }
-        _ if is_per_thread => Err("serial code uses a thread-local variable"),
-        _ => Ok(()),
+    if size > Some(SMALL_FRAME) {
+        Err("serial code holds a value too large for each stack".into())
+    } else if matches!(
+        op,
+        Op::Alloca { count: Some(_), .. } | Op::StackSave | Op::StackRestore { .. }
+    ) {
+        Err("serial code resizes the stack".into())
+    } else if !is_harmless && matches!(op, Op::Call(_)) {
+        Err(Obstacle::at(module, inst, "serial code calls a function that could see the team"))
+    } else if !is_harmless {
+        Err("serial code holds another construct, or synchronises".into())
+    } else if let Some(address) = thread_local {
+        Err(Obstacle::of_variable(module, address, "serial code uses a thread-local variable"))
+    } else {
+        Ok(())
     }
 }
 
@@ -122,8 +123,7 @@ impl Plan {
     /// Plans for the blocks of `cfg` with these `numbers`, which are entered only at the first.
     pub fn new(
         module: &Module,
-        memory: &Memory,
-        uses: &Uses,
+        analyses: &Analyses,
         cfg: &Cfg,
         numbers: &[usize],
     ) -> Result<Self, Obstacle> {
@@ -131,15 +131,15 @@ impl Plan {
         let direct = || blocks.iter().flat_map(|&block| module[block].insts.iter().copied());
         let (regions, serial): (Vec<Inst>, Vec<Inst>) =
             direct().partition(|&it| construct_of(module, it, Directive::Parallel).is_some());
-        serial.iter().try_for_each(|&inst| check_serial(module, memory, inst))?;
+        serial.iter().try_for_each(|&inst| check_serial(module, analyses, inst))?;
         let inside: FxHashSet<Block> = blocks.iter().copied().collect();
         let successors = blocks.iter().flat_map(|&block| module.successors(block));
         if successors.filter(|next| !inside.contains(next)).count() > MOST_EXITS {
-            return Err("the loop has too many ways out");
+            return Err("the loop has too many ways out".into());
         }
         let teams = regions
             .iter()
-            .map(|&inst| team_of(module, memory, inst))
+            .map(|&inst| team_of(module, analyses, inst))
             .collect::<Result<Vec<_>, _>>()?;
 
         let mut homes: FxHashMap<Value, usize> = FxHashMap::default();
@@ -157,13 +157,14 @@ impl Plan {
         let mut varies = teams.iter().any(|team| *team != teams[0]);
         teams[0].each_use(|value| varies |= homes.contains_key(&value));
         if varies {
-            return Err("the regions may ask for different teams");
+            return Err(DIFFERENT_TEAMS.into());
         }
 
         let nested = regions
             .iter()
             .flat_map(|&inst| module[inst].op.regions())
             .flat_map(|body| module.nested_insts(body));
+        let (memory, uses) = (analyses.memory(module), analyses.uses(module));
         let all: Vec<Inst> = direct().chain(nested).collect();
         let (footprint, inner_uses) =
             (memory.footprint(module, all.iter().copied()), Uses::new(module, all));
@@ -262,12 +263,10 @@ fn split_into_runs(
         for &inst in serial.iter().filter(|&&inst| !matches!(module[inst].op, Op::Alloca { .. })) {
             let op = &module[inst].op;
             let mut is_repeatable = match *op {
-                Op::Load { address, access, .. } => footprint.keeps(
-                    module,
-                    memory,
-                    &Touch::reading(memory.root(module, address), access),
-                ),
-                _ => is_pure(op) && !uses_float_environment(op),
+                Op::Load { address, access, .. } => {
+                    footprint.keeps(module, memory, &memory.read_at(module, address, access))
+                }
+                _ => op.is_pure() && !op.uses_float_environment(),
             };
             op.each_use(|value| is_repeatable &= !first_knows.contains(&value));
             if is_repeatable {

@@ -80,7 +80,7 @@ fn compile(fortran: &Compilation, args: &Args, folder: &Path, reporter: &mut Rep
         debug_info: fortran.has_debug_info(),
         ..args.lowering.options()
     };
-    let compiled = reporter.compile(module, &options, args.lowering.remarks)?;
+    let compiled = reporter.compile(module, &options, &args.lowering)?;
     let assembly = folder.join("lowered.ll");
     fs::write(&assembly, compiled.text).cannot("write", &assembly)?;
 

@@ -1,16 +1,54 @@
-//! Counts the iterations of a loop dimension, and finds its index from a position in `0..trips`.
+//! Counts the iterations of a loop dimension, finds its index from a position in `0..trips`, and
+//! splits such positions evenly.
 
-use omplower_ir::{Bound, Build, Def, Dimension, IntPredicate, Type, Value};
+use crate::{Bound, Build, Def, Dimension, IntPredicate, Type, Value};
 
 /// A dimension, counted in 64 bits.
-#[derive(Clone, Copy)]
-pub(crate) struct Axis {
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Axis {
     /// The value by which the body knows the index.
     pub index: Value,
     pub start: Value,
     pub step: Value,
     /// An `i64`.
     pub trips: Value,
+}
+
+/// The positions from `first` up to, and without, `end`. Both are `i64`s.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Span {
+    pub first: Value,
+    pub end: Value,
+}
+
+/// The place of a thread, team, gang or task among `count` that share some work. Both are `i64`s.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Rank {
+    pub number: Value,
+    pub count: Value,
+}
+
+impl Span {
+    /// Appends the number of its positions.
+    pub fn length(self, b: &mut impl Build) -> Value {
+        b.sub(self.end, self.first)
+    }
+
+    /// Appends the block that falls to `rank`. As in libomp, the first ranks get one position more.
+    pub fn even_share(self, b: &mut impl Build, rank: Rank) -> Self {
+        let length = self.length(b);
+        let (each, spare) = (b.udiv(length, rank.count), b.urem(length, rank.count));
+        let next = b.add(rank.number, 1);
+        let [first, end] = [rank.number, next].map(|ranks_before| {
+            let (whole, extra) = (b.mul(ranks_before, each), b.smin(ranks_before, spare));
+            let taken = b.add(whole, extra);
+            b.add(self.first, taken)
+        });
+        Self { first, end }
+    }
 }
 
 impl Axis {
@@ -66,7 +104,7 @@ impl Axis {
 }
 
 /// Appends whether a nest with these dimensions has any iteration.
-pub(crate) fn runs_at_all(b: &mut impl Build, dimensions: &[Dimension]) -> Value {
+pub fn runs_at_all(b: &mut impl Build, dimensions: &[Dimension]) -> Value {
     let mut runs = b.int(Type::I1, 1);
     for &dimension in dimensions {
         let trips = Axis::measure(b, dimension).trips;

@@ -1,37 +1,50 @@
 //! Merges parallel regions that follow one another in a block.
+//!
+//! ```text
+//! omp.parallel { A }            omp.parallel {
+//! serial code             =>      omp.block { A };  omp.barrier
+//! omp.parallel { B }              omp.masked { serial code };  omp.barrier
+//!                                 omp.block { B }
+//! ```
+//!
+//! The regions and the code between them meet the conditions of [`enclose`](super::enclose).
 
 use std::ops::Range;
 
 use omplower_ir::{Block, Build, Builder, Cfg, Directive, Loc, Module, Region};
 use rustc_hash::FxHashSet;
 
-use super::enclose::{Plan, Uses, check_serial, team_of};
-use super::{Changed, Remarks, Subject};
-use crate::analysis::construct_of;
+use super::enclose::{DIFFERENT_TEAMS, Plan, check_serial, team_of};
+use crate::analysis::{Analyses, Changed, construct_of};
+use crate::findings::{Findings, Obstacle};
 
 /// More would save nothing that could be measured, and make a huge function.
 const MOST_REGIONS: usize = 16;
 
-pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut found: Vec<(Region, Vec<Block>)> = Vec::new();
-    for region in function.forking_regions(module) {
+    for region in analyses.forking_regions(module) {
         let mut groups = Vec::new();
         for block in module[region].blocks.clone() {
-            let ranges = find_groups(module, function, block, remarks);
-            groups.extend(isolate(module, region, block, &ranges));
+            let ranges = find_groups(module, analyses, block, remarks);
+            if !ranges.is_empty() {
+                groups.extend(isolate(module, region, block, &ranges));
+            }
         }
-        found.extend((!groups.is_empty()).then_some((region, groups)));
+        if !groups.is_empty() {
+            found.push((region, groups));
+        }
     }
     if found.is_empty() {
-        return Changed::No;
+        return Changed::Nothing;
     }
 
-    let uses = Uses::new(module, module.nested_insts(function.body));
     let (mut plans, mut inside_plans) = (Vec::new(), FxHashSet::default());
     for (region, groups) in found {
+        // Isolating the groups has added blocks, and changed nothing else.
         let cfg = Cfg::new(module, region);
         for number in groups.into_iter().filter_map(|block| cfg.number(block)) {
-            if let Ok(plan) = Plan::new(module, &function.memory, &uses, &cfg, &[number])
+            if let Ok(plan) = Plan::new(module, analyses, &cfg, &[number])
                 && !inside_plans.contains(&region)
             {
                 plan.regions[1..].iter().for_each(|&it| {
@@ -43,15 +56,15 @@ pub(super) fn run(module: &mut Module, function: &Subject, remarks: &mut Remarks
         }
     }
     Plan::apply_all(module, plans);
-    Changed::Yes
+    Changed::Everything
 }
 
 /// The positions in `block` from the first to the last region of each group that can merge.
 fn find_groups(
     module: &Module,
-    function: &Subject,
+    analyses: &Analyses,
     block: Block,
-    remarks: &mut Remarks,
+    remarks: &mut Findings,
 ) -> Vec<Range<usize>> {
     let insts = &module[block].insts;
     let forks: Vec<usize> = (0..insts.len())
@@ -60,32 +73,29 @@ fn find_groups(
     if forks.len() < 2 {
         return Vec::new();
     }
-    let teams: Vec<_> =
-        forks.iter().map(|&at| team_of(module, &function.memory, insts[at])).collect();
-    let joins_previous = |fork: usize| {
-        let (before, own) =
-            (teams[fork - 1].as_ref().map_err(|&it| it)?, teams[fork].as_ref().map_err(|&it| it)?);
-        insts[forks[fork - 1] + 1..forks[fork]]
-            .iter()
-            .try_for_each(|&inst| check_serial(module, &function.memory, inst))?;
-        if before == own { Ok(()) } else { Err("the regions may ask for different teams") }
+    let teams: Vec<_> = forks.iter().map(|&at| team_of(module, analyses, insts[at])).collect();
+    let check_joins_previous = |fork: usize| -> Result<(), Obstacle> {
+        let (before, own) = (teams[fork - 1].clone()?, teams[fork].clone()?);
+        let serial = &insts[forks[fork - 1] + 1..forks[fork]];
+        serial.iter().try_for_each(|&inst| check_serial(module, analyses, inst))?;
+        if before == own { Ok(()) } else { Err(DIFFERENT_TEAMS.into()) }
     };
-    let (mut groups, mut first) = (Vec::new(), 0);
-    for fork in 1..=forks.len() {
-        let verdict = (fork < forks.len()).then(|| joins_previous(fork));
-        if let Some(Err(obstacle)) = verdict {
-            remarks.did_not(
-                module[insts[forks[fork]]].loc,
-                "did not merge this region into the one before it",
-                obstacle,
-            );
-        }
-        if verdict != Some(Ok(())) || fork - first == MOST_REGIONS {
-            groups.extend((fork - first > 1).then(|| forks[first]..forks[fork - 1] + 1));
-            first = fork;
+    // Each is a run of positions in `forks`.
+    let mut groups: Vec<Range<usize>> = Vec::from([Range { start: 0, end: 1 }]);
+    for fork in 1..forks.len() {
+        let last = groups.len() - 1;
+        match check_joins_previous(fork) {
+            Ok(()) if groups[last].len() < MOST_REGIONS => groups[last].end += 1,
+            Ok(()) => groups.push(fork..fork + 1),
+            Err(obstacle) => {
+                let what = "did not merge this region into the one before it";
+                remarks.did_not(module[insts[forks[fork]]].loc, what, obstacle);
+                groups.push(fork..fork + 1);
+            }
         }
     }
-    groups
+    groups.retain(|group| group.len() > 1);
+    groups.into_iter().map(|group| forks[group.start]..forks[group.end - 1] + 1).collect()
 }
 
 /// Gives each of `ranges` a block of its own.

@@ -1,0 +1,68 @@
+//! What a function that the module only declares may do, by its name and its attributes.
+
+use omplower_ir::{
+    Effect, Effects, FunctionFlags, Intrinsic, MemoryEffects, Module, Param, Signature, Symbol,
+    Type,
+};
+use omplower_runtime_abi::{self as abi, Kind, Role};
+
+/// It uses memory, and nothing of OpenMP.
+const PLAIN: Effects = Effects::READS.union(Effects::WRITES).union(Effects::CALLS);
+
+/// What a call of the declared function `callee` may do, given the attributes of both.
+pub(super) fn effects_of(
+    module: &Module,
+    callee: Symbol,
+    flags: FunctionFlags,
+    memory: Option<MemoryEffects>,
+) -> Effects {
+    match role_of(module, callee) {
+        Some(Role::ThreadNumber | Role::TeamQuery) => return Effects::ASKS,
+        Some(Role::Mathematics) => return Effects::empty(),
+        Some(Role::Allocator | Role::Exit) => return PLAIN,
+        Some(Role::ReturnsTwice) => return Effects::ANY,
+        None => {}
+    }
+    let (name, intrinsic) = (module[callee].name(), module.intrinsic(callee));
+    let keeps_to_itself = intrinsic.is_some_and(Intrinsic::is_portable)
+        || flags.contains(FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK);
+    if abi::is_openmp(name) {
+        Effects::ANY
+    } else if abi::is_fortran_intrinsic(name) {
+        PLAIN
+    } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
+        PLAIN | Effects::ENVIRONMENT
+    } else if memory == Some(MemoryEffects::NONE) {
+        if intrinsic.is_some() { Effects::empty() } else { Effects::CALLS }
+    } else if !keeps_to_itself {
+        Effects::ANY
+    } else if abi::is_fortran_io(name) || memory.is_some_and(only_touches_arguments) {
+        PLAIN
+    } else {
+        PLAIN | Effects::ENVIRONMENT
+    }
+}
+
+/// What `function` does, if it is the declaration of a known routine.
+pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
+    let declared = module.function(function).filter(|it| it.body.is_none())?;
+    let kind_of = |param: &Param| match param.ty {
+        Type::I1 => Some(Kind::Bool),
+        Type::I32 => Some(Kind::I32),
+        Type::I64 => Some(Kind::I64),
+        Type::F32 => Some(Kind::F32),
+        Type::F64 => Some(Kind::F64),
+        Type::PTR => Some(Kind::Ptr),
+        _ => None,
+    };
+    let Signature { params, result, .. } = &declared.signature;
+    let kinds: Vec<Kind> = params.iter().map(kind_of).collect::<Option<_>>()?;
+    let role = abi::role_of(module[function].name(), &kinds)?;
+    let gives_number =
+        result.is_some_and(|result| params.first().is_some_and(|it| it.ty == result.ty));
+    (role != Role::Mathematics || gives_number).then_some(role)
+}
+
+fn only_touches_arguments(memory: MemoryEffects) -> bool {
+    memory.other == Effect::None && memory.inaccessible == Effect::None
+}

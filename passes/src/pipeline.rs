@@ -1,0 +1,172 @@
+//! The one list of passes, in order.
+
+use std::fmt;
+use std::str::FromStr;
+
+use omplower_ir::Module;
+
+use crate::analysis::{Analyses, Changed};
+use crate::context::{Context, RuntimeCalls, Settings};
+use crate::findings::Findings;
+use crate::{abi, lower, normalise, optimise, simplify, warn};
+
+/// One of the compiler's passes. It parses from its name, and displays as that.
+///
+/// The passes and their names may change in any release.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    name: &'static str,
+    pub(crate) stage: Stage,
+    when: When,
+    pub(crate) run: Run,
+}
+
+/// A run of neighbouring passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Rewrites every construct into a small core.
+    Normalise,
+    /// Makes front ends' code analysable.
+    Simplify,
+    /// Finds races and divergence.
+    Warn,
+    /// Optimises while the parallel structure can still be seen.
+    Optimise,
+    /// Replaces the core by calls to libomp, and applies the C ABI.
+    Lower,
+}
+
+#[derive(Clone, Copy)]
+enum When {
+    Always,
+    Optimising,
+    NotOptimising,
+    /// It changes the runtime's calls, through which alone tools see synchronisation, or adds loads
+    /// that a sanitizer would take for races.
+    Lean,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    /// On each function that holds a construct. LLVM optimises the others as well as we could.
+    Function(fn(&mut Module, &Analyses, &mut Findings) -> Changed),
+    Module(fn(&mut Module, &mut Context) -> Changed),
+    /// Like `Function`, with the analyses of a simplified copy of the module, in which instructions
+    /// have the same ids. Only functions that hold a construct that is `wanted` are copied for.
+    WithCopy {
+        wanted: fn(&omplower_ir::Op) -> bool,
+        run: fn(&mut Module, &Module, &Analyses, &mut Findings) -> Changed,
+    },
+}
+
+const fn pass(name: &'static str, stage: Stage, when: When, run: Run) -> Pass {
+    Pass { name, stage, when, run }
+}
+
+impl Pass {
+    /// Every pass, in the order in which they run.
+    pub const ALL: &[Self] = {
+        use Run::{Function, Module};
+        use Stage::{Lower, Normalise, Optimise, Simplify, Warn};
+        use When::{Always, Lean, NotOptimising, Optimising};
+        const PROVE: Run =
+            Run::WithCopy { wanted: normalise::prove::is_wanted, run: normalise::prove::run };
+        const WARN: Run = Run::WithCopy { wanted: |_| true, run: warn::of_copy };
+        &[
+            pass("merge-recipes", Normalise, Always, Module(normalise::merge_recipes)),
+            pass(
+                "freeze-allocas",
+                Normalise,
+                Always,
+                Module(normalise::lifetimes::freeze_alloca_counts),
+            ),
+            pass("define-routines", Normalise, Always, Module(normalise::library::define_declared)),
+            pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
+            pass("prove-loops", Normalise, Always, PROVE),
+            pass("openacc", Normalise, Always, Module(normalise::acc::run)),
+            pass("core", Normalise, Always, Module(normalise::core::run)),
+            pass("await-tasks", Normalise, Always, Function(normalise::lifetimes::await_tasks)),
+            pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
+            pass("split-aggregates", Simplify, Optimising, Function(simplify::split::run)),
+            pass("promote", Simplify, Optimising, Function(simplify::promote::run)),
+            pass("number-values", Simplify, Optimising, Function(simplify::number::run)),
+            pass("dead-code", Simplify, Optimising, Function(simplify::dead::run)),
+            pass("warn", Warn, Optimising, Function(warn::run)),
+            pass("warn-of-copy", Warn, NotOptimising, WARN),
+            pass("accumulate", Optimise, Lean, Function(optimise::accumulate::run)),
+            pass("move-invariants", Optimise, Lean, Function(optimise::invariants::run)),
+            pass("hoist-forks", Optimise, Lean, Function(optimise::hoist::run)),
+            pass("merge-regions", Optimise, Lean, Function(optimise::merge::run)),
+            pass("remove-barriers", Optimise, Lean, Function(optimise::barriers::run)),
+            pass("capture-values", Optimise, Optimising, Function(optimise::captures::run)),
+            pass("dynamic-schedules", Optimise, Lean, Function(optimise::dynamic::run)),
+            pass("reduction-slots", Optimise, Lean, Function(optimise::reductions::run)),
+            pass("unit-strides", Optimise, Optimising, Function(optimise::strides::run)),
+            pass("uniform-loads", Optimise, Lean, Function(optimise::uniform::run)),
+            pass("task-cut-off", Optimise, Lean, Module(optimise::cutoff::run)),
+            pass("withdraw-promises", Lower, Always, Module(lower::promises::withdraw)),
+            pass("lower", Lower, Always, Module(lower::run)),
+            pass("keep-frames-apart", Lower, Always, Module(lower::promises::keep_frames_apart)),
+            pass("c-abi", Lower, Always, Module(abi::run)),
+        ]
+    };
+
+    /// Its name.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The passes that `settings` call for, up to the end of the stage `last`.
+    #[doc(hidden)]
+    pub fn usual(settings: &Settings, last: Stage) -> Vec<Self> {
+        let is_wanted = |pass: &&Self| match pass.when {
+            When::Always => true,
+            When::Optimising => settings.optimise,
+            When::NotOptimising => !settings.optimise,
+            When::Lean => settings.optimise && settings.runtime_calls == RuntimeCalls::Lean,
+        };
+        Self::ALL.iter().take_while(|pass| pass.stage <= last).filter(is_wanted).copied().collect()
+    }
+}
+
+impl PartialEq for Pass {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Pass {}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+/// The error for a name that no [`Pass`] has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnknownPass;
+
+impl fmt::Display for UnknownPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<&str> = Pass::ALL.iter().map(|pass| pass.name).collect();
+        write!(f, "the passes are {}", names.join(", "))
+    }
+}
+
+impl std::error::Error for UnknownPass {}
+
+impl FromStr for Pass {
+    type Err = UnknownPass;
+
+    fn from_str(name: &str) -> Result<Self, UnknownPass> {
+        Self::ALL.iter().copied().find(|pass| pass.name == name).ok_or(UnknownPass)
+    }
+}

@@ -1,0 +1,99 @@
+//! Removes dead stores, and then what nothing with an effect depends on.
+//!
+//! ```text
+//! %unread = alloca [9 x i64]
+//! store %a, %unread
+//! %b = mul %a, 2               =>      store %a, %p
+//! store %b, %p
+//! store %a, %p
+//! ```
+//!
+//! A plain store is dead if its slot does not escape and is never read, or if the same block stores
+//! to the same address again before anything could read it.
+
+use omplower_ir::{Category, Inst, Module, Op, ValueDef, Walk};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::analysis::{Analyses, Changed, Memory, MemoryAccess, Root};
+use crate::findings::Findings;
+use crate::rewrite::remove_insts;
+
+/// How many later stores are kept in mind.
+const MOST_STORES: usize = 8;
+
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
+    let insts = module.nested_insts(analyses.body);
+    let mut dead = unread_stores(module, analyses.memory(module), &insts);
+    overwritten_stores(module, analyses.memory(module), &insts, &mut dead);
+
+    let is_removable =
+        |op: &Op| op.is_pure() || op.is_plain_load() || matches!(op, Op::Alloca { .. });
+    let mut pending = insts.clone();
+    pending.retain(|inst| !is_removable(&module[*inst].op) && !dead.contains(inst));
+    let mut live = FxHashSet::with_capacity_and_hasher(insts.len(), FxBuildHasher);
+    live.extend(pending.iter().copied());
+    while let Some(inst) = pending.pop() {
+        module[inst].op.each_use(|value| {
+            if let ValueDef::Result(source) = module.def(value)
+                && live.insert(source)
+            {
+                pending.push(source);
+            }
+        });
+    }
+    if live.len() == insts.len() {
+        return Changed::Nothing;
+    }
+    remove_insts(module, analyses.body, &|_, inst| !live.contains(&inst));
+    Changed::Placement
+}
+
+/// Whether `op` only writes, apart from the source of a copy.
+fn is_plain_write(op: &Op) -> bool {
+    matches!(op, Op::Store { access, .. } | Op::Bulk { access, .. } if access.is_plain())
+}
+
+fn unread_stores(module: &Module, memory: &Memory, insts: &[Inst]) -> FxHashSet<Inst> {
+    let (mut read, mut written) = (FxHashSet::default(), Vec::new());
+    for &inst in insts {
+        memory.accesses(module, inst, |access| match access.root {
+            Root::Slot(_) if memory.escapes(access.root) => {}
+            Root::Slot(slot) if access.writes && is_plain_write(&module[inst].op) => {
+                written.push((slot, inst))
+            }
+            Root::Slot(slot) => _ = read.insert(slot),
+            _ => {}
+        });
+    }
+    written.into_iter().filter(|(slot, _)| !read.contains(slot)).map(|(_, inst)| inst).collect()
+}
+
+/// In `insts`, each block is in order, and ends in its terminator.
+fn overwritten_stores(
+    module: &Module,
+    memory: &Memory,
+    insts: &[Inst],
+    dead: &mut FxHashSet<Inst>,
+) {
+    let mut later: Vec<MemoryAccess> = Vec::new();
+    for &inst in insts.iter().rev() {
+        let op = &module[inst].op;
+        if op.category() != Category::Memory || !op.effects().is_empty() {
+            if !op.is_pure() {
+                later.clear();
+            }
+            continue;
+        }
+        memory.accesses(module, inst, |access| {
+            if !access.writes {
+                later.retain(|store| !memory.may_alias(module, store, &access));
+            } else if access.exact.is_some()
+                && later.iter().any(|store| store.exact == access.exact)
+            {
+                dead.insert(inst);
+            } else if access.exact.is_some() && later.len() < MOST_STORES {
+                later.push(access);
+            }
+        });
+    }
+}
