@@ -20,19 +20,10 @@
 //! # Ok::<(), omplower_ir::Diagnostics>(())
 //! ```
 
-mod acc;
-mod constants;
-mod descriptor;
 mod error;
-mod ignored;
-mod importer;
-mod llvm;
-mod locations;
-mod omp;
-mod symbols;
+mod flang;
+mod mlir;
 mod syntax;
-mod temporaries;
-mod types;
 
 use omplower_ir::{Diagnostics, Module};
 
@@ -49,6 +40,6 @@ pub fn import(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let arena = bumpalo::Bump::new();
     syntax::parse(source, &arena)
-        .and_then(|file| importer::Importer::new(&file, file_name).import())
+        .and_then(|file| mlir::importer::Importer::new(&file, file_name).import())
         .map_err(|error| error.into_diagnostic(source, file_name).into())
 }

@@ -1,0 +1,4 @@
+//! What is particular to flang.
+
+pub mod descriptor;
+pub mod temporaries;
