@@ -1,123 +1,140 @@
 //! The routines, counters and hooks that lowered code shares, since we have no library of our own.
+//!
+//! ```text
+//! call_hook(h)     =>   func @h() { if let %body = load @h.hook: call %body() };  call @h()
+//! install(h, B)    =>   func @h.body() { B };  store @h.body, @h.hook
+//! ```
 
 use omplower_ir::{
-    Access, Build, Call, Flags, Function, FunctionFlags, IntPredicate, Linkage, Linking, Op,
-    Ordering, RmwOp, Signature, Symbol, Type, Value, Visibility,
+    Access, Build, Call, Definition, Flags, Function, FunctionFlags, Global, IntPredicate, Linkage,
+    Linking, Module, Op, Ordering, RmwOp, Signature, Symbol, Type, Value, Visibility,
 };
 
-use super::Lowerer;
+use super::lowerer::{Generated, Lowerer};
+use crate::runtime;
 
 /// A number that all the threads and modules of a program share. It starts at zero.
 #[derive(Clone, Copy)]
-pub(super) struct Counter(pub &'static str);
+pub struct Counter(pub &'static str);
 
 /// A routine that does nothing, and gives zero, until some module installs its body.
 ///
 /// A rare construct can so change what the common ones do, in modules that know nothing of it.
 #[derive(Clone, Copy)]
-pub(super) struct Hook {
+pub struct Hook {
     pub name: &'static str,
     pub params: &'static [Type],
     pub result: Option<Type>,
 }
 
-impl Lowerer<'_> {
-    /// Calls the routine `name`, which `body` fills on its first use in a module.
-    pub(super) fn call_routine(
-        &mut self,
-        name: &str,
-        args: &[Value],
-        body: impl FnOnce(&mut Self, &[Value]),
-    ) {
-        let params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let routine = self.routine(name, Signature::new(&params, None), body);
-        self.call(routine, args);
-    }
+/// Calls the routine `name`, which `body` fills on its first use in a module.
+pub fn call_routine(
+    b: &mut Lowerer,
+    name: &str,
+    args: &[Value],
+    body: impl FnOnce(&mut Lowerer, &[Value]),
+) {
+    let params: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
+    let routine = routine(b, name, Signature::new(&params, None), body);
+    b.call(routine, args);
+}
 
-    pub(super) fn call_pointer(
-        &mut self,
-        callee: Value,
-        args: &[Value],
-        result: Option<Type>,
-    ) -> Option<Value> {
-        let params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let (args, signature) = (args.to_vec(), Some(Signature::new(&params, result)));
-        let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
-        self.emit(Op::Call(Box::new(Call {
-            flags,
-            callee,
-            args,
-            signature,
-            attributes,
-            memory: None,
-        })))
-    }
+pub fn call_pointer(
+    b: &mut Lowerer,
+    callee: Value,
+    args: &[Value],
+    result: Option<Type>,
+) -> Option<Value> {
+    let params: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
+    let (args, signature) = (args.to_vec(), Some(Signature::new(&params, result)));
+    let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
+    b.emit(Op::Call(Box::new(Call { flags, callee, args, signature, attributes, memory: None })))
+}
 
-    pub(super) fn call_hook(&mut self, hook: Hook, args: &[Value]) -> Option<Value> {
-        let signature = Signature::new(hook.params, hook.result);
-        let routine = self.routine(hook.name, signature, |this, params| {
-            let (address, null) = (this.hook_pointer(hook), this.module.zero(Type::PTR));
-            let body = this.value(Op::Load { ty: Type::PTR, address, access: relaxed() });
-            let is_installed = this.icmp(IntPredicate::Ne, body, null);
-            this.if_then(is_installed, |this| {
-                let result = this.call_pointer(body, params, hook.result);
-                this.ret(result);
-            });
+pub fn call_hook(b: &mut Lowerer, hook: Hook, args: &[Value]) -> Option<Value> {
+    let signature = Signature::new(hook.params, hook.result);
+    let routine = routine(b, hook.name, signature, |b, params| {
+        let (address, null) = (hook_pointer(b, hook), b.module.zero(Type::PTR));
+        let body = b.value(Op::Load { ty: Type::PTR, address, access: relaxed() });
+        let is_installed = b.icmp(IntPredicate::Ne, body, null);
+        b.if_then(is_installed, |b| {
+            let result = call_pointer(b, body, params, hook.result);
+            b.ret(result);
         });
-        self.call(routine, args)
-    }
+    });
+    b.call(routine, args)
+}
 
-    pub(super) fn install(&mut self, hook: Hook, body: impl FnOnce(&mut Self, &[Value])) {
-        let signature = Signature::new(hook.params, hook.result);
-        let routine = self.routine(&format!("{}.body", hook.name), signature, body);
-        let (value, address) = (self.module.address(routine), self.hook_pointer(hook));
-        self.emit(Op::Store { value, address, access: relaxed() });
-    }
+pub fn install(b: &mut Lowerer, hook: Hook, body: impl FnOnce(&mut Lowerer, &[Value])) {
+    let signature = Signature::new(hook.params, hook.result);
+    let routine = routine(b, &format!("{}.body", hook.name), signature, body);
+    let (value, address) = (b.module.address(routine), hook_pointer(b, hook));
+    b.emit(Op::Store { value, address, access: relaxed() });
+}
 
-    /// The address of a pointer that leads to our code, and starts as null. Each shared library has
-    /// its own, so that it may be unloaded.
-    pub(super) fn library_pointer(&mut self, name: &str) -> Value {
-        let linking = Linking { visibility: Some(Visibility::Hidden), ..Linkage::Common.into() };
-        self.linked_global(name, Type::PTR, 8, linking)
-    }
+/// The address of a pointer that leads to our code, and starts as null. Each shared library has
+/// its own, so that it may be unloaded.
+pub fn library_pointer(b: &mut Lowerer, name: &str) -> Value {
+    let linking = Linking { visibility: Some(Visibility::Hidden), ..Linkage::Common.into() };
+    linked_global(b, name, Type::PTR, 8, linking)
+}
 
-    pub(super) fn count(&mut self, counter: Counter, change: i64) {
-        let (address, value) = (self.counter(counter), self.i64(change));
-        self.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering: Ordering::Relaxed });
-    }
+/// The address of a zeroed variable that the linker shares among all who use `name`.
+pub fn common_global(b: &mut Lowerer, name: &str, ty: Type, align: u32) -> Value {
+    linked_global(b, name, ty, align, Linkage::Common.into())
+}
 
-    pub(super) fn set_counter(&mut self, counter: Counter, number: i64) {
-        let (address, value) = (self.counter(counter), self.i64(number));
-        self.emit(Op::Store { value, address, access: relaxed() });
-    }
+pub fn count(b: &mut Lowerer, counter: Counter, change: i64) {
+    let (address, value) = (counter_address(b, counter), b.i64(change));
+    b.emit(Op::Rmw { op: RmwOp::Add, address, value, ordering: Ordering::Relaxed });
+}
 
-    pub(super) fn is_positive(&mut self, counter: Counter) -> Value {
-        let address = self.counter(counter);
-        let count = self.value(Op::Load { ty: Type::I64, address, access: relaxed() });
-        self.icmp(IntPredicate::Sgt, count, 0)
-    }
+pub fn set_counter(b: &mut Lowerer, counter: Counter, number: i64) {
+    let (address, value) = (counter_address(b, counter), b.i64(number));
+    b.emit(Op::Store { value, address, access: relaxed() });
+}
 
-    fn routine(
-        &mut self,
-        name: &str,
-        signature: Signature,
-        body: impl FnOnce(&mut Self, &[Value]),
-    ) -> Symbol {
-        if let Some(&routine) = self.shared.routines.get(name) {
-            return routine;
-        }
-        let routine = self.function(name, Function { signature, ..Function::default() }, body);
-        self.shared.routines.insert(name.to_owned(), routine);
-        routine
-    }
+pub fn is_positive(b: &mut Lowerer, counter: Counter) -> Value {
+    let address = counter_address(b, counter);
+    let count = b.value(Op::Load { ty: Type::I64, address, access: relaxed() });
+    b.icmp(IntPredicate::Sgt, count, 0)
+}
 
-    fn hook_pointer(&mut self, hook: Hook) -> Value {
-        self.library_pointer(&format!("{}.hook", hook.name))
+fn routine(
+    b: &mut Lowerer,
+    name: &str,
+    signature: Signature,
+    body: impl FnOnce(&mut Lowerer, &[Value]),
+) -> Symbol {
+    let key = Generated::Routine(name.to_owned());
+    if let Some(&routine) = b.shared.generated.get(&key) {
+        return routine;
     }
+    let routine = b.function(name, Function { signature, ..Function::default() }, body);
+    b.shared.generated.insert(key, routine);
+    routine
+}
 
-    fn counter(&mut self, Counter(name): Counter) -> Value {
-        self.common_global(name, Type::I64, 8)
-    }
+fn hook_pointer(b: &mut Lowerer, hook: Hook) -> Value {
+    library_pointer(b, &format!("{}.hook", hook.name))
+}
+
+fn counter_address(b: &mut Lowerer, Counter(name): Counter) -> Value {
+    common_global(b, name, Type::I64, 8)
+}
+
+fn linked_global(b: &mut Lowerer, name: &str, ty: Type, align: u32, linking: Linking) -> Value {
+    let global = Global {
+        linking: linking.clone(),
+        align: Some(align),
+        initialiser: Some(b.module.zero(ty)),
+        ..Global::new(ty)
+    };
+    let is_ours = |module: &Module, symbol| {
+        module.global(symbol).is_some_and(|it| it.ty == ty && it.linking == linking)
+    };
+    let symbol = runtime::claim(b.module, name, is_ours, || Definition::Global(global));
+    b.module.address(symbol)
 }
 
 fn relaxed() -> Access {

@@ -3,6 +3,10 @@
 //! The lanes of a thread share one copy of each private variable. That is right for scalars,
 //! which LLVM turns into values. Other accesses to copies are kept out of the independent group,
 //! so that LLVM analyses such a loop itself.
+//!
+//! ```text
+//! omp.simd simdlen(4) { load %p }   =>   loop { load %p group(G) } vectorize width(4) independent(G)
+//! ```
 
 use omplower_ir::{
     Aligned, Build, CastOp, Directive, Function, Inst, IntPredicate, Level, Op, Region, Signature,
@@ -10,91 +14,86 @@ use omplower_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::{Lowerer, Nest, clauses_of};
+use super::nest::{Nest, clauses_of};
 use crate::analysis::{base_of, escaping};
+use crate::lower::lowerer::Lowerer;
 use crate::runtime;
 
 /// Above the access groups that a front end numbers from 0.
 const FIRST_GROUP: u32 = 1 << 31;
 
-impl Lowerer<'_> {
-    /// Takes the clauses of the simd level, sets the hints of `nest`, and gives the number of lanes.
-    pub(super) fn prepare_lanes(&mut self, nest: &mut Nest, levels: &mut [Level]) -> u32 {
-        let bindings = levels
-            .iter()
-            .flat_map(|level| level.clauses.iter())
-            .filter_map(|clause| clause.binding());
-        let copies: Vec<_> = bindings.copied().collect();
-        let Some(clauses) = clauses_of(levels, Directive::Simd) else { return 1 };
-        let (safelen, simdlen) = (clauses.take(key::Safelen), clauses.take(key::Simdlen));
-        let condition = clauses.take(key::If);
-        for Aligned { pointer, bytes } in clauses.take_all(key::Aligned) {
-            if !copies.iter().any(|binding| binding.copy.0 == pointer) {
-                self.assume_aligned(pointer, bytes);
-            }
+/// Takes the clauses of the simd level, sets the hints of `nest`, and gives the number of lanes.
+pub fn prepare_lanes(b: &mut Lowerer, nest: &mut Nest, levels: &mut [Level]) -> u32 {
+    let bindings =
+        levels.iter().flat_map(|level| level.clauses.iter()).filter_map(|clause| clause.binding());
+    let copies: Vec<_> = bindings.copied().collect();
+    let Some(clauses) = clauses_of(levels, Directive::Simd) else { return 1 };
+    let (safelen, simdlen) = (clauses.take(key::Safelen), clauses.take(key::Simdlen));
+    let condition = clauses.take(key::If);
+    for Aligned { pointer, bytes } in clauses.take_all(key::Aligned) {
+        if !copies.iter().any(|binding| binding.copy.0 == pointer) {
+            assume_aligned(b, pointer, bytes);
         }
-        let lanes = simdlen.or(safelen).unwrap_or(1);
-        // LLVM vectorises no loop that holds another, an atomic or an ordered part.
-        let is_plain =
-            self.module.insts(nest.body).all(|inst| !self.module[inst].op.is_construct());
-        if !is_plain || nest.scan.is_some() || safelen == Some(1) {
-            return lanes;
-        }
+    }
+    let lanes = simdlen.or(safelen).unwrap_or(1);
+    // LLVM vectorises no loop that holds another, an atomic or an ordered part.
+    let is_plain = b.module.insts(nest.body).all(|inst| !b.module[inst].op.is_construct());
+    if !is_plain || nest.scan.is_some() || safelen == Some(1) {
+        return lanes;
+    }
 
-        let has_recipe =
-            copies.iter().any(|binding| matches!(binding.original.storage, Storage::Recipe(_)));
-        if safelen.is_none()
-            && !has_recipe
-            && let Some(own) = self.lane_variables(nest.body, copies.iter().map(|it| it.copy.0))
+    let has_recipe =
+        copies.iter().any(|binding| matches!(binding.original.storage, Storage::Recipe(_)));
+    if safelen.is_none()
+        && !has_recipe
+        && let Some(own) = lane_variables(b, nest.body, copies.iter().map(|it| it.copy.0))
+    {
+        nest.hints.independent = Some(group_accesses(b, nest.body, &own));
+    }
+    nest.hints.vectorize = Some(Toggle::On);
+    if lanes > 1 {
+        nest.hints.width = Some(1 << lanes.min(64).ilog2());
+    }
+    nest.hints_hold = condition;
+    lanes
+}
+
+/// The variables that each lane should have to itself, unless other pointers may reach them.
+fn lane_variables(
+    b: &mut Lowerer,
+    body: Region,
+    copies: impl Iterator<Item = Value>,
+) -> Option<FxHashSet<Value>> {
+    let insts: Vec<Inst> = b.module.insts(body).collect();
+    insts.iter().for_each(|&inst| b.module.settle_inst(inst));
+    let module = &*b.module;
+    let slots = insts.iter().filter(|&&inst| matches!(module[inst].op, Op::Alloca { .. }));
+    let slots = slots.filter_map(|&inst| module[inst].result);
+    let own: FxHashSet<Value> = copies.map(|copy| module.resolve(copy)).chain(slots).collect();
+    if escaping(module, b.summaries, body).is_disjoint(&own) { Some(own) } else { None }
+}
+
+/// Puts the accesses of `body` to all but the `own` variables in a new group, and gives that.
+fn group_accesses(b: &mut Lowerer, body: Region, own: &FxHashSet<Value>) -> u32 {
+    let group = FIRST_GROUP + b.shared.access_groups;
+    b.shared.access_groups += 1;
+    for inst in b.module.insts(body).collect::<Vec<_>>() {
+        if let Op::Load { address, .. } | Op::Store { address, .. } = b.module[inst].op
+            && !own.contains(&base_of(b.module, address))
+            && let Op::Load { access, .. } | Op::Store { access, .. } = &mut b.module[inst].op
         {
-            nest.hints.independent = Some(self.group_accesses(nest.body, &own));
+            access.group.get_or_insert(group);
         }
-        nest.hints.vectorize = Some(Toggle::On);
-        nest.hints.width = (lanes > 1).then(|| 1 << lanes.min(64).ilog2());
-        nest.hints_hold = condition;
-        lanes
     }
+    group
+}
 
-    /// The variables that each lane should have to itself, unless other pointers may reach them.
-    fn lane_variables(
-        &mut self,
-        body: Region,
-        copies: impl Iterator<Item = Value>,
-    ) -> Option<FxHashSet<Value>> {
-        let insts: Vec<Inst> = self.module.insts(body).collect();
-        insts.iter().for_each(|&inst| self.module.settle_inst(inst));
-        let module = &*self.module;
-        let slots = insts.iter().filter(|&&inst| matches!(module[inst].op, Op::Alloca { .. }));
-        let slots = slots.filter_map(|&inst| module[inst].result);
-        let own: FxHashSet<Value> = copies.map(|copy| module.resolve(copy)).chain(slots).collect();
-        escaping(module, self.summaries, body).is_disjoint(&own).then_some(own)
-    }
-
-    /// Puts the accesses of `body` to all but the `own` variables in a new group, and gives that.
-    fn group_accesses(&mut self, body: Region, own: &FxHashSet<Value>) -> u32 {
-        let group = FIRST_GROUP + self.shared.access_groups;
-        self.shared.access_groups += 1;
-        for inst in self.module.insts(body).collect::<Vec<_>>() {
-            if let Op::Load { address, .. } | Op::Store { address, .. } = self.module[inst].op
-                && !own.contains(&base_of(self.module, address))
-                && let Op::Load { access, .. } | Op::Store { access, .. } =
-                    &mut self.module[inst].op
-            {
-                access.group.get_or_insert(group);
-            }
-        }
-        group
-    }
-
-    fn assume_aligned(&mut self, pointer: Value, bytes: u32) {
-        let number = self.cast(CastOp::Ptrtoint, pointer, Type::I64);
-        let excess = self.urem(number, i64::from(bytes));
-        let is_aligned = self.icmp(IntPredicate::Eq, excess, 0);
-        let signature = Signature::new(&[Type::I1], None);
-        let assume = runtime::declare(self.module, "llvm.assume", || Function {
-            signature,
-            ..Function::default()
-        });
-        self.call(assume, &[is_aligned]);
-    }
+fn assume_aligned(b: &mut Lowerer, pointer: Value, bytes: u32) {
+    let number = b.cast(CastOp::Ptrtoint, pointer, Type::I64);
+    let excess = b.urem(number, i64::from(bytes));
+    let is_aligned = b.icmp(IntPredicate::Eq, excess, 0);
+    let signature = Signature::new(&[Type::I1], None);
+    let assume =
+        runtime::declare(b.module, "llvm.assume", || Function { signature, ..Function::default() });
+    b.call(assume, &[is_aligned]);
 }

@@ -2,10 +2,17 @@
 //!
 //! A region is lowered straight into its new function. Constructs inside it have been outlined
 //! by the time it is scanned for captures, so each instruction is scanned once.
+//!
+//! ```text
+//! %x = ...                    func @f.omp_ROLE.LINE(PARAMS) {
+//! { use %x }           =>       %inner = RECEIVE
+//!                               use %inner
+//!                             }
+//! ```
 
 use omplower_ir::{
-    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Loc, Param, Region, Signature,
-    Symbol, Type, Value, Walk,
+    Build, Cursor, Definition, Function, FunctionFlags, Linkage, Loc, Param, Signature, Symbol,
+    Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -17,7 +24,7 @@ impl Lowerer<'_> {
     ///
     /// For each value from outside that it uses, in a fixed order, `receive` appends the way to
     /// get that value inside. The function is named after its source, its `role` and its line.
-    pub(super) fn outline(
+    pub fn outline(
         &mut self,
         role: &str,
         signature: Signature,
@@ -55,29 +62,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Runs `body` in a function of its own, which LLVM leaves so.
-    pub(super) fn call_outlined(&mut self, body: Region) {
-        let (team, mut captures) = (self.frame.team, Vec::new());
-        let signature = Signature { raw: true, ..Signature::default() };
-        let run = |this: &mut Self, _: &[Value]| {
-            this.frame.team = team;
-            this.inline(body);
-        };
-        let function = self.outline("block", signature, run, |this, value| {
-            captures.push(value);
-            this.add_param(this.ty(value).into())
-        });
-        self.forbid_inlining(function);
-        self.call(function, &captures);
-    }
-
-    pub(super) fn forbid_inlining(&mut self, function: Symbol) {
-        let function = self.module.function_mut(function).expect("the symbol is a function");
-        function.flags |= FunctionFlags::NOINLINE;
-    }
-
     /// Makes a function of `arity` pointers that uses no value from outside.
-    pub(super) fn helper(
+    pub fn helper(
         &mut self,
         name: &str,
         arity: usize,
@@ -89,7 +75,7 @@ impl Lowerer<'_> {
     }
 
     /// Like [`Self::helper`], but leaves the body to [`Self::fill`].
-    pub(super) fn declare_helper(&mut self, name: &str, arity: usize, loc: Loc) -> Symbol {
+    pub fn declare_helper(&mut self, name: &str, arity: usize, loc: Loc) -> Symbol {
         let signature = Signature::new(&vec![Type::PTR; arity], None);
         let helper = self.declare(name, Function { signature, ..Function::default() }, loc);
         self.shared.helpers.push(helper);
@@ -97,7 +83,7 @@ impl Lowerer<'_> {
     }
 
     /// Gives the function being filled one more parameter.
-    pub(super) fn add_param(&mut self, param: Param) -> Value {
+    pub fn add_param(&mut self, param: Param) -> Value {
         let function =
             self.module.function_mut(self.frame.function).expect("a frame has a function");
         function.signature.params.push(param);
@@ -108,7 +94,7 @@ impl Lowerer<'_> {
     }
 
     /// Defines an internal function, which returns zero where `body` does not return itself.
-    pub(super) fn function(
+    pub fn function(
         &mut self,
         name: &str,
         function: Function,
@@ -129,7 +115,7 @@ impl Lowerer<'_> {
     }
 
     /// Gives a function that has been declared here whatever `body` appends.
-    pub(super) fn fill(&mut self, symbol: Symbol, body: impl FnOnce(&mut Self, &[Value])) {
+    pub fn fill(&mut self, symbol: Symbol, body: impl FnOnce(&mut Self, &[Value])) {
         let function = self.module.function(symbol).expect("the symbol is a function");
         let (region, result) =
             (function.body.expect("it has an empty body"), function.signature.result);

@@ -1,10 +1,13 @@
 //! Calls the runtime from the cursor, supplying the ident and the thread id that entries take.
+//!
+//! ```text
+//! runtime(TASKYIELD, [0])   =>   call @__kmpc_omp_taskyield(@omp.ident, %gtid, 0)
+//! ```
 
 use omplower_ir::{
-    Build, Constant, Definition, Global, IntPredicate, Linkage, Linking, Loc, Module, Symbol, Type,
-    Value,
+    Build, Constant, Definition, Effects, Global, IntPredicate, Linkage, Loc, Symbol, Type, Value,
 };
-use omplower_runtime_abi::{Entry, Kind, ident};
+use omplower_runtime_abi::{self as abi, Entry, Kind, ident};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
@@ -12,7 +15,7 @@ use crate::runtime::{self, Arg};
 
 /// The constants made so far for idents.
 #[derive(Default)]
-pub(super) struct Idents {
+pub struct Idents {
     /// The source string of each place, and its length.
     sources: FxHashMap<(Symbol, Loc), (Value, usize)>,
     idents: FxHashMap<(Value, u32), Value>,
@@ -20,28 +23,23 @@ pub(super) struct Idents {
 
 impl Lowerer<'_> {
     /// Calls `entry`. `args` leaves out the ident and the thread id.
-    pub(super) fn runtime(&mut self, entry: Entry, args: &[Arg]) {
+    pub fn runtime(&mut self, entry: Entry, args: &[Arg]) {
         self.runtime_flagged(0, entry, args);
     }
 
     /// Calls an entry that has a result.
-    pub(super) fn ask(&mut self, entry: Entry, args: &[Arg]) -> Value {
+    pub fn ask(&mut self, entry: Entry, args: &[Arg]) -> Value {
         self.runtime_flagged(0, entry, args).expect("the entry has a result")
     }
 
     /// Calls an entry that answers with 0 for no.
-    pub(super) fn ask_whether(&mut self, entry: Entry, args: &[Arg]) -> Value {
+    pub fn ask_whether(&mut self, entry: Entry, args: &[Arg]) -> Value {
         let answer = self.ask(entry, args);
         self.icmp(IntPredicate::Ne, answer, 0)
     }
 
     /// Calls `entry` with these `flags` in its ident.
-    pub(super) fn runtime_flagged(
-        &mut self,
-        flags: u32,
-        entry: Entry,
-        args: &[Arg],
-    ) -> Option<Value> {
+    pub fn runtime_flagged(&mut self, flags: u32, entry: Entry, args: &[Arg]) -> Option<Value> {
         let mut all = Vec::with_capacity(args.len() + 2);
         for kind in entry.params {
             match kind {
@@ -54,9 +52,29 @@ impl Lowerer<'_> {
         runtime::call(self, entry, &all)
     }
 
+    /// The answer to a question whose answer cannot change while this function runs.
+    pub fn ask_once(&mut self, question: Entry, name: &str) -> Value {
+        let known = self.frame.answers.iter().find(|(asked, _)| *asked == question.name);
+        known.map(|&(_, answer)| answer).unwrap_or_else(|| {
+            let answer = self.in_prologue(|this| this.ask(question, args![]));
+            self.frame.answers.push((question.name, answer));
+            self.named(name, answer)
+        })
+    }
+
+    /// The runtime's id of the current thread.
+    pub fn thread(&mut self) -> Value {
+        // A hard pause between two constructs ends the runtime, and asking starts it again.
+        if self.effects.contains(Effects::OPAQUE) && self.frame.function == self.source {
+            let thread = self.ask(abi::GLOBAL_THREAD_NUM, args![]);
+            return self.named("gtid", thread);
+        }
+        self.ask_once(abi::GLOBAL_THREAD_NUM, "gtid")
+    }
+
     fn ident(&mut self, flags: u32) -> Value {
         let (source, length) = self.ident_source();
-        if let Some(&ident) = self.shared.idents.idents.get(&(source, flags)) {
+        if let Some(&ident) = self.idents.idents.get(&(source, flags)) {
             return ident;
         }
         let numbers = [0, (ident::KMPC | flags).into(), 0, length as i64];
@@ -64,13 +82,13 @@ impl Lowerer<'_> {
         let ty = self.module.struct_type(&[Type::I32, Type::I32, Type::I32, Type::I32, Type::PTR]);
         let content = self.module.constant(ty, Constant::Aggregate(fields.collect()));
         let ident = self.constant_global("omp.ident", content);
-        self.shared.idents.idents.insert((source, flags), ident);
+        self.idents.idents.insert((source, flags), ident);
         ident
     }
 
     fn ident_source(&mut self) -> (Value, usize) {
         let place = (self.source, self.cursor.loc);
-        if let Some(&source) = self.shared.idents.sources.get(&place) {
+        if let Some(&source) = self.idents.sources.get(&place) {
             return source;
         }
         // The runtime would take either character for the end of a field.
@@ -79,12 +97,12 @@ impl Lowerer<'_> {
         let (file, function) = (self.module.file_path(file), self.module[self.source].name());
         let text = format!(";{};{};{line};{column};;", field(file), field(function));
         let source = (self.c_string("omp.source", &text), text.len());
-        self.shared.idents.sources.insert(place, source);
+        self.idents.sources.insert(place, source);
         source
     }
 
     /// The address of a new constant that holds `text` and a NUL.
-    pub(super) fn c_string(&mut self, stem: &str, text: &str) -> Value {
+    pub fn c_string(&mut self, stem: &str, text: &str) -> Value {
         let bytes: Vec<u8> = text.bytes().chain([0]).collect();
         let ty = self.module.array_type(Type::I8, bytes.len() as u64);
         let content = self.module.constant(ty, Constant::Bytes(bytes));
@@ -100,31 +118,6 @@ impl Lowerer<'_> {
         };
         let symbol = self.module.fresh_symbol(stem);
         self.module.define(symbol, self.cursor.loc, Definition::Global(global));
-        self.module.address(symbol)
-    }
-
-    /// The address of a zeroed variable that the linker shares among all who use `name`.
-    pub(super) fn common_global(&mut self, name: &str, ty: Type, align: u32) -> Value {
-        self.linked_global(name, ty, align, Linkage::Common.into())
-    }
-
-    pub(super) fn linked_global(
-        &mut self,
-        name: &str,
-        ty: Type,
-        align: u32,
-        linking: Linking,
-    ) -> Value {
-        let global = Global {
-            linking: linking.clone(),
-            align: Some(align),
-            initialiser: Some(self.module.zero(ty)),
-            ..Global::new(ty)
-        };
-        let is_ours = |module: &Module, symbol| {
-            module.global(symbol).is_some_and(|it| it.ty == ty && it.linking == linking)
-        };
-        let symbol = runtime::claim(self.module, name, is_ours, || Definition::Global(global));
         self.module.address(symbol)
     }
 }

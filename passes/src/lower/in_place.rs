@@ -1,0 +1,106 @@
+//! Constructs that run where they stand, on the threads that meet them.
+//!
+//! ```text
+//! omp.single { BODY }   =>   if call @__kmpc_single: { BODY; call @__kmpc_end_single };  barrier
+//! omp.masked { BODY }   =>   if call @__kmpc_masked: { BODY; call @__kmpc_end_masked }
+//! omp.scope { BODY }    =>   copies; BODY; reductions; barrier
+//! omp.block { BODY }    =>   copies; BODY; reductions
+//! ```
+
+use omplower_ir::{
+    Build, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
+};
+use omplower_runtime_abi::{self as abi, ident};
+
+use super::lowerer::{Lowerer, Team};
+use super::sharing::copies;
+use super::sharing::reduction::{self, Participants};
+use super::sync::{barrier, broadcast};
+use crate::analysis::holds_cancel;
+
+pub fn single(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
+    let broadcast = clauses.take_all(key::Copyprivate);
+    let won = b.ask_whether(abi::SINGLE, args![]);
+    b.if_then(won, |b| {
+        copies::around(b, clauses, Participants::Nobody, |b| b.inline(body));
+        b.runtime(abi::END_SINGLE, args![]);
+    });
+    let waits = !clauses.take_flag(ClauseKind::Nowait);
+    if !broadcast.is_empty() {
+        broadcast::assign_all(b, &broadcast, won);
+    } else if waits {
+        barrier::wait(b, ident::BARRIER_SINGLE);
+    }
+}
+
+pub fn masked(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
+    let mut filter = clauses.take(key::Filter);
+    // Cut to the runtime's 32 bits, a huge number could name a thread.
+    if let Some(wide) = filter
+        && b.ty(wide).int_bits() > Some(32)
+    {
+        filter = Some(b.umin(wide, i64::from(i32::MAX)));
+    }
+    let is_chosen = b.ask_whether(abi::MASKED, args![filter]);
+    b.if_then(is_chosen, |b| {
+        b.inline(body);
+        b.runtime(abi::END_MASKED, args![]);
+    });
+}
+
+pub fn scope(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
+    with_team_copies(b, clauses, |b| b.inline(body));
+    if !clauses.take_flag(ClauseKind::Nowait) {
+        barrier::wait(b, ident::BARRIER_IMPLICIT);
+    }
+}
+
+pub fn block(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
+    // No other function could leave this one's region, or wait for its loop's iterations.
+    let is_outlined = clauses.take_flag(ClauseKind::OwnFrame)
+        && !matches!(b.frame.team, Team::Cancellable(_))
+        && b.frame.doacross.is_empty()
+        && !holds_cancel(b.module, body);
+    let run = |b: &mut Lowerer| {
+        if is_outlined { call_outlined(b, body) } else { b.inline(body) }
+    };
+    if clauses.take_flag(ClauseKind::WholeTeam) {
+        with_team_copies(b, clauses, run);
+    } else {
+        copies::around(b, clauses, Participants::Anyone, run);
+    }
+}
+
+fn with_team_copies(b: &mut Lowerer, clauses: &mut Clauses, body: impl FnOnce(&mut Lowerer)) {
+    if reduction::reduces_together(b, clauses) {
+        barrier::with_whole_team(b, |b| copies::around(b, clauses, Participants::Team, body));
+    } else {
+        copies::around(b, clauses, Participants::Team, body);
+    }
+}
+
+/// Runs `body` in a function of its own, which LLVM leaves so.
+fn call_outlined(b: &mut Lowerer, body: Region) {
+    let (team, mut captures) = (b.frame.team, Vec::new());
+    let signature = Signature { raw: true, ..Signature::default() };
+    let run = |b: &mut Lowerer, _: &[Value]| {
+        b.frame.team = team;
+        b.inline(body);
+    };
+    let function = b.outline("block", signature, run, |b, value| {
+        captures.push(value);
+        b.add_param(b.ty(value).into())
+    });
+    b.module.function_mut(function).expect("it was just made").flags |= FunctionFlags::NOINLINE;
+    b.call(function, &captures);
+}
+
+pub fn error(b: &mut Lowerer, clauses: &mut Clauses) {
+    clauses.take(key::At);
+    let severity = match clauses.take(key::Severity) {
+        Some(Severity::Warning) => abi::severity::WARNING,
+        Some(Severity::Fatal) | None => abi::severity::FATAL,
+    };
+    let message = b.c_string("omp.message", &clauses.take(key::Message).unwrap_or_default());
+    b.runtime(abi::ERROR, args![severity, message]);
+}

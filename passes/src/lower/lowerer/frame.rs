@@ -1,0 +1,107 @@
+//! The state of the function being filled: its prologue, its stack slots and its team.
+
+use omplower_ir::{Axis, Block, Build, Module, Symbol, Type, Value};
+use omplower_runtime_abi as abi;
+
+use super::Lowerer;
+use super::cleanups::{Cleanups, Exit};
+
+/// Nothing here crosses into an outlined function, so a thread's id is never captured.
+pub struct Frame {
+    pub function: Symbol,
+    /// Stack slots and other work to do once, which end up first in the entry block.
+    pub prologue: Block,
+    /// The runtime's answers that hold for a whole activation.
+    pub(super) answers: Vec<(&'static str, Value)>,
+    pub(super) cleanups: Cleanups,
+    pub team: Team,
+    /// In the body of a league: the number of the team whose turn it is to reduce.
+    pub league_turn: Option<Value>,
+    /// The current iteration of the enclosing `ordered(n)` loop.
+    pub doacross: Vec<Place>,
+}
+
+/// The team that a barrier at the cursor would wait for.
+#[derive(Clone, Copy)]
+pub enum Team {
+    /// That of whoever has called the function.
+    Callers,
+    /// That of a `parallel` in sight.
+    Own,
+    /// The same, where the threads leave by this exit if they find it cancelled.
+    Cancellable(Exit),
+}
+
+/// Where an iteration lies on one axis.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub axis: Axis,
+    /// An `i64` in `0..axis.trips`.
+    pub position: Value,
+}
+
+impl Frame {
+    pub fn new(module: &mut Module, function: Symbol) -> Self {
+        Self {
+            function,
+            prologue: module.new_block(&[]),
+            answers: Vec::new(),
+            cleanups: Cleanups::default(),
+            team: Team::Callers,
+            league_turn: None,
+            doacross: Vec::new(),
+        }
+    }
+
+    /// Uses a thread id that the function is given, rather than asking for it.
+    pub fn set_thread(&mut self, thread: Value) {
+        self.answers.push((abi::GLOBAL_THREAD_NUM.name, thread));
+    }
+}
+
+impl Lowerer<'_> {
+    pub fn in_prologue<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> T {
+        let outside = self.cursor;
+        self.cursor.block = self.frame.prologue;
+        self.cursor.loc = self.module[self.frame.function].loc;
+        let result = fill(self);
+        self.cursor = outside;
+        result
+    }
+
+    /// Puts the prologue in its place.
+    pub fn finish_frame(&mut self) {
+        let prologue = std::mem::take(&mut self.module[self.frame.prologue].insts);
+        let entry = self.module.entry(self.cursor.region);
+        self.module[entry].insts.splice(..0, prologue);
+    }
+
+    /// A stack slot of the current function.
+    pub fn slot(&mut self, ty: Type) -> Value {
+        self.in_prologue(|this| this.alloca(ty))
+    }
+
+    /// A stack slot of so many bytes, aligned to a word.
+    pub fn byte_slot(&mut self, bytes: u64) -> Value {
+        let ty = self.module.array_type(Type::I64, bytes.div_ceil(8));
+        self.slot(ty)
+    }
+
+    /// A stack slot that now holds `value`.
+    pub fn spill(&mut self, value: Value) -> Value {
+        let slot = self.slot(self.ty(value));
+        self.store(value, slot);
+        slot
+    }
+
+    /// A stack array that now holds `words`, each a pointer or an `i64`.
+    pub fn spill_words(&mut self, words: &[Value]) -> Value {
+        let ty = self.module.array_type(Type::I64, words.len() as u64);
+        let array = self.slot(ty);
+        for (position, &word) in words.iter().enumerate() {
+            let address = self.offset(array, 8 * position as u64);
+            self.store(word, address);
+        }
+        array
+    }
+}

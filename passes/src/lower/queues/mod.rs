@@ -1,0 +1,4 @@
+//! Steers round the faults of libomp's task queues.
+
+pub mod detach;
+pub mod idle;

@@ -1,0 +1,6 @@
+//! The data-sharing clauses.
+
+pub mod copies;
+pub mod reduction;
+pub mod taskgroup;
+pub mod threadprivate;

@@ -1,0 +1,152 @@
+//! Combines the copies of a reduction into the originals.
+//!
+//! Where the order could show, as it does in a floating-point sum, threads and teams take turns by
+//! their numbers, so that every run gives the same bits. libomp's own `reduce` promises no order,
+//! and its tree is lost if a task that runs meanwhile reduces too.
+//!
+//! ```text
+//! reduction(add i32 %s -> %own)   =>   rmw add %s, (load %own)
+//! reduction(add f64 %s -> %own)   =>   on this thread's turn: %s += %own
+//! ```
+
+use omplower_ir::{
+    Access, Build, Clause, IntPredicate, Op, Ordering, Reduction, ReductionModifier, Storage, Type,
+    Value, Variable,
+};
+use omplower_runtime_abi::{ident, lock};
+
+use crate::analysis::base_of;
+use crate::lower::lowerer::{Lowerer, Team};
+use crate::lower::memory::operators;
+use crate::lower::query;
+use crate::lower::sync::{atomic, barrier, broadcast, critical, dispatcher};
+use crate::runtime;
+
+/// Who else combines copies into the same originals at the same time.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Participants {
+    Nobody,
+    /// Every thread of the current team.
+    Team,
+    /// The first thread of every team of the current league.
+    League,
+    /// Any threads.
+    Anyone,
+}
+
+/// Completes the reductions among `copies`. The originals are final after the next barrier.
+pub fn reduce(b: &mut Lowerer, copies: &[Clause], among: Participants) {
+    let has_turns = among == Participants::Team
+        || among == Participants::League && b.frame.league_turn.is_some();
+    let (mut in_order, mut private) = (Vec::new(), Vec::new());
+    for reduction in reductions(copies) {
+        let Reduction { operator, binding, .. } = reduction;
+        if among == Participants::Nobody {
+            operators::combine(b, operator, binding.original, binding.copy.0);
+        } else if among == Participants::Team && has_private_original(b, reduction) {
+            private.push(reduction);
+        } else if has_turns && shows_order(b, reduction) {
+            in_order.push(reduction);
+        } else {
+            combine_exclusively(b, reduction);
+        }
+    }
+    if !in_order.is_empty() {
+        let fold = |b: &mut Lowerer| in_order.iter().for_each(|&it| combine_in_turn(b, it));
+        match b.frame.league_turn {
+            Some(turn) if among == Participants::League => league_in_turn(b, turn, fold),
+            _ => dispatcher::in_turn(b, fold),
+        }
+    }
+    for reduction in private {
+        reduce_for_each_thread(b, reduction);
+    }
+}
+
+/// Whether a team that reduces these `copies` needs all its threads to take part.
+pub fn reduces_together(b: &Lowerer, copies: &[Clause]) -> bool {
+    reductions(copies).any(|it| shows_order(b, it) || has_private_original(b, it))
+}
+
+fn shows_order(b: &Lowerer, Reduction { binding, .. }: Reduction) -> bool {
+    match binding.original.storage {
+        Storage::Type(ty) => b.module.holds_float(ty),
+        Storage::Recipe(_) => true,
+    }
+}
+
+/// Whether an orphaned construct reduces into a local variable. What a recipe reduces may be a
+/// local descriptor of shared data.
+fn has_private_original(b: &Lowerer, Reduction { operator, binding, .. }: Reduction) -> bool {
+    let base = base_of(b.module, binding.original.address);
+    matches!(b.frame.team, Team::Callers)
+        && operator.is_some()
+        && matches!(b.module.defining_op(base), Some(Op::Alloca { .. }))
+}
+
+/// Gives every thread's own original the whole result, as OpenMP 6.0 asks.
+fn reduce_for_each_thread(b: &mut Lowerer, Reduction { operator, binding, .. }: Reduction) {
+    let total = Variable { address: broadcast::lend(b, binding.copy.0), ..binding.variable() };
+    let is_other = b.icmp(IntPredicate::Ne, total.address, binding.copy.0);
+    dispatcher::in_turn(b, |b| {
+        b.if_then(is_other, |b| operators::combine(b, operator, total, binding.copy.0));
+    });
+    barrier::wait(b, ident::BARRIER_IMPLICIT);
+    operators::combine(b, operator, binding.original, total.address);
+    barrier::wait(b, ident::BARRIER_IMPLICIT);
+}
+
+/// Another team may be reducing into the same variable. But a recipe may itself reduce, so it
+/// cannot hold the lock.
+fn combine_in_turn(b: &mut Lowerer, reduction @ Reduction { operator, binding, .. }: Reduction) {
+    match operator {
+        Some(_) => combine_exclusively(b, reduction),
+        None => operators::combine(b, operator, binding.original, binding.copy.0),
+    }
+}
+
+/// Combines a number by one atomic update if the processor has one, and else under a lock.
+fn combine_exclusively(b: &mut Lowerer, Reduction { operator, binding, .. }: Reduction) {
+    if let Some(operator) = operator
+        && let Variable { storage: Storage::Type(ty), count: None, address } = binding.original
+        && ty.is_scalar()
+        && atomic::word_of(b, ty).is_some()
+    {
+        let part = b.load(ty, binding.copy.0);
+        let op = operator.instruction(ty);
+        if op.and_then(|op| atomic::fetch_and(b, op, address, part, Ordering::Relaxed)).is_none() {
+            atomic::update_until_stored(b, ty, address, Ordering::Relaxed, |b, old| {
+                operator.apply(b, old, part)
+            });
+        }
+    } else {
+        critical::locked(b, lock::REDUCTION, None, |b| {
+            operators::combine(b, operator, binding.original, binding.copy.0);
+        });
+    }
+}
+
+/// Runs `body` on each team in the order of their numbers, and leaves `turn` at 0 again.
+fn league_in_turn(b: &mut Lowerer, turn: Value, body: impl FnOnce(&mut Lowerer)) {
+    let team = query::team_rank(b);
+    runtime::yield_until(b, turn, IntPredicate::Eq, team.number);
+    body(b);
+    let next = b.add(team.number, 1);
+    let value = b.urem(next, team.count);
+    let access = Access { atomic: Some(Ordering::Release), ..Access::default() };
+    b.emit(Op::Store { value, address: turn, access });
+}
+
+/// The word that [`league_in_turn`] needs, before the league starts.
+pub fn first_turn(b: &mut Lowerer) -> Value {
+    let first = b.int(Type::I64, 0);
+    b.spill(first)
+}
+
+/// The reductions among `copies` that end with their construct.
+fn reductions(copies: &[Clause]) -> impl Iterator<Item = Reduction> {
+    copies.iter().filter_map(|copy| match *copy {
+        Clause::Reduction(it) if it.modifier != Some(ReductionModifier::Inscan) => Some(it),
+        _ => None,
+    })
+}

@@ -1,0 +1,57 @@
+//! Barriers. While cancellation is on, each one in a cancellable region or a callee is two. Between
+//! those no thread runs the program, so all read the same state.
+//!
+//! ```text
+//! omp.barrier   =>   call @__kmpc_barrier
+//!                    if cancellation is on:
+//!                      %cancelled = call @__kmpc_cancellationpoint;  call @__kmpc_barrier
+//!                      if %cancelled, and the region is this function's: leave it
+//! ```
+
+use omplower_ir::{Build, Value};
+use omplower_runtime_abi::{self as abi, ident};
+
+use crate::lower::lowerer::{Lowerer, Team};
+use crate::lower::query;
+
+/// Waits for the team. In a cancellable region, leaves it if it has been cancelled.
+pub fn wait(b: &mut Lowerer, flags: u32) {
+    b.runtime_flagged(flags, abi::BARRIER, args![]);
+    let team = b.frame.team;
+    if !matches!(team, Team::Own) {
+        let can_cancel = query::can_cancel(b);
+        b.if_then(can_cancel, |b| {
+            let is_cancelled = second_barrier(b, flags);
+            if let Team::Cancellable(exit) = team {
+                b.if_then(is_cancelled, |b| b.leave(exit));
+            }
+        });
+    }
+}
+
+/// Runs a `protocol` that hangs unless the whole team takes part, if the team is still whole.
+pub fn with_whole_team(b: &mut Lowerer, protocol: impl FnOnce(&mut Lowerer)) {
+    let team = b.frame.team;
+    if matches!(team, Team::Own) {
+        return protocol(b);
+    }
+    let (can_cancel, skipped) = (query::can_cancel(b), b.block("cancelled", &[]));
+    b.if_then(can_cancel, |b| {
+        b.runtime_flagged(ident::BARRIER_IMPLICIT, abi::BARRIER, args![]);
+        let is_cancelled = second_barrier(b, ident::BARRIER_IMPLICIT);
+        b.if_then(is_cancelled, |b| match team {
+            Team::Cancellable(exit) => b.leave(exit),
+            _ => b.jump(skipped, &[]),
+        });
+    });
+    protocol(b);
+    b.fall_into(skipped);
+    b.switch_to(skipped);
+}
+
+/// Follows a barrier, and tells whether the region had been cancelled by then.
+fn second_barrier(b: &mut Lowerer, flags: u32) -> Value {
+    let is_cancelled = b.ask_whether(abi::CANCELLATION_POINT, args![abi::cancel::PARALLEL]);
+    b.runtime_flagged(flags, abi::BARRIER, args![]);
+    is_cancelled
+}

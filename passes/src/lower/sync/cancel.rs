@@ -1,0 +1,106 @@
+//! Cancellation.
+//!
+//! `cancel parallel` releases nobody from a barrier, and a thread in a callee cannot leave the
+//! region. So a thread that has reached the region's end keeps meeting the others at their barriers
+//! until all have. libomp has one flag for a team, and aborts on two kinds of request. So a loop has
+//! its own.
+//!
+//! ```text
+//! omp.cancel kind(parallel)   =>   call @__kmpc_cancel;  if call @__kmpc_cancellationpoint: leave
+//! omp.cancel kind(for)        =>   %progress = CANCELLED;  if %progress == CANCELLED: leave
+//! ```
+
+use omplower_ir::{
+    Access, Build, CancelKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp, Type,
+    Value, key,
+};
+use omplower_runtime_abi::{self as abi, ident};
+
+use super::barrier;
+use crate::analysis::children;
+use crate::lower::lowerer::{Exit, Lowerer, Team};
+use crate::lower::query;
+
+/// What the progress of a loop is set to when it is cancelled. No iteration waits for more.
+const CANCELLED: i64 = i64::MAX;
+
+/// Lowers `cancel` and `cancellation_point`.
+pub fn lower(b: &mut Lowerer, directive: Directive, clauses: &mut Clauses) {
+    let condition = clauses.take(key::If);
+    let kind = clauses.take(key::Kind);
+    let Some(exit) = kind.and_then(|kind| b.exit_of(kind)) else {
+        // With no `cancel` in the construct, there is nothing for a cancellation point to find.
+        if directive == Directive::Cancel {
+            b.refuse("a loop that scans cannot be cancelled".into());
+        }
+        return;
+    };
+    let requests =
+        condition.unwrap_or_else(|| b.int(Type::I1, (directive == Directive::Cancel).into()));
+    b.when(requests, |b| request(b, exit));
+    let is_cancelled = match exit.progress {
+        Some(address) => {
+            let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
+            let progress = b.value(Op::Load { ty: Type::I64, address, access });
+            b.icmp(IntPredicate::Eq, progress, CANCELLED)
+        }
+        None => b.ask_whether(abi::CANCELLATION_POINT, args![kind_number(exit.kind)]),
+    };
+    b.if_then(is_cancelled, |b| b.leave(exit));
+}
+
+/// Whether a `cancel` of that kind stands directly in `region`.
+pub fn stands_in(b: &Lowerer, region: Region, kind: CancelKind) -> bool {
+    children(b.module, region).into_iter().any(|inst| {
+        matches!(&b.module[inst].op, Op::Construct(cancel)
+            if cancel.directive == Directive::Cancel && cancel.clauses.get(key::Kind) == Some(&kind))
+    })
+}
+
+/// The counter that [`team_body`] needs if `body` can be cancelled, before the fork.
+pub fn count_finished(b: &mut Lowerer, body: Region) -> Option<Value> {
+    let none = b.i64(0);
+    if stands_in(b, body, CancelKind::Parallel) { Some(b.spill(none)) } else { None }
+}
+
+/// Runs the body of a parallel region.
+pub fn team_body(b: &mut Lowerer, body: Region, finished: Option<Value>) {
+    let Some(finished) = finished else { return b.inline(body) };
+    b.cancellable(CancelKind::Parallel, None, |b, exit| {
+        b.frame.team = Team::Cancellable(exit);
+        b.inline(body);
+    });
+    b.frame.team = Team::Own;
+    let can_cancel = query::can_cancel(b);
+    b.if_then(can_cancel, |b| wait_for_the_rest(b, finished));
+}
+
+fn request(b: &mut Lowerer, exit: Exit) {
+    let Some(address) = exit.progress else {
+        return b.runtime(abi::CANCEL, args![kind_number(exit.kind)]);
+    };
+    let (can_cancel, value) = (query::can_cancel(b), b.i64(CANCELLED));
+    b.if_then(can_cancel, |b| {
+        b.emit(Op::Rmw { op: RmwOp::Smax, address, value, ordering: Ordering::Relaxed });
+    });
+}
+
+/// Attends barriers until every thread has `finished` the body of the region.
+fn wait_for_the_rest(b: &mut Lowerer, finished: Value) {
+    let (value, ordering) = (b.i64(1), Ordering::Relaxed);
+    b.emit(Op::Rmw { op: RmwOp::Add, address: finished, value, ordering });
+    let threads = query::thread_rank(b).count;
+    let some_are_busy = |b: &mut Lowerer| {
+        barrier::wait(b, ident::BARRIER_IMPLICIT);
+        let count = b.load(Type::I64, finished);
+        barrier::wait(b, ident::BARRIER_IMPLICIT);
+        b.icmp(IntPredicate::Ne, count, threads)
+    };
+    b.while_loop(some_are_busy, |_| {});
+    // It clears the request, which a serialised region would leave for the next.
+    b.runtime_flagged(ident::BARRIER_IMPLICIT, abi::CANCEL_BARRIER, args![]);
+}
+
+fn kind_number(kind: CancelKind) -> i64 {
+    if kind == CancelKind::Taskgroup { abi::cancel::TASKGROUP } else { abi::cancel::PARALLEL }
+}

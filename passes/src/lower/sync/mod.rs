@@ -1,0 +1,8 @@
+//! The ways in which threads wait for one another, or keep out of one another's way.
+
+pub mod atomic;
+pub mod barrier;
+pub mod broadcast;
+pub mod cancel;
+pub mod critical;
+pub mod dispatcher;

@@ -1,0 +1,117 @@
+//! Dependences between tasks: submitting, waiting, and dependence objects.
+//!
+//! ```text
+//! depend(in %a) depend(out %b)   =>   %list = [{%a, 0, IN}, {%b, 0, INOUT}]
+//!                                     call @__kmpc_omp_task_with_deps(.., %task, 2, %list, ..)
+//! ```
+
+use omplower_ir::{Allocate, Build, ClauseKind, Clauses, Depend, DependKind, Type, Value, key};
+use omplower_runtime_abi::{self as abi, depend, task};
+
+use crate::context::RuntimeCalls;
+use crate::lower::lowerer::Lowerer;
+use crate::lower::memory::heap::{self, Allocation};
+use crate::lower::sharing::taskgroup;
+
+/// Hands `task` to the runtime.
+///
+/// An undeferred task waits for its predecessors first, so that it can run at once. It is
+/// still submitted with its dependences, or its successors would not wait for its event.
+pub fn submit(b: &mut Lowerer, task: Value, dependences: &[Depend], undeferred: Option<Value>) {
+    if dependences.is_empty() {
+        return b.runtime(abi::TASK, args![task]);
+    }
+    if let Some(undeferred) = undeferred {
+        b.when(undeferred, |b| wait_for(b, dependences));
+    }
+    let list = dependence_list(b, dependences);
+    b.runtime(abi::TASK_WITH_DEPS, args![task, dependences.len() as i64, list, 0, 0]);
+}
+
+pub fn taskwait(b: &mut Lowerer, clauses: &mut Clauses) {
+    match &clauses.take_all(key::Depend)[..] {
+        [] => b.runtime(abi::TASKWAIT, args![]),
+        dependences => wait_for(b, dependences),
+    }
+}
+
+/// The handle points at an entry, and the one before it holds their number, as clang has it.
+pub fn depobj(b: &mut Lowerer, clauses: &mut Clauses) {
+    let Some(object) = clauses.take(key::Object) else { return };
+    if let Some(dependence) = clauses.take(key::Depend) {
+        let (bytes, ordinary) = (2 * depend::SIZE as i64, abi::allocator::ORDINARY);
+        let how = Allocate { allocator: Some(b.i64(ordinary)), align: None };
+        let bytes = b.i64(bytes);
+        let block = heap::allocate(b, bytes, 8, Some(how)).address;
+        let (one, entry) = (b.i64(1), b.offset(block, depend::SIZE));
+        b.store(one, block);
+        write_dependence(b, entry, dependence);
+        b.store(entry, object);
+    }
+    if let Some(kind) = clauses.take(key::Update) {
+        let entry = b.load(Type::PTR, object);
+        write_flags(b, entry, kind_flags(kind));
+    }
+    if clauses.take_flag(ClauseKind::Destroy) {
+        let entry = b.load(Type::PTR, object);
+        let address = b.gep(Type::I8, entry, -(depend::SIZE as i64));
+        heap::free(b, Allocation { address, is_openmp: true });
+    }
+}
+
+pub fn wait_for(b: &mut Lowerer, dependences: &[Depend]) {
+    if dependences.is_empty() {
+        return;
+    }
+    let (count, list) = (dependences.len() as i64, dependence_list(b, dependences));
+    if b.calls != RuntimeCalls::Sanitized {
+        return b.runtime(abi::WAIT_DEPS, args![count, list, 0, 0]);
+    }
+    // With Archer listening, libomp 19 aborts when a worker waits so. An empty task can wait.
+    taskgroup::around(b, &[], |b| {
+        let entry = b.helper("omp.nothing", 0, |_, _| {});
+        let entry = b.module.address(entry);
+        let task = b.ask(abi::TASK_ALLOC, args![task::TIED, task::SIZE as i64, 0, entry]);
+        b.runtime(abi::TASK_WITH_DEPS, args![task, count, list, 0, 0]);
+    });
+}
+
+/// The runtime writes to a list, so each call needs one that is freshly filled.
+fn dependence_list(b: &mut Lowerer, dependences: &[Depend]) -> Value {
+    let ty = b.module.array_type(Type::I64, dependences.len() as u64 * depend::SIZE / 8);
+    let list = b.slot(ty);
+    for (position, &dependence) in dependences.iter().enumerate() {
+        let entry = b.offset(list, position as u64 * depend::SIZE);
+        write_dependence(b, entry, dependence);
+    }
+    list
+}
+
+fn write_dependence(b: &mut Lowerer, entry: Value, dependence: Depend) {
+    let (address, flags) = match dependence {
+        Depend::On { kind, address } => (address, kind_flags(kind)),
+        Depend::AllMemory => (b.module.zero(Type::PTR), depend::ALL_MEMORY),
+        Depend::Object { address } => {
+            let held = b.load(Type::PTR, address);
+            return b.memcpy(entry, held, depend::SIZE as i64);
+        }
+    };
+    b.store(address, entry);
+    let (zero, length) = (b.i64(0), b.offset(entry, depend::LENGTH_OFFSET));
+    b.store(zero, length);
+    write_flags(b, entry, flags);
+}
+
+fn write_flags(b: &mut Lowerer, entry: Value, flags: i64) {
+    let (flags, field) = (b.int(Type::I8, flags), b.offset(entry, depend::FLAGS_OFFSET));
+    b.store(flags, field);
+}
+
+fn kind_flags(kind: DependKind) -> i64 {
+    match kind {
+        DependKind::In => depend::IN,
+        DependKind::Out | DependKind::Inout => depend::INOUT,
+        DependKind::Mutexinoutset => depend::MUTEXINOUTSET,
+        DependKind::Inoutset => depend::INOUTSET,
+    }
+}
