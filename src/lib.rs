@@ -18,7 +18,8 @@
 //! # Ok::<(), omplower::Diagnostics>(())
 //! ```
 //!
-//! The library reads no file and starts no process. Bad input is a [`Diagnostics`] value.
+//! Bad input is a [`Diagnostics`] value. Only `driver`, which builds and links programs, reads
+//! files and starts processes; it comes with the feature of that name.
 //!
 //! # Stability
 //!
@@ -28,16 +29,15 @@
 
 #[cfg(doctest)]
 mod manual;
-mod options;
-mod pipeline;
 
+#[cfg(feature = "driver")]
+pub use omplower_driver as driver;
 pub use omplower_import::import;
 pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
     Value, Variable, clauses, directives, parse,
 };
 pub use omplower_passes::{Pass, UnknownPass};
+pub use omplower_pipeline::{Emit, OptLevel, Options, Output, check, compile};
 #[cfg(feature = "testgen")]
 pub use omplower_testgen as testgen;
-pub use options::{Emit, OptLevel, Options};
-pub use pipeline::{Output, check, compile};

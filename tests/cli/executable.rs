@@ -79,12 +79,13 @@ fn a_signal_leaves_nothing_behind(folder: &Folder) -> Outcome {
 int main() { puts(\"ready\"); fflush(stdout); sleep(30); puts(\"alive\"); }";
     folder.write("wait.c", waits)?;
     let mut command = folder.omplower("run wait.c");
-    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let mut lines = BufReader::new(child.stdout.take().ok_or("no pipe")?).lines();
     assert_eq!(lines.next().transpose()?.as_deref(), Some("ready"));
     succeed(Command::new("sh").args(["-c", "kill -TERM $0", &child.id().to_string()]))?;
     assert_eq!(child.wait()?.signal(), Some(15));
     assert_eq!(lines.count(), 0, "the program outlives the command");
+    child.wait_with_output()?;
     assert_eq!(folder.listing()?, ["wait.c"]);
     Ok(())
 }

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use omplower::driver::Toolchain;
 use omplower::{Diagnostic, Emit, OptLevel, Options, Pass, Target};
 
-use crate::libraries::Libraries;
 use crate::report::MessageFormat;
-use crate::tools::Tools;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -139,8 +138,23 @@ pub struct Program {
     pub codegen: Codegen,
     #[command(flatten)]
     pub tools: Tools,
-    #[command(flatten)]
-    pub libraries: Libraries,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tools")]
+pub struct Tools {
+    /// The clang to use, version 16 or later
+    #[arg(long, env = "OMPLOWER_CLANG", value_name = "PROGRAM")]
+    clang: Option<PathBuf>,
+    /// The flang to use, version 22
+    #[arg(long, env = "OMPLOWER_FLANG", value_name = "PROGRAM")]
+    flang: Option<PathBuf>,
+    /// The OpenMP runtime to link with, such as /opt/llvm/lib/libomp.so
+    #[arg(long, env = "OMPLOWER_LIBOMP", value_name = "FILE")]
+    libomp: Option<PathBuf>,
+    /// The Fortran runtime to link with, libflang_rt.runtime.a
+    #[arg(long, env = "OMPLOWER_FLANG_RT", value_name = "FILE")]
+    flang_rt: Option<PathBuf>,
 }
 
 /// The choices for which `fc` takes flang's flags instead.
@@ -186,6 +200,17 @@ enum Feature {
     SanitizeThread,
 }
 
+impl Tools {
+    pub fn toolchain(&self) -> Toolchain {
+        let mut toolchain = Toolchain::default();
+        toolchain.clang = self.clang.clone();
+        toolchain.flang = self.flang.clone();
+        toolchain.libomp = self.libomp.clone();
+        toolchain.flang_rt = self.flang_rt.clone();
+        toolchain
+    }
+}
+
 impl Codegen {
     pub fn options(&self) -> Options {
         Options {
@@ -208,7 +233,7 @@ impl Lowering {
         }
     }
 
-    pub fn sanitize_thread(&self) -> bool {
+    fn sanitize_thread(&self) -> bool {
         self.feature == Some(Feature::SanitizeThread)
     }
 }

@@ -1,18 +1,12 @@
-//! The `omplower` command. Only this crate touches files or starts processes.
+//! The `omplower` command. It reads arguments, calls the library and its driver, and prints.
 
 mod args;
 mod executable;
 mod fc;
-mod features;
 mod input;
-mod libomp_version;
-mod libraries;
 mod output;
-mod plan;
 mod report;
-mod scratch;
 mod text;
-mod tools;
 
 use std::process::ExitCode;
 

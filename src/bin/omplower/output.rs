@@ -2,14 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
+use omplower::driver;
 
 use crate::Result;
 use crate::input::is_standard_stream;
-use crate::report::{Context, file_error};
+use crate::report::Context;
 
 /// The permissions of a new file, before the user's mask.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,17 +39,9 @@ pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result {
 
 /// Fails if writing `output` would destroy `input`, under whatever names the two go.
 pub fn refuse_overwriting(input: &Path, output: &Path) -> Result {
-    let identity = |path: &Path, stream: &str| {
-        let path = if is_standard_stream(path) { Path::new(stream) } else { path };
-        let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-        Some((file.dev(), file.ino()))
-    };
-    match identity(input, "/dev/stdin") {
-        Some(input) if identity(output, "/dev/stdout") == Some(input) => {
-            Err(file_error(format!("the output `{}` is also an input", output.display())))
-        }
-        _ => Ok(()),
-    }
+    let input = if is_standard_stream(input) { Path::new("/dev/stdin") } else { input };
+    let output = if is_standard_stream(output) { Path::new("/dev/stdout") } else { output };
+    Ok(driver::refuse_overwriting(input, output)?)
 }
 
 /// Where the symbolic links from `path` end, unless that is a device, a pipe or an open stream.

@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::rc::Rc;
 
 use clap::ValueEnum;
+use omplower::driver::{self, Observer, Source};
 use omplower::ir::{Code, DiagnosticLevel, SourceText};
-use omplower::{Diagnostic, Diagnostics, Module, Options, Output};
+use omplower::{Diagnostic, Diagnostics, Output};
 
 use crate::Result;
 use crate::args::Lowering;
@@ -27,43 +28,29 @@ pub struct Reporter {
     /// The text of each file that an excerpt has needed, or that cannot be read again.
     sources: RefCell<HashMap<String, Option<Rc<SourceText>>>>,
     has_errors: bool,
+    shows_remarks: bool,
+    shows_times: bool,
 }
 
 impl Reporter {
     pub fn new(format: MessageFormat) -> Self {
-        Self { format, sources: RefCell::default(), has_errors: false }
+        Self {
+            format,
+            sources: RefCell::default(),
+            has_errors: false,
+            shows_remarks: false,
+            shows_times: false,
+        }
     }
 
     pub fn has_errors(&self) -> bool {
         self.has_errors
     }
 
-    /// Keeps the text of a stream for excerpts.
-    pub fn remember(&mut self, name: &str, text: &str) {
-        self.sources.get_mut().insert(name.to_owned(), Some(SourceText::new(text).into()));
-    }
-
-    /// Compiles `module`, and shows the warnings and whatever else is `wanted`.
-    pub fn compile(
-        &mut self,
-        module: Module,
-        options: &Options,
-        wanted: &Lowering,
-    ) -> Result<Output> {
-        let output = omplower::compile(module, options)?;
-        for (pass, text) in &output.printed {
-            relay(format!("// after {pass}\n{text}").as_bytes());
-        }
-        self.report(&output.warnings);
-        if wanted.remarks {
-            self.report(&output.remarks);
-        }
-        if wanted.time_passes {
-            for (pass, time) in &output.times {
-                relay(format!("{pass:20} {:9.3} ms\n", time.as_secs_f64() * 1e3).as_bytes());
-            }
-        }
-        Ok(output)
+    /// Shows what is `wanted` of each module that is compiled, besides its warnings.
+    pub fn show(&mut self, wanted: &Lowering) {
+        self.shows_remarks = wanted.remarks;
+        self.shows_times = wanted.time_passes;
     }
 
     pub fn report(&mut self, diagnostics: &[Diagnostic]) {
@@ -87,6 +74,36 @@ impl Reporter {
     }
 }
 
+impl Observer for Reporter {
+    fn tool_said(&mut self, text: &[u8]) {
+        relay(text);
+    }
+
+    fn generated(&mut self, source: &Source) {
+        let text = SourceText::new(&source.text);
+        self.sources.get_mut().insert(source.name.clone(), Some(text.into()));
+    }
+
+    fn compiled(&mut self, output: &Output) {
+        for (pass, text) in &output.printed {
+            relay(format!("// after {pass}\n{text}").as_bytes());
+        }
+        self.report(&output.warnings);
+        if self.shows_remarks {
+            self.report(&output.remarks);
+        }
+        if self.shows_times {
+            for (pass, time) in &output.times {
+                relay(format!("{pass:20} {:9.3} ms\n", time.as_secs_f64() * 1e3).as_bytes());
+            }
+        }
+    }
+
+    fn wants_colour(&self) -> bool {
+        io::stderr().is_terminal()
+    }
+}
+
 /// Writes to standard error. If that fails, there is nowhere left to say so.
 pub fn relay(bytes: &[u8]) {
     let _ = io::stderr().write_all(bytes);
@@ -94,13 +111,12 @@ pub fn relay(bytes: &[u8]) {
 
 /// Turns a failure of the operating system into a diagnostic that names the file.
 pub trait Context<T> {
-    fn cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T>;
+    fn cannot(self, verb: &'static str, path: impl AsRef<Path>) -> Result<T>;
 }
 
-impl<T, E: Into<io::Error>> Context<T> for std::result::Result<T, E> {
-    fn cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
-        let path = path.as_ref().display();
-        self.map_err(|error| file_error(format!("cannot {verb} `{path}`: {}", error.into())))
+impl<T> Context<T> for io::Result<T> {
+    fn cannot(self, verb: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| driver::Error::File { verb, path: path.as_ref().into(), cause }.into())
     }
 }
 

@@ -5,27 +5,30 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use omplower::Options;
+use omplower::driver::{Format, Observer, Source};
 
 use crate::Result;
 use crate::args::Compile;
-use crate::input::{Format, Source, is_standard_stream};
+use crate::input::{self, is_standard_stream};
 use crate::output::{self, Mode};
 use crate::report::{Reporter, file_error};
 
 pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let input = args.input.as_ref().expect("the grammar requires an input");
     output::refuse_overwriting(input, &args.output)?;
-    let module = Source::read(input, reporter)?.into_module()?;
+    let module = input::read(input, reporter)?.into_module()?;
     let options =
         Options { emit: args.emit, passes: args.passes.clone(), ..args.codegen.options() };
     // Exiting frees the module far sooner than dropping it would.
-    let compiled = ManuallyDrop::new(reporter.compile(module, &options, &args.codegen.lowering)?);
+    let compiled = ManuallyDrop::new(omplower::compile(module, &options)?);
+    reporter.show(&args.codegen.lowering);
+    reporter.compiled(&compiled);
     output::write(&args.output, compiled.text.as_bytes(), Mode::Text)
 }
 
 pub fn check(inputs: &[PathBuf], reporter: &mut Reporter) {
     for input in inputs {
-        let module = Source::read(input, reporter).and_then(Source::into_module);
+        let module = input::read(input, reporter).and_then(Source::into_module);
         reporter.report(&module.and_then(omplower::check).unwrap_or_else(|errors| errors.0));
     }
 }
@@ -44,7 +47,7 @@ pub fn format(inputs: &[PathBuf], only_check: bool, reporter: &mut Reporter) -> 
 
 /// Says whether the text is canonical now.
 fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result<bool> {
-    let Source { name, text, format } = Source::read(input, reporter)?;
+    let Source { name, text, format, .. } = input::read(input, reporter)?;
     if format == Format::Mlir {
         return Err(file_error(format!("`{name}` is MLIR, and only .omp text can be formatted")));
     }
@@ -61,7 +64,7 @@ fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result
 }
 
 pub fn fingerprint(input: &Path, reporter: &mut Reporter) -> Result {
-    let module = Source::read(input, reporter)?.into_module()?.verify()?;
+    let module = input::read(input, reporter)?.into_module()?.verify()?;
     let functions: Vec<_> = module.bodies().into_iter().map(|(function, _)| function).collect();
     let lines =
         module.fingerprints(&functions).into_iter().zip(&functions).map(|(hash, &function)| {

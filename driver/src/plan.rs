@@ -3,11 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use omplower::Target;
+use omplower_ir::Target;
 
-use crate::{Result, report, tools};
+use crate::session::Session;
+use crate::{Error, Result};
 
 /// The answer of a driver to `-###`.
 #[derive(Debug, Default, PartialEq)]
@@ -26,15 +27,14 @@ pub struct Job {
 }
 
 impl Plan {
-    /// The jobs keep their intermediate files in `scratch`.
-    pub fn new(driver: &Path, args: &[impl AsRef<OsStr>], scratch: &Path) -> Result<Self> {
+    /// The jobs keep their intermediate files in the session's folder.
+    pub fn new(driver: &Path, args: &[impl AsRef<OsStr>], session: &mut Session) -> Result<Self> {
         let mut command = Command::new(driver);
-        command.arg("-###").args(args).env("TMPDIR", scratch);
-        let output = command.output().map_err(|error| tools::failed(&command, error))?;
+        let output = session.capture(command.arg("-###").args(args).stdout(Stdio::null()))?;
         let plan = Self::parse(&output.stderr);
         if !output.status.success() {
-            report::relay(&plan.messages);
-            return Err(tools::failed(&command, output.status));
+            session.relay(&plan.messages);
+            return Err(Error::failed(driver, output.status));
         }
         Ok(plan)
     }

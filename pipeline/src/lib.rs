@@ -1,12 +1,14 @@
 //! Takes a module through verification, the passes and printing.
 
+mod options;
+
 use std::time::Duration;
 
 use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
 use omplower_passes::{self as passes, Pass, Report, Stage};
 
-use crate::{Emit, Options};
+pub use crate::options::{Emit, OptLevel, Options};
 
 /// The result of [`compile`].
 #[derive(Clone, Debug)]
@@ -92,7 +94,7 @@ mod tests {
 
     fn is_blamed(text: &str) -> bool {
         let target = "aarch64-unknown-linux-gnu".parse().unwrap();
-        let errors = crate::parse(text, "lowered.omp").unwrap().verify_lowered(&target);
+        let errors = omplower_ir::parse(text, "lowered.omp").unwrap().verify_lowered(&target);
         blame_passes(errors.unwrap_err()).0[0].hint.as_ref().is_some_and(|it| it.contains("fault"))
     }
 

@@ -36,7 +36,7 @@ pub enum OptLevel {
 
 /// The form in which [`compile`](crate::compile) stops and prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 pub enum Emit {
     /// LLVM assembly.
     #[default]

@@ -3,11 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use omplower::Diagnostic;
-use omplower::ir::Code;
 use omplower_runtime_abi::versions::{IN_ALL, REQUIREMENTS};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// Symbols are spelt out in assembly, objects and libraries alike, so this just looks for names.
 /// The `inputs` are read only if `libomp` is old.
@@ -19,10 +17,8 @@ pub fn check(libomp: &Path, inputs: &[impl AsRef<Path>]) -> Result {
     for needed in REQUIREMENTS.iter().filter(|needed| !runtime.contains(needed.witness.name)) {
         let mut code = inputs.iter().map(AsRef::as_ref).filter(|input| is_code(input));
         if code.any(|input| text_of(input).contains(needed.entry.name)) {
-            let (user, version, found) = (needed.user, needed.version, libomp.display());
-            let message = format!("{user} needs libomp {version} or later, and `{found}` is older");
-            let hint = "install a newer one, and name the file with --libomp or OMPLOWER_LIBOMP";
-            return Err(Diagnostic::error(Code::Tool, message).hint(hint).into());
+            let (feature, version) = (needed.user, needed.version);
+            return Err(Error::OldLibomp { path: libomp.to_owned(), feature, version });
         }
     }
     Ok(())

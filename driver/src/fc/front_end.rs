@@ -5,7 +5,7 @@
 //! put a named pipe there, and end flang as soon as it has closed the pipe.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
@@ -16,8 +16,9 @@ use nix::fcntl::OFlag;
 use nix::sys::stat::Mode;
 
 use super::compilation::Compilation;
-use crate::report::{self, Context};
-use crate::{Result, tools};
+use crate::error::Context;
+use crate::session::Session;
+use crate::{Error, Result};
 
 const MLIR_OPTIONS: [&str; 2] = ["--mlir-print-op-generic", "--mlir-print-debuginfo"];
 
@@ -32,15 +33,15 @@ const NOT_IMPLEMENTED: &str = "not yet implemented";
 const PASSES_FAILED: &str = "Lowering to LLVM IR failed";
 
 /// Runs the front end with `folder` for its files, and shows its diagnostics.
-pub fn mlir(compilation: &Compilation, folder: &Path) -> Result<Vec<u8>> {
+pub fn mlir(compilation: &Compilation, folder: &Path, session: &mut Session) -> Result<Vec<u8>> {
     let mut messages = Vec::new();
-    let mut mlir = run(compilation, folder, None, &mut messages);
+    let mut mlir = run(compilation, folder, None, &mut messages, session);
     if mlir.is_err() && String::from_utf8_lossy(&messages).contains(NOT_IMPLEMENTED) {
         let folder = folder.join("again");
         fs::create_dir(&folder).cannot("create", &folder)?;
-        mlir = run(compilation, &folder, Some(TARGET_COPIES), &mut messages);
+        mlir = run(compilation, &folder, Some(TARGET_COPIES), &mut messages, session);
     }
-    report::relay(&messages);
+    session.relay(&messages);
     mlir
 }
 
@@ -49,6 +50,7 @@ fn run(
     folder: &Path,
     option: Option<&str>,
     messages: &mut Vec<u8>,
+    session: &Session,
 ) -> Result<Vec<u8>> {
     let mut name = compilation.input.file_stem().unwrap_or_default().to_owned();
     name.push("-llvmir.mlir");
@@ -58,20 +60,23 @@ fn run(
     let mut command = compilation.with_action("-emit-llvm").command();
     command.arg("-save-temps=obj").arg("-o").arg(folder.join("unused.ll"));
     command.args(MLIR_OPTIONS.into_iter().chain(option).flat_map(|option| ["-mmlir", option]));
-    command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
+    command.args(session.colour_flag());
     command.stdout(Stdio::piped()).stderr(File::create(&log).cannot("write", &log)?);
-    let mut flang = command.spawn().map_err(|error| tools::failed(&command, error))?;
+    let mut flang = session.workspace.spawn(&mut command)?;
 
     let opened = pipe.wait_for_writer(&mut flang);
     // flang has exited or waits for the pipe, so these messages are all the front end's.
     *messages = fs::read(&log).unwrap_or_default();
     let mlir = opened.map(|file| file.and_then(|file| pipe.read(file)));
-    let status = flang.kill().and_then(|()| flang.wait());
+    let status = flang.kill().and_then(|()| session.workspace.wait(flang)).map(|it| it.status);
 
     match mlir {
-        None => Err(tools::failed(&command, status.cannot("wait for", command.get_program())?)),
+        None => Err(Error::failed(
+            command.get_program(),
+            status.cannot("wait for", command.get_program())?,
+        )),
         Some(_) if String::from_utf8_lossy(messages).contains(PASSES_FAILED) => {
-            Err(tools::failed(&command, "in its own passes"))
+            Err(Error::failed(command.get_program(), "in its own passes"))
         }
         Some(mlir) => mlir.cannot("read", &pipe.path),
     }

@@ -1,13 +1,13 @@
 //! What `-fopenacc` adds: the `openacc` module, and the passes that flang does not yet run itself.
 
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::Command;
 
 use super::compilation::Compilation;
-use crate::report::{self, Context};
-use crate::{Result, tools};
+use crate::Result;
+use crate::error::Context;
+use crate::session::Session;
 
 const HEADER: &str = include_str!("openacc_lib.h");
 const MODULE: &str = "module openacc\n  include 'openacc_lib.h'\nend module\n";
@@ -28,10 +28,10 @@ const PASSES: &str = "--pass-pipeline=builtin.module(\
 const UNSTRUCTURED: &str = "unstructured do loop in acc kernels";
 const KEEP_PLAIN_LOOPS: [&str; 2] = ["-mmlir", "--openacc-do-loop-to-acc-loop=false"];
 
-/// Lets `compilation` find `openacc_lib.h` and the module, which this builds in `folder`.
-pub fn provide_library(compilation: &mut Compilation, folder: &Path) -> Result {
+/// Lets `compilation` find `openacc_lib.h` and the module, which this builds once for a session.
+pub fn provide_library(compilation: &mut Compilation, session: &mut Session) -> Result {
     // A module in a folder that `-I` names would not count as intrinsic.
-    let [headers, modules] = ["include", "modules"].map(|name| folder.join(name));
+    let [headers, modules] = ["include", "modules"].map(|name| session.workspace.path(name));
     let source = headers.join("openacc.f90");
     if !modules.exists() {
         for folder in [&headers, &modules] {
@@ -41,7 +41,8 @@ pub fn provide_library(compilation: &mut Compilation, folder: &Path) -> Result {
             fs::write(path, text).cannot("write", path)?;
         }
         let mut flang = Command::new(&compilation.job.program);
-        tools::run(flang.args(["-fc1", "-fsyntax-only", "-module-dir"]).arg(&modules).arg(source))?;
+        session
+            .run(flang.args(["-fc1", "-fsyntax-only", "-module-dir"]).arg(&modules).arg(source))?;
     }
     let args = &mut compilation.job.args;
     args.extend(["-I".into(), headers.into(), "-fintrinsic-modules-path".into(), modules.into()]);
@@ -49,16 +50,16 @@ pub fn provide_library(compilation: &mut Compilation, folder: &Path) -> Result {
 }
 
 /// Turns Fortran into MLIR that is ready for flang's other passes, and gives the job that runs them.
-pub fn prepare(fortran: &Compilation, folder: &Path) -> Result<Compilation> {
+pub fn prepare(fortran: &Compilation, folder: &Path, session: &mut Session) -> Result<Compilation> {
     let mut name = fortran.input.file_stem().unwrap_or_default().to_owned();
     name.push(".mlir");
     let (first, input) = (folder.join("hlfir"), folder.join(name));
-    high_level_mlir(fortran, &first)?;
+    high_level_mlir(fortran, &first, session)?;
     let mlir = fs::read_to_string(&first).cannot("read", &first)?;
     fs::write(&first, without_recipe_assignments(&mlir)).cannot("write", &first)?;
     let mut optimiser = Command::new(fortran.job.program.with_file_name("fir-opt"));
     optimiser.args([PASSES, "--mlir-print-debuginfo"]).arg(first).arg("-o").arg(&input);
-    tools::run(&mut optimiser)?;
+    session.run(&mut optimiser)?;
     Ok(Compilation { job: fortran.job.clone(), language: "mlir".into(), input })
 }
 
@@ -76,17 +77,13 @@ fn without_recipe_assignments(mlir: &str) -> String {
     mlir.split_inclusive('\n').filter(is_kept).collect()
 }
 
-fn high_level_mlir(fortran: &Compilation, output: &Path) -> Result {
+fn high_level_mlir(fortran: &Compilation, output: &Path, session: &mut Session) -> Result {
     let mut command = fortran.with_action("-emit-hlfir").command();
     command.args(["-mmlir", "--mlir-print-debuginfo", "-o"]).arg(output);
     command.args(["-mmlir", "--enable-delayed-privatization-staging"]);
-    command.args(io::stderr().is_terminal().then_some("-fcolor-diagnostics"));
-    let run =
-        |command: &mut Command| command.output().map_err(|error| tools::failed(command, error));
-    let mut ran = run(&mut command)?;
+    let mut ran = session.capture(command.args(session.colour_flag()))?;
     if !ran.status.success() && String::from_utf8_lossy(&ran.stderr).contains(UNSTRUCTURED) {
-        ran = run(command.args(KEEP_PLAIN_LOOPS))?;
+        ran = session.capture(command.args(KEEP_PLAIN_LOOPS))?;
     }
-    report::relay(&ran.stderr);
-    if ran.status.success() { Ok(()) } else { Err(tools::failed(&command, ran.status)) }
+    session.conclude(&command, &ran)
 }

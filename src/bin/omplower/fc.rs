@@ -1,13 +1,12 @@
-//! Tells our few arguments from flang's many.
+//! `fc`: tells our few arguments from flang's many.
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser};
 
-use crate::args::Lowering;
-use crate::libraries::Libraries;
-use crate::report::MessageFormat;
-use crate::tools::Tools;
+use crate::args::{Lowering, Tools};
+use crate::report::{MessageFormat, Reporter};
+use crate::{Result, output};
 
 const EXAMPLES: &str = "\
 Every other argument is flang's; `flang --help` lists them.
@@ -20,23 +19,31 @@ Examples:
 #[derive(Parser)]
 #[command(name = "omplower fc", no_binary_name = true, args_override_self = true)]
 #[command(override_usage = "omplower fc [OPTIONS] [FLANG-ARGS]...", after_help = EXAMPLES)]
-pub struct Args {
+struct Args {
     #[command(flatten)]
-    pub lowering: Lowering,
+    lowering: Lowering,
     /// How to write our diagnostics to standard error; flang's stay as they are
     #[arg(long, value_name = "FORMAT")]
-    pub message_format: Option<MessageFormat>,
+    message_format: Option<MessageFormat>,
     #[command(flatten)]
-    pub tools: Tools,
-    #[command(flatten)]
-    pub libraries: Libraries,
+    tools: Tools,
     #[arg(skip)]
-    pub for_flang: Vec<OsString>,
+    for_flang: Vec<OsString>,
+}
+
+pub fn run(args: Vec<OsString>, reporter: &mut Reporter) -> Result {
+    let args = Args::split(args);
+    reporter.format = args.message_format.unwrap_or(reporter.format);
+    if args.has("--version") {
+        output::print(concat!("omplower ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())?;
+    }
+    reporter.show(&args.lowering);
+    Ok(args.tools.toolchain().fc(&args.for_flang, &args.lowering.options(), reporter)?)
 }
 
 impl Args {
     /// Exits on bad usage.
-    pub fn split(args: Vec<OsString>) -> Self {
+    fn split(args: Vec<OsString>) -> Self {
         let mut grammar = Self::command();
         grammar.build();
         let (mut ours, mut for_flang) = (Vec::new(), Vec::new());
@@ -57,7 +64,7 @@ impl Args {
         Self { for_flang, ..Self::parse_from(ours) }
     }
 
-    pub fn has(&self, flag: &str) -> bool {
+    fn has(&self, flag: &str) -> bool {
         self.for_flang.iter().any(|arg| arg == flag)
     }
 }

@@ -1,0 +1,218 @@
+//! Lowers the modules of a program, and has clang compile and link them with its other files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{env, fs, mem};
+
+use omplower_ir::{Module, Target};
+use omplower_pipeline::{Emit, OptLevel, Options};
+
+use crate::error::Context;
+use crate::libraries::{self, Search, linker_args};
+use crate::session::Session;
+use crate::source::refuse_fortran;
+use crate::workspace::Workspace;
+use crate::{Error, Format, Library, Observer, Result, Source, Tool, Toolchain};
+use crate::{features, libomp_version};
+
+/// We may spell the triple our way; and `omp.simd` only asks for vectors.
+pub const QUIET: [&str; 2] = ["-Wno-override-module", "-Wno-pass-failed"];
+
+/// What to build from. The linker gets the inputs in the order in which they are added.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Program {
+    inputs: Vec<Input>,
+    options: Options,
+    clang_args: Vec<OsString>,
+    library_folders: Vec<PathBuf>,
+    library_names: Vec<OsString>,
+}
+
+#[derive(Clone, Debug)]
+enum Input {
+    Module(Box<Module>),
+    Source(Source),
+    File(PathBuf),
+}
+
+impl Program {
+    /// Adds a module to lower.
+    pub fn module(mut self, module: Module) -> Self {
+        self.inputs.push(Input::Module(module.into()));
+        self
+    }
+
+    /// Adds the text of a module.
+    pub fn source(mut self, source: Source) -> Self {
+        self.inputs.push(Input::Source(source));
+        self
+    }
+
+    /// Adds a file that clang takes as it is: C, an object or a library.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.inputs.push(Input::File(path.into()));
+        self
+    }
+
+    /// Says how to lower the modules. clang follows the target, level, `debug_info` and
+    /// `sanitize_thread` too; `emit` and `passes` do not apply.
+    pub fn options(mut self, options: Options) -> Self {
+        self.options = Options { emit: Emit::Ll, passes: None, ..options };
+        self
+    }
+
+    /// Passes an argument to clang, such as `-march=native`.
+    pub fn clang_arg(mut self, arg: impl Into<OsString>) -> Self {
+        self.clang_args.push(arg.into());
+        self
+    }
+
+    /// Looks for libraries in a folder, as `-L` does.
+    pub fn library_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.library_folders.push(folder.into());
+        self
+    }
+
+    /// Links with a library, as `-l` does.
+    pub fn library(mut self, name: impl Into<OsString>) -> Self {
+        self.library_names.push(name.into());
+        self
+    }
+}
+
+/// A file that has been built. It is temporary, so copy it to keep it.
+#[derive(Debug)]
+pub struct Artifact {
+    path: PathBuf,
+    _workspace: Workspace,
+}
+
+impl Artifact {
+    /// Where the file is, until this is dropped.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Toolchain {
+    /// Builds an executable.
+    pub fn build(&self, mut program: Program, observer: &mut dyn Observer) -> Result<Artifact> {
+        let mut session = Session::new(self, observer)?;
+        let inputs = lower(&mut program, &mut session)?;
+        let path = link(&program, &inputs, &mut session)?;
+        Ok(Artifact { path, _workspace: session.workspace })
+    }
+
+    /// Builds an executable, and runs it with `args` and with this process's standard streams.
+    pub fn run(
+        &self,
+        mut program: Program,
+        args: &[OsString],
+        observer: &mut dyn Observer,
+    ) -> Result<ExitStatus> {
+        let mut session = Session::new(self, observer)?;
+        let inputs = lower(&mut program, &mut session)?;
+        if !libraries::is_host(&inputs.target) {
+            return Err(Error::foreign(&inputs.target));
+        }
+        let mut command = Command::new(link(&program, &inputs, &mut session)?);
+        if program.options.sanitize_thread {
+            // The accesses of libomp itself would look like races. Later options win.
+            let mut options = OsString::from("ignore_noninstrumented_modules=1 ");
+            options.push(env::var_os("TSAN_OPTIONS").unwrap_or_default());
+            command.env("TSAN_OPTIONS", options);
+        }
+        Ok(session.workspace.run(command.args(args))?.status)
+    }
+}
+
+/// The inputs of a program, in forms that clang takes.
+struct Lowered {
+    files: Vec<PathBuf>,
+    target: Target,
+    has_fortran: bool,
+}
+
+fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
+    let mut options = program.options.clone();
+    let mut has_fortran = false;
+    let mut files = Vec::new();
+    for input in mem::take(&mut program.inputs) {
+        let module = match input {
+            Input::Module(module) => *module,
+            Input::Source(source) => {
+                has_fortran |= source.format == Format::Mlir;
+                source.into_module()?
+            }
+            Input::File(path) => {
+                refuse_fortran(&path)?;
+                path.metadata().cannot("read", &path)?;
+                files.push(path);
+                continue;
+            }
+        };
+        let may_add_features = |arg: &OsString| !arg.as_encoded_bytes().starts_with(b"-O");
+        if program.clang_args.iter().any(may_add_features)
+            && options.target.as_ref().is_none_or(|it| it.features().is_empty())
+        {
+            let target = options.target.or(module.target.clone()).map_or_else(Target::host, Ok)?;
+            let clang = session.toolchain.find(Tool::Clang)?;
+            options.target =
+                Some(features::of_clang(target, &clang, &program.clang_args, session)?);
+        }
+        let compiled = session.compile(module, &options)?;
+        options.target = compiled.module.target;
+        let file = session.workspace.path(format!("{}.ll", files.len()));
+        fs::write(&file, compiled.text).cannot("write", &file)?;
+        files.push(file);
+    }
+    Ok(Lowered { files, target: options.target.map_or_else(Target::host, Ok)?, has_fortran })
+}
+
+fn link(program: &Program, inputs: &Lowered, session: &mut Session) -> Result<PathBuf> {
+    let (clang, options) = (session.toolchain.find(Tool::Clang)?, &program.options);
+    let mut command = Command::new(&clang);
+    command.args(libraries::target_flag(&inputs.target)).args(QUIET).args(session.colour_flag());
+    command.arg(if options.opt_level == OptLevel::O0 { "-O0" } else { "-O2" });
+    command.args(options.debug_info.then_some("-g"));
+    command.args(options.sanitize_thread.then_some("-fsanitize=thread"));
+    command.args(&inputs.files).args(&program.clang_args);
+    for folder in &program.library_folders {
+        command.arg("-L").arg(folder);
+    }
+    for name in &program.library_names {
+        command.arg("-l").arg(name);
+    }
+    for arg in runtime_libraries(program, inputs, &clang, session)? {
+        command.arg("-Xlinker").arg(arg);
+    }
+    let executable = session.workspace.path("program");
+    session.run(command.arg("-o").arg(&executable))?;
+    Ok(executable)
+}
+
+fn runtime_libraries(
+    program: &Program,
+    inputs: &Lowered,
+    clang: &Path,
+    session: &mut Session,
+) -> Result<Vec<OsString>> {
+    let mut args = Vec::new();
+    if inputs.has_fortran {
+        let search = Search::like(&session.toolchain.find(Tool::Flang)?, &inputs.target, session)?;
+        args.extend(linker_args(&search.find(Library::FlangRt, session)?));
+    }
+    let mut search = Search::like(clang, &inputs.target, session)?;
+    search.folders.splice(..0, program.library_folders.iter().cloned());
+    let libomp = search.find(Library::Libomp, session)?;
+    libomp_version::check(&libomp, &inputs.files)?;
+    args.extend(linker_args(&libomp));
+    if program.options.sanitize_thread {
+        args.extend(linker_args(&search.find(Library::Archer, session)?));
+    }
+    args.extend(libraries::libatomic(&inputs.target));
+    args.push("-lm".into());
+    Ok(args)
+}
