@@ -263,6 +263,16 @@ directives! {
     /// Runs the body on an initial thread, which is in no team and no task.
     InitialThread = "omp.initial_thread", Block, [FORKS], [STARTS_TEAM INITIAL_THREAD INTERNAL],
         [ThreadLimit Private Firstprivate Reduction];
+    /// If offloading is mandatory and the device is not the host, stops the program in the name of
+    /// the user that `message` gives.
+    RequireDevice = "omp.require_device", Standalone, [CALLS ENVIRONMENT], [INTERNAL],
+        [If Device Message];
+    /// Sets the current task's default device.
+    SetDevice = "omp.set_device", Standalone, [CALLS ENVIRONMENT], [INTERNAL], [Device];
+    /// Runs the body with allocators that last as long as it does.
+    WithAllocators = "omp.with_allocators", Block, [ANY], [INTERNAL], [UsesAllocators];
+    /// Lets another thread have the processor, while this one waits for it.
+    Idle = "omp.idle", Standalone, [ORDERS], [INTERNAL], [];
 
     /// Runs the body on every gang.
     AccParallel = "acc.parallel", Block, [FORKS], [COMPUTE],

@@ -3,13 +3,11 @@
 //! [`Pass::ALL`] names the passes in order, and [`run`] runs some of them. Each takes a module that
 //! verifies, and leaves one that does.
 
-#[macro_use]
-mod runtime;
-
 mod abi;
 mod analysis;
 mod context;
 mod duplicates;
+mod externals;
 mod findings;
 mod lower;
 mod manager;

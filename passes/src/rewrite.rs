@@ -2,8 +2,9 @@
 
 use omplower_ir::{
     Atomic, AtomicKind, Binding, Block, Build, Builder, Clause, Clauses, Def, Directive, Inst,
-    InstData, Loc, Module, Op, Region, Type, Value, Variable, Walk,
+    InstData, IntPredicate, Loc, Module, Op, Region, Type, Value, Variable, Walk,
 };
+use omplower_runtime_abi::device;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{SMALL_FRAME, constructs, frame_bytes};
@@ -171,4 +172,12 @@ pub(crate) fn remove_insts(
 /// The body of every function, and every step of a recipe.
 pub(crate) fn all_bodies(module: &Module) -> Vec<Region> {
     module.symbols().iter().flat_map(|&symbol| module[symbol].definition.regions()).collect()
+}
+
+/// Appends a test of whether the device with that `number` is the host.
+pub(crate) fn is_host(b: &mut impl Build, number: Value) -> Value {
+    let number = b.resize(number, Type::I64);
+    let [initial, host] =
+        [device::INITIAL, device::HOST].map(|it| b.icmp(IntPredicate::Eq, number, it));
+    b.or(initial, host)
 }

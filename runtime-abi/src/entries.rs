@@ -181,6 +181,8 @@ entries! {
     PRINT = Variadic dprintf(file: I32, format: Ptr) -> I32;
     /// From the C library.
     EXIT = Plain exit(status: I32);
+    /// From the C library.
+    GET_ENVIRONMENT = Plain getenv(name: Ptr) -> Ptr;
     /// From the C library. The block is aligned to [`MALLOC_ALIGN`](crate::allocator::MALLOC_ALIGN).
     MALLOC = Plain malloc(size: I64) -> Ptr;
     /// From the C library. The size must be a multiple of the alignment.

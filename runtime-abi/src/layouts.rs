@@ -134,6 +134,8 @@ pub mod device {
     pub const HOST: i64 = 0;
     /// `OMP_TARGET_OFFLOAD=mandatory`.
     pub const MANDATORY: i64 = 2;
+    /// The environment variable that chooses the default device.
+    pub const DEFAULT_VARIABLE: &str = "OMP_DEFAULT_DEVICE";
 }
 
 /// The C library's types and numbers, on every target.

@@ -101,6 +101,6 @@ pub fn error(b: &mut Lowerer, clauses: &mut Clauses) {
         Some(Severity::Warning) => abi::severity::WARNING,
         Some(Severity::Fatal) | None => abi::severity::FATAL,
     };
-    let message = b.c_string("omp.message", &clauses.take(key::Message).unwrap_or_default());
+    let message = b.module.string(&clauses.take(key::Message).unwrap_or_default());
     b.runtime(abi::ERROR, args![severity, message]);
 }

@@ -5,11 +5,12 @@
 //!                        call @__kmpc_fork_call(.., 1, @micro, bitcast %x)
 //! ```
 
-use omplower_ir::{Build, CastOp, Function, Param, ParamFlags, Signature, Symbol, Type, Value};
+use omplower_ir::{Build, CastOp, Param, ParamFlags, Signature, Symbol, Type, Value};
 use omplower_runtime_abi::Entry;
 
 use super::lowerer::Lowerer;
-use crate::runtime::{self, Arg};
+use crate::externals;
+use crate::lower::runtime::Arg;
 
 /// An outlined region, and the words that follow its two thread id parameters.
 pub struct Microtask {
@@ -50,8 +51,7 @@ pub fn fork(b: &mut Lowerer, entry: Entry, microtask: &Microtask) {
 /// Linked with clang's code, LLVM deletes a region that does nothing, and leaves what was
 /// pushed for it to the next.
 pub fn keep_region(b: &mut Lowerer) {
-    let effect = runtime::declare(b.module, "llvm.sideeffect", Function::default);
-    b.call(effect, &[]);
+    externals::call(b, "llvm.sideeffect", &[], None);
 }
 
 /// The runtime moves each capture as one integer register. What does not fit goes by address.

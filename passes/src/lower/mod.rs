@@ -6,10 +6,13 @@
 //! Each construct is a module of plain functions over a [`Lowerer`]. A module uses only those that
 //! stand before it here:
 //!
-//! 1. `lowerer`, the core: the cursor, the frame, clean-ups, runtime calls and the outliner.
+//! 1. `runtime` and `lowerer`, the core: calls, the cursor, the frame, clean-ups and the outliner.
 //! 2. `query`, `support`, `sanitizer`, `microtask`: small services.
 //! 3. `memory`, `sync`, `sharing`, `queues`: what several constructs have in common.
 //! 4. `in_place`, `parallel`, `league`, `tasks`, `target`, `loops`: the constructs.
+
+#[macro_use]
+mod runtime;
 
 mod in_place;
 mod league;
@@ -37,6 +40,7 @@ use self::lowerer::{Lowerer, Shared};
 use self::memory::recipes;
 use self::sharing::{taskgroup, threadprivate};
 use self::sync::{atomic, barrier, cancel, critical, dispatcher};
+use self::target::device;
 use self::tasks::dependences;
 use crate::analysis::Changed;
 use crate::context::Context;
@@ -56,6 +60,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
 fn instruction(b: &mut Lowerer, inst: Inst) {
     last::note_store(b, inst);
+    device::note_choice(b, inst);
     if !b.module[inst].op.is_construct() {
         return b.append(inst);
     }
@@ -101,6 +106,10 @@ fn directive(b: &mut Lowerer, Construct { directive, mut clauses, body }: Constr
         (Directive::Taskyield, _) => tasks::taskyield(b),
         (Directive::Depobj, _) => dependences::depobj(b, taken),
         (Directive::Cancel | Directive::CancellationPoint, _) => cancel::lower(b, directive, taken),
+        (Directive::RequireDevice, _) => device::require(b, taken),
+        (Directive::SetDevice, _) => device::set_default(b, taken),
+        (Directive::WithAllocators, Some(body)) => device::with_allocators(b, taken, body),
+        (Directive::Idle, _) => b.runtime(abi::YIELD, args![]),
         (Directive::Error, _) => in_place::error(b, taken),
         _ => {
             return b.refuse(format!("`{directive}` must be normalised before it is lowered"));

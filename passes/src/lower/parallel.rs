@@ -4,7 +4,7 @@
 //! it loses track of the team's place in a league, which any caller may have started.
 //!
 //! ```text
-//! omp.parallel if(%c) num_threads(%n) {        func @micro(..) { copyin; copies; BODY; reductions }
+//! omp.parallel if(%c) num_threads(%n) {        func @micro(..) { copies; BODY; reductions }
 //!   BODY                                  =>   call @__kmpc_push_num_threads(.., %c ? %n : 1)
 //! }                                            call @__kmpc_fork_call(.., @micro, captures)
 //! ```

@@ -1,7 +1,7 @@
 //! Tells ThreadSanitizer what Archer does not, so that a correct program gets no report.
 //!
 //! Archer misses the start and end of a league, the end of a task reduction, the destructor of a
-//! cancelled task, and the reuse of allocated blocks. Nothing is noted unless the program is sanitized.
+//! cancelled task, and the reuse of allocated blocks. Only a sanitized program has these calls.
 //!
 //! ```text
 //! release(%a)   =>   call @AnnotateHappensBefore(null, 0, %a)

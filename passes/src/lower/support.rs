@@ -11,7 +11,7 @@ use omplower_ir::{
 };
 
 use super::lowerer::{Generated, Lowerer};
-use crate::runtime;
+use crate::externals;
 
 /// A number that all the threads and modules of a program share. It starts at zero.
 #[derive(Clone, Copy)]
@@ -133,10 +133,16 @@ fn linked_global(b: &mut Lowerer, name: &str, ty: Type, align: u32, linking: Lin
     let is_ours = |module: &Module, symbol| {
         module.global(symbol).is_some_and(|it| it.ty == ty && it.linking == linking)
     };
-    let symbol = runtime::claim(b.module, name, is_ours, || Definition::Global(global));
+    let symbol = externals::claim(b.module, name, is_ours, || Definition::Global(global));
     b.module.address(symbol)
 }
 
 fn relaxed() -> Access {
     Access { atomic: Some(Ordering::Relaxed), ..Access::default() }
+}
+
+/// The address of this thread's copy of a thread-local global.
+pub fn own_copy(b: &mut Lowerer, global: Value) -> Value {
+    externals::call(b, "llvm.threadlocal.address.p0", &[global], Some(Type::PTR))
+        .expect("it has a result")
 }

@@ -12,7 +12,7 @@ use omplower_ir::{
     Build, Builder, Function, Inst, Module, Op, Region, Signature, Symbol, Type, Walk,
 };
 
-use crate::runtime;
+use crate::externals;
 
 /// The longest `va_list` is that of AArch64 Linux.
 const LIST_WORDS: u64 = 4;
@@ -28,8 +28,10 @@ pub(super) fn start_lists_outside_constructs(module: &mut Module, function: Symb
     let Some(&(_, start)) = starts.first() else { return };
 
     let signature = Signature::new(&[Type::PTR; 2], None);
-    let copy =
-        runtime::declare(module, "llvm.va_copy", || Function { signature, ..Function::default() });
+    let copy = externals::declare(module, "llvm.va_copy", || Function {
+        signature,
+        ..Function::default()
+    });
     let (entry, loc) = (module.entry(body), module[function].loc);
     let (copy, ty) = (module.address(copy), module.array_type(Type::I64, LIST_WORDS));
     let rest = std::mem::take(&mut module[entry].insts);

@@ -1,17 +1,21 @@
 //! The device constructs, on a host that is its own only device.
 //!
 //! Mapped data is the original data. What remains is the task that each construct generates.
+//!
+//! ```text
+//! omp.target device(%d) map(.. %x -> %in) {        omp.require_device device(%d)
+//!   use %in                                   =>   omp.target_task if(false) {
+//! }                                                  omp.initial_thread { use %x }
+//!                                                  }
+//! ```
 
 use omplower_ir::{
     Alias, Binding, Build, Builder, Clause, ClauseKind, Clauses, Def, Directive, Inst, Module, Op,
-    Region, Type, UsesAllocator, Value, Variant, key,
+    Region, Type, Value, Variant, key,
 };
-use omplower_runtime_abi as abi;
 
-use super::offload::require_device;
 use crate::analysis::{children, construct_of};
 use crate::rewrite::{apply_edits, block};
-use crate::runtime;
 
 /// A task, which runs the body on an initial thread.
 pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
@@ -22,8 +26,11 @@ pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     // Copies are made with the task, while the originals are there. But those from an allocator
     // must wait for the region's own allocators.
     for binding in clauses.take_all(key::Private) {
-        if binding.allocate.is_some() { &mut team } else { &mut task.0 }
-            .push(Clause::Private(binding));
+        if binding.allocate.is_some() {
+            team.push(Clause::Private(binding));
+        } else {
+            task.push(Clause::Private(binding));
+        }
     }
     for mut binding in clauses.take_all(key::Firstprivate) {
         if binding.allocate.is_some() {
@@ -36,20 +43,19 @@ pub(super) fn target(b: &mut Builder, clauses: &mut Clauses, body: Region) {
         task.push(Clause::Firstprivate(binding));
     }
 
-    let allocators = clauses.take_all(key::UsesAllocators);
+    let allocators = clauses.take_kinds(&[ClauseKind::UsesAllocators]);
     if let Some(limit) = clauses.take(key::ThreadLimit)
         && !limit_leagues(b.module_mut(), body, limit)
     {
         team.push(Clause::ThreadLimit(limit));
     }
-    let work = b.region(Op::Terminator, |b| {
-        let handles: Vec<Value> =
-            allocators.iter().map(|wanted| make_allocator(b, wanted)).collect();
-        b.construct(Directive::InitialThread, team, Some(body));
-        for handle in handles {
-            runtime::call(b, abi::DESTROY_ALLOCATOR, args![handle]);
-        }
-    });
+    let mut work =
+        b.region(Op::Terminator, |b| b.construct(Directive::InitialThread, team, Some(body)));
+    if !allocators.is_empty() {
+        work = b.region(Op::Terminator, |b| {
+            b.construct(Directive::WithAllocators, allocators, Some(work))
+        });
+    }
     b.construct(Directive::TargetTask, task, Some(work));
 }
 
@@ -69,7 +75,9 @@ pub(super) fn interop(b: &mut Builder, clauses: &mut Clauses) {
     empty_task(b, clauses);
     clauses.take_kinds(&[ClauseKind::Device, ClauseKind::Use]);
     let changes = !clauses.take_kinds(&[ClauseKind::Init, ClauseKind::Destroy]).is_empty();
-    if let Some(object) = clauses.take(key::Object).filter(|_| changes) {
+    if let Some(object) = clauses.take(key::Object)
+        && changes
+    {
         let none = b.module_mut().zero(Type::PTR);
         b.store(none, object);
     }
@@ -91,7 +99,7 @@ pub(super) fn dispatch(b: &mut Builder, clauses: &mut Clauses, body: Region) {
     let device = clauses.take(key::Device);
     let work = b.region(Op::Terminator, |b| {
         if let Some(device) = device {
-            runtime::call(b, abi::SET_DEFAULT_DEVICE, args![device]);
+            b.construct(Directive::SetDevice, [Clause::Device(device)], None);
         }
         block(b, [], body);
     });
@@ -100,7 +108,9 @@ pub(super) fn dispatch(b: &mut Builder, clauses: &mut Clauses, body: Region) {
 
 /// Takes the clauses that say where data is, and makes every device address the host's.
 fn share_memory(b: &mut Builder, directive: Directive, clauses: &mut Clauses) {
-    require_device(b, directive, clauses);
+    let mut request = clauses.take_kinds(&[ClauseKind::If, ClauseKind::Device]);
+    request.push(Clause::Message(format!("`{directive}`")));
+    b.construct(Directive::RequireDevice, request, None);
     clauses.retain(|clause| {
         match *clause {
             Clause::Map(map) => {
@@ -135,15 +145,6 @@ fn limit_leagues(module: &mut Module, body: Region, limit: Value) -> bool {
         teams.clauses.push(Clause::ThreadLimit(limit));
         b.emit(Op::Construct(teams));
     })
-}
-
-fn make_allocator(b: &mut Builder, wanted: &UsesAllocator) -> Value {
-    let (count, traits) = wanted.traits.map(|traits| (traits.count, traits.address)).unzip();
-    let space =
-        wanted.memspace.unwrap_or_else(|| runtime::constant(b, abi::allocator::DEFAULT_SPACE));
-    let handle = runtime::ask(b, abi::INIT_ALLOCATOR, args![space, count, traits]);
-    b.module_mut().replace_value(wanted.handle.0, handle);
-    handle
 }
 
 /// Takes `depend` and `nowait`, and gives the clauses of the task that they stand for.

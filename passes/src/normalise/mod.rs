@@ -5,7 +5,7 @@ pub(crate) mod core;
 mod device;
 pub(crate) mod library;
 pub(crate) mod lifetimes;
-mod offload;
+
 pub(crate) mod prove;
 mod sections;
 mod tile;

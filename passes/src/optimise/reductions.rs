@@ -26,7 +26,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Analyses, Changed, Scope, holds_cancel, lanes_share_copies, plain_body};
 use crate::findings::Findings;
 use crate::rewrite::{apply_edits, atomic_update, before_barrier, block, scratch, team_clauses};
-use crate::runtime;
 
 /// A larger team takes turns, as it does without this pass.
 const MOST_SLOTS: i64 = 4096;
@@ -212,7 +211,12 @@ impl Board {
         let thread = b.query(Question::ThreadNumber);
         let slot = self.slot(b, thread);
         // With no barrier between two runs of the construct, the first may not be complete.
-        runtime::yield_until(b, slot, IntPredicate::Eq, 0);
+        let is_full = |b: &mut Builder| {
+            let access = Access { atomic: Some(Ordering::Acquire), ..Access::default() };
+            let flag = b.value(Op::Load { ty: Type::I64, address: slot, access });
+            b.icmp(IntPredicate::Ne, flag, 0)
+        };
+        b.while_loop(is_full, |b| b.construct(Directive::Idle, [], None));
         let one = b.int(Type::I64, 1);
         b.store(one, slot);
         for (number, word) in self.numbers.iter().zip(1..) {

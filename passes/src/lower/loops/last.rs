@@ -8,17 +8,18 @@
 
 use omplower_ir::{
     AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Op, Ordering,
-    Param, ParamFlags, Region, RmwOp, Span, Type, Value, Variable, Walk,
+    Region, RmwOp, Span, Type, Value, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 use rustc_hash::FxHashSet;
 
 use super::nest::{Nest, Worksharing};
+use crate::analysis::{base_of, escaping};
 use crate::lower::lowerer::Lowerer;
 use crate::lower::memory::variables;
+use crate::lower::runtime;
 use crate::lower::sanitizer;
 use crate::lower::sync::{barrier, broadcast, critical};
-use crate::runtime;
 
 /// What a thread keeps for such copies while it runs a loop.
 #[derive(Default)]
@@ -54,7 +55,7 @@ pub fn reads_and_writes(copy: &Clause) -> bool {
 }
 
 pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
-    let (mut tracked, mut exposed) = (Tracked::default(), None);
+    let (mut tracked, mut unseen) = (Tracked::default(), None);
     for copy in copies {
         match *copy {
             Clause::Linear(linear) => {
@@ -65,8 +66,8 @@ pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
                 tracked.linears.push((linear, start));
             }
             Clause::Lastprivate(Lastprivate { conditional: true, binding, .. }) => {
-                let exposed = exposed.get_or_insert_with(|| exposed_in(b, nest.body));
-                if exposed.contains(&b.module.resolve(binding.copy.0)) {
+                let unseen = unseen.get_or_insert_with(|| assigned_unseen(b, nest.body));
+                if unseen.contains(&b.module.resolve(binding.copy.0)) {
                     tracked.handed_on.push(binding);
                     continue;
                 }
@@ -82,38 +83,27 @@ pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
     tracked
 }
 
-/// The addresses that `body` uses in a way that could assign to them unseen.
-fn exposed_in(b: &Lowerer, body: Region) -> FxHashSet<Value> {
-    let (module, mut exposed) = (&*b.module, FxHashSet::default());
-    let mut expose = |address| _ = exposed.insert(module.resolve(address));
-    for inst in module.nested_insts(body) {
-        match &module[inst].op {
-            Op::Load { .. } | Op::Bulk { .. } => {}
-            Op::Store { value, .. } | Op::Rmw { value, .. } => expose(*value),
-            Op::Atomic(atomic) => atomic.kind.each_use(&mut expose),
-            Op::Call(call) => {
-                let params = module.call_signature(call).map_or(&[][..], |it| &it.params);
-                let only_reads = |param: &Param| param.flags.contains(ParamFlags::READONLY);
-                for (position, &arg) in call.args.iter().enumerate() {
-                    if !params.get(position).is_some_and(only_reads) {
-                        expose(arg);
-                    }
+/// The variables that `body` may assign where [`note_store`] does not see it.
+fn assigned_unseen(b: &mut Lowerer, body: Region) -> FxHashSet<Value> {
+    let insts = b.module.nested_insts(body);
+    insts.iter().for_each(|&inst| b.module.settle_inst(inst));
+    let (module, calls) = (&*b.module, b.summaries);
+    let mut assigned = escaping(module, calls, body);
+    for inst in insts {
+        let op = &module[inst].op;
+        if let Op::Call(call) = op {
+            let uses = calls.pointer_uses(module, call, calls.effects(module, op));
+            let written = uses.filter(|(_, used)| used.writes);
+            assigned.extend(written.map(|(pointer, _)| base_of(module, pointer)));
+        } else if matches!(op, Op::Loop(_) | Op::Construct(_) | Op::Cas { .. }) {
+            op.accesses(module, |access| {
+                if access.writes {
+                    assigned.insert(base_of(module, access.address));
                 }
-            }
-            op @ (Op::Loop(_) | Op::Construct(_)) => {
-                for clause in op.clauses() {
-                    if !matches!(
-                        clause,
-                        Clause::Private(_) | Clause::Firstprivate(_) | Clause::Shared(_)
-                    ) {
-                        clause.each_use(&mut expose);
-                    }
-                }
-            }
-            other => other.each_use(&mut expose),
+            });
         }
     }
-    exposed
+    assigned
 }
 
 /// Runs `body`, which runs `part`, from the values that all earlier iterations have left.
@@ -174,6 +164,9 @@ pub fn start_iteration(b: &mut Lowerer, tracked: &Tracked, number: Value) {
 
 /// Notes that `inst` assigns to a conditional `lastprivate` copy, if it does.
 pub fn note_store(b: &mut Lowerer, inst: Inst) {
+    if b.watched.is_empty() {
+        return;
+    }
     let address = match b.module[inst].op {
         Op::Store { address, .. } | Op::Bulk { to: address, .. } | Op::Rmw { address, .. } => {
             address
@@ -181,7 +174,7 @@ pub fn note_store(b: &mut Lowerer, inst: Inst) {
         Op::Atomic(ref atomic) if atomic.kind != AtomicKind::Read => atomic.address,
         _ => return,
     };
-    if let Some(&stored) = b.watched.get(&b.module.resolve(address)) {
+    if let Some(&stored) = b.watched.get(&base_of(b.module, address)) {
         let yes = b.int(Type::I1, 1);
         b.store(yes, stored);
     }

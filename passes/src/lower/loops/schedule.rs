@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! schedule(static)       =>   BODY(this thread's even share)
-//! schedule(static, %c)   =>   for %first = thread * %c, by threads * %c: BODY(%first .. %first + %c)
+//! schedule(static, %c)   =>   for %at = thread * %c, by threads * %c: BODY(%at .. %at + %c)
 //! any other              =>   BODY(each part that the dispatcher gives)
 //! ```
 

@@ -5,19 +5,19 @@
 //! so that LLVM analyses such a loop itself.
 //!
 //! ```text
-//! omp.simd simdlen(4) { load %p }   =>   loop { load %p group(G) } vectorize width(4) independent(G)
+//! omp.simd simdlen(4) { load %p }   =>   loop { load %p group G } width 4, G independent
 //! ```
 
 use omplower_ir::{
-    Aligned, Build, CastOp, Directive, Function, Inst, IntPredicate, Level, Op, Region, Signature,
-    Storage, Toggle, Type, Value, key,
+    Aligned, Build, CastOp, Directive, Inst, IntPredicate, Level, Op, Region, Storage, Toggle,
+    Type, Value, key,
 };
 use rustc_hash::FxHashSet;
 
 use super::nest::{Nest, clauses_of};
 use crate::analysis::{base_of, escaping};
+use crate::externals;
 use crate::lower::lowerer::Lowerer;
-use crate::runtime;
 
 /// Above the access groups that a front end numbers from 0.
 const FIRST_GROUP: u32 = 1 << 31;
@@ -92,8 +92,5 @@ fn assume_aligned(b: &mut Lowerer, pointer: Value, bytes: u32) {
     let number = b.cast(CastOp::Ptrtoint, pointer, Type::I64);
     let excess = b.urem(number, i64::from(bytes));
     let is_aligned = b.icmp(IntPredicate::Eq, excess, 0);
-    let signature = Signature::new(&[Type::I1], None);
-    let assume =
-        runtime::declare(b.module, "llvm.assume", || Function { signature, ..Function::default() });
-    b.call(assume, &[is_aligned]);
+    externals::call(b, "llvm.assume", &[is_aligned], None);
 }

@@ -11,7 +11,7 @@ use omplower_runtime_abi::{self as abi, Entry, Kind, ident};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
-use crate::runtime::{self, Arg};
+use crate::lower::runtime::{self, Arg};
 
 /// The constants made so far for idents.
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl Lowerer<'_> {
         let fields = numbers.map(|number| self.int(Type::I32, number)).into_iter().chain([source]);
         let ty = self.module.struct_type(&[Type::I32, Type::I32, Type::I32, Type::I32, Type::PTR]);
         let content = self.module.constant(ty, Constant::Aggregate(fields.collect()));
-        let ident = self.constant_global("omp.ident", content);
+        let ident = self.define_ident(content);
         self.idents.idents.insert((source, flags), ident);
         ident
     }
@@ -96,27 +96,19 @@ impl Lowerer<'_> {
         let Loc { file, line, column } = self.cursor.loc;
         let (file, function) = (self.module.file_path(file), self.module[self.source].name());
         let text = format!(";{};{};{line};{column};;", field(file), field(function));
-        let source = (self.c_string("omp.source", &text), text.len());
+        let source = (self.module.string(&text), text.len());
         self.idents.sources.insert(place, source);
         source
     }
 
-    /// The address of a new constant that holds `text` and a NUL.
-    pub fn c_string(&mut self, stem: &str, text: &str) -> Value {
-        let bytes: Vec<u8> = text.bytes().chain([0]).collect();
-        let ty = self.module.array_type(Type::I8, bytes.len() as u64);
-        let content = self.module.constant(ty, Constant::Bytes(bytes));
-        self.constant_global(stem, content)
-    }
-
-    fn constant_global(&mut self, stem: &str, content: Value) -> Value {
+    fn define_ident(&mut self, content: Value) -> Value {
         let global = Global {
             linking: Linkage::Private.into(),
             constant: true,
             initialiser: Some(content),
             ..Global::new(self.ty(content))
         };
-        let symbol = self.module.fresh_symbol(stem);
+        let symbol = self.module.fresh_symbol("omp.ident");
         self.module.define(symbol, self.cursor.loc, Definition::Global(global));
         self.module.address(symbol)
     }

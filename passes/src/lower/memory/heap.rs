@@ -8,8 +8,8 @@ use omplower_ir::{Allocate, Build, IntPredicate, Type, Value};
 use omplower_runtime_abi::{self as abi, allocator};
 
 use crate::lower::lowerer::Lowerer;
+use crate::lower::runtime;
 use crate::lower::sanitizer;
-use crate::runtime;
 
 /// A block that is still to be freed.
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-//! Sizes, assigns and destroys a variable: a scalar, an array with a `count`, or what a recipe handles.
+//! Sizes, assigns and destroys a scalar, an array with a `count`, or what a recipe handles.
 //!
 //! ```text
 //! assign(f64 %to, %from)             =>   store (load %from), %to

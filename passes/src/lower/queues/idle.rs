@@ -18,8 +18,8 @@ use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::Lowerer;
 use crate::lower::microtask;
+use crate::lower::runtime;
 use crate::lower::support::{self, Counter, Hook};
-use crate::runtime;
 
 /// What the first league installs.
 const BEFORE_TEAM: Hook =

@@ -19,8 +19,8 @@ use crate::analysis::base_of;
 use crate::lower::lowerer::{Lowerer, Team};
 use crate::lower::memory::operators;
 use crate::lower::query;
+use crate::lower::runtime;
 use crate::lower::sync::{atomic, barrier, broadcast, critical, dispatcher};
-use crate::runtime;
 
 /// Who else combines copies into the same originals at the same time.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,15 +6,14 @@
 //! ```
 
 use omplower_ir::{
-    Build, CastOp, Clauses, Copyin, Definition, Function, Global, IntPredicate, Layout, Linkage,
-    Signature, Storage, Symbol, Type, Value, Variable, key,
+    Build, CastOp, Clauses, Copyin, Definition, Global, IntPredicate, Layout, Linkage, Storage,
+    Symbol, Type, Value, Variable, key,
 };
 use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::{Generated, Lowerer};
 use crate::lower::memory::{heap, variables};
 use crate::lower::support;
-use crate::runtime;
 
 /// The address of this thread's copy of `global`.
 ///
@@ -23,10 +22,7 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
     let address = b.module.address(global);
     let Global { ty, thread_local, align, .. } = *declared(b, global);
     if thread_local {
-        let signature = Signature::new(&[Type::PTR], Some(Type::PTR));
-        let declaration = || Function { signature, ..Function::default() };
-        let intrinsic = runtime::declare(b.module, "llvm.threadlocal.address.p0", declaration);
-        return b.call(intrinsic, &[address]).unwrap_or(address);
+        return support::own_copy(b, address);
     }
     let &Layout { size, align: natural, .. } = b.module.layout(ty);
     let cache = cache_of(b, global);

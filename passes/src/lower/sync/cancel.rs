@@ -2,8 +2,8 @@
 //!
 //! `cancel parallel` releases nobody from a barrier, and a thread in a callee cannot leave the
 //! region. So a thread that has reached the region's end keeps meeting the others at their barriers
-//! until all have. libomp has one flag for a team, and aborts on two kinds of request. So a loop has
-//! its own.
+//! until all have. libomp has one flag for a team, and aborts on two kinds of request. So a loop
+//! has its own.
 //!
 //! ```text
 //! omp.cancel kind(parallel)   =>   call @__kmpc_cancel;  if call @__kmpc_cancellationpoint: leave
@@ -17,7 +17,7 @@ use omplower_ir::{
 use omplower_runtime_abi::{self as abi, ident};
 
 use super::barrier;
-use crate::analysis::children;
+use crate::analysis::{children, construct_of};
 use crate::lower::lowerer::{Exit, Lowerer, Team};
 use crate::lower::query;
 
@@ -51,10 +51,10 @@ pub fn lower(b: &mut Lowerer, directive: Directive, clauses: &mut Clauses) {
 
 /// Whether a `cancel` of that kind stands directly in `region`.
 pub fn stands_in(b: &Lowerer, region: Region, kind: CancelKind) -> bool {
-    children(b.module, region).into_iter().any(|inst| {
-        matches!(&b.module[inst].op, Op::Construct(cancel)
-            if cancel.directive == Directive::Cancel && cancel.clauses.get(key::Kind) == Some(&kind))
-    })
+    let mut cancels = children(b.module, region)
+        .into_iter()
+        .filter_map(|inst| construct_of(b.module, inst, Directive::Cancel));
+    cancels.any(|cancel| cancel.clauses.get(key::Kind) == Some(&kind))
 }
 
 /// The counter that [`team_body`] needs if `body` can be cancelled, before the fork.

@@ -1,7 +1,7 @@
 //! The memory through which a task or a job gets the values that it captures.
 //!
 //! ```text
-//! { use %x }   =>   store %x, %block + 40        func @entry(.., %block) { use (load %block + 40) }
+//! { use %x }   =>   store %x, %block + 40        func @entry(%block) { use (load %block + 40) }
 //! ```
 
 use omplower_ir::{Access, Build, Op, Value};

@@ -4,10 +4,9 @@ use omplower_ir::{
     Access, Build, Builder, BulkOp, Constant, Definition, Function, Global, IntPredicate, Linkage,
     Loc, Module, Op, Ordering, Signature, Symbol, Type, Value,
 };
-use omplower_runtime_abi as abi;
 
 use super::{INT, PTR, Routines, SIZE, allocate_if, bulk, fill, one_per_program};
-use crate::runtime;
+use crate::externals;
 
 /// The values of `acc_device_t` that name this device, from `acc_device_default` on.
 const DEVICE_DEFAULT: i64 = 1;
@@ -53,7 +52,7 @@ pub(super) const ROUTINES: &[Routines] = &[
         let always = b.int(Type::I1, 1);
         allocate_if(b, always, params[0])
     }),
-    ("acc_free", &[PTR], None, |b, params| runtime::call(b, abi::RELEASE, args![params[0]])),
+    ("acc_free", &[PTR], None, |b, params| externals::call(b, "free", &params[..1], None)),
     ("acc_get_num_devices acc_on_device", &[INT], Some(INT), |b, params| {
         let is_ours = is_ours(b, params[0]);
         Some(b.resize(is_ours, INT))
@@ -90,7 +89,7 @@ pub(super) const ROUTINES: &[Routines] = &[
 pub(in crate::normalise) fn requested_cores(module: &mut Module) -> Symbol {
     let signature = Signature::new(&[], Some(Type::I64));
     let declaration = || Function { signature, ..Function::default() };
-    let symbol = runtime::declare(module, "omplower.acc.cores", declaration);
+    let symbol = externals::declare(module, "omplower.acc.cores", declaration);
     if module.function(symbol).is_some_and(|function| function.body.is_none()) {
         fill(module, symbol, Linkage::LinkonceOdr, |b, _| Some(read_cores_once(b)));
     }
@@ -133,14 +132,6 @@ fn variable(module: &mut Module, name: &str, initial: &[i64], thread_local: bool
     module.address(symbol)
 }
 
-fn call_c(b: &mut Builder, name: &str, args: &[Value], result: Option<Type>) -> Option<Value> {
-    let types: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
-    let signature = Signature::new(&types, result);
-    let declaration = || Function { signature: signature.clone(), ..Function::default() };
-    let function = runtime::declare(b.module_mut(), name, declaration);
-    b.emit_call(function, args, Some(signature))
-}
-
 /// Threads that read the environment at the same time all store the same number.
 fn read_cores_once(b: &mut Builder) -> Value {
     let address = variable(b.module_mut(), "omplower.acc.cores.known", &[-1], false);
@@ -150,11 +141,11 @@ fn read_cores_once(b: &mut Builder) -> Value {
     let is_unknown = b.icmp(IntPredicate::Slt, known, 0);
     b.if_then(is_unknown, |b| {
         let [name, empty] = ["ACC_NUM_CORES", ""].map(|text| b.string(text));
-        let text = call_c(b, "getenv", &[name], Some(Type::PTR)).expect("it has a result");
+        let text = externals::call(b, "getenv", &[name], Some(Type::PTR)).expect("it has a result");
         let (null, decimal) = (b.module_mut().zero(Type::PTR), b.int(Type::I32, 10));
         let is_unset = b.icmp(IntPredicate::Eq, text, null);
         let text = b.select(is_unset, empty, text);
-        let number = call_c(b, "strtol", &[text, null, decimal], Some(Type::I64));
+        let number = externals::call(b, "strtol", &[text, null, decimal], Some(Type::I64));
         let number = b.smax(number.expect("it has a result"), 0);
         let value = b.smin(number, i64::from(i32::MAX));
         b.emit(Op::Store { value, address, access });
@@ -214,7 +205,7 @@ fn property_text(b: &mut Builder, params: &[Value], unknown: Value) -> Value {
 fn property_for_fortran(b: &mut Builder, params: &[Value]) -> Option<Value> {
     let empty = b.string("");
     let text = property_text(b, params, empty);
-    let length = call_c(b, "strlen", &[text], Some(Type::I64))?;
+    let length = externals::call(b, "strlen", &[text], Some(Type::I64))?;
     let (to, room) = (b.load(Type::PTR, params[3]), b.offset(params[3], 8));
     let (bytes, source) = (b.load(Type::I64, room), b.int(Type::I8, b' '.into()));
     bulk(b, BulkOp::Memset, to, source, bytes);

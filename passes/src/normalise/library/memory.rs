@@ -4,11 +4,10 @@
 //! dependences and do their work at once, as an undeferred task would.
 
 use omplower_ir::{Build, Builder, BulkOp, Clause, Depend, Directive, IntPredicate, Type, Value};
-use omplower_runtime_abi as abi;
 
 use super::{INT, PTR, Routines, SIZE, allocate_if, bulk};
-use crate::normalise::offload::{is_host, stop_if_mandatory};
-use crate::runtime;
+use crate::externals;
+use crate::rewrite::is_host;
 
 pub(super) const ROUTINES: &[Routines] = &[
     ("omp_target_alloc", &[SIZE, INT], Some(PTR), |b, params| {
@@ -17,7 +16,7 @@ pub(super) const ROUTINES: &[Routines] = &[
     }),
     ("omp_target_free", &[PTR, INT], None, |b, params| {
         let exists = exist(b, &params[1..2]);
-        b.if_then(exists, |b| _ = runtime::call(b, abi::RELEASE, args![params[0]]));
+        b.if_then(exists, |b| _ = externals::call(b, "free", &params[..1], None));
         None
     }),
     ("omp_target_is_present", &[PTR, INT], Some(INT), |b, params| {
@@ -80,11 +79,11 @@ pub(super) const ROUTINES: &[Routines] = &[
 fn exist(b: &mut Builder, devices: &[Value]) -> Value {
     let mut all = b.int(Type::I1, 1);
     for &device in devices {
+        let user = Clause::Message("a device memory routine".into());
+        b.construct(Directive::RequireDevice, [Clause::Device(device), user], None);
         let exists = is_host(b, device);
         all = b.and(all, exists);
     }
-    let is_missing = b.xor(all, 1);
-    stop_if_mandatory(b, is_missing, "a device memory routine");
     all
 }
 

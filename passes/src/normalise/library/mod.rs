@@ -10,11 +10,10 @@ use omplower_ir::{
     Access, Build, Builder, BulkOp, FunctionFlags, IntPredicate, Linkage, Linking, Module, Op,
     Symbol, Type, Value,
 };
-use omplower_runtime_abi as abi;
 
 use crate::analysis::Changed;
 use crate::context::Context;
-use crate::runtime;
+use crate::externals;
 
 /// Appends a routine's work, given its parameters, and gives its result.
 type Body = fn(&mut Builder, &[Value]) -> Option<Value>;
@@ -89,7 +88,7 @@ fn allocate_if(b: &mut Builder, condition: Value, bytes: Value) -> Option<Value>
     b.store(null, result);
     let is_wanted = b.and(condition, is_some);
     b.if_then(is_wanted, |b| {
-        let block = runtime::ask(b, abi::MALLOC, args![bytes]);
+        let block = externals::call(b, "malloc", &[bytes], Some(PTR)).expect("it has a result");
         b.store(block, result);
     });
     Some(b.load(PTR, result))

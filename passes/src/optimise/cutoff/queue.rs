@@ -5,10 +5,8 @@ use omplower_ir::{
     IntPredicate, Linkage, Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value,
     Variable,
 };
-use omplower_runtime_abi as abi;
 
 use crate::rewrite::prepend;
-use crate::runtime;
 
 /// The offset of the second pointer in a ticket.
 const UNFINISHED: u64 = 8;
@@ -141,7 +139,7 @@ pub(super) fn help_until_finished(b: &mut Builder, unfinished: Value) {
         b.construct(Directive::Taskyield, [], None);
         let after = b.value(count);
         let is_stuck = b.icmp(IntPredicate::Eq, after, before);
-        b.if_then(is_stuck, |b| _ = runtime::call(b, abi::YIELD, args![]));
+        b.if_then(is_stuck, |b| b.construct(Directive::Idle, [], None));
     });
 }
 

@@ -2,14 +2,16 @@
 
 use omplower_ir::{
     Access, Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate,
-    Linkage, Loc, MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature,
-    Symbol, Type, Value,
+    Linkage, Loc, MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature, Type,
+    Value,
 };
 use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
+use crate::externals::{claim, declare};
+
 /// An argument of a runtime call.
 #[derive(Clone, Copy)]
-pub(crate) enum Arg {
+pub enum Arg {
     /// An integer of any width, or a pointer.
     Value(Value),
     /// A number, or with 0, a null pointer.
@@ -37,11 +39,11 @@ impl From<Option<Value>> for Arg {
 
 /// A slice of [`Arg`]s, from values and numbers.
 macro_rules! args {
-    ($($arg:expr),* $(,)?) => { &[$($crate::runtime::Arg::from($arg)),*] };
+    ($($arg:expr),* $(,)?) => { &[$($crate::lower::runtime::Arg::from($arg)),*] };
 }
 
 /// Appends a call to `entry`, with each argument converted to the type of its parameter.
-pub(crate) fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Value> {
+pub fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Value> {
     let convert = |(position, &arg)| {
         let ty = entry.params.get(position).copied().map(param_type);
         match arg {
@@ -64,7 +66,7 @@ pub(crate) fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Val
 }
 
 /// Waits until the `i64` at `address`, which another thread releases, compares so with `wanted`.
-pub(crate) fn yield_until(
+pub fn yield_until(
     b: &mut impl Build,
     address: Value,
     predicate: IntPredicate,
@@ -84,7 +86,7 @@ pub(crate) fn yield_until(
 }
 
 /// Ends the block by printing `message` with the cursor's place, and stopping the program.
-pub(crate) fn stop(b: &mut impl Build, message: &str) {
+pub fn stop(b: &mut impl Build, message: &str) {
     const STANDARD_ERROR: i64 = 2;
     let loc = b.cursor().loc;
     let place = (loc != Loc::default()).then(|| format!("{}: ", b.module().location(loc)));
@@ -95,25 +97,8 @@ pub(crate) fn stop(b: &mut impl Build, message: &str) {
     b.emit(Op::Unreachable);
 }
 
-/// Appends a call to an entry that has a result.
-pub(crate) fn ask(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Value {
-    call(b, entry, args).expect("the entry has a result")
-}
-
-/// The external function `name`, which `describe` declares if the module lacks it.
-pub(crate) fn declare(
-    module: &mut Module,
-    name: &str,
-    describe: impl FnOnce() -> Function,
-) -> Symbol {
-    let fits = |module: &Module, symbol| {
-        module.function(symbol).is_some_and(|function| !function.linking.is_local())
-    };
-    claim(module, name, fits, || Definition::Function(describe()))
-}
-
 /// Appends a test of whether the linked program lacks the function `name`.
-pub(crate) fn lacks(b: &mut impl Build, name: &str) -> Value {
+pub fn lacks(b: &mut impl Build, name: &str) -> Value {
     let declaration = || Function { linking: Linkage::ExternWeak.into(), ..Function::default() };
     let function = declare(b.module_mut(), name, declaration);
     let (address, null) = (b.module_mut().address(function), b.module_mut().zero(Type::PTR));
@@ -121,7 +106,7 @@ pub(crate) fn lacks(b: &mut impl Build, name: &str) -> Value {
 }
 
 /// Appends a load of the runtime's `i64` constant `name`.
-pub(crate) fn constant(b: &mut impl Build, name: &str) -> Value {
+pub fn constant(b: &mut impl Build, name: &str) -> Value {
     let fits = |module: &Module, symbol| {
         module.global(symbol).is_some_and(|global| !global.linking.is_local())
     };
@@ -129,24 +114,6 @@ pub(crate) fn constant(b: &mut impl Build, name: &str) -> Value {
     let symbol = claim(b.module_mut(), name, fits, declaration);
     let address = b.module_mut().address(symbol);
     b.load(Type::I64, address)
-}
-
-/// The symbol `name` if it `fits`, or else a new one, for which any namesake makes way.
-pub(crate) fn claim(
-    module: &mut Module,
-    name: &str,
-    fits: impl FnOnce(&Module, Symbol) -> bool,
-    define: impl FnOnce() -> Definition,
-) -> Symbol {
-    if let Some(symbol) = module.find_symbol(name) {
-        if fits(module, symbol) {
-            return symbol;
-        }
-        module.rename_aside(symbol);
-    }
-    let symbol = module.symbol(name);
-    module.define(symbol, Loc::default(), define());
-    symbol
 }
 
 fn param_type(kind: Kind) -> Type {
