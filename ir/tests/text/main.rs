@@ -6,6 +6,7 @@ mod fingerprint;
 mod format;
 mod limits;
 mod round_trip;
+mod upgrade;
 
 use omplower_ir::{Diagnostic, Module};
 
