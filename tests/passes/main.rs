@@ -21,22 +21,34 @@ use omplower::{Diagnostic, Module, Options, Output, Pass};
 use similar::TextDiff;
 use support::Outcome;
 
+const FOLDER: &str = "tests/passes";
+
 fn main() {
-    let mut trials = Vec::new();
-    for path in support::files("tests/passes", "omp") {
-        let name = path.strip_prefix(support::repository("tests/passes")).expect("it is in there");
-        trials.push(Trial::test(name.display().to_string(), move || check(&path)));
+    let mut trials = vec![Trial::test("every_pass_has_a_file", every_pass_has_a_file)];
+    for path in support::files(FOLDER, "omp") {
+        let name = path.strip_prefix(support::repository(FOLDER)).expect("it is in there");
+        let name = name.display().to_string();
+        trials.push(Trial::test(name.clone(), move || check(&path, &name)));
     }
     support::run_trials(trials);
 }
 
-fn check(path: &Path) -> Outcome {
+fn every_pass_has_a_file() -> Outcome {
+    let mut untested = Pass::ALL.to_vec();
+    for path in support::files(FOLDER, "omp") {
+        let tested = passes_after("// passes:", &fs::read_to_string(path)?)?;
+        untested.retain(|pass| !tested.contains(pass));
+    }
+    if untested.is_empty() { Ok(()) } else { Err(format!("no file tests {untested:?}").into()) }
+}
+
+fn check(path: &Path, file_name: &str) -> Outcome {
     let source = fs::read_to_string(path)?;
     let tested = passes_after("// passes:", &source)?;
     if tested.is_empty() {
         return Err("the first line must be `// passes: ...`".into());
     }
-    let module = omplower::parse(&source, &path.display().to_string())?;
+    let module = omplower::parse(&source, file_name)?;
     let before = run(module, passes_after("// given:", &source)?)?;
     let after = run(before.module, tested)?;
 

@@ -112,17 +112,28 @@ impl CallGraph {
         effects: Effects,
     ) -> impl Iterator<Item = (Value, PointerUse)> + 'a {
         let summary = module.as_symbol(call.callee).and_then(|callee| self.summaries.get(&callee));
+        // By a signature of its own, a call may pass a pointer where the callee takes a number.
+        let known = match summary {
+            Some(summary) if call.signature.is_none() => &summary.params[..],
+            _ => &[],
+        };
+        let unknown = PointerUse {
+            reads: effects.contains(Effects::READS),
+            writes: effects.contains(Effects::WRITES),
+            captures: true,
+        };
         let declared = module.call_signature(call).map_or(&[][..], |signature| &signature.params);
         let use_at = move |position: usize| {
-            let known = summary.and_then(|summary| summary.params.get(position)).copied();
-            // A callee that makes tasks may use even a `nocapture` argument after it has returned.
-            let is_promised =
-                declared.get(position).is_some_and(|it| it.flags.contains(ParamFlags::NOCAPTURE))
-                    && !effects.contains(Effects::TASKS);
-            let (reads, writes) =
-                (effects.contains(Effects::READS), effects.contains(Effects::WRITES));
-            let found = known.unwrap_or(PointerUse { reads, writes, captures: true });
-            PointerUse { captures: found.captures && !is_promised, ..found }
+            let mut found = known.get(position).copied().unwrap_or(unknown);
+            if let Some(param) = declared.get(position) {
+                found.reads |= param.byval.is_some();
+                // A callee that makes tasks may use even such an argument after it has returned.
+                if param.flags.contains(ParamFlags::NOCAPTURE) && !effects.contains(Effects::TASKS)
+                {
+                    found.captures = false;
+                }
+            }
+            found
         };
         let args = call.args.iter().enumerate().filter(|&(_, &arg)| module.ty(arg) == Type::PTR);
         args.map(move |(position, &arg)| (arg, use_at(position)))
@@ -188,13 +199,12 @@ impl CallGraph {
                     } else if !locals.contains(&base)
                         && !matches!(module.defining_op(base), Some(Op::Alloca { .. }))
                     {
-                        summary
-                            .effects
-                            .set(Effects::READS, reads || summary.effects.contains(Effects::READS));
-                        summary.effects.set(
-                            Effects::WRITES,
-                            writes || summary.effects.contains(Effects::WRITES),
-                        );
+                        if reads {
+                            summary.effects |= Effects::READS;
+                        }
+                        if writes {
+                            summary.effects |= Effects::WRITES;
+                        }
                     }
                 };
                 op.accesses(module, |access| note(access.address, true, access.writes));

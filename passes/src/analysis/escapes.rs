@@ -76,7 +76,7 @@ fn collect(
 /// Whether the clause does no more with its addresses than [`Clause::accesses`] reports.
 fn only_accesses(clause: &Clause) -> bool {
     match clause {
-        Clause::Shared(_) | Clause::List(_) | Clause::Aligned(_) | Clause::Nontemporal(_) => true,
+        Clause::Aligned(_) | Clause::Nontemporal(_) => true,
         Clause::InReduction(_) | Clause::Lastprivate(Lastprivate { conditional: true, .. }) => {
             false
         }

@@ -51,6 +51,10 @@ impl InductionVariable {
         if cfg.predecessors(body) != [header] || !cfg.dominates(body, latch) {
             return None;
         }
+        // What a construct in the header holds would pass for a part of the body.
+        if module[block].insts.iter().any(|&inst| module[inst].op.is_construct()) {
+            return None;
+        }
         let recurrences = recurrences(module, block, cfg.blocks()[entry], cfg.blocks()[latch])?;
         let tested = *recurrences.iter().find(|it| it.param == lhs)?;
         let (index, end) = match (predicate, tested.step) {

@@ -188,23 +188,28 @@ pub(crate) fn constant_offset_from_base(module: &Module, address: Value) -> Opti
     None
 }
 
-/// Whether so many `bytes` at `address` can be read even where the program would not read them.
-pub(crate) fn is_dereferenceable(module: &Module, address: Value, bytes: u64) -> bool {
+/// Whether `op` is a load that cannot fault, even where the program would not have run it: it lies
+/// within a stack slot or a global, and is as aligned as it claims.
+pub(crate) fn is_safe_to_load(module: &Module, op: &Op) -> bool {
+    let &Op::Load { ty, address, access } = op else { return false };
     let base = base_of(module, address);
-    let (ty, start) = match (module.defining_op(base), module.as_constant(base)) {
-        (Some(&Op::Alloca { ty, count: None, .. }), _) => (ty, 0),
+    let (object, align, start) = match (module.defining_op(base), module.as_constant(base)) {
+        (Some(&Op::Alloca { ty, count: None, align }), _) => (ty, align, 0),
         (_, Some(&Constant::Address { symbol, offset })) => match module.global(symbol) {
             Some(global) if global.linking.linkage != Some(Linkage::ExternWeak) => {
-                (global.ty, offset)
+                (global.ty, global.align, offset)
             }
             _ => return false,
         },
         _ => return false,
     };
-    let offset =
-        constant_offset_from_base(module, address).and_then(|offset| offset.checked_add(start));
-    let offset = offset.and_then(|offset| u64::try_from(offset).ok());
-    offset.is_some_and(|offset| offset.saturating_add(bytes) <= module.layout(ty).size)
+    let offset = constant_offset_from_base(module, address).and_then(|it| it.checked_add(start));
+    let Some(Ok(offset)) = offset.map(u64::try_from) else { return false };
+    let alignment = |stated: Option<u32>, ty| stated.map_or(module.layout(ty).align, u64::from);
+    let claimed = alignment(access.align, ty);
+    offset.saturating_add(module.layout(ty).size) <= module.layout(object).size
+        && claimed <= alignment(align, object)
+        && offset.is_multiple_of(claimed)
 }
 
 /// Classes are disjoint if they are in one tree, and neither is above the other.

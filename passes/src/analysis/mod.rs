@@ -29,7 +29,7 @@ pub(crate) use footprint::Footprint;
 pub(crate) use induction::InductionVariable;
 pub(crate) use loops::{LoopId, LoopKind, LoopTree, latches};
 pub(crate) use memory::{
-    Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, is_dereferenceable,
+    Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, is_safe_to_load,
 };
 pub(crate) use nesting::{
     children, construct_of, constructs, holds_cancel, lanes_share_copies, plain_body,

@@ -9,6 +9,7 @@
 //! omp.target                  =>  omp.target_task { omp.initial_thread }
 //! other device constructs     =>  omp.task, or nothing
 //! omp.error at compilation    =>  a diagnostic
+//! default, shared, list       =>  nothing
 //! ```
 
 use omplower_ir::{
@@ -41,6 +42,7 @@ fn normalise_region(
     let constructs: Vec<Inst> =
         module.insts(region).filter(|&inst| module[inst].op.is_construct()).collect();
     for &inst in &constructs {
+        drop_sharing_hints(&mut module[inst].op);
         let directive = match &module[inst].op {
             op if op.is(Properties::TRANSPARENT) => around,
             Op::Construct(construct) => Some(construct.directive),
@@ -61,6 +63,14 @@ fn normalise_region(
             b.append(inst);
         }
     });
+}
+
+/// The verifier has checked these, and they would forbid a pass to use other values in the region.
+fn drop_sharing_hints(op: &mut Op) {
+    for (_, clauses) in op.directives_mut() {
+        clauses
+            .retain(|it| !matches!(it, Clause::Default(_) | Clause::Shared(_) | Clause::List(_)));
+    }
 }
 
 fn normalise_loop(b: &mut Builder, mut nest: Loop, around: Option<Directive>) {

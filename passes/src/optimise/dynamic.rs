@@ -100,10 +100,14 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
 fn dynamic_loop(module: &Module, inst: Inst) -> Option<&Loop> {
     let Op::Loop(nest) = &module[inst].op else { return None };
     let Level { directive: Directive::For, clauses } = &nest.levels[0] else { return None };
-    let is_dynamic =
-        clauses.get(key::Schedule).is_some_and(|it| it.kind == ScheduleKind::Dynamic && !it.simd);
-    (is_dynamic && !clauses.has(ClauseKind::Ordered) && !holds_cancel(module, nest.body))
-        .then_some(nest)
+    let schedule = clauses.get(key::Schedule)?;
+    if schedule.kind != ScheduleKind::Dynamic || schedule.simd {
+        return None;
+    }
+    if clauses.has(ClauseKind::Ordered) || holds_cancel(module, nest.body) {
+        return None;
+    }
+    Some(nest)
 }
 
 /// A batch of costly iterations would spoil the balance, and one that waits could wait for itself.

@@ -11,11 +11,13 @@
 //! nor synchronises. Nothing leaves a region that other threads run.
 
 use cranelift_entity::SecondaryMap;
-use omplower_ir::{Block, Build, Effects, Inst, Module, Op, Part, Properties, Region, Value, Walk};
+use omplower_ir::{
+    Block, Build, Clause, Effects, Inst, Module, Op, Part, Properties, Region, Value, Walk,
+};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{
-    Analyses, Changed, Footprint, LoopId, LoopKind, LoopTree, Memory, is_dereferenceable,
+    Analyses, Changed, Footprint, LoopId, LoopKind, LoopTree, Memory, SMALL_FRAME, is_safe_to_load,
     is_thread_local,
 };
 use crate::findings::Findings;
@@ -26,20 +28,11 @@ const MOST_DEPTH: usize = 16;
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
     let (loops, memory) = (analyses.loops(module), analyses.memory(module));
-    let (footprints, homes, moved, shared) = Default::default();
-    let mut mover = Mover { analyses, loops, memory, footprints, homes, moved, shared };
+    let (footprints, homes, edits, shared) = Default::default();
+    let mut mover = Mover { analyses, loops, memory, footprints, homes, edits, shared };
     mover.region(module, analyses.body, None);
 
-    let mut edits: FxHashMap<Inst, Edit> = FxHashMap::default();
-    for (inst, anchor) in mover.moved {
-        edits.insert(inst, Edit::Leave);
-        if let Some(anchor) = anchor
-            && let Edit::Follow(before) = edits.entry(anchor).or_insert(Edit::Follow(Vec::new()))
-        {
-            before.push(inst);
-        }
-    }
-    let changed = apply_edits(module, analyses.body, edits, |b, inst, edit| {
+    let changed = apply_edits(module, analyses.body, mover.edits, |b, inst, edit| {
         if let Edit::Follow(before) = edit {
             before.into_iter().chain([inst]).for_each(|inst| b.append(inst));
         }
@@ -61,8 +54,8 @@ struct Mover<'a> {
     footprints: Option<SecondaryMap<LoopId, Footprint>>,
     /// The innermost loop that defines each value, if any does.
     homes: FxHashMap<Value, LoopId>,
-    /// Each instruction that leaves, and the one before which it goes unless its equal is there.
-    moved: Vec<(Inst, Option<Inst>)>,
+    edits: FxHashMap<Inst, Edit>,
+    /// The result of each operation that has been put before an instruction.
     shared: FxHashMap<(Inst, Op), Value>,
 }
 
@@ -133,7 +126,13 @@ impl Mover<'_> {
         };
         let first = *self.shared.entry((anchor, module[inst].op.clone())).or_insert(result);
         module.replace_value(result, first);
-        self.moved.push((inst, (first == result).then_some(anchor)));
+        self.edits.insert(inst, Edit::Leave);
+        if first == result
+            && let Edit::Follow(before) =
+                self.edits.entry(anchor).or_insert(Edit::Follow(Vec::new()))
+        {
+            before.push(inst);
+        }
         loops[left].parent
     }
 
@@ -144,8 +143,11 @@ impl Mover<'_> {
         }
         let mut varies = false;
         op.each_use(|value| varies |= self.defines(id, value) || is_thread_local(module, value));
-        let &Op::Load { ty, address, access } = op else { return !varies };
-        if varies || !is_dereferenceable(module, address, module.layout(ty).size) {
+        if varies {
+            return false;
+        }
+        let &Op::Load { ty, address, access } = op else { return true };
+        if !is_safe_to_load(module, op) || module.layout(ty).size > SMALL_FRAME {
             return false;
         }
         let (loops, memory) = (self.loops, self.memory);
@@ -200,10 +202,13 @@ fn footprints(
         for &child in &loops[id].children {
             footprint.absorb(memory, &all[child]);
         }
-        // A construct makes and ends its copies around the iterations. Its barrier follows them.
+        // A construct makes and ends its copies around the iterations. Its closing barrier
+        // follows them.
         if let LoopKind::Dimension { construct, .. } = loops[id].kind {
             let mut own = memory.footprint(module, [construct]);
-            own.effects.remove(Effects::TEAM);
+            if !module[construct].op.clauses().any(|it| *it == Clause::CopyBarrier) {
+                own.effects.remove(Effects::TEAM);
+            }
             footprint.absorb(memory, &own);
         }
         all[id] = footprint;

@@ -27,6 +27,13 @@ const MOST_STRIDES: usize = 16;
 /// A value that multiplies the index, and the size of the element that the product addresses.
 type Stride = (Value, u64);
 
+/// The strides of the accesses that every iteration makes.
+struct Strides {
+    strides: Vec<Stride>,
+    /// The instructions of the loop that compute them, in order.
+    sources: Vec<Inst>,
+}
+
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
     for &(_, inst) in analyses.constructs(module) {
@@ -34,17 +41,15 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
             && may_gain(module, nest)
         {
             let mut scope = Scope::new(module, analyses, inst);
-            let (strides, sources) = find_strides(&mut scope, nest);
-            if !strides.is_empty() && Effects::TEAM.contains(scope.footprint.effects) {
+            if Effects::TEAM.contains(scope.footprint.effects)
+                && let Some(found) = find_strides(&mut scope, nest)
+            {
                 remarks.did(module[inst].loc, "added a version for arrays with unit stride");
-                edits.insert(inst, (strides, sources));
+                edits.insert(inst, found);
             }
         }
     }
-    let changed = apply_edits(module, analyses.body, edits, |b, inst, (strides, sources)| {
-        version(b, inst, &strides, &sources)
-    });
-    Changed::Everything.only_if(changed)
+    Changed::Everything.only_if(apply_edits(module, analyses.body, edits, version))
 }
 
 fn may_gain(module: &Module, nest: &Loop) -> bool {
@@ -59,13 +64,12 @@ fn may_gain(module: &Module, nest: &Loop) -> bool {
         && ops().any(|op| matches!(op, Op::Gep { ty: Type::I8, .. }))
 }
 
-/// The strides of the accesses that every iteration makes, and the instructions that compute them.
-fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
+fn find_strides(scope: &mut Scope, nest: &Loop) -> Option<Strides> {
     let (module, mut strides) = (scope.module, Vec::<Stride>::new());
     let (dimension, first_block) =
         (nest.dimensions[nest.dimensions.len() - 1], &module[module.entry(nest.body)].insts);
-    if InductionVariable::of_dimension(module, dimension).is_none_or(|it| it.step != 1) {
-        return Default::default();
+    if InductionVariable::of_dimension(module, dimension)?.step != 1 {
+        return None;
     }
     for &inst in first_block {
         let (address, ty) = match module[inst].op {
@@ -87,10 +91,12 @@ fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
     // Equal loads of a stride go by one name, and must all become the constant.
     let mut all = strides.clone();
     for value in first_block.iter().filter_map(|&inst| module[inst].result) {
-        let name = scope.invariant(value).filter(|&name| name != value);
-        all.extend(
-            strides.iter().find(|stride| Some(stride.0) == name).map(|stride| (value, stride.1)),
-        );
+        if let Some(name) = scope.invariant(value)
+            && name != value
+            && let Some(&(_, size)) = strides.iter().find(|stride| stride.0 == name)
+        {
+            all.push((value, size));
+        }
     }
     let mut needed: Vec<Value> = all.iter().map(|stride| stride.0).collect();
     let mut sources = Vec::new();
@@ -104,11 +110,14 @@ fn find_strides(scope: &mut Scope, nest: &Loop) -> (Vec<Stride>, Vec<Inst>) {
         !scope.defines(value)
             || matches!(module.def(value), ValueDef::Result(inst) if sources.contains(&inst))
     };
-    if needed.iter().all(is_at_hand) { (all, sources) } else { (Vec::new(), Vec::new()) }
+    if all.is_empty() || !needed.iter().all(is_at_hand) {
+        return None;
+    }
+    Some(Strides { strides: all, sources })
 }
 
 /// Threads whose private arrays differ may take different versions, which deal their iterations alike.
-fn version(b: &mut Builder, inst: Inst, strides: &[Stride], sources: &[Inst]) {
+fn version(b: &mut Builder, inst: Inst, Strides { strides, sources }: Strides) {
     let Op::Loop(nest) = b.module()[inst].op.clone() else {
         unreachable!("the edit is for a loop")
     };
@@ -121,7 +130,7 @@ fn version(b: &mut Builder, inst: Inst, strides: &[Stride], sources: &[Inst]) {
     b.switch_to(check);
     let (mut early, mut all_unit) = (FxHashMap::default(), b.int(Type::I1, 1));
     sources.iter().for_each(|&source| append_copy(b, source, &mut early));
-    for &(stride, size) in strides {
+    for &(stride, size) in &strides {
         let is_unit =
             b.icmp(IntPredicate::Eq, early.get(&stride).copied().unwrap_or(stride), size as i64);
         all_unit = b.and(all_unit, is_unit);

@@ -9,12 +9,12 @@
 //! ```
 //!
 //! A plain store is dead if its slot does not escape and is never read, or if the same block stores
-//! to the same address again before anything could read it.
+//! the same type to the same address again before anything could read it.
 
-use omplower_ir::{Category, Inst, Module, Op, ValueDef, Walk};
+use omplower_ir::{Access, Inst, Module, Op, Type, Value, ValueDef, Walk};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::analysis::{Analyses, Changed, Memory, MemoryAccess, Root};
+use crate::analysis::{Analyses, Changed, Memory, Root};
 use crate::findings::Findings;
 use crate::rewrite::remove_insts;
 
@@ -68,6 +68,13 @@ fn unread_stores(module: &Module, memory: &Memory, insts: &[Inst]) -> FxHashSet<
     written.into_iter().filter(|(slot, _)| !read.contains(slot)).map(|(_, inst)| inst).collect()
 }
 
+/// What a store writes. Types of one size may differ in how much of that is padding.
+#[derive(Clone, Copy, PartialEq)]
+struct Overwrite {
+    address: Value,
+    ty: Type,
+}
+
 /// In `insts`, each block is in order, and ends in its terminator.
 fn overwritten_stores(
     module: &Module,
@@ -75,25 +82,27 @@ fn overwritten_stores(
     insts: &[Inst],
     dead: &mut FxHashSet<Inst>,
 ) {
-    let mut later: Vec<MemoryAccess> = Vec::new();
+    let mut later: Vec<Overwrite> = Vec::new();
     for &inst in insts.iter().rev() {
-        let op = &module[inst].op;
-        if op.category() != Category::Memory || !op.effects().is_empty() {
-            if !op.is_pure() {
-                later.clear();
+        match module[inst].op {
+            Op::Store { value, address, access } if access.is_plain() => {
+                let store = Overwrite { address, ty: module.ty(value) };
+                if later.contains(&store) {
+                    dead.insert(inst);
+                } else if later.len() < MOST_STORES {
+                    later.push(store);
+                }
             }
-            continue;
-        }
-        memory.accesses(module, inst, |access| {
-            if !access.writes {
-                later.retain(|store| !memory.may_alias(module, store, &access));
-            } else if access.exact.is_some()
-                && later.iter().any(|store| store.exact == access.exact)
+            // Alias classes are no help here, as the earlier store may have another.
+            Op::Load { address, access, .. } | Op::Bulk { source: address, access, .. }
+                if access.is_plain() =>
             {
-                dead.insert(inst);
-            } else if access.exact.is_some() && later.len() < MOST_STORES {
-                later.push(access);
+                let place = |address| memory.read_at(module, address, Access::default());
+                let read = place(address);
+                later.retain(|store| !memory.may_alias(module, &place(store.address), &read));
             }
-        });
+            ref op if op.is_pure() => {}
+            _ => later.clear(),
+        }
     }
 }

@@ -128,7 +128,8 @@ impl Numbering<'_> {
             self.changed = Changed::Instructions;
         }
         module[inst].op = extreme.unwrap_or(op);
-        folded
+        // As a constant, one thread's address would become that of whichever thread uses it.
+        folded.filter(|&value| !is_thread_local(module, value))
     }
 
     /// An earlier value that is the result of `inst`.
@@ -154,12 +155,9 @@ impl Numbering<'_> {
         let earlier = *self.available.entry(key).or_insert(inst);
         if earlier == inst {
             self.added.push(key);
+            return None;
         }
-        if earlier != inst && essence(&module[earlier].op) == essence(op) {
-            module[earlier].result
-        } else {
-            None
-        }
+        if essence(&module[earlier].op) == essence(op) { module[earlier].result } else { None }
     }
 
     fn unchanged_since(&self, module: &Module, read: &MemoryAccess) -> u32 {

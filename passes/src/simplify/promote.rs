@@ -29,7 +29,9 @@ use crate::findings::Findings;
 /// shapes of control flow would take quadratic time, so their slots are left to LLVM.
 const MOST_EDGES_EACH: usize = 64;
 
-pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
+pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
+    // Only blocks that can be reached are followed.
+    super::unreachable::run(module, analyses, findings);
     let (mut promoter, body) = (Promoter::default(), analyses.body);
     promoter.declare(module, body, Depth::default());
     promoter.find_uses(module, body, Depth::default());
@@ -147,22 +149,26 @@ impl Promoter {
                         }
                     }
                     Op::Store { value, address, access } if access.is_plain() => {
-                        self.require(value, |_| false);
-                        let travels = !is_thread_local(module, value);
-                        self.require(address, |slot| {
-                            slot.ty == module.ty(value) && slot.depth == depth && travels
-                        });
+                        self.keep_in_memory(value);
                         if let Some(&slot) = self.by_address.get(&address) {
+                            let Slot { ty, depth: owner, .. } = self.slots[slot];
+                            // A thread-local address would mean another where another thread loads it.
+                            if ty != module.ty(value)
+                                || owner != depth
+                                || is_thread_local(module, value)
+                            {
+                                self.slots[slot].is_promotable = false;
+                            }
                             self.slots[slot].stored_in = Some(block);
                             self.stores.entry(region).or_default().push((slot, block));
                         }
                     }
                     Op::Loop(_) | Op::Construct(_) => {
-                        for clause in op.clauses().filter(|&clause| !only_names(clause)) {
-                            clause.each_use(|value| self.require(value, |_| false));
+                        for clause in op.clauses().filter(|it| plain_private(it).is_none()) {
+                            clause.each_use(|value| self.keep_in_memory(value));
                         }
                     }
-                    _ => op.each_use(|value| self.require(value, |_| false)),
+                    _ => op.each_use(|value| self.keep_in_memory(value)),
                 }
                 if op.is_construct() {
                     for inner in op.regions() {
@@ -173,9 +179,9 @@ impl Promoter {
         }
     }
 
-    fn require(&mut self, address: Value, holds: impl FnOnce(&Slot) -> bool) {
+    fn keep_in_memory(&mut self, address: Value) {
         if let Some(&slot) = self.by_address.get(&address) {
-            self.slots[slot].is_promotable &= holds(&self.slots[slot]);
+            self.slots[slot].is_promotable = false;
         }
     }
 
@@ -188,7 +194,10 @@ impl Promoter {
             stores.chunk_by(|a, b| a.0 == b.0).map(|chunk| chunk[0].0).collect();
         for &slot in &stored {
             let slot = &mut self.slots[slot];
-            slot.is_promotable &= !std::mem::replace(&mut slot.is_open, true);
+            if slot.is_open {
+                slot.is_promotable = false;
+            }
+            slot.is_open = true;
             slot.current = if slot.fresh_in == Some(region) {
                 Definition::Undefined
             } else {
@@ -329,13 +338,11 @@ impl Promoter {
             self.phis.iter().zip(&params).filter_map(|(phi, &param)| Some((phi, param?)))
         {
             module[phi.block].params.push(param);
-            let mut previous = None;
-            for &(from, definition) in
-                phi.incoming.iter().filter(|(from, _)| previous.replace(*from) != Some(*from))
-            {
-                args.entry((from, phi.block))
-                    .or_default()
-                    .push(value_of(module, phi.slot, definition));
+            // A block with several edges to the phi's is listed once for each.
+            for edges in phi.incoming.chunk_by(|a, b| a.0 == b.0) {
+                let (from, definition) = edges[0];
+                let arg = value_of(module, phi.slot, definition);
+                args.entry((from, phi.block)).or_default().push(arg);
             }
         }
         for &(load, slot, seen) in
@@ -393,18 +400,11 @@ fn plain_private(clause: &Clause) -> Option<(Value, Type)> {
     (binding.allocate.is_none() && binding.original.count.is_none()).then_some((binding.copy.0, ty))
 }
 
-/// Whether the clause names variables without touching them.
-fn only_names(clause: &Clause) -> bool {
-    matches!(clause, Clause::Shared(_) | Clause::List(_)) || plain_private(clause).is_some()
-}
-
 /// Removes the promoted copies from the clauses of `inst`, and all mentions of promoted slots.
 fn forget_variables(module: &mut Module, inst: Inst, is_promoted: impl Fn(Value) -> bool) {
     let nothing = module.zero(Type::PTR);
     for (_, clauses) in module[inst].op.directives_mut() {
         clauses.retain_mut(|clause| match clause {
-            // These have been checked, and say nothing more.
-            Clause::Shared(_) | Clause::List(_) | Clause::Default(_) => false,
             Clause::Private(binding) => {
                 if is_promoted(binding.original.address) {
                     binding.original.address = nothing;

@@ -184,12 +184,13 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
                 "the address of the array changes in the loop",
             )
         })?;
+        if updates.iter().any(conflicts) {
+            let reason = "the loop may update the variable in different ways";
+            return Err(Obstacle::of_variable(module, update.address, reason));
+        }
+
         match arrays.iter_mut().find(|(known, all)| *known == name && all[0].0.kind == update.kind)
         {
-            _ if updates.iter().any(conflicts) => {
-                let reason = "the loop may update the variable in different ways";
-                return Err(Obstacle::of_variable(module, update.address, reason));
-            }
             Some((_, all)) => all.push((update.clone(), base)),
             None => arrays.push((name, vec![(update.clone(), base)])),
         }

@@ -35,27 +35,26 @@ pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
     let &[block] = &module[critical.body?].blocks[..] else { return None };
     let [ref before @ .., store, _] = module[block].insts[..] else { return None };
     let Op::Store { value, address, access } = module[store].op else { return None };
-    let is_plain = |&inst: &Inst| scope.memory.calls.effects(module, &module[inst].op).is_empty();
+
+    if module.terminator(block) != Some(&Op::Terminator) || !access.is_plain() {
+        return None;
+    }
+    if !before.iter().all(|&inst| module[inst].op.is_pure() || module[inst].op.is_plain_load()) {
+        return None;
+    }
     let reads_it = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { address: from, .. } if from == address);
     let old = module[*before.iter().find(reads_it)?].result?;
     let (op, operator, operand) = commutative(module, module.defining_op(value)?, old)?;
-
     let uses = Uses::new(module, module[block].insts.iter().copied());
-    let preamble: Vec<Inst> = before
-        .iter()
-        .copied()
-        .filter(|&inst| ![Some(old), Some(value)].contains(&module[inst].result))
-        .collect();
-    let only_reads = preamble
-        .iter()
-        .all(|&inst| module[inst].op.is_pure() || matches!(module[inst].op, Op::Load { .. }));
-    let is_closed = uses.of(old) == 1
-        && uses.of(value) == 1
-        && module.terminator(block) == Some(&Op::Terminator);
+    if uses.of(old) > 1 || uses.of(value) > 1 {
+        return None;
+    }
+
+    let mut preamble = before.to_vec();
+    preamble.retain(|&inst| ![Some(old), Some(value)].contains(&module[inst].result));
     let access = MemoryAccess { writes: true, ..scope.memory.read_at(module, address, access) };
     let kind = Kind { operator, ty: module.ty(value), critical: Some(critical.clauses.clone()) };
-    let update = Update { inst, address, operand, op, kind, access, preamble };
-    (only_reads && is_closed && module[block].insts.iter().all(is_plain)).then_some(update)
+    Some(Update { inst, address, operand, op, kind, access, preamble })
 }
 
 /// If `op` applies an operand to `old` in a way that commutes: how, how sums combine, and that operand.
@@ -64,10 +63,12 @@ fn commutative(module: &Module, op: &Op, old: Value) -> Option<(BinaryOp, Operat
     if !module.ty(old).int_bits().is_some_and(|bits| (8..=64).contains(&bits)) {
         return None;
     }
-    let operator = Operator::of_instruction(if op == BinaryOp::Sub && lhs == old {
-        BinaryOp::Add
-    } else {
-        op
-    })?;
-    ((lhs == old) != (rhs == old)).then_some((op, operator, if lhs == old { rhs } else { lhs }))
+    let operand = match (lhs == old, rhs == old) {
+        (true, false) => rhs,
+        (false, true) if op != BinaryOp::Sub => lhs,
+        _ => return None,
+    };
+    // What each thread has subtracted is added up.
+    let combining = if op == BinaryOp::Sub { BinaryOp::Add } else { op };
+    Some((op, Operator::of_instruction(combining)?, operand))
 }

@@ -1,7 +1,8 @@
 //! The control flow of a parallel region, as steps of work with barriers between them.
 
 use omplower_ir::{
-    Block, ClauseKind, Directive, Effects, Inst, Loop, Module, Op, Region, ScheduleKind, Walk, key,
+    Block, ClauseKind, Directive, Effects, Inst, Loop, Module, Op, Region, Schedule, ScheduleKind,
+    Walk, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -268,9 +269,10 @@ fn dealer_of(module: &Module, construct: Inst, nest: &Loop) -> Executor {
     match level.clauses.get(key::Schedule) {
         None => Executor::Dealt { construct, chunk: None },
         Some(schedule) if schedule.kind != ScheduleKind::Static || schedule.simd => Executor::Any,
-        Some(schedule) => match schedule.chunk.map(|chunk| module.as_int(chunk)) {
-            Some(None) => Executor::Any,
-            known => Executor::Dealt { construct, chunk: known.flatten() },
+        Some(Schedule { chunk: None, .. }) => Executor::Dealt { construct, chunk: None },
+        Some(&Schedule { chunk: Some(chunk), .. }) => match module.as_int(chunk) {
+            Some(size) => Executor::Dealt { construct, chunk: Some(size) },
+            None => Executor::Any,
         },
     }
 }

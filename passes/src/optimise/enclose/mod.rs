@@ -18,7 +18,8 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{
-    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_thread_local,
+    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_safe_to_load,
+    is_thread_local,
 };
 use crate::findings::Obstacle;
 
@@ -166,15 +167,20 @@ impl Plan {
             .flat_map(|body| module.nested_insts(body));
         let (memory, uses) = (analyses.memory(module), analyses.uses(module));
         let all: Vec<Inst> = direct().chain(nested).collect();
-        let (footprint, inner_uses) =
-            (memory.footprint(module, all.iter().copied()), Uses::new(module, all));
-        let slots = serial.into_iter().filter(is_slot).collect();
-        let runs = blocks
-            .iter()
-            .map(|&block| (block, split_into_runs(module, memory, &footprint, &inner_uses, block)));
+        let inner_uses = Uses::new(module, all.iter().copied());
+        let calls = |&inst: &Inst| {
+            analyses.calls.effects(module, &module[inst].op).contains(Effects::CALLS)
+        };
+        let divider = Divider {
+            module,
+            memory,
+            footprint: memory.footprint(module, all),
+            uses: &inner_uses,
+            may_stop: serial.iter().any(calls),
+        };
         let mut plan = Self {
-            blocks: runs.collect(),
-            slots,
+            blocks: blocks.iter().map(|&block| (block, divider.runs(block))).collect(),
+            slots: serial.into_iter().filter(is_slot).collect(),
             team: teams[0].clone(),
             regions,
             results: Vec::new(),
@@ -188,16 +194,24 @@ impl Plan {
 
     /// How many barriers one pass through the blocks may need, taken as a loop.
     pub fn barriers(&self, module: &Module) -> usize {
-        let runs = || self.blocks.iter().flat_map(|(_, runs)| runs);
-        let mut first_is_ahead = false;
-        let mut count = |run: &Run| {
-            let (is_region, shares) = (module[run.end].op.is_construct(), !run.shared.is_empty());
-            first_is_ahead = (first_is_ahead || !run.by_first.is_empty()) && !shares;
-            let before_region = is_region && std::mem::take(&mut first_is_ahead);
-            usize::from(shares) + usize::from(before_region) + usize::from(is_region)
-        };
-        runs().for_each(|run| _ = count(run));
-        runs().map(count).sum()
+        let (mut barriers, mut first_is_ahead) = (0, false);
+        // The first pass finds out how one ends, and the second counts.
+        for _ in 0..2 {
+            barriers = 0;
+            for run in self.blocks.iter().flat_map(|(_, runs)| runs) {
+                if !run.shared.is_empty() {
+                    barriers += 1;
+                    first_is_ahead = false;
+                } else if !run.by_first.is_empty() {
+                    first_is_ahead = true;
+                }
+                if module[run.end].op.is_construct() {
+                    barriers += if first_is_ahead { 2 } else { 1 };
+                    first_is_ahead = false;
+                }
+            }
+        }
+        barriers
     }
 
     fn find_exits(
@@ -247,42 +261,61 @@ impl Plan {
     }
 }
 
-fn split_into_runs(
-    module: &Module,
-    memory: &Memory,
-    footprint: &Footprint,
-    uses: &Uses,
-    block: Block,
-) -> Vec<Run> {
-    let ends_run =
-        |inst: &Inst| module[*inst].op.is_construct() || module[*inst].op.is_terminator();
-    let run = |insts: &[Inst]| {
+/// Divides the serial code between all threads and the first.
+struct Divider<'a> {
+    module: &'a Module,
+    memory: &'a Memory,
+    /// Of all that is enclosed.
+    footprint: Footprint,
+    uses: &'a Uses,
+    /// Whether a serial call may end the program, while the other threads are running ahead.
+    may_stop: bool,
+}
+
+impl Divider<'_> {
+    fn runs(&self, block: Block) -> Vec<Run> {
+        let module = self.module;
+        let ends_run =
+            |&inst: &Inst| module[inst].op.is_construct() || module[inst].op.is_terminator();
+        module[block].insts.split_inclusive(ends_run).map(|insts| self.run(insts)).collect()
+    }
+
+    fn run(&self, insts: &[Inst]) -> Run {
+        let module = self.module;
         let (&end, serial) = insts.split_last().expect("a block ends in a terminator");
-        let (mut by_all, mut by_first, mut first_knows) =
-            (Vec::new(), Vec::new(), FxHashSet::default());
-        for &inst in serial.iter().filter(|&&inst| !matches!(module[inst].op, Op::Alloca { .. })) {
+        let (mut by_all, mut by_first) = (Vec::new(), Vec::new());
+        let mut first_knows = FxHashSet::default();
+        for &inst in serial {
             let op = &module[inst].op;
-            let mut is_repeatable = match *op {
-                Op::Load { address, access, .. } => {
-                    footprint.keeps(module, memory, &memory.read_at(module, address, access))
-                }
-                _ => op.is_pure() && !op.uses_float_environment(),
-            };
-            op.each_use(|value| is_repeatable &= !first_knows.contains(&value));
-            if is_repeatable {
-                by_all.push(inst);
-            } else {
+            if matches!(op, Op::Alloca { .. }) {
+                continue;
+            }
+            let mut needs_first = false;
+            op.each_use(|value| needs_first |= first_knows.contains(&value));
+            if needs_first || !self.is_repeatable(op) {
                 by_first.push(inst);
                 first_knows.extend(module[inst].result);
+            } else {
+                by_all.push(inst);
             }
         }
         let own_uses = Uses::new(module, by_first.iter().copied());
-        let shared = by_first
-            .iter()
-            .filter_map(|&inst| module[inst].result)
-            .filter(|&it| uses.of(it) > own_uses.of(it))
-            .collect();
+        let results = by_first.iter().filter_map(|&inst| module[inst].result);
+        let shared = results.filter(|&it| self.uses.of(it) > own_uses.of(it)).collect();
         Run { by_all, by_first, shared, end }
-    };
-    module[block].insts.split_inclusive(ends_run).map(run).collect()
+    }
+
+    /// Whether every thread can run `op`, and get what the first would.
+    fn is_repeatable(&self, op: &Op) -> bool {
+        let Self { module, memory, .. } = *self;
+        if self.may_stop && !op.is_speculable() && !is_safe_to_load(module, op) {
+            return false;
+        }
+        match *op {
+            Op::Load { address, access, .. } => {
+                self.footprint.keeps(module, memory, &memory.read_at(module, address, access))
+            }
+            _ => op.is_pure() && !op.uses_float_environment(),
+        }
+    }
 }
