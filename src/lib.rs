@@ -25,7 +25,15 @@
 //!
 //! Semantic versioning covers what is documented here and in [`ir`], the `.omp` text form, the
 //! diagnostic codes and the command line. It does not cover hidden items, the other `omplower-*`
-//! crates, the wording of messages or the exact assembly.
+//! crates, the names of passes, the wording of messages or the exact assembly.
+//!
+//! - Options, results, diagnostics and errors can gain members in any release. They are
+//!   `non_exhaustive`, but for [`Options`], whose literals must end in `..Options::default()`.
+//! - The types that spell out the IR, such as [`ir::Op`], [`ir::Clause`], [`ir::Directive`],
+//!   [`ir::Function`] and [`ir::Arch`], are exhaustive on purpose: a pass or back end that lists
+//!   every case, as ours do, stops compiling when there is a new one to handle. So they gain variants
+//!   and fields only in a release that Cargo counts as incompatible, such as 0.2 after 0.1.
+//!   Code that builds with [`Builder`], and matches with `_` and `..`, compiles with that one too.
 
 #[cfg(doctest)]
 mod manual;
@@ -37,7 +45,7 @@ pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
     Value, Variable, clauses, directives, parse,
 };
-pub use omplower_passes::{Pass, UnknownPass};
-pub use omplower_pipeline::{Emit, OptLevel, Options, Output, check, compile};
+pub use omplower_passes::{Edit, Pass, UnknownPass, edit};
+pub use omplower_pipeline::{Emit, Library, OptLevel, Options, Output, check, compile};
 #[cfg(feature = "testgen")]
 pub use omplower_testgen as testgen;

@@ -6,6 +6,9 @@ struct Readme;
 #[doc = include_str!("../docs/tutorial.md")]
 struct Tutorial;
 
+#[doc = include_str!("../docs/library.md")]
+struct Library;
+
 #[cfg(feature = "testgen")]
 #[doc = include_str!("../docs/testing.md")]
 struct Testing;

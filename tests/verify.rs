@@ -78,7 +78,7 @@ fn diagnose(source: &str) -> Result<Vec<Diagnostic>, Diagnostics> {
 }
 
 fn findings(diagnostic: &Diagnostic) -> Vec<Finding> {
-    let Diagnostic { level, code, message, location, notes, hint: _ } = diagnostic;
+    let Diagnostic { level, code, message, location, notes, .. } = diagnostic;
     let line = location.as_ref().map_or(0, |location| location.line);
     let main = Finding { line, kind: format!("{level}[{code}]"), message: message.clone() };
     let notes = notes.iter().map(|note| Finding {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use omplower_ir::{Code, Diagnostic, Diagnostics, Target};
+use omplower_pipeline::Library;
 
-use crate::{Library, Result, Tool};
+use crate::{Result, Tool, libraries};
 
 /// Why a build failed. As [`Diagnostics`], it also says what to do about it.
 #[derive(Debug)]
@@ -55,7 +56,7 @@ impl Error {
         Some(match self {
             Self::Fortran { .. } => "compile it with `omplower fc -fopenmp`".into(),
             Self::MissingTool { tool, .. } | Self::UnsuitableTool { tool, .. } => tool.hint(),
-            Self::MissingLibrary { library, .. } => library.hint().into(),
+            Self::MissingLibrary { library, .. } => installation_hint(*library)?.into(),
             Self::OldLibomp { .. } => {
                 "install a newer one, and name the file with --libomp or OMPLOWER_LIBOMP".into()
             }
@@ -65,6 +66,23 @@ impl Error {
             _ => return None,
         })
     }
+}
+
+fn installation_hint(library: Library) -> Option<&'static str> {
+    Some(match library {
+        Library::Libomp => {
+            "install it (on Debian, `apt install libomp-22-dev`), \
+             or name the file with --libomp or OMPLOWER_LIBOMP"
+        }
+        Library::FlangRt => {
+            "install it (on Debian, `apt install libflang-22-dev`), \
+             or name the file with --flang-rt or OMPLOWER_FLANG_RT"
+        }
+        Library::Archer => {
+            "install it (on Debian, `apt install libomp-22-dev`), and use the clang of its version"
+        }
+        _ => return None,
+    })
 }
 
 impl fmt::Display for Error {
@@ -87,7 +105,7 @@ impl fmt::Display for Error {
                 write!(f, "`{}` failed ({cause})", program.display())
             }
             Self::MissingLibrary { library, triple } => {
-                write!(f, "cannot find {} for {triple}", library.file_names()[0])
+                write!(f, "cannot find {} for {triple}", libraries::file_names(*library)[0])
             }
             Self::OldLibomp { path, feature, version } => {
                 let path = path.display();

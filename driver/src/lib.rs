@@ -38,8 +38,7 @@ mod tools;
 mod workspace;
 
 pub use error::Error;
-pub use libraries::Library;
-pub use program::{Artifact, Program};
+pub use program::{Artifact, Product, Program};
 pub use session::Observer;
 pub use source::{Format, Source, refuse_overwriting};
 pub use tools::{Tool, Toolchain};

@@ -4,49 +4,46 @@ use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 
 use omplower_ir::{Arch, Os, Target};
+use omplower_pipeline::Library;
 
 use crate::error::Context;
 use crate::plan::Plan;
 use crate::session::Session;
-use crate::{Error, Result};
+use crate::{Error, Result, Tool, Toolchain};
 
-/// A library that the linker may not find by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Library {
-    /// LLVM's OpenMP runtime.
-    Libomp,
-    /// flang's runtime.
-    FlangRt,
-    /// Tells ThreadSanitizer how libomp synchronises, without which it sees races everywhere.
-    Archer,
+impl Toolchain {
+    /// The file that is named for `library`, or else the one that a program for `target` would be
+    /// linked with. A JIT can load it.
+    ///
+    /// The linker finds libm and libatomic by name, and this may not.
+    pub fn find_library(&self, library: Library, target: &Target) -> Result<PathBuf> {
+        let observer = &mut ();
+        let session = &mut Session::new(self, observer)?;
+        let mut search = Search { target, folders: Vec::new() };
+        if self.named(library).is_none() {
+            let tool = if library == Library::FlangRt { Tool::Flang } else { Tool::Clang };
+            search = Search::like(&self.find(tool)?, target, session)?;
+        }
+        search.find(library, session)
+    }
+
+    fn named(&self, library: Library) -> Option<PathBuf> {
+        match library {
+            Library::Libomp => self.libomp.clone(),
+            Library::FlangRt => self.flang_rt.clone(),
+            _ => None,
+        }
+    }
 }
 
-impl Library {
-    pub(crate) fn file_names(self) -> &'static [&'static str] {
-        match self {
-            Self::Libomp => &["libomp.so", "libomp.so.5", "libomp.dylib", "libomp.a"],
-            Self::FlangRt => &["libflang_rt.runtime.a"],
-            Self::Archer => &["libarcher.so", "libarcher.dylib"],
-        }
-    }
-
-    pub(crate) fn hint(self) -> &'static str {
-        match self {
-            Self::Libomp => {
-                "install it (on Debian, `apt install libomp-22-dev`), \
-                 or name the file with --libomp or OMPLOWER_LIBOMP"
-            }
-            Self::FlangRt => {
-                "install it (on Debian, `apt install libflang-22-dev`), \
-                 or name the file with --flang-rt or OMPLOWER_FLANG_RT"
-            }
-            Self::Archer => {
-                "install it (on Debian, `apt install libomp-22-dev`), \
-                 and use the clang of its version"
-            }
-        }
-    }
+/// The names that the file of `library` may have, the best first.
+pub fn file_names(library: Library) -> Vec<String> {
+    let extensions: &[&str] = match library {
+        Library::FlangRt => &["a"],
+        Library::Libomp => &["so", "so.5", "dylib", "a"],
+        _ => &["so", "dylib"],
+    };
+    extensions.iter().map(|extension| format!("lib{}.{extension}", library.name())).collect()
 }
 
 /// Where to look for the libraries of one target.
@@ -68,12 +65,7 @@ impl<'a> Search<'a> {
 
     /// The file that the user has named for `library`, or else the first in the folders.
     pub fn find(&self, library: Library, session: &Session) -> Result<PathBuf> {
-        let named = match library {
-            Library::Libomp => session.toolchain.libomp.clone(),
-            Library::FlangRt => session.toolchain.flang_rt.clone(),
-            Library::Archer => None,
-        };
-        let Some(file) = named.or_else(|| self.first(library)) else {
+        let Some(file) = session.toolchain.named(library).or_else(|| self.first(library)) else {
             return Err(Error::MissingLibrary { library, triple: self.target.triple().to_owned() });
         };
         file.metadata().and_then(|_| path::absolute(&file)).cannot("link with", &file)
@@ -88,8 +80,8 @@ impl<'a> Search<'a> {
         let suits =
             |folder: &&PathBuf| is_host(self.target) || folder.to_string_lossy().contains(arch);
         let folders = self.folders.iter().filter(suits);
-        let mut files =
-            folders.flat_map(|folder| library.file_names().iter().map(|name| folder.join(name)));
+        let names = file_names(library);
+        let mut files = folders.flat_map(|folder| names.iter().map(|name| folder.join(name)));
         files.find(|file| file.is_file())
     }
 }

@@ -6,14 +6,14 @@ use std::process::{Command, ExitStatus};
 use std::{env, fs, mem};
 
 use omplower_ir::{Module, Target};
-use omplower_pipeline::{Emit, OptLevel, Options};
+use omplower_pipeline::{Emit, Library, OptLevel, Options};
 
 use crate::error::Context;
 use crate::libraries::{self, Search, linker_args};
 use crate::session::Session;
 use crate::source::refuse_fortran;
 use crate::workspace::Workspace;
-use crate::{Error, Format, Library, Observer, Result, Source, Tool, Toolchain};
+use crate::{Error, Format, Observer, Result, Source, Tool, Toolchain};
 use crate::{features, libomp_version};
 
 /// We may spell the triple our way; and `omp.simd` only asks for vectors.
@@ -82,6 +82,18 @@ impl Program {
     }
 }
 
+/// The kind of file to build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Product {
+    /// A program that starts at `main`.
+    Executable,
+    /// A library to link with or to load. It finds its runtime libraries by itself.
+    SharedLibrary,
+    /// One position-independent object, with no library in it.
+    Object,
+}
+
 /// A file that has been built. It is temporary, so copy it to keep it.
 #[derive(Debug)]
 pub struct Artifact {
@@ -97,11 +109,16 @@ impl Artifact {
 }
 
 impl Toolchain {
-    /// Builds an executable.
-    pub fn build(&self, mut program: Program, observer: &mut dyn Observer) -> Result<Artifact> {
+    /// Builds `program`.
+    pub fn build(
+        &self,
+        mut program: Program,
+        product: Product,
+        observer: &mut dyn Observer,
+    ) -> Result<Artifact> {
         let mut session = Session::new(self, observer)?;
         let inputs = lower(&mut program, &mut session)?;
-        let path = link(&program, &inputs, &mut session)?;
+        let path = run_clang(&program, product, &inputs, &mut session)?;
         Ok(Artifact { path, _workspace: session.workspace })
     }
 
@@ -117,7 +134,8 @@ impl Toolchain {
         if !libraries::is_host(&inputs.target) {
             return Err(Error::foreign(&inputs.target));
         }
-        let mut command = Command::new(link(&program, &inputs, &mut session)?);
+        let mut command =
+            Command::new(run_clang(&program, Product::Executable, &inputs, &mut session)?);
         if program.options.sanitize_thread {
             // The accesses of libomp itself would look like races. Later options win.
             let mut options = OsString::from("ignore_noninstrumented_modules=1 ");
@@ -132,18 +150,20 @@ impl Toolchain {
 struct Lowered {
     files: Vec<PathBuf>,
     target: Target,
-    has_fortran: bool,
+    needs_flang_rt: bool,
+    has_mlir: bool,
 }
 
 fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
     let mut options = program.options.clone();
-    let mut has_fortran = false;
+    let mut needs_flang_rt = false;
+    let mut has_mlir = false;
     let mut files = Vec::new();
     for input in mem::take(&mut program.inputs) {
         let module = match input {
             Input::Module(module) => *module,
             Input::Source(source) => {
-                has_fortran |= source.format == Format::Mlir;
+                has_mlir |= source.format == Format::Mlir;
                 source.into_module()?
             }
             Input::File(path) => {
@@ -163,36 +183,56 @@ fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
                 Some(features::of_clang(target, &clang, &program.clang_args, session)?);
         }
         let compiled = session.compile(module, &options)?;
+        needs_flang_rt |= compiled.libraries().contains(&Library::FlangRt);
         options.target = compiled.module.target;
         let file = session.workspace.path(format!("{}.ll", files.len()));
         fs::write(&file, compiled.text).cannot("write", &file)?;
         files.push(file);
     }
-    Ok(Lowered { files, target: options.target.map_or_else(Target::host, Ok)?, has_fortran })
+    Ok(Lowered {
+        files,
+        target: options.target.map_or_else(Target::host, Ok)?,
+        needs_flang_rt,
+        has_mlir,
+    })
 }
 
-fn link(program: &Program, inputs: &Lowered, session: &mut Session) -> Result<PathBuf> {
+fn run_clang(
+    program: &Program,
+    product: Product,
+    inputs: &Lowered,
+    session: &mut Session,
+) -> Result<PathBuf> {
     let (clang, options) = (session.toolchain.find(Tool::Clang)?, &program.options);
     let mut command = Command::new(&clang);
     command.args(libraries::target_flag(&inputs.target)).args(QUIET).args(session.colour_flag());
     command.arg(if options.opt_level == OptLevel::O0 { "-O0" } else { "-O2" });
     command.args(options.debug_info.then_some("-g"));
     command.args(options.sanitize_thread.then_some("-fsanitize=thread"));
+    command.args(match product {
+        Product::Executable => &[][..],
+        Product::SharedLibrary => &["-fPIC", "-shared"],
+        Product::Object if inputs.files.len() == 1 => &["-fPIC", "-c"],
+        Product::Object => &["-fPIC", "-r", "-nostdlib", "-fno-sanitize-link-runtime"],
+    });
     command.args(&inputs.files).args(&program.clang_args);
-    for folder in &program.library_folders {
-        command.arg("-L").arg(folder);
+    if product != Product::Object {
+        for folder in &program.library_folders {
+            command.arg("-L").arg(folder);
+        }
+        for name in &program.library_names {
+            command.arg("-l").arg(name);
+        }
+        for arg in runtime_libraries(program, inputs, &clang, session)? {
+            command.arg("-Xlinker").arg(arg);
+        }
     }
-    for name in &program.library_names {
-        command.arg("-l").arg(name);
-    }
-    for arg in runtime_libraries(program, inputs, &clang, session)? {
-        command.arg("-Xlinker").arg(arg);
-    }
-    let executable = session.workspace.path("program");
-    session.run(command.arg("-o").arg(&executable))?;
-    Ok(executable)
+    let built = session.workspace.path("program");
+    session.run(command.arg("-o").arg(&built))?;
+    Ok(built)
 }
 
+/// The files that clang takes as they are may need libomp and libatomic, if the modules do not.
 fn runtime_libraries(
     program: &Program,
     inputs: &Lowered,
@@ -200,9 +240,13 @@ fn runtime_libraries(
     session: &mut Session,
 ) -> Result<Vec<OsString>> {
     let mut args = Vec::new();
-    if inputs.has_fortran {
-        let search = Search::like(&session.toolchain.find(Tool::Flang)?, &inputs.target, session)?;
-        args.extend(linker_args(&search.find(Library::FlangRt, session)?));
+    if inputs.needs_flang_rt || inputs.has_mlir {
+        match session.toolchain.find_library(Library::FlangRt, &inputs.target) {
+            Ok(file) => args.extend(linker_args(&file)),
+            Err(error) if inputs.needs_flang_rt => return Err(error),
+            // It was only for the objects that flang may have made beside the MLIR.
+            Err(_) => {}
+        }
     }
     let mut search = Search::like(clang, &inputs.target, session)?;
     search.folders.splice(..0, program.library_folders.iter().cloned());

@@ -5,6 +5,8 @@
 //! with [`Clause`]s that owns regions in turn. A region sees the values around it, and none of
 //! its own escape.
 //!
+//! The enums and structs with public fields describe today's IR exactly, and gain variants and fields
+//! as it grows. Code that builds with [`Builder`], and matches with `_` and `..`, is not affected.
 //! What only omplower's own passes need is hidden from these pages, and may change in any release.
 
 #[macro_use]
@@ -39,26 +41,52 @@ mod verify;
 mod walk;
 mod x86;
 
-pub use attributes::*;
-pub use build::*;
-pub use clause::*;
+pub use attributes::{
+    Access, Effect, Flags, FunctionFlags, LoopHints, MemoryEffects, Ordering, Param, ParamFlags,
+    Signature, Toggle, Unroll,
+};
+pub use build::{
+    Allows, Build, Builder, Cursor, IntoPayload, Operand, Pending, Range, RecipeBuilder, ScanPhase,
+    TypedClause, TypedDirective, shapes,
+};
+pub use clause::payload::{
+    Alias, Aligned, Allocate, Allocated, Bind, Binding, CancelKind, Copyin, DefaultSharing, Depend,
+    DependKind, DistSchedule, ErrorTime, Grain, InReduction, InteropUses, Lastprivate, Linear, Map,
+    MapKind, MapModifiers, Monotonicity, NumTeams, Operator, Order, OrderModifier, ProcBind,
+    Reduction, ReductionModifier, Schedule, ScheduleKind, Severity, Storage, TaskReduction, Traits,
+    UsesAllocator, Variable, Variant,
+};
+pub use clause::{
+    Clause, ClauseKind, Clauses, DeviceType, GangArgument, Key, Occurs, clauses, key,
+};
 pub use constant::Constant;
-pub use construct::*;
+pub use construct::{
+    Atomic, AtomicKind, Bound, Captured, Construct, Dimension, Directive, Level, Loop, Scan,
+    ScanKind, Shape, directives,
+};
 pub use diagnostic::{
     Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note, SourceText,
 };
-pub use entities::*;
+pub use entities::{AliasClass, Block, Def, File, Inst, Loc, Region, Symbol, Type, Value};
 pub use module::{BlockData, InstData, Module, RegionData};
-pub use op::*;
-pub use symbol::*;
+pub use op::{
+    BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op, Question, RmwOp,
+    UnaryOp,
+};
+pub use symbol::{
+    Definition, Function, Global, Linkage, Linking, Recipe, Setting, SymbolData, Visibility,
+};
 pub use target::{Arch, Os, Target};
 pub use text::{Fingerprint, format, parse};
 pub use types::{FloatKind, Layout, TypeData};
 pub use verify::Verified;
+pub use walk::Walk;
 
+// Internal: for omplower's own crates, as are the methods that are `doc(hidden)`.
 #[doc(hidden)]
 pub use {
     cfg::{Cfg, postorder},
+    clause::{Parallelism, Treatment},
     effects::{Category, Effects, NamedAccess, Properties},
     fold::GepTerm,
     intrinsics::Intrinsic,
@@ -66,5 +94,5 @@ pub use {
     routines::Routines,
     trips::{Axis, Rank, Span, runs_at_all},
     verify::Lowered,
-    walk::{Part, PartMut, Walk},
+    walk::{Part, PartMut},
 };

@@ -146,7 +146,6 @@ impl Module {
     }
 
     /// The operation whose result `value` is.
-    #[doc(hidden)]
     pub fn defining_op(&self, value: Value) -> Option<&Op> {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self[inst].op),

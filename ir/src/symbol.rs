@@ -263,7 +263,6 @@ impl Module {
     }
 
     /// Every function that has a body, with that body.
-    #[doc(hidden)]
     pub fn bodies(&self) -> Vec<(Symbol, Region)> {
         let with_body = |&symbol| Some((symbol, self.function(symbol)?.body?));
         self.defined.iter().filter_map(with_body).collect()

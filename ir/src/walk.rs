@@ -28,12 +28,15 @@ pub enum PartMut<'a> {
     AliasClass(&'a mut AliasClass),
 }
 
-/// Anything that can be a field of an instruction. The walk does not enter regions.
+/// Visits the operands and regions of an [`Op`](crate::Op), or of any part of one. The walk does
+/// not enter regions.
 pub trait Walk {
     /// Calls `visit` on each part.
+    #[doc(hidden)]
     fn walk(&self, _visit: &mut impl FnMut(Part)) {}
 
     /// Calls `visit` on each part, which it may replace.
+    #[doc(hidden)]
     fn walk_mut(&mut self, _visit: &mut impl FnMut(PartMut<'_>)) {}
 
     /// Calls `visit` on each operand.

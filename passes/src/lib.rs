@@ -7,6 +7,7 @@ mod abi;
 mod analysis;
 mod context;
 mod duplicates;
+mod edit;
 mod externals;
 mod findings;
 mod lower;
@@ -19,5 +20,6 @@ mod simplify;
 mod warn;
 
 pub use context::{RuntimeCalls, Settings};
+pub use edit::{Edit, edit};
 pub use manager::{Report, blame, run};
 pub use pipeline::{Pass, Stage, UnknownPass};

@@ -1,5 +1,6 @@
 //! Takes a module through verification, the passes and printing.
 
+mod libraries;
 mod options;
 
 use std::time::Duration;
@@ -8,6 +9,7 @@ use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
 use omplower_passes::{self as passes, Pass, Report, Stage};
 
+pub use crate::libraries::Library;
 pub use crate::options::{Emit, OptLevel, Options};
 
 /// The result of [`compile`].
@@ -26,6 +28,25 @@ pub struct Output {
     pub printed: Vec<(Pass, String)>,
     /// How long each pass took.
     pub times: Vec<(Pass, Duration)>,
+    is_sanitized: bool,
+}
+
+impl Output {
+    /// The runtime libraries that the lowered module needs beside the C library, in the order in
+    /// which to link them.
+    ///
+    /// ```
+    /// # mod omplower { pub use {omplower_ir::parse, omplower_pipeline::*}; }
+    /// use omplower::{Library, Options};
+    ///
+    /// let module = omplower::parse("func @meet() { omp.barrier return }", "meet.omp")?;
+    /// let output = omplower::compile(module, &Options::default())?;
+    /// assert_eq!(output.libraries(), [Library::Libomp, Library::Libm]);
+    /// # Ok::<(), omplower_ir::Diagnostics>(())
+    /// ```
+    pub fn libraries(&self) -> Vec<Library> {
+        libraries::needed_by(&self.module, self.is_sanitized)
+    }
 }
 
 /// Verifies, optimises and lowers `module`, and prints it.
@@ -64,7 +85,15 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
             (text, lowered.into_module())
         }
     };
-    Ok(Output { text, warnings: all_warnings, remarks, module, printed, times })
+    Ok(Output {
+        text,
+        warnings: all_warnings,
+        remarks,
+        module,
+        printed,
+        times,
+        is_sanitized: sanitize_thread,
+    })
 }
 
 /// Verifies `module`, and gives the warnings about it.

@@ -4,6 +4,8 @@ use omplower_ir::{Code, Diagnostic, Module, Target};
 use omplower_passes::{Pass, RuntimeCalls, Settings};
 
 /// How to [`compile`](crate::compile). The default is optimised LLVM assembly.
+///
+/// It will gain fields, so a literal must end in `..Options::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The machine to compile for; by default the module's own target, or else the host.
@@ -22,10 +24,17 @@ pub struct Options {
     pub passes: Option<Vec<Pass>>,
     /// The passes after which the module's text goes into [`Output::printed`](crate::Output::printed).
     pub print_after: Vec<Pass>,
+    #[doc(hidden)]
+    pub _and_the_defaults: Reserved,
 }
+
+/// Does the work of `non_exhaustive`, which would forbid `..Options::default()` too.
+#[derive(Clone, Debug, Default)]
+pub struct Reserved(());
 
 /// How much to optimise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OptLevel {
     /// Lowers each construct as it is written.
     O0,
@@ -37,6 +46,7 @@ pub enum OptLevel {
 /// The form in which [`compile`](crate::compile) stops and prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Emit {
     /// LLVM assembly.
     #[default]

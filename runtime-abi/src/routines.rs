@@ -76,3 +76,8 @@ pub fn is_fortran_intrinsic(name: &str) -> bool {
 pub fn is_fortran_io(name: &str) -> bool {
     name.starts_with("_FortranAio")
 }
+
+/// Whether `name` belongs to flang's runtime, by its prefix.
+pub fn is_fortran_runtime(name: &str) -> bool {
+    ["_FortranA", "_QM__fortran_", "CFI_"].iter().any(|prefix| name.starts_with(prefix))
+}

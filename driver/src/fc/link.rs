@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Command;
 
 use omplower_ir::Target;
+use omplower_pipeline::Library;
 
 use super::Request;
 use crate::libraries::{self, Search, linker_args};
 use crate::plan::{Job, Plan};
 use crate::session::Session;
-use crate::{Library, Result, Tool, libomp_version};
+use crate::{Result, Tool, libomp_version};
 
 pub fn run(job: &Job, target: &Target, request: &Request, session: &mut Session) -> Result {
     let search = Search { target, folders: job.library_folders() };

@@ -31,7 +31,6 @@ keywords! {
 /// A level of OpenACC's parallelism. A loop holds only lesser ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-#[doc(hidden)]
 pub enum Parallelism {
     Vector,
     Worker,

@@ -2,12 +2,12 @@
 
 mod acc;
 mod list;
-mod payload;
+pub(crate) mod payload;
 
 pub use acc::{DeviceType, GangArgument, Parallelism};
 pub use list::{Clauses, Key};
-pub use payload::*;
 
+use self::payload::*;
 use crate::text::{Parsed, Parser, Printer, Syntax};
 use crate::{Ordering, Part, PartMut, Unroll, Value, Walk};
 
@@ -21,7 +21,6 @@ pub enum Occurs {
 
 /// What becomes of a clause. A pass that meets any but a hint must act on it or report it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Treatment {
     /// It decides what the program does.
     Lowered,

@@ -32,6 +32,7 @@ pub struct Location {
 /// A second place that explains a [`Diagnostic`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Note {
     pub message: String,
     pub location: Location,
@@ -40,6 +41,7 @@ pub struct Note {
 /// One finding about a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct Diagnostic {
     pub level: Level,
     pub code: Code,

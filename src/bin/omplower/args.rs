@@ -15,6 +15,7 @@ Examples:
   omplower pi.omp -o pi.ll                 Write LLVM assembly
   omplower run pi.omp                      Build the program and run it
   omplower build sum.omp main.c -o sum     Link with C
+  omplower build --shared sum.omp          Make libsum.so
   omplower pi.omp --emit dot | dot -Tsvg   Draw its blocks and regions
   make FC='omplower fc' FFLAGS=-fopenmp    Compile Fortran
 
@@ -78,9 +79,8 @@ pub enum Command {
     Build {
         #[command(flatten)]
         program: Program,
-        /// The executable to write
-        #[arg(short, long, value_name = "EXE", default_value = "a.out")]
-        output: PathBuf,
+        #[command(flatten)]
+        destination: Destination,
     },
     /// Build and execute
     Run {
@@ -119,7 +119,22 @@ pub struct Compile {
     pub codegen: Codegen,
 }
 
-/// What goes into an executable.
+/// What `build` writes.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Destination {
+    /// The file to write [default: a.out, or for NAME.omp, libNAME.so or NAME.o]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Make a shared library
+    #[arg(long)]
+    pub shared: bool,
+    /// Make an object of each input, or with -o, one of them all; do not link
+    #[arg(short = 'c', conflicts_with_all = ["shared", "library_names", "library_folders"])]
+    pub objects: bool,
+}
+
+/// What goes into an executable, a library or an object.
 #[derive(Args)]
 pub struct Program {
     /// .omp and .mlir files to lower, and C files, objects or libraries for clang

@@ -38,7 +38,9 @@ fn execute(command: Command, reporter: &mut Reporter) -> Result<ExitCode> {
         Command::Check { inputs } => text::check(&inputs, reporter),
         Command::Fmt { check, inputs } => return Ok(text::format(&inputs, check, reporter)),
         Command::Fingerprint { input } => text::fingerprint(&input, reporter)?,
-        Command::Build { program, output } => executable::build(&program, &output, reporter)?,
+        Command::Build { program, destination } => {
+            executable::build(&program, &destination, reporter)?
+        }
         Command::Run { program, args } => return executable::run(&program, &args, reporter),
         Command::Fc { args } => fc::run(args, reporter)?,
         Command::Completions { shell } => {

@@ -15,7 +15,7 @@ use crate::report::Context;
 /// The permissions of a new file, before the user's mask.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    Text = 0o666,
+    Plain = 0o666,
     Executable = 0o777,
 }
 
@@ -63,7 +63,7 @@ fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
     let mut file = tempfile::Builder::new()
         .prefix(".omplower")
         .make_in(path.parent().unwrap_or(path), |name| create(name, mode))?;
-    if let (Ok(old), Mode::Text) = (fs::metadata(path), mode) {
+    if let (Ok(old), Mode::Plain) = (fs::metadata(path), mode) {
         access(path, AccessFlags::W_OK)?;
         file.as_file().set_permissions(old.permissions())?;
     }

@@ -23,7 +23,7 @@ pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let compiled = ManuallyDrop::new(omplower::compile(module, &options)?);
     reporter.show(&args.codegen.lowering);
     reporter.compiled(&compiled);
-    output::write(&args.output, compiled.text.as_bytes(), Mode::Text)
+    output::write(&args.output, compiled.text.as_bytes(), Mode::Plain)
 }
 
 pub fn check(inputs: &[PathBuf], reporter: &mut Reporter) {
@@ -58,7 +58,7 @@ fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result
         return Ok(false);
     }
     if !only_check && (differs || is_standard_stream(input)) {
-        output::write(input, formatted.as_bytes(), Mode::Text)?;
+        output::write(input, formatted.as_bytes(), Mode::Plain)?;
     }
     Ok(true)
 }
