@@ -4,8 +4,10 @@
 //! definition prevents. It also makes calls of its own, for instructions and in place of other
 //! calls. Those must not reach a namesake, so a local one gets a suffix.
 
+use std::sync::LazyLock;
+
 use omplower_ir::{Linkage, Linking, Module, Symbol};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Emitter;
 
@@ -22,11 +24,11 @@ const OTHERS: &str = "memcpy memmove memset mempcpy memccpy memcmp memchr memrch
     vsprintf vsnprintf malloc calloc abort fegetenv fesetenv fegetmode fesetmode";
 
 fn may_be_called_by_llvm(name: &str) -> bool {
-    let stems = ["", "f", "l", "f128"].map(|suffix| name.strip_suffix(suffix));
-    !name.contains('.')
-        && (name.starts_with("__")
-            || MATHEMATICS.split(' ').any(|it| stems.contains(&Some(it)))
-            || OTHERS.split(' ').any(|it| it == name))
+    static NAMES: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
+        let typed = |stem| ["", "f", "l", "f128"].map(|suffix| format!("{stem}{suffix}"));
+        MATHEMATICS.split(' ').flat_map(typed).chain(OTHERS.split(' ').map(String::from)).collect()
+    });
+    !name.contains('.') && (name.starts_with("__") || NAMES.contains(name))
 }
 
 /// What the module defines under the names that LLVM may call.

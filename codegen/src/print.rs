@@ -15,6 +15,7 @@ pub(crate) trait Print {
 }
 
 impl Print for &str {
+    #[inline]
     fn print(self, emitter: &mut Emitter<'_>) {
         emitter.out.push_str(self);
     }
@@ -23,6 +24,7 @@ impl Print for &str {
 macro_rules! integers {
     ($($int:ty),*) => {$(
         impl Print for $int {
+            #[inline]
             fn print(self, emitter: &mut Emitter<'_>) {
                 emitter.out.push_str(itoa::Buffer::new().format(self));
             }
@@ -33,6 +35,7 @@ macro_rules! integers {
 integers!(u32, u64, usize, i64, i128);
 
 impl<T: Print> Print for Option<T> {
+    #[inline]
     fn print(self, emitter: &mut Emitter<'_>) {
         if let Some(piece) = self {
             piece.print(emitter);
@@ -41,6 +44,7 @@ impl<T: Print> Print for Option<T> {
 }
 
 impl<A: Print, B: Print> Print for (A, B) {
+    #[inline]
     fn print(self, emitter: &mut Emitter<'_>) {
         put!(emitter, self.0, self.1);
     }

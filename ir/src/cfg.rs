@@ -1,7 +1,9 @@
 //! The control-flow graph of one region, and its dominator tree.
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
+use crate::adjacency::Adjacency;
 use crate::dominators::immediate_dominators;
 use crate::{Block, Module, Op, Region};
 
@@ -12,7 +14,7 @@ use crate::{Block, Module, Op, Region};
 pub struct Cfg {
     blocks: Vec<Block>,
     numbers: FxHashMap<Block, usize>,
-    predecessors: Vec<Vec<usize>>,
+    predecessors: Adjacency,
     dominators: Vec<usize>,
     /// Each block's subtree of the dominator tree, as a range of preorder positions.
     subtrees: Vec<std::ops::Range<usize>>,
@@ -23,12 +25,11 @@ impl Cfg {
     pub fn new(module: &Module, region: Region) -> Self {
         let blocks = module.reverse_postorder(region);
         let numbers: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-        let numbered = |&block| module.successors(block).map(|to| numbers[&to]).collect();
-        let successors: Vec<Vec<usize>> = blocks.iter().map(numbered).collect();
-        let mut predecessors = vec![Vec::new(); blocks.len()];
-        for (number, successors) in successors.iter().enumerate() {
-            successors.iter().for_each(|&successor| predecessors[successor].push(number));
+        let mut successors = Adjacency::with_capacity(blocks.len());
+        for &block in &blocks {
+            successors.push(module.successors(block).map(|to| numbers[&to]));
         }
+        let predecessors = successors.reversed();
         let dominators = immediate_dominators(&predecessors, &successors);
         let subtrees = subtrees(&dominators);
         Self { blocks, numbers, predecessors, dominators, subtrees }
@@ -40,6 +41,7 @@ impl Cfg {
     }
 
     /// The number of `block`, if it is reachable.
+    #[inline]
     pub fn number(&self, block: Block) -> Option<usize> {
         self.numbers.get(&block).copied()
     }
@@ -55,6 +57,7 @@ impl Cfg {
     }
 
     /// Whether every path to block `below` passes through block `above`.
+    #[inline]
     pub fn dominates(&self, above: usize, below: usize) -> bool {
         self.subtrees[above].contains(&self.subtrees[below].start)
     }
@@ -63,6 +66,7 @@ impl Cfg {
 #[doc(hidden)]
 impl Module {
     /// The block at the end of each edge out of `block`.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
         self.terminator(block).into_iter().flat_map(Op::edges).map(|edge| edge.block)
     }
@@ -86,13 +90,14 @@ pub fn postorder<T: Copy + Eq + std::hash::Hash, Next: IntoIterator<Item = T>>(
     seen: &mut FxHashSet<T>,
     mut successors: impl FnMut(T) -> Next,
 ) -> Vec<T> {
-    let (mut order, mut stack) = (Vec::new(), vec![(start, false)]);
+    let mut order = Vec::new();
+    let mut stack: SmallVec<[_; 32]> = smallvec![(start, false)];
     while let Some((node, is_finished)) = stack.pop() {
         if is_finished {
             order.push(node);
         } else if seen.insert(node) {
             stack.push((node, true));
-            stack.extend(successors(node).into_iter().map(|next| (next, false)));
+            successors(node).into_iter().for_each(|next| stack.push((next, false)));
         }
     }
     order

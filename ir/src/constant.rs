@@ -38,7 +38,7 @@ impl Module {
         };
         let entry = self.constants.entry((ty, constant));
         let def = ValueDef::Constant(entry.index() as u32);
-        *entry.or_insert_with(|| self.values.push(ValueData { ty, def }))
+        *entry.or_insert_with(|| self.values.push(ValueData::new(ty, def)))
     }
 
     /// The integer `value`, wrapped to `ty`.
@@ -63,6 +63,7 @@ impl Module {
     }
 
     /// The content of `value`, if it is a constant.
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<&Constant> {
         match self.def(value) {
             ValueDef::Constant(index) => Some(&self.constants.get_index(index as usize)?.0.1),
@@ -71,6 +72,7 @@ impl Module {
     }
 
     /// The signed reading of `value`, if it is an integer constant. `true` reads as 1.
+    #[inline]
     pub fn as_int(&self, value: Value) -> Option<i128> {
         let &Constant::Bits(bits) = self.as_constant(value)? else { return None };
         let width = self.ty(value).int_bits()?;
@@ -79,6 +81,7 @@ impl Module {
     }
 
     /// The symbol whose address `value` is.
+    #[inline]
     pub fn as_symbol(&self, value: Value) -> Option<Symbol> {
         match self.as_constant(value)? {
             &Constant::Address { symbol, offset: 0 } => Some(symbol),

@@ -1,15 +1,18 @@
 //! Lengauer and Tarjan's algorithm for dominators, which takes almost linear time on any graph.
 
+use crate::adjacency::Adjacency;
+
 const NONE: usize = usize::MAX;
 
 /// The immediate dominator of each node, all of which node 0 must reach. Its own is itself.
-pub(crate) fn immediate_dominators(
-    predecessors: &[Vec<usize>],
-    successors: &[Vec<usize>],
-) -> Vec<usize> {
+pub(crate) fn immediate_dominators(predecessors: &Adjacency, successors: &Adjacency) -> Vec<usize> {
+    let count = successors.nodes();
+    if count <= 2 {
+        return vec![0; count];
+    }
     // From here on a node goes by its place in a depth-first search.
-    let count = successors.len();
-    let (mut nodes, mut parents, mut places) = (Vec::new(), Vec::new(), vec![NONE; count]);
+    let (mut nodes, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut places = vec![NONE; count];
     let mut stack = vec![(0, 0)];
     while let Some((node, parent)) = stack.pop() {
         if places[node] == NONE {
@@ -87,7 +90,7 @@ mod tests {
     use super::*;
 
     /// The nodes, as bits, that node 0 reaches without passing `avoided`.
-    fn reached(successors: &[Vec<usize>], avoided: usize) -> u32 {
+    fn reached(successors: &Adjacency, avoided: usize) -> u32 {
         let (mut seen, mut stack) = (0, vec![0]);
         while let Some(node) = stack.pop() {
             if node != avoided && seen >> node & 1 == 0 {
@@ -103,15 +106,14 @@ mod tests {
     fn agrees_with_the_definition() {
         const NODES: usize = 6;
         for choice in 0..2 * NODES.pow(NODES as u32) {
-            let (mut successors, mut predecessors) = (vec![], vec![vec![]; NODES]);
+            let mut successors = Adjacency::with_capacity(NODES);
             for node in 0..NODES {
                 let mut edges =
                     vec![(node + 1) % NODES, choice / 2 / NODES.pow(node as u32) % NODES];
                 edges.rotate_left(choice % 2);
-                edges.iter().for_each(|&to| predecessors[to].push(node));
                 successors.push(edges);
             }
-            let found = immediate_dominators(&predecessors, &successors);
+            let found = immediate_dominators(&successors.reversed(), &successors);
             for (node, &dominator) in found.iter().enumerate().skip(1) {
                 // The chain meets a node's dominators in order, so the nearest comes last.
                 let cuts_off = |&above: &usize| reached(&successors, above) >> node & 1 == 0;

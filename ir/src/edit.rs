@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::module::ValueData;
 use crate::{
     Block, Inst, InstData, Module, Op, PartMut, Region, RegionData, Value, ValueDef, Walk,
 };
@@ -17,15 +18,14 @@ impl Module {
         if new != old {
             self.values[old].def = ValueDef::Replaced(new);
             self.is_settled = false;
-            if self.name(new).is_none()
-                && let Some(name) = self.value_names.remove(&old)
-            {
-                self.set_name(new, name);
+            if self.name(new).is_none() && self.as_constant(new).is_none() {
+                self.values[new].name = self.values[old].name.take().into();
             }
         }
     }
 
     /// The value that stands for `value` now.
+    #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while let ValueDef::Replaced(new) = self.def(value) {
             value = new;
@@ -74,6 +74,7 @@ impl Module {
     }
 
     /// Moves the operation out of `inst`, which must then be dropped or be given another.
+    #[inline]
     pub fn take_op(&mut self, inst: Inst) -> Op {
         std::mem::replace(&mut self[inst].op, Op::Unreachable)
     }
@@ -144,11 +145,8 @@ impl Module {
         def: ValueDef,
         renamed: &mut FxHashMap<Value, Value>,
     ) -> Value {
-        let new = self.new_param(self.ty(old));
-        self.values[new].def = def;
-        if let Some(name) = self.value_names.get(&old) {
-            self.value_names.insert(new, name.clone());
-        }
+        let data = ValueData { def, ..self.values[old] };
+        let new = self.values.push(data);
         renamed.insert(old, new);
         new
     }

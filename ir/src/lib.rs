@@ -12,6 +12,7 @@
 #[macro_use]
 mod define;
 
+mod adjacency;
 mod arena;
 mod attributes;
 #[macro_use]
@@ -80,7 +81,7 @@ pub use target::{Arch, Os, Target};
 pub use text::{Fingerprint, format, parse};
 pub use types::{FloatKind, Layout, TypeData};
 pub use verify::Verified;
-pub use walk::Walk;
+pub use walk::{Regions, Walk};
 
 // Internal: for omplower's own crates, as are the methods that are `doc(hidden)`.
 #[doc(hidden)]

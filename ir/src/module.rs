@@ -5,7 +5,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -33,7 +34,7 @@ pub struct Module {
     pub(crate) defined: Vec<Symbol>,
     pub(crate) alias_classes: IndexSet<(String, Option<AliasClass>), FxBuildHasher>,
     pub(crate) files: IndexSet<String, FxBuildHasher>,
-    pub(crate) value_names: FxHashMap<Value, String>,
+    pub(crate) value_names: PrimaryMap<Name, String>,
     /// Whether no operand is a value that has been replaced.
     pub(crate) is_settled: bool,
 }
@@ -42,7 +43,19 @@ pub struct Module {
 pub(crate) struct ValueData {
     pub(crate) ty: Type,
     pub(crate) def: ValueDef,
+    pub(crate) name: PackedOption<Name>,
 }
+
+impl ValueData {
+    pub(crate) fn new(ty: Type, def: ValueDef) -> Self {
+        Self { ty, def, name: None.into() }
+    }
+}
+
+/// A name for readers, which any number of values may share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Name(u32);
+entity_impl!(Name, "name");
 
 /// Where a [`Value`] comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,12 +103,14 @@ macro_rules! arenas {
         impl Index<$id> for Module {
             type Output = $data;
 
+            #[inline]
             fn index(&self, id: $id) -> &$data {
                 &self.$field[id]
             }
         }
 
         impl IndexMut<$id> for Module {
+            #[inline]
             fn index_mut(&mut self, id: $id) -> &mut $data {
                 &mut self.$field[id]
             }
@@ -118,7 +133,7 @@ impl Module {
         Self {
             target: None,
             types: Types::default(),
-            values: Arena::new(ValueData { ty: Type::I1, def: ValueDef::Param }),
+            values: Arena::new(ValueData::new(Type::I1, ValueDef::Param)),
             constants: IndexMap::default(),
             insts: Arena::new(InstData { op: Op::Unreachable, result: None, loc: Loc::default() }),
             blocks: Arena::new(BlockData::default()),
@@ -129,23 +144,26 @@ impl Module {
             defined: Vec::new(),
             alias_classes: IndexSet::default(),
             files: IndexSet::from_iter(["unknown".to_owned()]),
-            value_names: FxHashMap::default(),
+            value_names: PrimaryMap::new(),
             is_settled: true,
         }
     }
 
     /// The type of `value`.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
 
     /// Where `value` comes from.
     #[doc(hidden)]
+    #[inline]
     pub fn def(&self, value: Value) -> ValueDef {
         self.values[value].def
     }
 
     /// The operation whose result `value` is.
+    #[inline]
     pub fn defining_op(&self, value: Value) -> Option<&Op> {
         match self.def(value) {
             ValueDef::Result(inst) => Some(&self[inst].op),
@@ -154,15 +172,16 @@ impl Module {
     }
 
     /// A new value, for use as a block's parameter or a construct's [`Def`](crate::Def).
+    #[inline]
     pub fn new_param(&mut self, ty: Type) -> Value {
-        self.values.push(ValueData { ty, def: ValueDef::Param })
+        self.values.push(ValueData::new(ty, ValueDef::Param))
     }
 
     /// A new instruction, in no block yet, with a result if `op` gives one.
     #[doc(hidden)]
     pub fn new_inst(&mut self, op: Op, loc: Loc) -> Inst {
         let def = ValueDef::Result(self.insts.next_key());
-        let result = self.result_type(&op).map(|ty| self.values.push(ValueData { ty, def }));
+        let result = self.result_type(&op).map(|ty| self.values.push(ValueData::new(ty, def)));
         self.insts.push(InstData { op, result, loc })
     }
 
@@ -182,6 +201,7 @@ impl Module {
 
     /// Puts `block` last in `region`, unless it is in a region already.
     #[doc(hidden)]
+    #[inline]
     pub fn place_block(&mut self, region: Region, block: Block) {
         if !std::mem::replace(&mut self[block].placed, true) {
             self[region].blocks.push(block);
@@ -189,16 +209,19 @@ impl Module {
     }
 
     /// The entry block of `region`.
+    #[inline]
     pub fn entry(&self, region: Region) -> Block {
         self[region].blocks.first().copied().unwrap_or_else(Block::reserved_value)
     }
 
     /// The parameters of the entry block of `region`.
+    #[inline]
     pub fn params(&self, region: Region) -> &[Value] {
         &self[self.entry(region)].params
     }
 
     /// The last operation of `block`, if it is a terminator.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<&Op> {
         Some(&self[*self[block].insts.last()?].op).filter(|op| op.is_terminator())
     }
@@ -231,13 +254,14 @@ impl Module {
     /// Gives `value` a name for readers. It need not be unique, and constants have none.
     pub fn set_name(&mut self, value: Value, name: impl Into<String>) {
         if self.as_constant(value).is_none() {
-            self.value_names.insert(value, name.into());
+            self.values[value].name = self.value_names.push(name.into()).into();
         }
     }
 
     /// The name of `value`, if it has one.
+    #[inline]
     pub fn name(&self, value: Value) -> Option<&str> {
-        self.value_names.get(&value).map(String::as_str)
+        Some(&self.value_names[self.values[value].name.expand()?])
     }
 
     /// The alias class with that name and parent. One without a parent is the root of a tree.

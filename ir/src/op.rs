@@ -256,11 +256,13 @@ impl From<Block> for Edge {
 
 impl Op {
     /// Whether this ends a block.
+    #[inline]
     pub fn is_terminator(&self) -> bool {
         self.category() == Category::Terminator
     }
 
     /// Whether this leaves the region of a construct or recipe.
+    #[inline]
     pub fn is_region_exit(&self) -> bool {
         matches!(self, Op::Yield { .. } | Op::Terminator)
     }
@@ -272,6 +274,7 @@ impl Op {
     }
 
     /// The edges that leave a terminator.
+    #[inline]
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         let (first, second, cases) = match self {
             Op::Jump { to, .. } => (Some(to), None, &[][..]),
@@ -298,6 +301,7 @@ impl Op {
 impl Module {
     /// The signature by which `call` passes its arguments, if it has one.
     #[doc(hidden)]
+    #[inline]
     pub fn call_signature<'a>(&'a self, call: &'a Call) -> Option<&'a Signature> {
         let declared = || Some(&self.function(self.as_symbol(call.callee)?)?.signature);
         call.signature.as_ref().or_else(declared)

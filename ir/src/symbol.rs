@@ -1,7 +1,8 @@
 //! The named things of a module: functions, globals and recipes.
 
 use crate::{
-    FunctionFlags, Loc, MemoryEffects, Module, Region, Signature, Storage, Symbol, Type, Value,
+    FunctionFlags, Loc, MemoryEffects, Module, Region, Regions, Signature, Storage, Symbol, Type,
+    Value,
 };
 
 /// What a [`Symbol`] stands for.
@@ -29,6 +30,7 @@ pub struct SymbolData {
 
 impl SymbolData {
     /// The name that the linker sees.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -155,11 +157,11 @@ impl Global {
 
 impl Definition {
     /// The body of a function, or the steps of a recipe.
-    pub fn regions(&self) -> Vec<Region> {
+    pub fn regions(&self) -> Regions {
         match self {
             Self::Function(function) => function.body.into_iter().collect(),
             Self::Recipe(recipe) => crate::Walk::regions(recipe),
-            Self::Missing | Self::Global(_) => Vec::new(),
+            Self::Missing | Self::Global(_) => Regions::new(),
         }
     }
 }
@@ -231,6 +233,7 @@ impl Module {
     }
 
     /// The function that `symbol` names.
+    #[inline]
     pub fn function(&self, symbol: Symbol) -> Option<&Function> {
         match &self.symbols.get(symbol)?.definition {
             Definition::Function(function) => Some(function),
@@ -247,6 +250,7 @@ impl Module {
     }
 
     /// The global that `symbol` names.
+    #[inline]
     pub fn global(&self, symbol: Symbol) -> Option<&Global> {
         match &self.symbols.get(symbol)?.definition {
             Definition::Global(global) => Some(global),
@@ -255,6 +259,7 @@ impl Module {
     }
 
     /// The recipe that `symbol` names.
+    #[inline]
     pub fn recipe(&self, symbol: Symbol) -> Option<&Recipe> {
         match &self.symbols.get(symbol)?.definition {
             Definition::Recipe(recipe) => Some(recipe),

@@ -107,6 +107,7 @@ impl Type {
     }
 
     /// The width of an integer type.
+    #[inline]
     pub fn int_bits(self) -> Option<u32> {
         match SCALARS.get(self.0 as usize)? {
             TypeData::Int(bits) => Some(*bits),
@@ -115,6 +116,7 @@ impl Type {
     }
 
     /// The format of a floating-point type.
+    #[inline]
     pub fn float_kind(self) -> Option<FloatKind> {
         match SCALARS.get(self.0 as usize)? {
             TypeData::Float(kind) => Some(*kind),
@@ -123,16 +125,19 @@ impl Type {
     }
 
     /// Whether this is an integer type.
+    #[inline]
     pub fn is_int(self) -> bool {
         self.int_bits().is_some()
     }
 
     /// Whether this is a floating-point type.
+    #[inline]
     pub fn is_float(self) -> bool {
         self.float_kind().is_some()
     }
 
     /// Whether this is an integer, a float or a pointer.
+    #[inline]
     pub fn is_scalar(self) -> bool {
         (self.0 as usize) < SCALARS.len()
     }
@@ -162,10 +167,12 @@ impl Types {
     }
 
     /// A type of another module reads as `i1`, until the verifier reports it.
+    #[inline]
     fn entry(&self, ty: Type) -> (&TypeData, &Layout) {
-        self.0.get_index(ty.0 as usize).unwrap_or_else(|| self.entry(Type::I1))
+        self.0.get_index(ty.0 as usize).or_else(|| self.0.first()).expect("`i1` is interned")
     }
 
+    #[inline]
     fn layout(&self, ty: Type) -> &Layout {
         self.entry(ty).1
     }
@@ -210,6 +217,7 @@ impl Types {
 impl std::ops::Index<Type> for Module {
     type Output = TypeData;
 
+    #[inline]
     fn index(&self, ty: Type) -> &TypeData {
         self.types.entry(ty).0
     }
@@ -242,11 +250,13 @@ impl Module {
     }
 
     /// The size, alignment and field offsets of `ty`.
+    #[inline]
     pub fn layout(&self, ty: Type) -> &Layout {
         self.types.layout(ty)
     }
 
     /// The type of a vector's lanes; any other type is its own.
+    #[inline]
     pub fn lane_type(&self, ty: Type) -> Type {
         match self[ty] {
             TypeData::Vector { element, .. } => element,

@@ -1,6 +1,11 @@
 //! Visits the entities that an instruction refers to, in the order of its text form.
 
+use smallvec::SmallVec;
+
 use crate::{AliasClass, Block, Def, Region, Symbol, Type, Value};
+
+/// The regions of one construct or definition, which are too few to allocate for.
+pub type Regions = SmallVec<[Region; 4]>;
 
 /// One reference from an instruction to another entity.
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +63,8 @@ pub trait Walk {
     }
 
     /// The regions owned, in order.
-    fn regions(&self) -> Vec<Region> {
-        let mut regions = Vec::new();
+    fn regions(&self) -> Regions {
+        let mut regions = Regions::new();
         self.walk(&mut |part| {
             if let Part::Region(region) = part {
                 regions.push(region);
@@ -72,9 +77,11 @@ pub trait Walk {
 macro_rules! leaves {
     ($($entity:ident => $part:ident),*) => {$(
         impl Walk for $entity {
+            #[inline]
             fn walk(&self, visit: &mut impl FnMut(Part)) {
                 visit(Part::$part(*self));
             }
+            #[inline]
             fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
                 visit(PartMut::$part(self));
             }
@@ -86,18 +93,22 @@ leaves!(Value => Use, Block => Successor, Region => Region, Type => Type, Symbol
 leaves!(AliasClass => AliasClass);
 
 impl Walk for Def {
+    #[inline]
     fn walk(&self, visit: &mut impl FnMut(Part)) {
         visit(Part::Def(self.0));
     }
+    #[inline]
     fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
         visit(PartMut::Def(&mut self.0));
     }
 }
 
 impl<T: Walk> Walk for Box<T> {
+    #[inline]
     fn walk(&self, visit: &mut impl FnMut(Part)) {
         T::walk(self, visit);
     }
+    #[inline]
     fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
         T::walk_mut(self, visit);
     }
@@ -106,9 +117,11 @@ impl<T: Walk> Walk for Box<T> {
 macro_rules! containers {
     ($($container:ident),*) => {$(
         impl<T: Walk> Walk for $container<T> {
+            #[inline]
             fn walk(&self, visit: &mut impl FnMut(Part)) {
                 self.iter().for_each(|item| item.walk(visit));
             }
+            #[inline]
             fn walk_mut(&mut self, visit: &mut impl FnMut(PartMut<'_>)) {
                 self.iter_mut().for_each(|item| item.walk_mut(visit));
             }

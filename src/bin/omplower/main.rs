@@ -18,6 +18,11 @@ use crate::report::Reporter;
 
 type Result<T = ()> = std::result::Result<T, Diagnostics>;
 
+/// It takes memory in huge pages where it can. With the C library's allocator, a large input spends
+/// a quarter of its time on page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let mut cli = Cli::read();
     let command = cli.command.take().unwrap_or(Command::Compile(cli.compile));
