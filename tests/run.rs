@@ -14,6 +14,7 @@
 //! | `flags: FLAG...` | More arguments for the compiler |
 //! | `racy` | It races on purpose, so ThreadSanitizer does not run it |
 //! | `only: x86_64` | It is not built for AArch64 |
+//! | `only: -O2` | It checks what the optimiser does, so it is not built at `-O0` |
 //!
 //! In an `.omp` program, `// remark: TEXT` at the end of a line says that the optimiser makes a
 //! remark with that text about the line. On a line of its own, it speaks of the next one.
@@ -117,6 +118,7 @@ impl Program {
     fn trial(self, mode: Mode) -> Option<Trial> {
         let (label, tools) = match mode {
             Mode::Aarch64 if !self.is_portable() => return None,
+            Mode::Native("-O0") if self.settings("only").any(|it| it == "-O2") => return None,
             Mode::Sanitizer if self.header.iter().any(|line| line == "racy") => return None,
             Mode::Native(level) if self.is_fortran => (&level[1..], support::FORTRAN),
             Mode::Native(level) => (&level[1..], support::NATIVE),

@@ -181,7 +181,7 @@ directives! {
         [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
     /// Runs every iteration, in order, on the current thread.
     Canonical = "omp.canonical", Level, [], [TRANSPARENT],
-        [Tile Unroll Private Firstprivate Lastprivate Reduction];
+        [MayFork Tile Unroll Private Firstprivate Lastprivate Reduction];
 
     /// Shares the `omp.section`s of its body among the threads of a team.
     Sections = "omp.sections", Block, [TEAM], [COLLECTIVE DIVIDES_TEAM],

@@ -53,9 +53,9 @@ pub use build::{
 pub use clause::payload::{
     Alias, Aligned, Allocate, Allocated, Bind, Binding, CancelKind, Copyin, DefaultSharing, Depend,
     DependKind, DistSchedule, ErrorTime, Grain, InReduction, InteropUses, Lastprivate, Linear, Map,
-    MapKind, MapModifiers, Monotonicity, NumTeams, Operator, Order, OrderModifier, ProcBind,
-    Reduction, ReductionModifier, Schedule, ScheduleKind, Severity, Storage, TaskReduction, Traits,
-    UsesAllocator, Variable, Variant,
+    MapKind, MapModifiers, MayFork, Monotonicity, NumTeams, Operator, Order, OrderModifier,
+    ProcBind, Reduction, ReductionModifier, Schedule, ScheduleKind, Severity, Storage,
+    TaskReduction, Traits, UsesAllocator, Variable, Variant,
 };
 pub use clause::{
     Clause, ClauseKind, Clauses, DeviceType, GangArgument, Key, Occurs, clauses, key,

@@ -37,6 +37,20 @@ impl Obstacle {
         Self { reason, culprit: callee(module, inst).map(|it| module[it].source_name().to_owned()) }
     }
 
+    /// Names the variable that `inst` writes, or else its callee.
+    pub fn of_write(module: &Module, inst: Inst, reason: &'static str) -> Self {
+        let mut written = None;
+        module[inst].op.accesses(module, |access| {
+            if access.writes {
+                written.get_or_insert(access.address);
+            }
+        });
+        match written {
+            Some(address) => Self::of_variable(module, address, reason),
+            None => Self::at(module, inst, reason),
+        }
+    }
+
     /// Names the variable that `address` lies in, if it has a name.
     pub fn of_variable(module: &Module, address: Value, reason: &'static str) -> Self {
         Self { reason, culprit: variable_name(module, address).map(str::to_owned) }

@@ -93,6 +93,7 @@ impl Pass {
             pass("dead-code", Simplify, Optimising, Function(simplify::dead::run)),
             pass("warn", Warn, Optimising, Function(warn::run)),
             pass("warn-of-copy", Warn, NotOptimising, WARN),
+            pass("share-loops", Optimise, Optimising, Function(optimise::share::run)),
             pass("accumulate", Optimise, Lean, Function(optimise::accumulate::run)),
             pass("move-invariants", Optimise, Lean, Function(optimise::invariants::run)),
             pass("hoist-forks", Optimise, Lean, Function(optimise::hoist::run)),

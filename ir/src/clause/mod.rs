@@ -338,6 +338,8 @@ clauses! {
 
     /// Each thread may have originals of its own, as each gang has in an `acc.loop`.
     PrivateOriginals = "private_originals", Once, Hint;
+    /// A team of so many threads may share the loop, if it is `independent` or can be shown to be.
+    MayFork(offer: MayFork) = "may_fork", Once, Hint;
     /// Every thread of the team runs the block, so its reductions are the team's.
     WholeTeam = "whole_team", Once, Lowered;
     /// The body has a stack frame of its own, which it holds only while it runs.

@@ -154,6 +154,15 @@ records! {
         value: Value,
     }
 
+    /// The payload of `may_fork`.
+    #[derive(Copy)]
+    pub struct MayFork {
+        /// The iterations do not depend on one another.
+        ["independent"] independent: bool,
+        /// An `i64`.
+        threads: Value,
+    }
+
     /// The payload of `map`.
     #[derive(Copy)]
     pub struct Map {

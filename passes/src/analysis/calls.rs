@@ -1,15 +1,15 @@
 //! The call graph, with a summary of what each function and recipe may do.
 
 use omplower_ir::{
-    Call, Definition, Effects, FunctionFlags, Inst, Linkage, MemoryEffects, Module, Op, ParamFlags,
-    Part, Properties, Region, Symbol, Type, Value, Walk, postorder,
+    Call, Cfg, Definition, Effects, FunctionFlags, Inst, Linkage, MemoryEffects, Module, Op,
+    ParamFlags, Part, Properties, Region, Symbol, Type, Value, Walk, postorder,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::escaping;
 use super::flow::unavoidable_insts;
 use super::memory::base_of;
-use super::{callee, routines};
+use super::{callee, is_thread_local, routines};
 
 /// A pass over one function keeps its summary true, so only passes over the module outdate this.
 pub(crate) struct CallGraph {
@@ -193,6 +193,9 @@ impl CallGraph {
                 locals.extend(op.clauses().filter_map(|clause| Some(clause.binding()?.copy.0)));
                 let mut note = |address, reads: bool, writes: bool| {
                     let base = base_of(module, address);
+                    if is_thread_local(module, base) {
+                        summary.effects |= Effects::ASKS;
+                    }
                     if let Some(&position) = positions.get(&base) {
                         summary.params[position].reads |= reads;
                         summary.params[position].writes |= writes;
@@ -224,9 +227,9 @@ impl CallGraph {
     }
 
     fn find_collective(&self, module: &Module, function: Symbol) -> Option<Inst> {
-        let mut unavoidable =
-            unavoidable_insts(module, module.function(function)?.body?).into_iter();
-        unavoidable.find_map(|inst| self.collective_behind(module, inst))
+        let cfg = Cfg::new(module, module.function(function)?.body?);
+        let unavoidable = unavoidable_insts(module, &cfg, |end| matches!(end, Op::Return { .. }));
+        unavoidable.into_iter().find_map(|inst| self.collective_behind(module, inst))
     }
 
     /// Whether anything under `region` synchronises in one of these `ways`.

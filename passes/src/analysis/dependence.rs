@@ -8,6 +8,8 @@ use super::{InductionVariable, LoopId, MemoryAccess, Polynomial, Scope};
 
 /// A loop with more accesses to shared memory than this is not examined pair by pair.
 const MOST_REFERENCES: usize = 256;
+/// With an unknown trip count, a longer distance may be that to another column of the array.
+const MOST_BLIND_DISTANCE: i64 = 8;
 
 /// An access, and where it is made.
 #[derive(Clone, Copy)]
@@ -74,15 +76,62 @@ impl Scope<'_> {
         address.split(induction.index)?.0.times(&induction.step.into())
     }
 
-    /// The dependence distance: how many iterations of the loop of `induction` it takes the address
-    /// `from` to reach `to`, while all else stands still. For `a[i]` and `a[i + 2]` it is 2.
-    pub fn distance(
+    /// The distance vector: how many iterations of each loop of `inductions` it takes the address
+    /// `from` to reach `to`. For `a[i][j]` and `a[i + 2][j - 1]` it is 2 and -1.
+    ///
+    /// Of several, this is the one that keeps the inner subscripts nearest.
+    pub fn distances(
         &mut self,
         from: &Polynomial,
         to: &Polynomial,
-        induction: InductionVariable,
-    ) -> Option<i64> {
-        to.minus(from)?.ratio_to(&self.stride_of(from, induction)?)
+        inductions: &[InductionVariable],
+    ) -> Option<Vec<i64>> {
+        let stride_of = |&induction| self.stride_of(from, induction);
+        let strides: Vec<Polynomial> = inductions.iter().map(stride_of).collect::<Option<_>>()?;
+        let mut order: Vec<usize> = (0..strides.len()).collect();
+        order.sort_by_key(|&position| strides[position].magnitude());
+        let (mut rest, mut distances) = (to.minus(from)?, vec![0; strides.len()]);
+        for position in order.into_iter().rev() {
+            let distance = rest.nearest_multiple(&strides[position]).unwrap_or(0);
+            rest = rest.plus_multiple(&strides[position], distance.checked_neg()?)?;
+            distances[position] = distance;
+        }
+        (rest.as_number() == Some(0)).then_some(distances)
+    }
+
+    /// The induction variables of the scope's loops that are in range in `block`, innermost first.
+    pub fn inductions(&self, block: Block) -> Vec<InductionVariable> {
+        let around = self.analyses.loops(self.module).inductions(block);
+        around.filter(|induction| self.defines(induction.index)).collect()
+    }
+
+    /// Whether different iterations of the loop of `carrier` make the two meet, to all appearances.
+    pub fn is_carried(
+        &mut self,
+        write: &Reference,
+        other: &Reference,
+        carrier: InductionVariable,
+    ) -> bool {
+        let (Some((from, _)), Some((to, _))) = (write.access.exact, other.access.exact) else {
+            return false;
+        };
+        let (from, to) = (self.polynomial(from), self.polynomial(to));
+        let inductions = self.inductions(write.block);
+        let is_known = |value| {
+            inductions.iter().any(|it| it.index == value) || self.invariant(value).is_some()
+        };
+        if from.values().all(is_known) && !from.values().any(|value| value == carrier.index) {
+            return true;
+        }
+        let Some(distances) = self.distances(&from, &to, &inductions) else { return false };
+        let mut pairs = inductions.iter().zip(distances);
+        pairs.any(|(it, distance)| it.index == carrier.index && self.is_within(carrier, distance))
+    }
+
+    /// Whether the loop of `induction` has two iterations that are `distance` apart, to all appearances.
+    pub fn is_within(&mut self, induction: InductionVariable, distance: i64) -> bool {
+        let most = self.trip_count(induction).map_or(MOST_BLIND_DISTANCE, |trips| trips - 1);
+        (1..=most).contains(&distance.saturating_abs())
     }
 
     /// What `reference` accesses in each iteration of the loop `carrier`, over all iterations of
@@ -134,26 +183,48 @@ impl Scope<'_> {
         let Op::Loop(nest) = &module[construct].op else { return false };
         let harmless = Effects::READS | Effects::CALLS | Effects::TEAM;
         let body = self.memory.footprint(module, module.nested_insts(nest.body));
-        let mut shared = self.references(nest.body);
-        shared.retain(|it| !self.owns(it.access.root));
-        if !harmless.contains(body.effects) || shared.len() > MOST_REFERENCES {
+        if !harmless.contains(body.effects) {
             return false;
         }
+        let (references, loops) = (self.references(nest.body), self.analyses.loops(module));
         let indices: Vec<Value> = nest.dimensions.iter().map(|it| it.index.0).collect();
-        let loops = self.analyses.loops(module);
         // Two iterations first differ in some dimension, and then anyhow in those inside it.
-        let are_apart = |this: &mut Self, a: &Reference, b: &Reference| {
-            (0..indices.len()).all(|depth| {
-                let carrier = loops.of_dimension(construct, depth);
-                let [a, b] = [a, b].map(|it| this.access_range(it, carrier, &indices[..depth]));
-                a.zip(b).is_some_and(|(a, b)| a.is_confined_with(&b))
-            })
-        };
-        shared.iter().filter(|a| a.access.writes).all(|a| {
-            shared.iter().all(|b| {
-                !self.memory.may_alias(module, &a.access, &b.access) || are_apart(self, a, b)
-            })
+        (0..indices.len()).all(|depth| {
+            let carrier = loops.of_dimension(construct, depth);
+            let unproved = self.unproved_pairs(&references, carrier, &indices[..depth]);
+            unproved.is_some_and(|pairs| pairs.is_empty())
         })
+    }
+
+    /// Each write, with each access that it may meet in another iteration of `carrier`, while the
+    /// indices in `fixed` stand still. None if there are too many `references`.
+    pub fn unproved_pairs<'r>(
+        &mut self,
+        references: &'r [Reference],
+        carrier: LoopId,
+        fixed: &[Value],
+    ) -> Option<Vec<[&'r Reference; 2]>> {
+        let shared: Vec<&Reference> =
+            references.iter().filter(|it| !self.owns(it.access.root)).collect();
+        if shared.len() > MOST_REFERENCES {
+            return None;
+        }
+        let ranges: Vec<_> =
+            shared.iter().map(|it| self.access_range(it, carrier, fixed)).collect();
+        let mut pairs = Vec::new();
+        for (&write, written) in shared.iter().zip(&ranges).filter(|(it, _)| it.access.writes) {
+            for (&other, accessed) in shared.iter().zip(&ranges) {
+                let is_confined = match (written, accessed) {
+                    (Some(written), Some(accessed)) => written.is_confined_with(accessed),
+                    _ => false,
+                };
+                if !is_confined && self.memory.may_alias(self.module, &write.access, &other.access)
+                {
+                    pairs.push([write, other]);
+                }
+            }
+        }
+        Some(pairs)
     }
 
     /// An array's extent is `smax(n, 0)`. That is just `n` where a running loop shows it is positive.
@@ -192,7 +263,8 @@ impl Scope<'_> {
         (agrees && polynomial.values().all(|value| self.clamped(value).is_some())).then_some(sign)
     }
 
-    fn last_of(&mut self, induction: InductionVariable) -> Option<Polynomial> {
+    /// The last index that `induction` may reach.
+    pub fn last_of(&mut self, induction: InductionVariable) -> Option<Polynomial> {
         match induction.end {
             End::At(Bound::Inclusive, end) => Some(self.polynomial(end)),
             End::At(Bound::Exclusive, end) => {

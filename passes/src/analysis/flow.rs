@@ -1,6 +1,6 @@
 //! What follows from a region's dominator tree.
 
-use omplower_ir::{Cfg, Inst, Module, Op, Region};
+use omplower_ir::{Cfg, Inst, Module, Op};
 
 /// A step of a depth-first walk over the dominator tree.
 #[derive(Clone, Copy)]
@@ -40,14 +40,11 @@ pub(crate) fn mark_unavoidable(cfg: &Cfg, ends: impl Iterator<Item = usize>, mar
     }
 }
 
-/// The instructions of a function's `body` that run in every call that returns.
-pub(super) fn unavoidable_insts(module: &Module, body: Region) -> Vec<Inst> {
-    let cfg = Cfg::new(module, body);
+/// The instructions on every way to a terminator for which `is_end` holds.
+pub(super) fn unavoidable_insts(module: &Module, cfg: &Cfg, is_end: fn(&Op) -> bool) -> Vec<Inst> {
     let mut marks = vec![false; cfg.blocks().len()];
-    let returns = |&number: &usize| {
-        matches!(module.terminator(cfg.blocks()[number]), Some(Op::Return { .. }))
-    };
-    mark_unavoidable(&cfg, (0..marks.len()).filter(returns), &mut marks);
+    let ends = |&number: &usize| module.terminator(cfg.blocks()[number]).is_some_and(is_end);
+    mark_unavoidable(cfg, (0..marks.len()).filter(ends), &mut marks);
     let blocks = cfg.blocks().iter().zip(marks).filter(|&(_, is_marked)| is_marked);
     blocks.flat_map(|(&block, _)| module[block].insts.iter().copied()).collect()
 }

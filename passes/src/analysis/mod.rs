@@ -12,7 +12,9 @@ mod induction;
 mod loops;
 mod memory;
 mod nesting;
+mod overlap;
 mod polynomial;
+mod preheader;
 mod routines;
 mod scope;
 mod stack;
@@ -35,7 +37,9 @@ pub(crate) use nesting::{
     children, construct_of, constructs, holds_cancel, lanes_share_copies, plain_body,
 };
 use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Value};
+pub(crate) use overlap::OverlapTest;
 pub(crate) use polynomial::Polynomial;
+pub(crate) use preheader::{Evaluator, Linear, Preheader};
 pub(crate) use routines::role_of;
 use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;

@@ -48,6 +48,13 @@ impl Polynomial {
         self.0.iter().map(|&(_, coefficient)| coefficient)
     }
 
+    /// Each term: its coefficient, and its factors in rising order.
+    pub fn terms(&self) -> impl Iterator<Item = (i64, impl Iterator<Item = Value> + Clone)> {
+        self.0
+            .iter()
+            .map(|(product, coefficient)| (*coefficient, product.iter().flatten().copied()))
+    }
+
     /// The values that occur in it, some perhaps twice.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.0.iter().flat_map(|(product, _)| product).flatten().copied()
@@ -108,6 +115,19 @@ impl Polynomial {
         let ratio =
             self.coefficients().next().unwrap_or(0).checked_div(unit.coefficients().next()?)?;
         (Self::default().plus_multiple(unit, ratio)? == *self).then_some(ratio)
+    }
+
+    /// The multiple of `unit` that comes nearest to this in the greatest term of `unit`.
+    pub fn nearest_multiple(&self, unit: &Self) -> Option<i64> {
+        let &(product, divisor) = unit.0.last()?;
+        let dividend = self.0.iter().find(|term| term.0 == product).map_or(0, |term| term.1);
+        let half = divisor.checked_abs()? / 2;
+        dividend.checked_add(dividend.signum() * half)?.checked_div(divisor)
+    }
+
+    /// Of two strides through an array, that of the outer dimension has the greater magnitude.
+    pub fn magnitude(&self) -> impl Ord + use<> {
+        self.0.last().map(|&(product, coefficient)| (product, coefficient.unsigned_abs()))
     }
 
     fn add_term(&mut self, mut product: Product, coefficient: i64) -> Option<()> {

@@ -1,9 +1,10 @@
-//! Marks the OpenACC loops that are left to us, and whose iterations are provably independent.
+//! Marks the `auto` loops of OpenACC's `parallel` regions and routines that are provably independent.
+//! Every gang would otherwise run them whole. Those of `kernels` are left to the optimiser.
 //!
 //! ```text
-//! acc.kernels {                          acc.kernels {
+//! acc.parallel {                         acc.parallel {
 //!   %t = alloca f64                        %t = alloca f64
-//!   acc.loop %i {                 =>       acc.loop %i independent private(%t -> %own) {
+//!   acc.loop %i auto {            =>       acc.loop %i independent private(%t -> %own) {
 //!     %t = a[i];  b[i] = %t                  %own = a[i];  b[i] = %own
 //! ```
 //!
@@ -19,9 +20,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Analyses, Changed, Scope, base_of};
 use crate::findings::Findings;
 
-/// Whether `op` leaves it to us to find out which loops can run in parallel.
 pub(crate) fn is_wanted(op: &Op) -> bool {
-    op.has(Directive::AccKernels) || op.clauses().any(|clause| clause.kind() == ClauseKind::Auto)
+    op.clauses().any(|clause| clause.kind() == ClauseKind::Auto)
 }
 
 pub(crate) fn run(
@@ -34,9 +34,16 @@ pub(crate) fn run(
     for kept in variables(copy, analyses.body).keys() {
         vanished.remove(kept);
     }
+    let mut in_kernels = FxHashSet::default();
+    for &(region, inst) in analyses.constructs(copy) {
+        if in_kernels.contains(&region) || copy[inst].op.has(Directive::AccKernels) {
+            in_kernels.extend(copy[inst].op.regions());
+        }
+    }
     let mut changed = Changed::Nothing;
-    for &(_, inst) in analyses.constructs(copy).iter().rev() {
-        if copy[inst].op.has(Directive::AccLoop)
+    for &(region, inst) in analyses.constructs(copy).iter().rev() {
+        if is_wanted(&copy[inst].op)
+            && !in_kernels.contains(&region)
             && Scope::new(copy, analyses, inst).has_independent_iterations()
             && let Some(scratch) = scratch_variables(module, inst, &vanished)
         {

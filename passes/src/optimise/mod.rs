@@ -12,5 +12,6 @@ pub(crate) mod hoist;
 pub(crate) mod invariants;
 pub(crate) mod merge;
 pub(crate) mod reductions;
+pub(crate) mod share;
 pub(crate) mod strides;
 pub(crate) mod uniform;

@@ -176,7 +176,7 @@ fn sure_distance(
     nest: &Loop,
 ) -> Option<i64> {
     let induction = InductionVariable::of_dimension(scope.module, dimension)?;
-    let distance = scope.distance(&store.place, &other.place, induction)?;
+    let distance = scope.distances(&store.place, &other.place, &[induction])?[0];
     let (stride, (_, rest)) =
         (scope.stride_of(&store.place, induction)?, store.place.split(induction.index)?);
     // What else varies must be the index of a loop, which takes the same values each time.

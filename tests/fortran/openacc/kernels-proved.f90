@@ -1,5 +1,6 @@
 ! Plain DO loops in kernels are shared among gangs when they are proved independent.
 ! A gang is known by the address of its stack, since asking for its number would defeat the proof.
+! only: -O2
 program kernels_proved
   use omp_lib
   implicit none

@@ -127,6 +127,7 @@ impl Verifier<'_, '_> {
                 let lower = module.as_int(count).unwrap_or(1);
                 upper.map_or(Ok(()), |upper| at_least(lower, upper))
             }
+            Clause::MayFork(offer) => operands.has_type(offer.threads, Type::I64),
             Clause::Priority(number) | Clause::DynCgroupMem(number) => at_least(0, number),
             Clause::Filter(number)
             | Clause::Device(number)

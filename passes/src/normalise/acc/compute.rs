@@ -67,9 +67,13 @@ impl Rewriter<'_> {
         most: Option<Value>,
         condition: Option<Value>,
     ) -> Vec<Clause> {
+        let threads = Clause::NumThreads(self.threads(b, most));
+        [threads].into_iter().chain(condition.map(Clause::If)).collect()
+    }
+
+    pub(super) fn threads(&mut self, b: &mut Builder, most: Option<Value>) -> Value {
         let cores = *self.cores.get_or_insert_with(|| b.module_mut().new_param(Type::I64));
-        let threads = most.map_or(cores, |most| b.smin(cores, most));
-        [Clause::NumThreads(threads)].into_iter().chain(condition.map(Clause::If)).collect()
+        most.map_or(cores, |most| b.smin(cores, most))
     }
 }
 

@@ -2,14 +2,16 @@
 
 use omplower_ir::{
     Axis, Bound, Build, Builder, Clause, ClauseKind, Clauses, Def, Dimension, Directive,
-    GangArgument, IntPredicate, Level, Loop, Module, Op, Parallelism, Rank, Reduction, Schedule,
-    ScheduleKind, Span, Storage, Type, Value, key,
+    GangArgument, IntPredicate, Level, Loop, MayFork, Module, Op, Parallelism, Rank, Reduction,
+    Schedule, ScheduleKind, Span, Storage, Type, Value, key,
 };
 
 use super::compute::bounded;
 use super::grid::Row;
+use super::plan::Choice;
 use super::{Gangs, Rewriter};
 use crate::analysis::base_of;
+use crate::optimise::share::{AS_MARKED, INSIDE_SHARED, NOT_SHARED};
 use crate::rewrite::block;
 
 /// What a `gang` clause asks for.
@@ -29,7 +31,30 @@ impl Rewriter<'_> {
         clauses: &mut Clauses,
         gangs: Gangs,
     ) {
-        match (take_split(clauses), gangs) {
+        let (split, loc) = (take_split(clauses), b.cursor().loc);
+        match (self.plan.choice(nest.body), gangs) {
+            (None, _) => {}
+            (Some(Choice::Open { independent }), Gangs::OnDemand { most, condition }) => {
+                let most = most.map(|most| bounded(b, most));
+                let mut threads = self.threads(b, most);
+                if let Some(condition) = condition {
+                    threads = b.select(condition, threads, 1);
+                }
+                return leave_open(b, nest, clauses, MayFork { independent, threads });
+            }
+            (Some(Choice::InOrder(reason)), Gangs::OnDemand { .. }) => {
+                self.found.did_not(loc, NOT_SHARED, reason.into());
+            }
+            (Some(_), _) if split.is_some() => {
+                self.found.did(loc, AS_MARKED);
+            }
+            (Some(_), Gangs::OnDemand { .. }) => {
+                let reason = "it asks for other levels, or one inside it has the gangs";
+                self.found.did_not(loc, NOT_SHARED, reason.into());
+            }
+            (Some(_), _) => self.found.did(loc, INSIDE_SHARED),
+        }
+        match (split, gangs) {
             (Some(split), Gangs::OnDemand { most, condition }) => {
                 let most = split.most.or(most).map(|most| bounded(b, most));
                 let team = self.team(b, most, condition);
@@ -102,6 +127,16 @@ impl Rewriter<'_> {
         !matches!(gangs, Gangs::Team | Gangs::Grid)
             || self.own.contains(&root) && matches!(original.storage, Storage::Type(_))
     }
+}
+
+/// Appends `nest` as a loop in order, which the optimiser may share.
+fn leave_open(b: &mut Builder, mut nest: Loop, clauses: &mut Clauses, offer: MayFork) {
+    use ClauseKind::{Collapse, Firstprivate, Lastprivate, Private, Reduction};
+    clauses.take_flag(Collapse);
+    let mut kept = clauses.take_kinds(&[Private, Firstprivate, Lastprivate, Reduction]);
+    kept.push(Clause::MayFork(offer));
+    nest.levels = vec![Level { directive: Directive::Canonical, clauses: kept }];
+    b.emit(Op::Loop(Box::new(nest)));
 }
 
 fn take_split(clauses: &mut Clauses) -> Option<Split> {

@@ -13,7 +13,7 @@ use omplower_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use self::plan::Plan;
+use self::plan::{Choice, Plan};
 use super::library::acc as library;
 use crate::analysis::{Changed, constructs};
 use crate::context::Context;
@@ -33,7 +33,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     }
     let routines = Routines::of(module);
     for (function, body) in users {
-        let plan = Plan::new(module, (function, body), &routines);
+        let plan = Plan::new(module, (function, body), &routines, cx.settings.optimise);
         let found = &mut cx.findings;
         let mut rewriter = Rewriter { plan, cores: None, own: FxHashSet::default(), found };
         rewriter.region(module, body, Gangs::Callers);
@@ -128,7 +128,9 @@ impl Rewriter<'_> {
             }
             Op::Loop(nest)
                 if matches!(gangs, Gangs::OnDemand { .. })
-                    && nest.levels[0].clauses.has(ClauseKind::Gang) =>
+                    && (nest.levels[0].clauses.has(ClauseKind::Gang)
+                        || self.plan.choice(nest.body)
+                            == Some(Choice::Open { independent: true })) =>
             {
                 Gangs::Team
             }

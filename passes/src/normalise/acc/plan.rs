@@ -5,9 +5,9 @@
 
 use omplower_ir::{
     Call, Clause, ClauseKind, Clauses, Directive, Inst, Module, Op, Parallelism, Region, Routines,
-    Symbol, Walk,
+    Symbol, Walk, key,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const FIRST_DIMENSION: Option<Parallelism> = Some(Parallelism::Gang(1));
 
@@ -18,6 +18,19 @@ pub(super) struct Plan {
     shared: FxHashSet<Region>,
     /// Those that may call a routine which asks for its gang.
     asking: FxHashSet<Region>,
+    /// For the body of each loop in an `acc.kernels`.
+    choices: FxHashMap<Region, Choice>,
+}
+
+/// What becomes of a loop in an `acc.kernels`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Choice {
+    /// It runs in order, for this reason.
+    InOrder(&'static str),
+    /// It is independent, and runs as its levels say.
+    AsMarked,
+    /// The optimiser decides.
+    Open { independent: bool },
 }
 
 /// What a region holds, at any depth.
@@ -32,6 +45,7 @@ struct Content {
 struct Planner<'a> {
     module: &'a mut Module,
     routines: &'a Routines,
+    is_optimising: bool,
     /// The loops that name no level and may be given `gang`, since nothing inside them has it.
     candidates: FxHashSet<Inst>,
     plan: Plan,
@@ -42,9 +56,10 @@ impl Plan {
         module: &mut Module,
         (function, body): (Symbol, Region),
         routines: &Routines,
+        is_optimising: bool,
     ) -> Self {
         let (candidates, plan) = Default::default();
-        let mut planner = Planner { module, routines, candidates, plan };
+        let mut planner = Planner { module, routines, is_optimising, candidates, plan };
         planner.settle_levels(body, false);
         planner.give_gangs(body, routines.level(function).flatten() >= FIRST_DIMENSION);
         planner.plan
@@ -52,6 +67,10 @@ impl Plan {
 
     pub fn has_shared_work(&self, region: Region) -> bool {
         self.shared.contains(&region)
+    }
+
+    pub fn choice(&self, body: Region) -> Option<Choice> {
+        self.choices.get(&body).copied()
     }
 
     pub fn asks_for_grid(&self, region: Region) -> bool {
@@ -97,16 +116,44 @@ impl Planner<'_> {
         in_kernels: bool,
         inside: Option<Parallelism>,
     ) -> Option<Parallelism> {
-        use ClauseKind::{Auto, Gang, Independent, Seq, Vector, Worker};
-        let (_, clauses) = header(self.module, inst)?;
+        use ClauseKind::{Auto, Collapse, Gang, Independent, Seq, Tile, Vector, Worker};
+        let Op::Loop(nest) = &mut self.module[inst].op else { return None };
+        let clauses = &mut nest.levels[0].clauses;
         let [is_seq, is_auto, is_marked] = [Seq, Auto, Independent].map(|it| clauses.take_flag(it));
-        let lacks_proof = is_auto || in_kernels && !is_marked;
-        if is_seq || lacks_proof {
+        let is_independent = !is_seq && !is_auto && (is_marked || !in_kernels);
+        if !is_independent {
             clauses.take_kinds(&[Gang, Worker, Vector]);
-            return None;
         }
         let level = clauses.iter().filter_map(Clause::parallelism).max();
-        if level.is_none() && inside < FIRST_DIMENSION {
+        let may_get_gang = level.is_none() && inside < FIRST_DIMENSION;
+        let shares_all_dimensions = !clauses.has(Tile)
+            && clauses
+                .get(key::Collapse)
+                .is_none_or(|&depth| depth as usize == nest.dimensions.len());
+
+        let choice = if is_independent {
+            if in_kernels && self.is_optimising && may_get_gang && shares_all_dimensions {
+                Choice::Open { independent: true }
+            } else {
+                Choice::AsMarked
+            }
+        } else if is_seq {
+            Choice::InOrder("it is marked `seq`")
+        } else if !may_get_gang {
+            Choice::InOrder("the gangs go to a loop or routine inside it")
+        } else if !self.is_optimising {
+            Choice::InOrder("it is not marked independent, and the optimiser is off")
+        } else {
+            Choice::Open { independent: false }
+        };
+        if in_kernels {
+            self.plan.choices.insert(nest.body, choice);
+        }
+        // Tiles would change the order of iterations that may depend on one another.
+        if !is_independent && !is_seq {
+            clauses.take_kinds(&[Collapse, Tile]);
+        }
+        if choice == Choice::AsMarked && may_get_gang {
             self.candidates.insert(inst);
         }
         level
@@ -137,7 +184,9 @@ impl Planner<'_> {
         }
         let levels = || clauses.iter().filter_map(Clause::parallelism);
         let is_shared = levels().max() == FIRST_DIMENSION;
-        let stays_free = is_free && levels().all(|level| Some(level) > FIRST_DIMENSION);
+        let may_fork = self.plan.choice(body) == Some(Choice::Open { independent: true });
+        let stays_free =
+            is_free && !may_fork && levels().all(|level| Some(level) > FIRST_DIMENSION);
         let content = self.give_gangs(body, stays_free || directive.is_acc_compute());
         if directive.is_acc_compute() {
             self.plan.shared.extend(content.has_shared_work.then_some(body));

@@ -1,7 +1,7 @@
 //! Whether one thread may access on one side of a barrier what another writes on the other.
 
 use indexmap::{IndexMap, IndexSet};
-use omplower_ir::Module;
+
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::graph::{Executor, Graph};
@@ -62,7 +62,8 @@ impl<'a> Conflicts<'a> {
                     && !self.have_one_owner(graph, these, those)
                 {
                     let written = if x.writes { these[0] } else { those[0] };
-                    return Err(obstacle(module, graph.accesses[written].0));
+                    let reason = "one thread may use data that another writes across it";
+                    return Err(Obstacle::of_write(module, graph.accesses[written].0.inst, reason));
                 }
             }
         }
@@ -133,18 +134,4 @@ fn places(graph: &Graph, accesses: &[usize]) -> Places {
         places.entry(place).or_default().push(access);
     }
     places
-}
-
-fn obstacle(module: &Module, written: Reference) -> Obstacle {
-    let reason = "one thread may use data that another writes across it";
-    let mut named = None;
-    module[written.inst].op.accesses(module, |access| {
-        if access.writes {
-            named.get_or_insert(access.address);
-        }
-    });
-    match named {
-        Some(address) => Obstacle::of_variable(module, address, reason),
-        None => Obstacle::at(module, written.inst, reason),
-    }
 }
