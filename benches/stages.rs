@@ -44,7 +44,7 @@ fn stages(criterion: &mut Criterion) {
     }
 
     let lowered = module.verify_lowered(&target).unwrap();
-    let options = omplower_codegen::Options { target, debug_info: false, sanitize_thread: false };
+    let options = omplower_codegen::Options { target, dwarf_version: None, sanitize_thread: false };
     group.bench_function("emit", |bencher| {
         bencher.iter(|| omplower_codegen::emit(&lowered, &options))
     });

@@ -6,11 +6,12 @@ cd "$(dirname "$0")/.."
 
 packages=(
   clang-16 clang-19 clang-22 llvm-22 libomp-22-dev libclang-rt-22-dev flang-22
-  gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gdb graphviz make
+  gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gdb graphviz cmake make python3-dev python3-venv
 )
 # These cannot be installed beside the host's, so they are unpacked where the tests look.
 arm64_packages=(libomp5-19 libflang-22-dev)
-arm64_root="${XDG_CACHE_HOME:-$HOME/.cache}/omplower/arm64"
+cache="${XDG_CACHE_HOME:-$HOME/.cache}/omplower"
+arm64_root="$cache/arm64"
 
 unpack_arm64_packages() (
   echo "Unpacking for arm64 into $arm64_root: ${arm64_packages[*]}"
@@ -37,6 +38,14 @@ if command -v apt-get >/dev/null; then
   [[ -d $arm64_root ]] || unpack_arm64_packages
 else
   echo "This is not Debian, so a test fails unless you have installed: ${packages[*]}"
+fi
+
+venv="$cache/build-systems"
+if ! cmp -s scripts/build-systems.txt "$venv/installed.txt"; then
+  echo "Installing CMake, Meson, f2py and fpm into $venv"
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r scripts/build-systems.txt
+  cp scripts/build-systems.txt "$venv/installed.txt"
 fi
 
 OMPLOWER_REQUIRE_TOOLS=1 cargo test --workspace --all-features --no-fail-fast "$@"

@@ -37,8 +37,8 @@ use crate::types::Types;
 pub struct Options {
     /// The machine that the code will run on.
     pub target: Target,
-    /// Whether to describe functions and source lines to debuggers.
-    pub debug_info: bool,
+    /// The version of DWARF in which to describe functions and source lines, if at all.
+    pub dwarf_version: Option<u8>,
     /// Whether `clang -fsanitize=thread` should instrument the functions.
     pub sanitize_thread: bool,
 }
@@ -79,7 +79,7 @@ struct Emitter<'m> {
 impl<'m> Emitter<'m> {
     fn new(module: &'m Module, options: &'m Options) -> Self {
         let mut metadata = Metadata::new(module);
-        let debug_info = options.debug_info.then(|| DebugInfo::new(module, &mut metadata));
+        let debug_info = options.dwarf_version.map(|_| DebugInfo::new(module, &mut metadata));
         Self {
             module,
             options,

@@ -119,12 +119,14 @@ impl Emitter<'_> {
 
     /// Prints the module's flags, and every node.
     pub(crate) fn metadata(&mut self) {
-        let mut flags = vec![r#"i32 8, !"PIC Level", i32 2"#];
+        let mut flags = vec![r#"i32 8, !"PIC Level", i32 2"#.to_owned()];
         put!(self, "\n");
-        if let Some(unit) = self.debug_info.as_ref().map(|debug_info| debug_info.unit) {
+        if let Some(unit) = self.debug_info.as_ref().map(|debug_info| debug_info.unit)
+            && let Some(version) = self.options.dwarf_version
+        {
             put!(self, "!llvm.dbg.cu = !{", unit, "}\n");
-            flags.push(r#"i32 7, !"Dwarf Version", i32 4"#);
-            flags.push(r#"i32 2, !"Debug Info Version", i32 3"#);
+            flags.push(format!(r#"i32 7, !"Dwarf Version", i32 {version}"#));
+            flags.push(r#"i32 2, !"Debug Info Version", i32 3"#.to_owned());
         }
         put!(self, "!llvm.module.flags = !{");
         self.list(flags, |this, flag| put!(this, this.metadata.node(format_args!("!{{{flag}}}"))));

@@ -4,6 +4,9 @@
 //! # mod omplower { pub use {omplower_driver as driver, omplower_ir::parse}; }
 //! use omplower::driver::{Program, Toolchain};
 //!
+//! # let is_optional = std::env::var_os("OMPLOWER_REQUIRE_TOOLS").is_none();
+//! # let (libomp, host) = (omplower_pipeline::Library::Libomp, omplower_ir::Target::host()?);
+//! # if is_optional && Toolchain::from_env().find_library(libomp, &host).is_err() { return Ok(()) }
 //! let source = "
 //!     func @main() -> i32 {
 //!       %count = alloca i32

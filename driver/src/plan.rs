@@ -14,6 +14,8 @@ use crate::{Error, Result};
 #[derive(Debug, Default, PartialEq)]
 pub struct Plan {
     triple: String,
+    /// What the driver says of itself, and of the installations that it has found.
+    pub banner: Vec<u8>,
     /// The driver's warnings and errors.
     pub messages: Vec<u8>,
     pub jobs: Vec<Job>,
@@ -49,6 +51,8 @@ impl Plan {
             if let Some(program) = take_word(&mut text) {
                 let args = std::iter::from_fn(|| take_word(&mut text)).collect();
                 plan.jobs.push(Job { program: program.into(), args });
+                text = text.strip_prefix(b"\n").unwrap_or(text);
+                continue;
             }
             let end = text.iter().position(|&byte| byte == b'\n').map_or(text.len(), |at| at + 1);
             let line;
@@ -56,9 +60,11 @@ impl Plan {
             let readable = String::from_utf8_lossy(line);
             if let Some(triple) = readable.strip_prefix("Target: ") {
                 plan.triple = triple.trim_end().to_owned();
-            } else if ["error: ", "warning: ", "note: "].iter().any(|kind| readable.contains(kind))
-            {
+            }
+            if ["error: ", "warning: ", "note: "].iter().any(|kind| readable.contains(kind)) {
                 plan.messages.extend(line);
+            } else {
+                plan.banner.extend(line);
             }
         }
         plan
@@ -80,11 +86,40 @@ fn take_word(text: &mut &[u8]) -> Option<OsString> {
     Some(OsString::from_vec(word))
 }
 
+/// The reverse of [`take_word`].
+fn put_quoted(line: &mut Vec<u8>, word: &OsStr) {
+    line.extend(b" \"");
+    for &byte in word.as_bytes() {
+        if b"\"\\$".contains(&byte) {
+            line.push(b'\\');
+        }
+        line.push(byte);
+    }
+    line.push(b'"');
+}
+
 impl Job {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.args);
         command
+    }
+
+    /// The job as a driver prints it for `-v`, from which CMake learns the libraries.
+    pub fn to_line(&self) -> Vec<u8> {
+        let mut line = Vec::new();
+        put_quoted(&mut line, self.program.as_os_str());
+        for arg in &self.args {
+            let is_special = |byte: &u8| byte.is_ascii_whitespace() || b"\"'\\$".contains(byte);
+            if arg.is_empty() || arg.as_bytes().iter().any(is_special) {
+                put_quoted(&mut line, arg);
+            } else {
+                line.push(b' ');
+                line.extend(arg.as_bytes());
+            }
+        }
+        line.push(b'\n');
+        line
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -102,6 +137,11 @@ impl Job {
     pub fn value(&self, flag: &str) -> Option<&OsStr> {
         let at = self.args.iter().rposition(|arg| arg == flag)?;
         self.args.get(at + 1).map(OsString::as_os_str)
+    }
+
+    /// Whether this runs the linker, which alone is told of folders for libraries.
+    pub fn links(&self) -> bool {
+        self.joined("-L").next().is_some()
     }
 
     /// Where a linker looks for libraries.
@@ -126,6 +166,11 @@ mod tests {
             Job { program: "ld".into(), args: Vec::new() },
         ];
         let messages = b"flang: warning: unused\n".to_vec();
-        assert_eq!(plan, Plan { triple: "x86_64-pc-linux-gnu".into(), messages, jobs });
+        let banner = b"flang version 22\nTarget: x86_64-pc-linux-gnu\n".to_vec();
+        assert_eq!(
+            plan.jobs[0].to_line(),
+            b" \"/bin/flang\" \"a \\\"b\\\" \\$\\\\\" \"two\nlines\xff\" \"\"\n"
+        );
+        assert_eq!(plan, Plan { triple: "x86_64-pc-linux-gnu".into(), banner, messages, jobs });
     }
 }

@@ -134,15 +134,15 @@ impl Toolchain {
         if !libraries::is_host(&inputs.target) {
             return Err(Error::foreign(&inputs.target));
         }
-        let mut command =
-            Command::new(run_clang(&program, Product::Executable, &inputs, &mut session)?);
+        let executable = run_clang(&program, Product::Executable, &inputs, &mut session)?;
+        let mut command = session.workspace.foreground(&executable);
         if program.options.sanitize_thread {
             // The accesses of libomp itself would look like races. Later options win.
             let mut options = OsString::from("ignore_noninstrumented_modules=1 ");
             options.push(env::var_os("TSAN_OPTIONS").unwrap_or_default());
             command.env("TSAN_OPTIONS", options);
         }
-        Ok(session.workspace.run(command.args(args))?.status)
+        command.args(args).status().cannot("run", executable)
     }
 }
 

@@ -99,16 +99,19 @@ pub(crate) fn refuse_fortran(path: &Path) -> Result {
 
 /// Fails if writing `output` would destroy `input`, under whatever names the two go.
 pub fn refuse_overwriting(input: &Path, output: &Path) -> Result {
+    if is_same_file(input, output) {
+        return Err(Error::OutputIsInput { path: output.to_owned() });
+    }
+    Ok(())
+}
+
+/// Whether both paths lead to one regular file.
+pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
     let identity = |path| {
         let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
         Some((file.dev(), file.ino()))
     };
-    match identity(input) {
-        Some(input) if identity(output) == Some(input) => {
-            Err(Error::OutputIsInput { path: output.to_owned() })
-        }
-        _ => Ok(()),
-    }
+    identity(one).is_some_and(|one| identity(other) == Some(one))
 }
 
 fn extension(path: &Path) -> Option<String> {

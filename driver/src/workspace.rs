@@ -1,15 +1,14 @@
 //! The temporary files and the child processes of one build, none of which outlives this process.
 //!
 //! A library must not handle signals, and nobody can handle `SIGKILL`. So a shell stands by, and
-//! reads from a pipe which children are running. If the pipe closes, this process has died, and
-//! the shell cleans up after it.
+//! waits on a pipe. If the pipe closes, this process has died, and the shell cleans up after it.
+//! The tools are in the shell's process group from the moment that they start, as are their children.
 
 use std::env;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::Mutex;
 
 use tempfile::TempDir;
 
@@ -17,15 +16,19 @@ use crate::error::Context;
 use crate::{Error, Result};
 
 const SHELL: &str = "/bin/sh";
-const CLEAN_UP: &str = r#"while read -r line; do running=$line; done
-kill $running
-command -p rm -rf "$0""#;
+/// Once the folder has moved, a program that has not yet left its id there cannot start.
+const CLEAN_UP: &str = r#"read -r _
+trap '' TERM
+kill 0
+command -p mv "$0" "$0.ended"
+read -r id <"$0.ended/foreground" && kill "$id"
+command -p rm -rf "$0.ended""#;
+const LEAVE_ID_AND_START: &str = r#"echo $$ >"$0/foreground" && exec "$@""#;
 
 #[derive(Debug)]
 pub struct Workspace {
     folder: TempDir,
     cleaner: Child,
-    running: Mutex<Vec<u32>>,
 }
 
 impl Workspace {
@@ -38,9 +41,8 @@ impl Workspace {
         shell.args(["-c", CLEAN_UP]).arg(folder.path()).stdin(Stdio::piped());
         // It writes nothing, but whoever reads our messages to their end waits for it.
         shell.stdout(io::stderr()).stderr(Stdio::null());
-        // In a group of its own, it survives a signal to ours.
         let cleaner = shell.process_group(0).spawn().cannot("run", SHELL)?;
-        Ok(Self { folder, cleaner, running: Mutex::default() })
+        Ok(Self { folder, cleaner })
     }
 
     pub fn folder(&self) -> &Path {
@@ -51,34 +53,28 @@ impl Workspace {
         self.folder().join(name)
     }
 
-    /// Runs a program to its end, and gives what it wrote to the streams that are piped.
+    /// Runs a tool to its end, and gives what it wrote to the streams that are piped.
     pub fn run(&self, command: &mut Command) -> Result<Output> {
         let child = self.spawn(command)?;
-        self.wait(child).map_err(|cause| Error::failed(command.get_program(), cause))
+        child.wait_with_output().map_err(|cause| Error::failed(command.get_program(), cause))
     }
 
-    /// Starts a program, which [`Self::wait`] must then be given.
+    /// Starts a tool.
     pub fn spawn(&self, command: &mut Command) -> Result<Child> {
-        let child = command.spawn().map_err(|cause| Error::failed(command.get_program(), cause))?;
-        self.update(|running| running.push(child.id()));
-        Ok(child)
-    }
-
-    pub fn wait(&self, child: Child) -> io::Result<Output> {
-        let ended = child.id();
-        let output = child.wait_with_output();
-        self.update(|running| running.retain(|&id| id != ended));
-        output
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Vec<u32>)) {
-        let mut running = self.running.lock().expect("no change panics");
-        change(&mut running);
-        let line = running.iter().map(|id| format!("{id} ")).collect::<String>() + "\n";
-        if let Some(mut pipe) = self.cleaner.stdin.as_ref() {
-            // If someone has ended the cleaner, the build can still succeed.
-            let _ = pipe.write_all(line.as_bytes());
+        // Only our own group may use the terminal, whose signals then reach the tool directly.
+        let may_use_terminal =
+            command.get_args().any(|arg| arg == "-") && io::stdin().is_terminal();
+        if !may_use_terminal {
+            command.process_group(self.cleaner.id() as i32);
         }
+        command.spawn().map_err(|cause| Error::failed(command.get_program(), cause))
+    }
+
+    /// A command for the user's own program, which stays in our group so as to keep the terminal.
+    pub fn foreground(&self, program: &Path) -> Command {
+        let mut shell = Command::new(SHELL);
+        shell.args(["-c", LEAVE_ID_AND_START]).arg(self.folder()).arg(program);
+        shell
     }
 }
 

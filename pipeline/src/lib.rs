@@ -69,14 +69,14 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
         passes::run(&mut module, &chosen, &settings, &options.print_after)?;
     all_warnings.extend(warnings);
 
-    let Options { debug_info, sanitize_thread, .. } = *options;
+    let (dwarf_version, sanitize_thread) = (options.dwarf_version()?, options.sanitize_thread);
     let (text, module) = match form {
         Emit::Ir | Emit::Optimised => (module.to_string(), module),
         Emit::Dot => (module.to_dot(), module),
         Emit::Lowered | Emit::Ll => {
             let lowered = module.verify_lowered(&settings.target).map_err(blame_passes)?;
             let emitting =
-                codegen::Options { target: settings.target, debug_info, sanitize_thread };
+                codegen::Options { target: settings.target, dwarf_version, sanitize_thread };
             let text = if form == Emit::Ll {
                 codegen::emit(&lowered, &emitting)?
             } else {

@@ -14,6 +14,8 @@ pub struct Options {
     pub opt_level: OptLevel,
     /// Whether to emit line tables for debuggers.
     pub debug_info: bool,
+    /// The version of DWARF for `debug_info`, from 2 to 6; by default 4.
+    pub dwarf_version: Option<u8>,
     /// Whether every construct calls libomp, as OMPT tools expect, even when optimising.
     pub plain_runtime: bool,
     /// Whether `clang -fsanitize=thread` should instrument the code. Implies `plain_runtime`.
@@ -65,6 +67,18 @@ impl Options {
     pub(crate) fn settings_for(&self, module: &Module) -> Result<Settings, Diagnostic> {
         let (optimise, runtime_calls) = (self.opt_level != OptLevel::O0, self.runtime_calls());
         Ok(Settings { target: self.target_for(module)?, optimise, runtime_calls })
+    }
+
+    pub(crate) fn dwarf_version(&self) -> Result<Option<u8>, Diagnostic> {
+        match self.dwarf_version.unwrap_or(4) {
+            _ if !self.debug_info => Ok(None),
+            version @ 2..=6 => Ok(Some(version)),
+            version => {
+                let error =
+                    Diagnostic::error(Code::Unsupported, format!("there is no DWARF {version}"));
+                Err(error.hint("the versions are 2 to 6"))
+            }
+        }
     }
 
     fn runtime_calls(&self) -> RuntimeCalls {

@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
+use omplower::{Library, Options};
 
 use crate::support::{self, AARCH64, NATIVE, Outcome, SANITIZER, Tool, succeed};
 use crate::{Folder, ODD_NAME, PI};
@@ -32,6 +33,8 @@ pub fn trials() -> Vec<Trial> {
         a_signal_leaves_nothing_behind,
         build_links_c_objects_and_libraries,
         a_failed_link_leaves_the_output_alone,
+        a_shared_library_is_loaded_with_nothing_else,
+        objects_link_with_the_libraries_that_output_names,
         a_missing_libomp_says_what_to_install,
         an_old_libomp_is_named_with_the_version_needed,
     ]);
@@ -104,6 +107,53 @@ fn build_links_c_objects_and_libraries(folder: &Folder) -> Outcome {
     succeed(folder.command("ar").args(["rcs", "lib/libten.a", "ten.o"]))?;
     folder.run("build main.c count.omp two.o -Llib -lten -X -DEXTRA=7")?.exits(0)?.quietly()?;
     assert_eq!(folder.execute("a.out")?, "67");
+    Ok(())
+}
+
+fn a_shared_library_is_loaded_with_nothing_else(folder: &Folder) -> Outcome {
+    let loader = "#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+  void *library = dlopen(\"./libcount.so\", RTLD_NOW);
+  if (!library) return puts(dlerror());
+  printf(\"%d\", ((int (*)(void))dlsym(library, \"count_threads\"))());
+}";
+    folder.write("count.omp", COUNT_THREADS)?;
+    folder.write("loader.c", loader)?;
+    folder.run("build --shared count.omp")?.exits(0)?.quietly()?;
+    succeed(folder.command("clang-22").arg("loader.c"))?;
+    assert_eq!(folder.execute("a.out")?, "3");
+    assert_eq!(folder.listing()?, ["a.out", "count.omp", "libcount.so", "loader.c"]);
+    Ok(())
+}
+
+fn objects_link_with_the_libraries_that_output_names(folder: &Folder) -> Outcome {
+    let main = "int count_threads(void);\nint main(void) { return count_threads(); }";
+    folder.write("main.c", main)?;
+    let wide = COUNT_THREADS.replace("i32 0", "i128 0").replace("atomic i32", "atomic i128");
+    let wide = wide.replace("alloca i32", "alloca i128").replace("%old: i32", "%old: i128");
+    let serial = "func @count_threads() -> i32 { return 3 }";
+    for (source, expected) in [
+        (serial, &[Library::Libm][..]),
+        (COUNT_THREADS, &[Library::Libomp, Library::Libm]),
+        (&wide, &[Library::Libomp, Library::Libatomic, Library::Libm]),
+    ] {
+        let module = omplower::parse(source, "count.omp")?;
+        let libraries = omplower::compile(module, &Options::default())?.libraries();
+        assert_eq!(libraries, expected);
+        folder.write("count.omp", source)?;
+        folder.run("build -c count.omp main.c")?.exits(0)?.quietly()?;
+        folder.run("build -c count.omp main.c -o both.o")?.exits(0)?.quietly()?;
+        for objects in [&["main.o", "count.o"][..], &["both.o"]] {
+            let libomp = support::LIBOMP.find().ok_or("the test lists its tools")?;
+            let mut link = folder.command("clang-22");
+            link.args(objects).arg("-L").arg(libomp.with_file_name(""));
+            succeed(link.args(libraries.iter().map(|it| format!("-l{}", it.name()))))?;
+            support::run(&mut folder.command(folder.path("a.out")))?.exits(3)?;
+        }
+    }
+    folder.run("build -c count.omp other/count.c")?.exits(1)?.says("would make `count.o`")?;
+    folder.run("build -c --shared count.omp")?.exits(2)?;
     Ok(())
 }
 

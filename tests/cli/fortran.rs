@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use crate::support::{self, AARCH64, FORTRAN, Outcome, SANITIZER, Tool, succeed};
 use crate::{Folder, ODD_NAME};
 
-const SUM: &str = "program p
+pub const SUM: &str = "program p
   integer :: i, total
   total = 0
   !$omp parallel do reduction(+:total)
@@ -18,7 +18,7 @@ const SUM: &str = "program p
   print '(i0)', total
 end program
 ";
-const SUM_LINE: &str = "500500\n";
+pub const SUM_LINE: &str = "500500\n";
 
 const MODULE: &str = "module counting
 contains

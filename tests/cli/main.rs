@@ -10,6 +10,8 @@ macro_rules! trials {
     };
 }
 
+mod build_systems;
+mod drop_in;
 mod executable;
 mod files;
 mod fortran;
@@ -36,7 +38,14 @@ const MLIR: &str = r#""builtin.module"() ({
 "#;
 
 fn main() {
-    let all = [text::trials(), files::trials(), executable::trials(), fortran::trials()];
+    let all = [
+        text::trials(),
+        files::trials(),
+        executable::trials(),
+        fortran::trials(),
+        drop_in::trials(),
+        build_systems::trials(),
+    ];
     support::run_trials(all.into_iter().flatten().collect());
 }
 

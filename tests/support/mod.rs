@@ -26,8 +26,10 @@ pub enum Tool {
     Program(&'static str),
     /// A file that `clang-22` has among its own.
     ClangFile(&'static str),
-    /// A file under [`arm64_root`].
+    /// A file of Debian's arm64 packages, in the [`cache`].
     Arm64File(&'static str),
+    /// A program of `scripts/build-systems.txt`, in the [`cache`].
+    BuildSystem(&'static str),
 }
 
 pub const CLANG: Tool = Tool::Program("clang-22");
@@ -66,7 +68,8 @@ impl Tool {
             Self::ClangFile(file) => {
                 CLANG.find()?.canonicalize().ok()?.ancestors().nth(2)?.join(file)
             }
-            Self::Arm64File(file) => arm64_root()?.join(file),
+            Self::Arm64File(file) => cache()?.join("arm64").join(file),
+            Self::BuildSystem(name) => cache()?.join("build-systems/bin").join(name),
         };
         path.exists().then_some(path)
     }
@@ -77,10 +80,10 @@ impl Tool {
     }
 }
 
-/// Where `scripts/test.sh` unpacks Debian's arm64 packages.
-fn arm64_root() -> Option<PathBuf> {
+/// Where `scripts/test.sh` puts what it does not install for the whole system.
+fn cache() -> Option<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    Some(cache.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("omplower/arm64"))
+    Some(cache.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("omplower"))
 }
 
 /// A test that is ignored if a tool is missing, or with `OMPLOWER_REQUIRE_TOOLS` set, fails.

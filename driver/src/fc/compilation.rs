@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::meson::CLANGS_WARNINGS;
 use crate::plan::Job;
 
 /// The actions that go through LLVM.
 const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+const DWARF_VERSION: &str = "-dwarf-version=";
 
 #[derive(Clone)]
 pub struct Compilation {
@@ -16,6 +18,8 @@ pub struct Compilation {
     /// The name of the input's language, for `-x`.
     pub language: OsString,
     pub input: PathBuf,
+    /// Kept out of `job`, since flang would state it in an operation that we do not import.
+    pub dwarf_version: Option<u8>,
 }
 
 impl Compilation {
@@ -28,9 +32,12 @@ impl Compilation {
         // Debian keeps `omp_lib.h` with the intrinsic modules, where `include` does not look. They
         // stay intrinsic only if the folder is spelt as flang spells it.
         let headers = job.program.with_file_name("../include/flang/");
-        let args = flags.iter().map(numeric_level).chain(["-I".into(), headers.into()]).collect();
+        let dwarf_version =
+            job.joined(DWARF_VERSION).last().and_then(|it| it.to_str()?.parse().ok());
+        let flags = flags.iter().filter(|flag| !is_withheld(flag));
+        let args = flags.map(nearest_level).chain(["-I".into(), headers.into()]).collect();
         let job = Job { program: job.program.clone(), args };
-        Some(Self { job, language: language.clone(), input: input.into() })
+        Some(Self { job, language: language.clone(), input: input.into(), dwarf_version })
     }
 
     pub fn makes_code(&self) -> bool {
@@ -60,7 +67,7 @@ impl Compilation {
         let front_end_flags = [b"-fopenmp".as_slice(), b"-fopenacc"];
         job.args
             .retain(|arg| !front_end_flags.iter().any(|it| arg.as_encoded_bytes().starts_with(it)));
-        Self { job, language: "ir".into(), input: assembly }
+        Self { job, language: "ir".into(), input: assembly, ..*self }
     }
 
     pub fn command(&self) -> Command {
@@ -70,11 +77,19 @@ impl Compilation {
     }
 }
 
-/// flang's driver passes on levels that its compiler refuses. These are the nearest that it takes.
-fn numeric_level(flag: &OsString) -> OsString {
+fn is_withheld(flag: &OsString) -> bool {
+    let flag = flag.to_string_lossy();
+    flag.starts_with(DWARF_VERSION) || CLANGS_WARNINGS.contains(&&*flag)
+}
+
+/// flang's driver passes on levels that its compiler refuses or warns of. These are the nearest that it takes.
+fn nearest_level(flag: &OsString) -> OsString {
     match flag.to_str() {
         Some("-Og") => "-O1".into(),
         Some("-Os" | "-Oz") => "-O2".into(),
+        Some("-debug-info-kind=constructor" | "-debug-info-kind=line-directives-only") => {
+            "-debug-info-kind=line-tables-only".into()
+        }
         _ => flag.clone(),
     }
 }

@@ -68,7 +68,7 @@ fn run(
     // flang has exited or waits for the pipe, so these messages are all the front end's.
     *messages = fs::read(&log).unwrap_or_default();
     let mlir = opened.map(|file| file.and_then(|file| pipe.read(file)));
-    let status = flang.kill().and_then(|()| session.workspace.wait(flang)).map(|it| it.status);
+    let status = flang.kill().and_then(|()| flang.wait());
 
     match mlir {
         None => Err(Error::failed(

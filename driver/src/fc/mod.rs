@@ -5,6 +5,7 @@
 mod compilation;
 mod front_end;
 mod link;
+mod meson;
 mod openacc;
 mod stages;
 
@@ -17,7 +18,7 @@ use omplower_pipeline::Options;
 
 use self::compilation::Compilation;
 use crate::error::Context;
-use crate::plan::Plan;
+use crate::plan::{Job, Plan};
 use crate::session::Session;
 use crate::{Observer, Result, Tool, Toolchain, refuse_overwriting};
 
@@ -42,38 +43,75 @@ impl Toolchain {
         let request = Request { args, options };
         let flang = self.find(Tool::Flang)?;
         let session = &mut Session::new(self, observer)?;
+        if request.has("-print-search-dirs") || request.has("--print-search-dirs") {
+            return meson::print_search_dirs(&flang, args, session);
+        }
         let plan = Plan::new(&flang, args, session)?;
         if plan.jobs.is_empty() || request.has("-###") {
             return session.run(Command::new(flang).args(args));
+        }
+        if request.has("-v") {
+            session.relay(&plan.banner);
         }
         session.relay(&plan.messages);
         refuse_overwriting_sources(&plan)?;
 
         for (number, job) in plan.jobs.iter().enumerate() {
-            let mut fortran = Compilation::of_fortran(job);
-            if let Some(compilation) = fortran.as_mut().filter(|it| it.job.has("-fopenacc")) {
-                openacc::provide_library(compilation, session)?;
-            }
-            match fortran {
-                Some(compilation) if compilation.makes_code() => {
-                    let folder = session.workspace.path(number.to_string());
-                    fs::create_dir(&folder).cannot("make", &folder)?;
-                    stages::compile(&compilation, options, &folder, session)?;
-                }
-                Some(compilation) => session.run(&mut compilation.command())?,
-                None if job.library_folders().is_empty() => session.run(&mut job.command())?,
-                None => link::run(job, &plan.target()?, &request, session)?,
+            if let Err(error) = run_job(number, &plan, &request, session) {
+                // Like flang, we leave the old executable alone unless it was the linker that failed.
+                let not_run = plan.jobs[number + 1..].iter().filter(|job| !job.links());
+                not_run.chain([job]).for_each(remove_stale_output);
+                return Err(error);
             }
         }
         Ok(())
     }
 }
 
+fn run_job(number: usize, plan: &Plan, request: &Request, session: &mut Session) -> Result {
+    let mut job = plan.jobs[number].clone();
+    if job.links() {
+        job = link::with_runtimes(job, &plan.target()?, request, session)?;
+    }
+    if request.has("-v") {
+        session.relay(&job.to_line());
+    }
+    let Some(mut compilation) = Compilation::of_fortran(&job) else {
+        return session.run(&mut job.command());
+    };
+    if compilation.job.has("-fopenacc") {
+        openacc::provide_library(&mut compilation, session)?;
+    }
+    if meson::prints_bare_text(&compilation) {
+        return meson::preprocess(&compilation, session);
+    }
+    if !compilation.makes_code() {
+        return session.run(&mut compilation.command());
+    }
+    let folder = session.workspace.path(number.to_string());
+    fs::create_dir(&folder).cannot("make", &folder)?;
+    stages::compile(&compilation, request.options, &folder, session)
+}
+
+/// Removes what an earlier run made, so that nobody links it. Devices and links stay.
+fn remove_stale_output(job: &Job) {
+    if let Some(output) = job.value("-o").filter(|output| *output != "-")
+        && fs::symlink_metadata(output).is_ok_and(|file| file.is_file())
+    {
+        // The failure that brought us here is the one to report.
+        let _ = fs::remove_file(output);
+    }
+}
+
 fn refuse_overwriting_sources(plan: &Plan) -> Result {
-    let sources = plan.jobs.iter().filter_map(Compilation::of_fortran);
-    for source in sources.map(|compilation| compilation.input) {
-        for destination in plan.jobs.iter().filter_map(|job| job.value("-o")) {
-            refuse_overwriting(&source, Path::new(destination))?;
+    for (number, job) in plan.jobs.iter().enumerate() {
+        let Some(Compilation { input, .. }) = Compilation::of_fortran(job) else { continue };
+        // Under `-save-temps`, one job reads what the one before has written.
+        if plan.jobs[..number].iter().any(|earlier| earlier.value("-o") == Some(input.as_ref())) {
+            continue;
+        }
+        for output in plan.jobs.iter().filter_map(|job| job.value("-o")) {
+            refuse_overwriting(&input, Path::new(output))?;
         }
     }
     Ok(())

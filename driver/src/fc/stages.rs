@@ -30,6 +30,7 @@ pub fn compile(
         target: None,
         opt_level: if fortran.optimises() { OptLevel::O2 } else { OptLevel::O0 },
         debug_info: fortran.has_debug_info(),
+        dwarf_version: fortran.dwarf_version,
         emit: Emit::Ll,
         passes: None,
         ..options.clone()

@@ -8,12 +8,14 @@ use crate::args::{Lowering, Tools};
 use crate::report::{MessageFormat, Reporter};
 use crate::{Result, output};
 
+/// Meson knows flang by the words "flang LLVM compiler".
 const EXAMPLES: &str = "\
-Every other argument is flang's; `flang --help` lists them.
+Every other argument is for the flang LLVM compiler; `flang --help` lists them.
 
 Examples:
   omplower fc -fopenmp -O2 solver.f90 -o solver
-  make FC='omplower fc' FFLAGS='-fopenmp -O2'";
+  make FC='omplower fc' FFLAGS='-fopenmp -O2'
+  FC=omplower-flang-new cmake -B build      The same command, in one word";
 
 /// Compiles Fortran with flang's front end, our middle end and LLVM's back end.
 #[derive(Parser)]
@@ -34,11 +36,13 @@ struct Args {
 pub fn run(args: Vec<OsString>, reporter: &mut Reporter) -> Result {
     let args = Args::split(args);
     reporter.format = args.message_format.unwrap_or(reporter.format);
+    reporter.show(&args.lowering);
+    args.tools.toolchain().fc(&args.for_flang, &args.lowering.options(), reporter)?;
+    // Build systems take the first number for flang's version.
     if args.has("--version") {
         output::print(concat!("omplower ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())?;
     }
-    reporter.show(&args.lowering);
-    Ok(args.tools.toolchain().fc(&args.for_flang, &args.lowering.options(), reporter)?)
+    Ok(())
 }
 
 impl Args {

@@ -60,7 +60,7 @@ pub fn prepare(fortran: &Compilation, folder: &Path, session: &mut Session) -> R
     let mut optimiser = Command::new(fortran.job.program.with_file_name("fir-opt"));
     optimiser.args([PASSES, "--mlir-print-debuginfo"]).arg(first).arg("-o").arg(&input);
     session.run(&mut optimiser)?;
-    Ok(Compilation { job: fortran.job.clone(), language: "mlir".into(), input })
+    Ok(Compilation { language: "mlir".into(), input, ..fortran.clone() })
 }
 
 /// The importer makes its own copies, and flang fails on some assignments in its recipes for them.
