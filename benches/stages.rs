@@ -2,7 +2,8 @@
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use omplower::{Module, Options, Target};
-use omplower_passes::{self as passes, Pass, RuntimeCalls, Settings, Stage};
+use omplower_codegen::Fragment;
+use omplower_passes::{Pass, Plan, RuntimeCalls, Settings, Stage};
 
 const FUNCTIONS: u64 = 500;
 
@@ -36,7 +37,7 @@ fn stages(criterion: &mut Criterion) {
     let settings =
         Settings { target: target.clone(), optimise: true, runtime_calls: RuntimeCalls::Lean };
     for pass in Pass::usual(&settings, Stage::Lower) {
-        let run = |module: &mut Module| drop(passes::run(module, &[pass], &settings, &[]).unwrap());
+        let run = |module: &mut Module| drop(Plan::new(&[pass], &settings).run(module).unwrap());
         group.bench_function(pass.name(), |bencher| {
             bencher.iter_batched_ref(|| module.clone(), run, BatchSize::LargeInput);
         });
@@ -46,7 +47,10 @@ fn stages(criterion: &mut Criterion) {
     let lowered = module.verify_lowered(&target).unwrap();
     let options = omplower_codegen::Options { target, dwarf_version: None, sanitize_thread: false };
     group.bench_function("emit", |bencher| {
-        bencher.iter(|| omplower_codegen::emit(&lowered, &options))
+        bencher.iter(|| {
+            let whole = (Fragment::new(lowered, &options), Default::default());
+            omplower_codegen::assemble(&lowered, vec![whole], &options)
+        })
     });
     group.bench_function("whole", |bencher| {
         bencher.iter(|| omplower::compile(import(), &Options::default()).unwrap());

@@ -43,7 +43,7 @@ pub use omplower_driver as driver;
 pub use omplower_import::import;
 pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Target, Type,
-    Value, Variable, clauses, directives, parse,
+    Value, Variable, clauses, directives, parse, with_threads,
 };
 pub use omplower_passes::{Edit, Pass, UnknownPass, edit};
 pub use omplower_pipeline::{Emit, Library, OptLevel, Options, Output, check, compile};

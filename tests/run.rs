@@ -42,7 +42,8 @@ fn main() {
         }
     };
     let native = [Mode::Native("-O0"), Mode::Native("-O2")];
-    let thorough = [&native[..], &[Mode::Verifier, Mode::Aarch64, Mode::Sanitizer]].concat();
+    let thorough =
+        [&native[..], &[Mode::Units, Mode::Verifier, Mode::Aarch64, Mode::Sanitizer]].concat();
     let clangs = ["clang-16", "clang-19", "clang-22"].map(Mode::Clang);
     add("examples", "omp", &[&thorough[..], &clangs].concat());
     add("tests/run", "omp", &thorough);
@@ -61,6 +62,8 @@ fn is_library(path: &Path) -> bool {
 enum Mode {
     /// Runs it at this optimisation level.
     Native(&'static str),
+    /// Runs it with each function compiled apart, as those of a large module are.
+    Units,
     /// Runs it under qemu.
     Aarch64,
     /// Runs it under ThreadSanitizer with Archer.
@@ -122,6 +125,7 @@ impl Program {
             Mode::Sanitizer if self.header.iter().any(|line| line == "racy") => return None,
             Mode::Native(level) if self.is_fortran => (&level[1..], support::FORTRAN),
             Mode::Native(level) => (&level[1..], support::NATIVE),
+            Mode::Units => ("units", support::NATIVE),
             Mode::Aarch64 => ("aarch64", support::AARCH64),
             Mode::Sanitizer => ("sanitizer", support::SANITIZER),
             Mode::Verifier => ("verifier", &[support::LLVM_AS][..]),
@@ -145,6 +149,10 @@ impl Program {
             Mode::Native(level) => {
                 succeed(compiler.arg(level))?;
                 self.run(Command::new(output), &THREADS)
+            }
+            Mode::Units => {
+                succeed(compiler.args(["--unit-size=1", "-g"]))?;
+                self.run(Command::new(output), &THREADS[1..])
             }
             Mode::Aarch64 => {
                 succeed(support::target_aarch64(&mut compiler))?;

@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 use crate::Emitter;
 use crate::names::Quoted;
 use crate::print::Print;
+use crate::references::Reference;
 
 /// The distinct attribute lists of the functions so far.
 pub(crate) type AttributeGroups = IndexSet<String, FxBuildHasher>;
@@ -86,14 +87,8 @@ impl Emitter<'_> {
             }
         });
         if !attributes.is_empty() {
-            put!(self, " #", self.attribute_groups.insert_full(attributes).0);
-        }
-    }
-
-    pub(crate) fn attribute_groups(&mut self) {
-        for (number, attributes) in std::mem::take(&mut self.attribute_groups).iter().enumerate() {
-            put!(self, (number == 0).then_some("\n"));
-            put!(self, "attributes #", number, " = {", attributes.as_str(), " }\n");
+            let number = self.attribute_groups.insert_full(attributes).0;
+            put!(self, " ", Reference::AttributeGroup(number as u32));
         }
     }
 }

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use crate::Emitter;
 use crate::metadata::{Metadata, Node};
 use crate::names::Quoted;
+use crate::references::Reference;
 
 /// The nodes that locations refer to.
 pub(crate) struct DebugInfo {
-    pub unit: Node,
     function_type: Node,
     files: Files,
     subprogram: Node,
@@ -35,17 +35,26 @@ pub(crate) fn main_file(module: &Module) -> File {
     files.find(|&file| file != File::default()).unwrap_or_default()
 }
 
+/// How many nodes [`compile_unit`] defines. They come first in the file.
+pub(crate) const UNIT_NODES: u32 = 2;
+pub(crate) const UNIT: &str = "!1";
+
+/// The nodes that describe the whole module.
+pub(crate) fn compile_unit(module: &Module) -> String {
+    let path = Quoted(module.file_path(main_file(module)));
+    // `LineTablesOnly` would leave out the functions, and a debugger their prologues' ends.
+    format!(
+        "!0 = !DIFile(filename: {path}, directory: \"\")\n\
+         {UNIT} = distinct !DICompileUnit(language: DW_LANG_C99, file: !0, \
+         producer: \"omplower\", emissionKind: FullDebug, nameTableKind: None)\n"
+    )
+}
+
 impl DebugInfo {
-    pub fn new(module: &Module, metadata: &mut Metadata) -> Self {
-        let mut files = Files::default();
-        let file = files.node(module, metadata, main_file(module));
-        // `LineTablesOnly` would leave out the functions, and a debugger their prologues' ends.
-        let unit = metadata.node(format_args!(
-            "distinct !DICompileUnit(language: DW_LANG_C99, file: {file}, \
-             producer: \"omplower\", emissionKind: FullDebug, nameTableKind: None)"
-        ));
+    pub fn new(metadata: &mut Metadata) -> Self {
         let function_type = metadata.node(format_args!("!DISubroutineType(types: !{{}})"));
-        Self { unit, function_type, files, subprogram: unit, scopes: FxHashMap::default() }
+        let (files, subprogram, scopes) = Default::default();
+        Self { function_type, files, subprogram, scopes }
     }
 }
 
@@ -53,8 +62,8 @@ impl Emitter<'_> {
     /// Describes the function whose header is being printed.
     pub(crate) fn subprogram(&mut self, symbol: Symbol, linking: &Linking) {
         let Some(info) = &mut self.debug_info else { return };
-        let DebugInfo { unit, function_type, .. } = *info;
-        let name = Quoted(self.module[symbol].name());
+        let (name, unit) = (Reference::QuotedName(symbol), Reference::CompileUnit);
+        let function_type = info.function_type;
         let Loc { file: source, line, .. } = self.module[symbol].loc;
         let file = info.files.node(self.module, &mut self.metadata, source);
         let local = if linking.is_local() { " | DISPFlagLocalToUnit" } else { "" };

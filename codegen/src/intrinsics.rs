@@ -150,15 +150,18 @@ impl Emitter<'_> {
         self.access_metadata(how);
     }
 
-    /// Declares each intrinsic that was called, unless the module does. LLVM adds the attributes.
-    pub(crate) fn intrinsic_declarations(&mut self) {
-        let module = self.module;
-        for (intrinsic, name) in self.intrinsics.clone() {
-            if declared(module, &name).is_none() {
-                put!(self, "\ndeclare ", intrinsic);
-                self.list(intrinsic.params.into_iter().flatten(), |this, ty| put!(this, ty));
-                put!(self, ")\n");
-            }
-        }
+    /// A declaration of each intrinsic that was called, unless the module has one. LLVM adds the
+    /// attributes.
+    pub(crate) fn intrinsic_declarations(&mut self) -> Vec<String> {
+        let mut lacking = self.intrinsics.clone();
+        lacking.retain(|_, name| declared(self.module, name).is_none());
+        let declaration = |intrinsic: Intrinsic| {
+            self.capture(|this| {
+                put!(this, "\ndeclare ", intrinsic);
+                this.list(intrinsic.params.into_iter().flatten(), |this, ty| put!(this, ty));
+                put!(this, ")\n");
+            })
+        };
+        lacking.into_keys().map(declaration).collect()
     }
 }

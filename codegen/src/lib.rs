@@ -3,10 +3,13 @@
 //! The output is one dialect that clang 16 and later accept for every [`Target`]. It states no
 //! data layout, since clang would override it; every alignment is explicit instead. It assumes
 //! nothing of where symbols bind, so it suits executables and shared libraries alike.
+//!
+//! Each unit of the module is printed as a [`Fragment`], on any thread, and [`assemble`] joins them.
 
 #[macro_use]
 mod print;
 
+mod assemble;
 mod attributes;
 mod constants;
 mod debug_info;
@@ -16,21 +19,27 @@ mod intrinsics;
 mod library;
 mod metadata;
 mod names;
+mod references;
 mod splats;
 mod symbols;
 mod types;
 
-use omplower_ir::{Diagnostic, Loc, Lowered, Module, Target};
+use std::ops::Range;
 
+use omplower_ir::{Loc, Lowered, Module, Symbol, Target};
+
+pub use crate::assemble::assemble;
 use crate::attributes::AttributeGroups;
 use crate::debug_info::DebugInfo;
 use crate::functions::Edges;
 use crate::intrinsics::Intrinsics;
-use crate::library::Namesakes;
 use crate::metadata::Metadata;
-use crate::names::{Locals, Quoted};
-use crate::splats::Splats;
+use crate::names::Locals;
+use crate::splats::Splat;
 use crate::types::Types;
+
+/// About as much text as an instruction comes to.
+const BYTES_PER_INST: usize = 40;
 
 /// What to generate code for.
 #[derive(Clone, Debug)]
@@ -43,19 +52,34 @@ pub struct Options {
     pub sanitize_thread: bool,
 }
 
-/// The text of a `.ll` file for `module`.
-///
-/// # Errors
-///
-/// If its splats are too long to write out.
-pub fn emit(module: &Lowered, options: &Options) -> Result<String, Diagnostic> {
-    let mut emitter = Emitter::new(module, options);
-    emitter.symbols();
-    emitter.splats.check(module)?;
-    emitter.intrinsic_declarations();
-    emitter.attribute_groups();
-    emitter.metadata();
-    Ok(emitter.finish())
+/// The assembly of one unit, with references in place of what the whole module decides.
+pub struct Fragment {
+    text: String,
+    /// Where each definition stands in the text.
+    globals: Vec<(Symbol, Range<usize>)>,
+    functions: Vec<(Symbol, Range<usize>)>,
+    /// What the code needs and the module lacks. The file has each such text once.
+    declarations: Vec<String>,
+    structs: Vec<String>,
+    attribute_groups: AttributeGroups,
+    metadata: Metadata,
+    splats: Vec<Splat>,
+}
+
+impl Fragment {
+    /// Prints the definitions that `unit` owns. It may be a whole module.
+    pub fn new(unit: Lowered<'_>, options: &Options) -> Self {
+        let mut emitter = Emitter::new(&unit, options);
+        let (globals, functions) = (emitter.globals(), emitter.functions());
+        let declarations = emitter.intrinsic_declarations();
+        let Emitter { out: text, types, attribute_groups, metadata, splats, .. } = emitter;
+        let structs = types.definitions;
+        Self { text, globals, functions, declarations, structs, attribute_groups, metadata, splats }
+    }
+
+    fn length(&self) -> usize {
+        self.text.len() + self.metadata.text.len()
+    }
 }
 
 /// The text so far, and the tables of what it refers to. Each file adds its own methods.
@@ -66,8 +90,7 @@ struct Emitter<'m> {
     /// The place of what is being printed.
     loc: Loc,
     types: Types,
-    splats: Splats,
-    namesakes: Namesakes,
+    splats: Vec<Splat>,
     locals: Locals<'m>,
     edges: Edges<'m>,
     intrinsics: Intrinsics,
@@ -79,15 +102,14 @@ struct Emitter<'m> {
 impl<'m> Emitter<'m> {
     fn new(module: &'m Module, options: &'m Options) -> Self {
         let mut metadata = Metadata::new(module);
-        let debug_info = options.dwarf_version.map(|_| DebugInfo::new(module, &mut metadata));
+        let debug_info = options.dwarf_version.map(|_| DebugInfo::new(&mut metadata));
         Self {
             module,
             options,
-            out: String::new(),
+            out: String::with_capacity(BYTES_PER_INST * module.inst_count()),
             loc: Loc::default(),
             types: Types::new(module),
-            splats: Splats::default(),
-            namesakes: Namesakes::new(module),
+            splats: Vec::new(),
             locals: Locals::default(),
             edges: Edges::default(),
             intrinsics: Intrinsics::default(),
@@ -95,15 +117,5 @@ impl<'m> Emitter<'m> {
             metadata,
             debug_info,
         }
-    }
-
-    /// Puts in front what LLVM must read first, and is known only now.
-    fn finish(mut self) -> String {
-        let source = Quoted(self.module.file_path(debug_info::main_file(self.module)));
-        let triple = Quoted(self.options.target.triple());
-        let types = self.types.definitions();
-        let header = format!("source_filename = {source}\ntarget triple = {triple}\n\n{types}");
-        self.out.insert_str(0, &header);
-        self.out
     }
 }

@@ -10,6 +10,7 @@ use omplower_ir::{Linkage, Linking, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Emitter;
+use crate::references::Reference;
 
 /// The mathematical functions that LLVM may call, without the suffix for a type.
 const MATHEMATICS: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh exp exp10 exp2 expm1 \
@@ -37,7 +38,7 @@ pub(crate) struct Namesakes {
     /// The name that each local one has instead.
     pub renamed: FxHashMap<Symbol, String>,
     /// The attributes that tell LLVM to do without the others.
-    unavailable: String,
+    pub unavailable: String,
 }
 
 impl Namesakes {
@@ -66,8 +67,9 @@ impl Namesakes {
 /// How `symbol` is linked, if the module defines it and no other definition is meant.
 fn definition(module: &Module, symbol: Symbol) -> Option<&Linking> {
     let linking = match (module.function(symbol), module.global(symbol)) {
-        (Some(function), _) if function.body.is_some() => &function.linking,
-        (_, Some(global)) if global.initialiser.is_some() => &global.linking,
+        _ if module.is_declaration(symbol) => return None,
+        (Some(function), _) => &function.linking,
+        (_, Some(global)) => &global.linking,
         _ => return None,
     };
     (linking.linkage != Some(Linkage::AvailableExternally)).then_some(linking)
@@ -78,7 +80,6 @@ impl Emitter<'_> {
     pub(crate) fn library_attributes(&mut self, function: Symbol) {
         let could_be_in_library = !self.module[function].name().contains('.');
         let is_own = could_be_in_library && definition(self.module, function).is_some();
-        put!(self, is_own.then_some(" nobuiltin"));
-        self.out.push_str(&self.namesakes.unavailable);
+        put!(self, is_own.then_some(" nobuiltin"), Reference::ReplacedBuiltins);
     }
 }

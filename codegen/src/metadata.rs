@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::Emitter;
 use crate::names::Quoted;
 use crate::print::Print;
+use crate::references::Reference;
 
 /// A reference to a numbered node.
 #[derive(Clone, Copy, Default)]
@@ -16,21 +17,21 @@ pub(crate) struct Node(u32);
 
 impl Print for Node {
     fn print(self, emitter: &mut Emitter<'_>) {
-        put!(emitter, "!", self.0);
+        put!(emitter, Reference::Node(self.0));
     }
 }
 
 impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "!{}", self.0)
+        Reference::Node(self.0).fmt(f)
     }
 }
 
 /// The nodes so far.
 #[derive(Default)]
 pub(crate) struct Metadata {
-    text: String,
-    count: u32,
+    pub text: String,
+    pub count: u32,
     /// The tag for accesses of each class. A root has none, as it may overlap everything.
     alias_tags: SecondaryMap<AliasClass, Option<Node>>,
     access_groups: FxHashMap<u32, Node>,
@@ -115,22 +116,5 @@ impl Emitter<'_> {
             Some(Unroll::By(factor)) => ("count", Some((", i32 ", factor))),
         };
         put!(self, ", !{!\"llvm.loop.", transformation, ".", word, "\"", factor, "}");
-    }
-
-    /// Prints the module's flags, and every node.
-    pub(crate) fn metadata(&mut self) {
-        let mut flags = vec![r#"i32 8, !"PIC Level", i32 2"#.to_owned()];
-        put!(self, "\n");
-        if let Some(unit) = self.debug_info.as_ref().map(|debug_info| debug_info.unit)
-            && let Some(version) = self.options.dwarf_version
-        {
-            put!(self, "!llvm.dbg.cu = !{", unit, "}\n");
-            flags.push(format!(r#"i32 7, !"Dwarf Version", i32 {version}"#));
-            flags.push(r#"i32 2, !"Debug Info Version", i32 3"#.to_owned());
-        }
-        put!(self, "!llvm.module.flags = !{");
-        self.list(flags, |this, flag| put!(this, this.metadata.node(format_args!("!{{{flag}}}"))));
-        put!(self, "}\n\n");
-        self.out.push_str(&self.metadata.text);
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Emitter;
 use crate::print::Print;
+use crate::references::Reference;
 
 /// LLVM refuses local names of more than 1,024 bytes; this leaves room for a suffix.
 const LONGEST_LOCAL: usize = 1000;
@@ -29,7 +30,7 @@ impl fmt::Display for Quoted<&str> {
     }
 }
 
-fn push_quoted(out: &mut String, bytes: &[u8]) {
+pub(crate) fn push_quoted(out: &mut String, bytes: &[u8]) {
     let digit = |nibble: u8| char::from(b"0123456789ABCDEF"[usize::from(nibble)]);
     out.push('"');
     for &byte in bytes {
@@ -43,7 +44,7 @@ fn push_quoted(out: &mut String, bytes: &[u8]) {
 }
 
 /// Appends `name`, in quotes if it needs them.
-fn push_identifier(out: &mut String, name: &str) {
+pub(crate) fn push_identifier(out: &mut String, name: &str) {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"$._".contains(&byte);
     if name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(is_plain) {
         out.push_str(name);
@@ -52,19 +53,9 @@ fn push_identifier(out: &mut String, name: &str) {
     }
 }
 
-/// The name of a symbol or comdat, without its sigil.
-pub(crate) struct Name(pub Symbol);
-
-impl Print for Name {
-    fn print(self, emitter: &mut Emitter<'_>) {
-        let renamed = emitter.namesakes.renamed.get(&self.0).map(String::as_str);
-        push_identifier(&mut emitter.out, renamed.unwrap_or(emitter.module[self.0].name()));
-    }
-}
-
 impl Print for Symbol {
     fn print(self, emitter: &mut Emitter<'_>) {
-        put!(emitter, "@", Name(self));
+        put!(emitter, "@", Reference::Name(self));
     }
 }
 

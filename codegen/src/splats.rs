@@ -5,25 +5,21 @@ use omplower_ir::{Code, Diagnostic, Loc, Module, Type, TypeData, Value};
 
 use crate::Emitter;
 use crate::constants::Typed;
+use crate::references::Reference;
 
-/// The text that the module's splats have needed so far.
-#[derive(Default)]
-pub(crate) struct Splats {
-    bytes: u64,
-    /// Where that passed the limit. From there on, none is written out.
-    excess: Option<Loc>,
+/// It is written out only in the whole file, whose limit it counts against.
+pub(crate) struct Splat {
+    pub member: String,
+    pub length: u64,
+    pub loc: Loc,
 }
 
-impl Splats {
-    pub fn check(&self, module: &Module) -> Result<(), Diagnostic> {
-        let Some(loc) = self.excess else { return Ok(()) };
-        let message = format!(
-            "the module's splats come to more than {} MiB of LLVM assembly",
-            SPLAT_TEXT >> 20
-        );
-        let hint = "start with `zero`, and fill the array when the program runs";
-        Err(Diagnostic::error(Code::Limit, message).at(module.location(loc)).hint(hint))
-    }
+/// The error for the splat at `loc`, with which the module passes its limit.
+pub(crate) fn too_long(module: &Module, loc: Loc) -> Diagnostic {
+    let message =
+        format!("the module's splats come to more than {} MiB of LLVM assembly", SPLAT_TEXT >> 20);
+    let hint = "start with `zero`, and fill the array when the program runs";
+    Diagnostic::error(Code::Limit, message).at(module.location(loc)).hint(hint)
 }
 
 impl Emitter<'_> {
@@ -34,22 +30,8 @@ impl Emitter<'_> {
             TypeData::Vector { lanes, .. } => ("<", lanes.into(), ">"),
             _ => unreachable!("only arrays and vectors are splats"),
         };
-        put!(self, open);
-        let start = self.out.len();
-        put!(self, Typed(member), ", ");
-        let rest = ((self.out.len() - start) as u64).saturating_mul(length - 1);
-        self.splats.bytes = self.splats.bytes.saturating_add(rest);
-        if self.splats.bytes > SPLAT_TEXT {
-            self.splats.excess.get_or_insert(self.loc);
-            return;
-        }
-        let end = self.out.len() + rest as usize;
-        self.out.reserve(rest as usize);
-        while self.out.len() < end {
-            let bytes = (self.out.len() - start).min(end - self.out.len());
-            self.out.extend_from_within(start..start + bytes);
-        }
-        self.out.truncate(end - ", ".len());
-        put!(self, close);
+        let member = self.capture(|this| put!(this, Typed(member)));
+        put!(self, open, Reference::Splat(self.splats.len() as u32), close);
+        self.splats.push(Splat { member, length, loc: self.loc });
     }
 }

@@ -1,26 +1,38 @@
 //! Global variables, and the headers of functions.
 
-use omplower_ir::{Function, Global, Linking, Os, Symbol};
+use std::ops::Range;
+
+use omplower_ir::{Function, Global, Linking, Module, Os, Symbol};
 
 use crate::Emitter;
 use crate::attributes::Attributes;
-use crate::names::{Name, Quoted};
+use crate::names::Quoted;
+use crate::references::Reference;
 
 impl<'m> Emitter<'m> {
-    /// Prints the globals, then the functions.
-    pub(crate) fn symbols(&mut self) {
-        let module = self.module;
-        for &symbol in module.symbols() {
-            if let Some(global) = module.global(symbol) {
-                self.global(symbol, global);
+    /// Prints the globals, and gives the place of each in the text.
+    pub(crate) fn globals(&mut self) -> Vec<(Symbol, Range<usize>)> {
+        self.definitions(Module::global, Self::global)
+    }
+
+    pub(crate) fn functions(&mut self) -> Vec<(Symbol, Range<usize>)> {
+        self.definitions(Module::function, Self::function)
+    }
+
+    fn definitions<T>(
+        &mut self,
+        find: fn(&'m Module, Symbol) -> Option<&'m T>,
+        print: fn(&mut Self, Symbol, &'m T),
+    ) -> Vec<(Symbol, Range<usize>)> {
+        let (module, mut places) = (self.module, Vec::new());
+        for &symbol in module.symbols().iter().filter(|&&symbol| module.owns(symbol)) {
+            if let Some(definition) = find(module, symbol) {
+                let start = self.out.len();
+                print(self, symbol, definition);
+                places.push((symbol, start..self.out.len()));
             }
         }
-        for &symbol in module.symbols() {
-            if let Some(function) = module.function(symbol) {
-                put!(self, (!self.out.is_empty()).then_some("\n"));
-                self.function(symbol, function);
-            }
-        }
+        places
     }
 
     fn global(&mut self, symbol: Symbol, global: &Global) {
@@ -72,7 +84,7 @@ impl<'m> Emitter<'m> {
     fn comdat(&mut self, symbol: Symbol, linking: &Linking) -> bool {
         let has_comdat = linking.comdat && self.options.target.os() != Os::MacOs;
         if has_comdat {
-            put!(self, "$", Name(symbol), " = comdat any\n");
+            put!(self, "$", Reference::Name(symbol), " = comdat any\n");
         }
         has_comdat
     }

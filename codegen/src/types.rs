@@ -5,6 +5,7 @@ use omplower_ir::{FloatKind, Module, Type, TypeData};
 
 use crate::Emitter;
 use crate::print::Print;
+use crate::references::Reference;
 
 /// A struct whose spelling is longer gets a name, which keeps the output linear. Shorter ones
 /// stay literal, as the results of intrinsics must.
@@ -20,7 +21,8 @@ pub(crate) struct Types {
     spellings: SecondaryMap<Type, String>,
     /// LLVM's index for each field of a struct that has spacers.
     field_indices: SecondaryMap<Type, Vec<u32>>,
-    definitions: Vec<String>,
+    /// The body of each named struct, after those that it contains.
+    pub definitions: Vec<String>,
 }
 
 impl Types {
@@ -49,13 +51,6 @@ impl Types {
     pub fn has_spacer(&self, ty: Type, index: u32) -> bool {
         let after_previous = index.checked_sub(1).map_or(0, |at| self.member_index(ty, at) + 1);
         self.member_index(ty, index) != after_previous
-    }
-
-    /// A line for each named struct, after those that it contains.
-    pub fn definitions(&self) -> String {
-        let lines = self.definitions.iter().enumerate();
-        let lines = lines.map(|(number, body)| format!("%struct.{number} = type {body}\n"));
-        lines.chain((!self.definitions.is_empty()).then(|| "\n".to_owned())).collect()
     }
 }
 
@@ -95,7 +90,7 @@ impl Emitter<'_> {
             }
         });
         if matches!(module[ty], TypeData::Struct { .. }) && spelling.len() > LONGEST_LITERAL {
-            let name = format!("%struct.{}", self.types.definitions.len());
+            let name = Reference::Struct(self.types.definitions.len() as u32).to_string();
             self.types.definitions.push(std::mem::replace(&mut spelling, name));
         }
         self.types.spellings[ty] = spelling;

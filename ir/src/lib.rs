@@ -21,6 +21,7 @@ mod cfg;
 mod clause;
 mod constant;
 mod construct;
+mod copy;
 mod diagnostic;
 mod dominators;
 mod edit;
@@ -29,15 +30,19 @@ mod entities;
 mod fold;
 mod intrinsics;
 pub mod limits;
+mod link;
 mod module;
 mod op;
 mod operators;
+#[doc(hidden)]
+pub mod parallel;
 mod routines;
 mod symbol;
 mod target;
 mod text;
 mod trips;
 mod types;
+mod unit;
 mod verify;
 mod walk;
 mod x86;
@@ -74,6 +79,7 @@ pub use op::{
     BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op, Question, RmwOp,
     UnaryOp,
 };
+pub use parallel::with_threads;
 pub use symbol::{
     Definition, Function, Global, Linkage, Linking, Recipe, Setting, SymbolData, Visibility,
 };
@@ -91,9 +97,11 @@ pub use {
     effects::{Category, Effects, NamedAccess, Properties},
     fold::GepTerm,
     intrinsics::Intrinsic,
+    link::{Linker, Placement},
     module::ValueDef,
     routines::Routines,
     trips::{Axis, Rank, Span, runs_at_all},
+    unit::Unit,
     verify::Lowered,
     walk::{Part, PartMut},
 };

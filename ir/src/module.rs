@@ -1,7 +1,7 @@
 //! The arenas that hold a program.
 //!
 //! They span the module rather than one function, so that a block moves to another function
-//! without any id changing.
+//! without any id changing. Functions that are compiled side by side get a module of their own.
 
 use std::ops::{Index, IndexMut};
 
@@ -236,6 +236,27 @@ impl Module {
         let mut found = Vec::with_capacity(64);
         self.collect_insts(region, &mut found);
         found
+    }
+
+    /// How many instructions have been made, with those that passes have dropped.
+    #[doc(hidden)]
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// How many instructions the definition of `symbol` has.
+    #[doc(hidden)]
+    pub fn size_of(&self, symbol: Symbol) -> usize {
+        let (mut regions, mut size) = (self[symbol].definition.regions(), 0);
+        while let Some(region) = regions.pop() {
+            for op in self.insts(region).map(|inst| &self[inst].op) {
+                size += 1;
+                if op.is_construct() {
+                    regions.extend(op.regions());
+                }
+            }
+        }
+        size
     }
 
     fn collect_insts(&self, region: Region, found: &mut Vec<Inst>) {

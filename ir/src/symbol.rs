@@ -26,6 +26,27 @@ pub struct SymbolData {
     pub source_name: Option<String>,
     pub loc: Loc,
     pub definition: Definition,
+    pub(crate) naming: Naming,
+    pub(crate) owner: Owner,
+}
+
+/// How a symbol got its name, and so what it is called when its [unit](crate::Unit) is linked.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Naming {
+    #[default]
+    Exact,
+    /// It may have any name that starts with the `stem` first bytes of its own.
+    Fresh { stem: usize, is_shared: bool },
+}
+
+/// Which [unit](crate::Unit) a symbol's definition belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Owner {
+    #[default]
+    This,
+    Other {
+        is_declaration: bool,
+    },
 }
 
 impl SymbolData {
@@ -156,6 +177,15 @@ impl Global {
 }
 
 impl Definition {
+    /// A function without its body, or a global without its initialiser. A recipe has no header.
+    pub(crate) fn header(&self) -> Self {
+        match self {
+            Self::Function(function) => Self::Function(Function { body: None, ..function.clone() }),
+            Self::Global(global) => Self::Global(Global { initialiser: None, ..global.clone() }),
+            Self::Recipe(_) | Self::Missing => Self::Missing,
+        }
+    }
+
     /// The body of a function, or the steps of a recipe.
     pub fn regions(&self) -> Regions {
         match self {
@@ -169,13 +199,7 @@ impl Definition {
 impl Module {
     /// The symbol with that name. If it is new, its definition is [`Definition::Missing`].
     pub fn symbol(&mut self, name: &str) -> Symbol {
-        self.find_symbol(name).unwrap_or_else(|| {
-            let definition = Definition::Missing;
-            let data = SymbolData { name: name.to_owned(), definition, ..SymbolData::default() };
-            let symbol = self.symbols.push(data);
-            self.symbols_by_name.insert(name.to_owned(), symbol);
-            symbol
-        })
+        self.find_symbol(name).unwrap_or_else(|| self.new_symbol(name.to_owned(), Naming::Exact))
     }
 
     /// The symbol with that name, if it has been mentioned.
@@ -186,7 +210,37 @@ impl Module {
     /// A new symbol named `stem`, or `stem.N` if that is taken.
     pub fn fresh_symbol(&mut self, stem: &str) -> Symbol {
         let name = self.unused_name(stem);
-        self.symbol(&name)
+        self.new_symbol(name, Naming::Fresh { stem: stem.len(), is_shared: false })
+    }
+
+    fn new_symbol(&mut self, name: String, naming: Naming) -> Symbol {
+        self.symbols_by_name.insert(name.clone(), self.symbols.next_key());
+        self.symbols.push(SymbolData { name, naming, ..SymbolData::default() })
+    }
+
+    /// Says of a fresh symbol that every unit means the same by its stem, so that linking keeps one.
+    #[doc(hidden)]
+    pub fn share_among_units(&mut self, symbol: Symbol) {
+        if let Naming::Fresh { is_shared, .. } = &mut self[symbol].naming {
+            *is_shared = true;
+        }
+    }
+
+    /// Whether `symbol` belongs to this unit. All do in a module that has not been divided.
+    #[doc(hidden)]
+    pub fn owns(&self, symbol: Symbol) -> bool {
+        self[symbol].owner == Owner::This
+    }
+
+    /// Whether `symbol` is a function or global whose content no unit of the module has.
+    #[doc(hidden)]
+    pub fn is_declaration(&self, symbol: Symbol) -> bool {
+        match (self[symbol].owner, &self[symbol].definition) {
+            (Owner::Other { is_declaration }, _) => is_declaration,
+            (_, Definition::Function(function)) => function.body.is_none(),
+            (_, Definition::Global(global)) => global.initialiser.is_none(),
+            (_, Definition::Recipe(_) | Definition::Missing) => false,
+        }
     }
 
     /// Gives `symbol` another name like its own, so that its own becomes free.
@@ -200,13 +254,24 @@ impl Module {
     }
 
     fn unused_name(&mut self, stem: &str) -> String {
-        let mut name = stem.to_owned();
-        while self.symbols_by_name.contains_key(&name) {
-            let suffix = self.last_suffix.entry(stem.to_owned()).or_default();
-            *suffix += 1;
-            name = format!("{stem}.{suffix}");
+        let mut name = String::with_capacity(stem.len() + 8);
+        name.push_str(stem);
+        if !self.symbols_by_name.contains_key(stem) {
+            return name;
         }
-        name
+        let suffix = match self.last_suffix.get_mut(stem) {
+            Some(suffix) => suffix,
+            None => self.last_suffix.entry(stem.to_owned()).or_default(),
+        };
+        name.push('.');
+        loop {
+            *suffix += 1;
+            name.truncate(stem.len() + 1);
+            name.push_str(itoa::Buffer::new().format(*suffix));
+            if !self.symbols_by_name.contains_key(&name) {
+                return name;
+            }
+        }
     }
 
     /// Defines `symbol`, and puts it last in the module. The verifier refuses a second definition.
@@ -270,7 +335,7 @@ impl Module {
     /// Every function that has a body, with that body.
     pub fn bodies(&self) -> Vec<(Symbol, Region)> {
         let with_body = |&symbol| Some((symbol, self.function(symbol)?.body?));
-        self.defined.iter().filter_map(with_body).collect()
+        self.defined.iter().filter(|&&symbol| self.owns(symbol)).filter_map(with_body).collect()
     }
 
     /// The type that is allocated for `storage`, unless it names something that is no recipe.

@@ -32,20 +32,40 @@ pub enum RuntimeCalls {
 pub(crate) struct Context<'s> {
     pub settings: &'s Settings,
     pub findings: Findings,
-    calls: Option<Rc<CallGraph>>,
+    calls: Calls,
+}
+
+enum Calls {
+    Unknown,
+    Current(Rc<CallGraph>),
+    /// It still holds for the functions of other units.
+    Outdated(Rc<CallGraph>),
 }
 
 impl<'s> Context<'s> {
     pub fn new(settings: &'s Settings) -> Self {
-        Self { settings, findings: Findings::default(), calls: None }
+        Self { settings, findings: Findings::default(), calls: Calls::Unknown }
+    }
+
+    /// The context for a unit, with what is known of its `calls` from the whole module.
+    pub fn of_unit(settings: &'s Settings, calls: CallGraph) -> Self {
+        Self { calls: Calls::Current(Rc::new(calls)), ..Self::new(settings) }
     }
 
     /// The call graph, which is kept until a pass over the module changes everything.
     pub fn calls(&mut self, module: &Module) -> Rc<CallGraph> {
-        self.calls.get_or_insert_with(|| Rc::new(CallGraph::new(module))).clone()
+        let calls = match &self.calls {
+            Calls::Unknown => Rc::new(CallGraph::new(module)),
+            Calls::Current(calls) => calls.clone(),
+            Calls::Outdated(calls) => Rc::new(calls.renewed(module)),
+        };
+        self.calls = Calls::Current(calls.clone());
+        calls
     }
 
     pub fn forget_calls(&mut self) {
-        self.calls = None;
+        if let Calls::Current(calls) = &self.calls {
+            self.calls = Calls::Outdated(calls.clone());
+        }
     }
 }

@@ -62,6 +62,12 @@ impl Findings {
         self.diagnostics.iter().any(|it| it.level == DiagnosticLevel::Error)
     }
 
+    /// Adds what was found in a unit of the module.
+    pub fn append(&mut self, mut other: Self) {
+        self.diagnostics.append(&mut other.diagnostics);
+        self.remarks.append(&mut other.remarks);
+    }
+
     pub fn did(&mut self, loc: Loc, what: &'static str) {
         self.remarks.push((loc, what, None));
     }

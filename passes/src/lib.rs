@@ -1,6 +1,6 @@
 //! The analyses and transformations of omplower.
 //!
-//! [`Pass::ALL`] names the passes in order, and [`run`] runs some of them. Each takes a module that
+//! [`Pass::ALL`] names the passes in order, and a [`Plan`] runs some of them. Each takes a module that
 //! verifies, and leaves one that does.
 
 mod abi;
@@ -17,9 +17,10 @@ mod optimise;
 mod pipeline;
 mod rewrite;
 mod simplify;
+mod units;
 mod warn;
 
 pub use context::{RuntimeCalls, Settings};
 pub use edit::{Edit, edit};
-pub use manager::{Report, blame, run};
+pub use manager::{Plan, Report, blame};
 pub use pipeline::{Pass, Stage, UnknownPass};

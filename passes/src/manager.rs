@@ -2,11 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module, Op, Region, Walk};
+use omplower_ir::{
+    Code, Diagnostic, DiagnosticLevel, Diagnostics, Linker, Module, Op, Placement, Region, Walk,
+    parallel,
+};
 
 use crate::analysis::{Analyses, Changed};
 use crate::context::{Context, Settings};
-use crate::pipeline::{Pass, Run, Stage};
+use crate::pipeline::{FunctionPass, Pass, Run, Stage};
+use crate::units::{Division, UNIT_SIZE};
 
 /// What some passes had to say.
 #[derive(Debug, Default)]
@@ -16,34 +20,70 @@ pub struct Report {
     pub remarks: Vec<Diagnostic>,
     /// The module's text after each pass for which that was asked.
     pub printed: Vec<(Pass, String)>,
-    /// How long each pass took, with the analyses that it was the first to need.
+    /// How long each pass took, with the analyses that it was the first to need, on all threads.
     pub times: Vec<(Pass, Duration)>,
 }
 
-/// Runs `passes` on `module`, which must verify, and prints it after those in `print_after`.
-///
-/// # Errors
-///
-/// If a pass refuses the module. A debug build also verifies it after each pass that changes it.
-pub fn run(
-    module: &mut Module,
-    passes: &[Pass],
-    settings: &Settings,
-    print_after: &[Pass],
-) -> Result<Report, Diagnostics> {
-    let mut manager =
-        Manager { cx: Context::new(settings), print_after, report: Report::default() };
-    let are_per_function =
-        |a: &Pass, b: &Pass| matches!((a.run, b.run), (Run::Function(_), Run::Function(_)));
-    for group in passes.chunk_by(are_per_function) {
-        manager.group(module, group)?;
+/// Which passes to run, and how.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Plan<'a> {
+    pub passes: &'a [Pass],
+    pub settings: &'a Settings,
+    /// The passes after which to print the module.
+    pub print_after: &'a [Pass],
+    /// How many instructions make a unit.
+    pub unit_size: usize,
+    /// Whether the caller needs more of the module than its headers, once it has been finished.
+    pub keeps_bodies: bool,
+}
+
+/// What was made of each unit, or of a module that was not divided.
+type Finished<T> = Vec<(T, Placement)>;
+
+impl<'a> Plan<'a> {
+    /// The plan that runs `passes`, and prints nothing.
+    pub fn new(passes: &'a [Pass], settings: &'a Settings) -> Self {
+        Self { passes, settings, print_after: &[], unit_size: UNIT_SIZE, keeps_bodies: true }
     }
-    let Manager { mut cx, report, .. } = manager;
-    Ok(Report {
-        remarks: cx.findings.take_remarks(module),
-        warnings: cx.findings.diagnostics,
-        ..report
-    })
+
+    /// Runs the passes on `module`, which must verify.
+    ///
+    /// # Errors
+    ///
+    /// If a pass refuses the module. A debug build also verifies it after each pass that changes it.
+    pub fn run(&self, module: &mut Module) -> Result<Report, Diagnostics> {
+        Ok(self.run_and_finish(module, |_| Ok(()))?.0)
+    }
+
+    /// Like [`Self::run`], and has `finish` make something of each unit while it is in the cache.
+    pub fn run_and_finish<T: Send>(
+        &self,
+        module: &mut Module,
+        finish: impl Fn(&Module) -> Result<T, Diagnostics> + Sync,
+    ) -> Result<(Report, Finished<T>), Diagnostics> {
+        let (mut manager, mut printed) = (Manager::new(Context::new(self.settings)), Vec::new());
+        let is_printed = |pass: &&Pass| self.print_after.contains(pass);
+        let mut print = |module: &Module, group: &[Pass]| {
+            printed.extend(group.last().filter(is_printed).map(|&pass| (pass, module.to_string())));
+        };
+        let go_together =
+            |a: &Pass, b: &Pass| a.suits_units() && b.suits_units() && !is_printed(&a);
+        let mut groups = self.passes.chunk_by(go_together);
+        let last = groups.next_back().unwrap_or_default();
+        for passes in groups {
+            manager.group(module, Plan { passes, keeps_bodies: true, ..*self }, |_| Ok(()))?;
+            print(module, passes);
+        }
+        let keeps_bodies = self.keeps_bodies || !self.print_after.is_empty();
+        let finished =
+            manager.group(module, Plan { passes: last, keeps_bodies, ..*self }, finish)?;
+        print(module, last);
+
+        let Manager { cx: Context { mut findings, .. }, times } = manager;
+        let remarks = findings.take_remarks(module);
+        Ok((Report { warnings: findings.diagnostics, remarks, printed, times }, finished))
+    }
 }
 
 /// Marks `error` as one that the input is not to blame for.
@@ -53,17 +93,91 @@ pub fn blame(error: Diagnostic, part: &str) -> Diagnostic {
 
 struct Manager<'a> {
     cx: Context<'a>,
-    print_after: &'a [Pass],
-    report: Report,
+    times: Vec<(Pass, Duration)>,
 }
 
-impl Manager<'_> {
-    /// Runs one pass over the module, or several over each function.
-    fn group(&mut self, module: &mut Module, group: &[Pass]) -> Result<(), Diagnostics> {
-        let (pass, start) = (group[0], Instant::now());
+impl<'a> Manager<'a> {
+    fn new(cx: Context<'a>) -> Self {
+        Self { cx, times: Vec::new() }
+    }
+
+    /// Runs one pass, or several that suit units. For those a large module is divided, and its
+    /// units are compiled side by side and linked.
+    fn group<T: Send>(
+        &mut self,
+        module: &mut Module,
+        plan: Plan,
+        finish: impl Fn(&Module) -> Result<T, Diagnostics> + Sync,
+    ) -> Result<Finished<T>, Diagnostics> {
+        let calls = (plan.passes.len() > 1).then(|| self.cx.calls(module));
+        let divide = |calls| Division::new(module, calls, plan.unit_size);
+        let Some(division) = calls.as_deref().and_then(divide) else {
+            self.run(module, plan.passes)?;
+            return Ok(vec![(finish(module)?, Placement::default())]);
+        };
+        let compile = |number| {
+            let (mut unit, calls) = division.unit(number);
+            let mut manager = Manager::new(Context::of_unit(plan.settings, calls));
+            manager.run(&mut unit.module, plan.passes)?;
+            let product = finish(&unit.module)?;
+            if !plan.keeps_bodies {
+                unit.drop_bodies();
+            }
+            Ok((unit, product, manager.cx.findings, manager.times))
+        };
+
+        let (mut linker, mut finished) = (Linker::new(module), Vec::new());
+        let mut totals: Vec<_> = plan.passes.iter().map(|&pass| (pass, Duration::ZERO)).collect();
+        parallel::in_order(0..division.units(), compile, |compiled| match compiled {
+            Ok((unit, product, findings, times)) => {
+                finished.push((product, linker.add(unit)));
+                self.cx.findings.append(findings);
+                totals.iter_mut().zip(times).for_each(|(total, (_, time))| total.1 += time);
+            }
+            Err(Diagnostics(errors)) => self.cx.findings.diagnostics.extend(errors),
+        });
+        self.stop_on_errors()?;
+        *module = linker.finish();
+        self.cx.forget_calls();
+        self.times.extend(totals);
+        if cfg!(debug_assertions) && plan.keeps_bodies {
+            verify_after(module, "linker")?;
+        }
+        Ok(finished)
+    }
+
+    fn stop_on_errors(&mut self) -> Result<(), Diagnostics> {
+        if self.cx.findings.has_errors() {
+            return Err(Diagnostics(std::mem::take(&mut self.cx.findings.diagnostics)));
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Diagnostics> {
+        // The analyses of each function, which last from one pass over functions to the next.
+        let mut functions = None;
+        for &pass in passes {
+            let start = Instant::now();
+            let changed = if let Run::Function(run) = pass.run {
+                let functions = functions.get_or_insert_with(|| self.functions(module, |_| true));
+                self.on_functions(module, functions, run)
+            } else {
+                functions = None;
+                self.on_module(module, pass)
+            };
+            self.times.push((pass, start.elapsed()));
+            self.stop_on_errors()?;
+            if cfg!(debug_assertions) && changed != Changed::Nothing {
+                verify_after(module, &format!("pass `{pass}`"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_module(&mut self, module: &mut Module, pass: Pass) -> Changed {
         let changed = match pass.run {
-            Run::Function(_) => return self.per_function(module, group),
-            Run::Module(run) => run(module, &mut self.cx),
+            Run::Function(_) => unreachable!("the pass is one for modules"),
+            Run::Unit(run) | Run::Module(run) => run(module, &mut self.cx),
             Run::WithCopy { wanted, run } => {
                 let mut changed = Changed::Nothing;
                 if let Some((copy, functions)) = self.simplified_copy(module, wanted) {
@@ -74,44 +188,27 @@ impl Manager<'_> {
                 changed
             }
         };
+        module.settle();
         if changed == Changed::Everything {
             self.cx.forget_calls();
         }
-        self.report.times.push((pass, start.elapsed()));
-        self.finish(module, pass, changed)
-    }
-
-    /// Takes each function through all the passes while it is in the cache, as far as the next one
-    /// whose result is to be looked at.
-    fn per_function(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Diagnostics> {
-        let print_after = self.print_after;
-        let is_watched = |pass: &Pass| cfg!(debug_assertions) || print_after.contains(pass);
-        let mut functions = self.functions(module, |_| true);
-        let mut segments = passes.split_inclusive(is_watched).peekable();
-        while let Some(segment) = segments.next() {
-            let (mut times, mut changed) = (vec![Duration::ZERO; segment.len()], Changed::Nothing);
-            for mut analyses in std::mem::take(&mut functions) {
-                for (&pass, time) in segment.iter().zip(&mut times) {
-                    let start = Instant::now();
-                    changed = changed.max(self.on_function(module, pass, &mut analyses));
-                    *time += start.elapsed();
-                }
-                if segments.peek().is_some() {
-                    functions.push(analyses);
-                }
-            }
-            self.report.times.extend(segment.iter().copied().zip(times));
-            self.finish(module, segment[segment.len() - 1], changed)?;
-        }
-        Ok(())
-    }
-
-    fn on_function(&mut self, module: &mut Module, pass: Pass, analyses: &mut Analyses) -> Changed {
-        let Run::Function(run) = pass.run else { unreachable!("the pass is one for functions") };
-        let changed = run(module, analyses, &mut self.cx.findings);
-        module.settle_region(analyses.body);
-        analyses.invalidate(changed);
         changed
+    }
+
+    fn on_functions(
+        &mut self,
+        module: &mut Module,
+        functions: &mut [Analyses],
+        run: FunctionPass,
+    ) -> Changed {
+        let mut most = Changed::Nothing;
+        for analyses in functions {
+            let changed = run(module, analyses, &mut self.cx.findings);
+            module.settle_region(analyses.body);
+            analyses.invalidate(changed);
+            most = most.max(changed);
+        }
+        most
     }
 
     /// Fresh analyses of each function that holds a construct that is `wanted`.
@@ -133,32 +230,12 @@ impl Manager<'_> {
             return None;
         }
         let mut copy = module.clone();
-        for analyses in &mut functions {
-            for &pass in Pass::ALL.iter().filter(|pass| pass.stage == Stage::Simplify) {
-                self.on_function(&mut copy, pass, analyses);
+        for pass in Pass::ALL.iter().filter(|pass| pass.stage == Stage::Simplify) {
+            if let Run::Function(run) = pass.run {
+                self.on_functions(&mut copy, &mut functions, run);
             }
         }
         Some((copy, functions))
-    }
-
-    fn finish(
-        &mut self,
-        module: &mut Module,
-        pass: Pass,
-        changed: Changed,
-    ) -> Result<(), Diagnostics> {
-        module.settle();
-        if self.cx.findings.has_errors() {
-            return Err(Diagnostics(std::mem::take(&mut self.cx.findings.diagnostics)));
-        }
-        if self.print_after.contains(&pass) {
-            self.report.printed.push((pass, module.to_string()));
-        }
-        if cfg!(debug_assertions) && changed != Changed::Nothing {
-            verify_after(module, pass)
-        } else {
-            Ok(())
-        }
     }
 }
 
@@ -169,8 +246,8 @@ fn holds(module: &Module, region: Region, wanted: fn(&Op) -> bool) -> bool {
         .any(|op| wanted(op) || op.regions().into_iter().any(|inner| holds(module, inner, wanted)))
 }
 
-/// Blames `pass` for any rule that `module` breaks.
-fn verify_after(module: &Module, pass: Pass) -> Result<(), Diagnostics> {
+/// Blames `culprit` for any rule that `module` breaks.
+fn verify_after(module: &Module, culprit: &str) -> Result<(), Diagnostics> {
     let mut faults = module.check().err().map(|errors| errors.0).unwrap_or_default();
     // A variable may have become a constant, such as a step of zero in code that never runs.
     faults.retain(|it| {
@@ -180,5 +257,5 @@ fn verify_after(module: &Module, pass: Pass) -> Result<(), Diagnostics> {
     if faults.is_empty() {
         return Ok(());
     }
-    Err(Diagnostics(faults.into_iter().map(|it| blame(it, &format!("pass `{pass}`"))).collect()))
+    Err(Diagnostics(faults.into_iter().map(|it| blame(it, culprit)).collect()))
 }

@@ -49,7 +49,11 @@ enum When {
 #[derive(Clone, Copy)]
 pub(crate) enum Run {
     /// On each function that holds a construct. LLVM optimises the others as well as we could.
-    Function(fn(&mut Module, &Analyses, &mut Findings) -> Changed),
+    Function(FunctionPass),
+    /// On the module, or on each unit of a large one. Of a function in another unit it sees the
+    /// header and the summary, and no body.
+    Unit(fn(&mut Module, &mut Context) -> Changed),
+    /// On the whole module, by one thread.
     Module(fn(&mut Module, &mut Context) -> Changed),
     /// Like `Function`, with the analyses of a simplified copy of the module, in which instructions
     /// have the same ids. Only functions that hold a construct that is `wanted` are copied for.
@@ -59,6 +63,8 @@ pub(crate) enum Run {
     },
 }
 
+pub(crate) type FunctionPass = fn(&mut Module, &Analyses, &mut Findings) -> Changed;
+
 const fn pass(name: &'static str, stage: Stage, when: When, run: Run) -> Pass {
     Pass { name, stage, when, run }
 }
@@ -66,7 +72,7 @@ const fn pass(name: &'static str, stage: Stage, when: When, run: Run) -> Pass {
 impl Pass {
     /// Every pass, in the order in which they run.
     pub const ALL: &[Self] = {
-        use Run::{Function, Module};
+        use Run::{Function, Module, Unit};
         use Stage::{Lower, Normalise, Optimise, Simplify, Warn};
         use When::{Always, Lean, NotOptimising, Optimising};
         const PROVE: Run =
@@ -104,17 +110,21 @@ impl Pass {
             pass("reduction-slots", Optimise, Lean, Function(optimise::reductions::run)),
             pass("unit-strides", Optimise, Optimising, Function(optimise::strides::run)),
             pass("uniform-loads", Optimise, Lean, Function(optimise::uniform::run)),
-            pass("task-cut-off", Optimise, Lean, Module(optimise::cutoff::run)),
-            pass("withdraw-promises", Lower, Always, Module(lower::promises::withdraw)),
-            pass("lower", Lower, Always, Module(lower::run)),
-            pass("keep-frames-apart", Lower, Always, Module(lower::promises::keep_frames_apart)),
-            pass("c-abi", Lower, Always, Module(abi::run)),
+            pass("task-cut-off", Optimise, Lean, Unit(optimise::cutoff::run)),
+            pass("withdraw-promises", Lower, Always, Unit(lower::promises::withdraw)),
+            pass("lower", Lower, Always, Unit(lower::run)),
+            pass("keep-frames-apart", Lower, Always, Unit(lower::promises::keep_frames_apart)),
+            pass("c-abi", Lower, Always, Unit(abi::run)),
         ]
     };
 
     /// Its name.
     pub fn name(self) -> &'static str {
         self.name
+    }
+
+    pub(crate) fn suits_units(self) -> bool {
+        !matches!(self.run, Run::Module(_))
     }
 
     /// The passes that `settings` call for, up to the end of the stage `last`.

@@ -3,11 +3,13 @@
 mod libraries;
 mod options;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
-use omplower_passes::{self as passes, Pass, Report, Stage};
+use omplower_passes::{self as passes, Pass, Plan, Report, Stage};
 
 pub use crate::libraries::Library;
 pub use crate::options::{Emit, OptLevel, Options};
@@ -29,6 +31,7 @@ pub struct Output {
     /// How long each pass took.
     pub times: Vec<(Pass, Duration)>,
     is_sanitized: bool,
+    calls_for_atomics: bool,
 }
 
 impl Output {
@@ -45,7 +48,7 @@ impl Output {
     /// # Ok::<(), omplower_ir::Diagnostics>(())
     /// ```
     pub fn libraries(&self) -> Vec<Library> {
-        libraries::needed_by(&self.module, self.is_sanitized)
+        libraries::needed_by(self)
     }
 }
 
@@ -65,24 +68,35 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
     if !matches!(form, Emit::Ir | Emit::Dot) {
         module.target = Some(settings.target.clone());
     }
-    let Report { warnings, remarks, printed, times } =
-        passes::run(&mut module, &chosen, &settings, &options.print_after)?;
+    let usual = Plan::new(&chosen, &settings);
+    let plan = Plan {
+        print_after: &options.print_after,
+        unit_size: options.unit_size.unwrap_or(usual.unit_size),
+        keeps_bodies: !options.headers_only || form != Emit::Ll,
+        ..usual
+    };
+    let (dwarf_version, sanitize_thread) = (options.dwarf_version()?, options.sanitize_thread);
+    let emitting =
+        codegen::Options { target: settings.target.clone(), dwarf_version, sanitize_thread };
+    let calls_for_atomics = AtomicBool::new(false);
+    let finish = |unit: &Module| {
+        calls_for_atomics.fetch_or(libraries::has_atomics_without_instruction(unit), Relaxed);
+        if !matches!(form, Emit::Lowered | Emit::Ll) {
+            return Ok(None);
+        }
+        let lowered = unit.verify_lowered(&settings.target).map_err(blame_passes)?;
+        Ok((form == Emit::Ll).then(|| codegen::Fragment::new(lowered, &emitting)))
+    };
+    let (report, finished) = plan.run_and_finish(&mut module, finish)?;
+    let Report { warnings, remarks, printed, times } = report;
     all_warnings.extend(warnings);
 
-    let (dwarf_version, sanitize_thread) = (options.dwarf_version()?, options.sanitize_thread);
-    let (text, module) = match form {
-        Emit::Ir | Emit::Optimised => (module.to_string(), module),
-        Emit::Dot => (module.to_dot(), module),
-        Emit::Lowered | Emit::Ll => {
-            let lowered = module.verify_lowered(&settings.target).map_err(blame_passes)?;
-            let emitting =
-                codegen::Options { target: settings.target, dwarf_version, sanitize_thread };
-            let text = if form == Emit::Ll {
-                codegen::emit(&lowered, &emitting)?
-            } else {
-                lowered.to_string()
-            };
-            (text, lowered.into_module())
+    let text = match form {
+        Emit::Ir | Emit::Optimised | Emit::Lowered => module.to_string(),
+        Emit::Dot => module.to_dot(),
+        Emit::Ll => {
+            let fragments = finished.into_iter().filter_map(|(it, place)| Some((it?, place)));
+            codegen::assemble(&module, fragments.collect(), &emitting)?
         }
     };
     Ok(Output {
@@ -93,6 +107,7 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
         printed,
         times,
         is_sanitized: sanitize_thread,
+        calls_for_atomics: calls_for_atomics.into_inner(),
     })
 }
 
@@ -102,7 +117,8 @@ pub fn check(module: Module) -> Result<Vec<Diagnostic>, Diagnostics> {
     let verified = module.verify()?;
     let mut warnings = verified.warnings().to_vec();
     let chosen = Pass::usual(&settings, Stage::Warn);
-    warnings.extend(passes::run(&mut verified.into_module(), &chosen, &settings, &[])?.warnings);
+    let plan = Plan { keeps_bodies: false, ..Plan::new(&chosen, &settings) };
+    warnings.extend(plan.run(&mut verified.into_module())?.warnings);
     Ok(warnings)
 }
 
@@ -123,7 +139,8 @@ mod tests {
 
     fn is_blamed(text: &str) -> bool {
         let target = "aarch64-unknown-linux-gnu".parse().unwrap();
-        let errors = omplower_ir::parse(text, "lowered.omp").unwrap().verify_lowered(&target);
+        let module = omplower_ir::parse(text, "lowered.omp").unwrap();
+        let errors = module.verify_lowered(&target);
         blame_passes(errors.unwrap_err()).0[0].hint.as_ref().is_some_and(|it| it.contains("fault"))
     }
 

@@ -3,6 +3,8 @@
 use omplower_ir::{Module, Op, Os};
 use omplower_runtime_abi::{is_fortran_runtime, is_openmp};
 
+use crate::Output;
+
 /// A runtime library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -35,8 +37,9 @@ impl Library {
 /// The widest access that every processor of our targets does atomically.
 const ATOMIC_BYTES: u64 = 8;
 
-pub(crate) fn needed_by(module: &Module, is_sanitized: bool) -> Vec<Library> {
-    let is_external = |symbol| module.function(symbol).is_some_and(|it| it.body.is_none());
+pub(crate) fn needed_by(output: &Output) -> Vec<Library> {
+    let Output { ref module, is_sanitized, calls_for_atomics, .. } = *output;
+    let is_external = |symbol| module.function(symbol).is_some() && module.is_declaration(symbol);
     let external = module.symbols().iter().filter(|&&symbol| is_external(symbol));
     let names: Vec<&str> = external.map(|&symbol| module[symbol].name()).collect();
 
@@ -52,7 +55,7 @@ pub(crate) fn needed_by(module: &Module, is_sanitized: bool) -> Vec<Library> {
     }
     let is_linux = module.target.as_ref().is_none_or(|target| target.os() == Os::Linux);
     let calls_atomics = names.iter().any(|name| name.starts_with("__atomic_"));
-    if is_linux && (calls_atomics || has_atomics_without_instruction(module)) {
+    if is_linux && (calls_atomics || calls_for_atomics) {
         needed.push(Library::Libatomic);
     }
     needed.push(Library::Libm);
@@ -60,7 +63,7 @@ pub(crate) fn needed_by(module: &Module, is_sanitized: bool) -> Vec<Library> {
 }
 
 /// Whether LLVM may turn an access into a call, because it is too wide or is misaligned.
-fn has_atomics_without_instruction(module: &Module) -> bool {
+pub(crate) fn has_atomics_without_instruction(module: &Module) -> bool {
     let mut insts = module.bodies().into_iter().flat_map(|(_, body)| module.insts(body));
     insts.any(|inst| {
         let (ty, align) = match module[inst].op {

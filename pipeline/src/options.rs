@@ -26,6 +26,12 @@ pub struct Options {
     pub passes: Option<Vec<Pass>>,
     /// The passes after which the module's text goes into [`Output::printed`](crate::Output::printed).
     pub print_after: Vec<Pass>,
+    /// Whether [`Output::module`](crate::Output::module) may lack bodies and initialisers when
+    /// LLVM assembly is printed. For a large module that saves time and most of the memory.
+    pub headers_only: bool,
+    /// How many instructions are compiled together, so that tests can divide small modules.
+    #[doc(hidden)]
+    pub unit_size: Option<usize>,
     #[doc(hidden)]
     pub _and_the_defaults: Reserved,
 }

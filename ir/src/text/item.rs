@@ -31,7 +31,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn item(&mut self, symbol: Symbol) {
-        let SymbolData { name: _, source_name: _, loc, definition } = &self.module[symbol];
+        let SymbolData { name: _, source_name: _, loc, definition, .. } = &self.module[symbol];
         self.forget_names();
         self.mark(Role::Line);
         match definition {

@@ -51,33 +51,31 @@ pub struct Verified {
 }
 
 /// A module that has passed [`Module::verify_lowered`], from which code can be generated.
-#[derive(Clone, Debug)]
-pub struct Lowered {
-    module: Module,
+#[derive(Clone, Copy, Debug)]
+pub struct Lowered<'m>(&'m Module);
+
+impl Deref for Lowered<'_> {
+    type Target = Module;
+
+    fn deref(&self) -> &Module {
+        self.0
+    }
 }
 
-macro_rules! stages {
-    ($($stage:ident),*) => {$(
-        impl $stage {
-            /// The module, free to be changed again.
-            pub fn into_module(self) -> Module {
-                self.module
-            }
-        }
+impl Deref for Verified {
+    type Target = Module;
 
-        impl Deref for $stage {
-            type Target = Module;
-
-            fn deref(&self) -> &Module {
-                &self.module
-            }
-        }
-    )*};
+    fn deref(&self) -> &Module {
+        &self.module
+    }
 }
-
-stages!(Verified, Lowered);
 
 impl Verified {
+    /// The module, free to be changed again.
+    pub fn into_module(self) -> Module {
+        self.module
+    }
+
     /// What the verifier found that is legal, and has unspecified behaviour.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -108,8 +106,8 @@ impl Module {
 
     /// Checks every rule, that no construct or recipe remains, and that `target` has every type.
     #[doc(hidden)]
-    pub fn verify_lowered(self, target: &Target) -> Result<Lowered, Diagnostics> {
-        run(&self, Some(target)).map(|_| Lowered { module: self })
+    pub fn verify_lowered(&self, target: &Target) -> Result<Lowered<'_>, Diagnostics> {
+        run(self, Some(target)).map(|_| Lowered(self))
     }
 }
 

@@ -21,6 +21,10 @@ impl Verifier<'_, '_> {
             let data = &self.module[symbol];
             self.report.loc = data.loc;
             self.report.check(name(self.module, symbol));
+            // What a unit has borrowed is checked by its owner.
+            if !self.module.owns(symbol) {
+                continue;
+            }
             self.is_variadic = self.module.function(symbol).is_some_and(|it| it.signature.variadic);
             match &data.definition {
                 Definition::Function(function) => self.function(symbol, function),

@@ -59,6 +59,7 @@ impl Reconciler<'_> {
         let (size, default) = (module.layout(ty).size, self.target.x86_vector_bytes(None));
         let is_exposed = !function.linking.is_local() && module.intrinsic(symbol).is_none();
         if is_exposed
+            && module.owns(symbol)
             && !states_features(function)
             && size > default
             && let Some(feature) = feature(size)
@@ -110,7 +111,7 @@ impl Reconciler<'_> {
     ) -> Option<Diagnostic> {
         let (function, default) = (module.function(callee)?, self.target.x86_vector_bytes(None));
         let matters = bytes.min(module.layout(ty).size) > default;
-        if !matters || function.body.is_some() || states_features(function) {
+        if !matters || !module.is_declaration(callee) || states_features(function) {
             return None;
         }
         let (name, ty, feature) = (module[callee].name(), module.display_type(ty), feature(bytes)?);

@@ -1,8 +1,9 @@
 //! The call graph, with a summary of what each function and recipe may do.
 
 use omplower_ir::{
-    Call, Cfg, Definition, Effects, FunctionFlags, Inst, Linkage, MemoryEffects, Module, Op,
-    ParamFlags, Part, Properties, Region, Symbol, Type, Value, Walk, postorder,
+    Call, Cfg, Definition, Directive, Effects, FunctionFlags, Inst, InstData, Linkage, Loc,
+    MemoryEffects, Module, Op, ParamFlags, Part, Properties, Region, Symbol, Type, Unit, Value,
+    Walk, postorder,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,7 +28,14 @@ struct Summary {
     params: Vec<PointerUse>,
     meets_outsiders: bool,
     /// A construct that the whole team must meet, and that every call that returns has met.
-    collective: Option<Inst>,
+    collective: Option<Collective>,
+}
+
+/// A barrier or worksharing construct.
+#[derive(Clone, Copy)]
+pub(crate) struct Collective {
+    pub loc: Loc,
+    pub is_barrier: bool,
 }
 
 /// What a callee does through one of its arguments.
@@ -41,13 +49,35 @@ pub(crate) struct PointerUse {
 
 impl CallGraph {
     pub fn new(module: &Module) -> Self {
+        Self::with_known(module, FxHashMap::default())
+    }
+
+    /// What this graph of a whole module says of the symbols of one `unit`.
+    pub fn of_unit(&self, unit: &Unit) -> Self {
+        let summary = |(symbol, origin)| Some((symbol, self.summaries.get(&origin)?.clone()));
+        let own = unit.origins().filter(|&(symbol, _)| unit.module.owns(symbol));
+        let own: FxHashMap<Symbol, Symbol> = own.map(|(symbol, origin)| (origin, symbol)).collect();
+        let own_group = |group: &Vec<Symbol>| group.iter().map(|it| own.get(it).copied()).collect();
+        Self {
+            summaries: unit.origins().filter_map(summary).collect(),
+            recursive_groups: self.recursive_groups.iter().filter_map(own_group).collect(),
+        }
+    }
+
+    /// The graph of `module` as it is now. The functions of other units keep their summaries.
+    pub fn renewed(&self, module: &Module) -> Self {
+        let others = self.summaries.iter().filter(|&(&symbol, _)| !module.owns(symbol));
+        Self::with_known(module, others.map(|(&symbol, it)| (symbol, it.clone())).collect())
+    }
+
+    fn with_known(module: &Module, summaries: FxHashMap<Symbol, Summary>) -> Self {
         let mut known = module.symbols().to_vec();
         known.retain(|&symbol| has_known_code(module, symbol));
         let callees: FxHashMap<Symbol, Vec<Symbol>> =
             known.iter().map(|&symbol| (symbol, used_by(module, symbol))).collect();
         let called: FxHashSet<Symbol> = callees.values().flatten().copied().collect();
 
-        let mut graph = Self { summaries: FxHashMap::default(), recursive_groups: Vec::new() };
+        let mut graph = Self { summaries, recursive_groups: Vec::new() };
         for group in groups_from_leaves_up(&known, &callees) {
             if let [only] = group[..]
                 && !callees[&only].contains(&only)
@@ -97,10 +127,14 @@ impl CallGraph {
     }
 
     /// The construct that the whole team must meet, and that `inst` is or surely leads to.
-    pub fn collective_behind(&self, module: &Module, inst: Inst) -> Option<Inst> {
+    pub fn collective_behind(&self, module: &Module, inst: Inst) -> Option<Collective> {
         match callee(module, inst) {
             Some(callee) => self.summaries.get(&callee)?.collective,
-            None => module[inst].op.is(Properties::COLLECTIVE).then_some(inst),
+            None => {
+                let InstData { ref op, loc, .. } = module[inst];
+                let collective = || Collective { loc, is_barrier: op.has(Directive::Barrier) };
+                op.is(Properties::COLLECTIVE).then(collective)
+            }
         }
     }
 
@@ -148,7 +182,7 @@ impl CallGraph {
     ) -> Effects {
         match (self.summaries.get(&callee), module.function(callee)) {
             (Some(summary), _) => summary.effects | Effects::CALLS,
-            (None, Some(declared)) if declared.body.is_none() => routines::effects_of(
+            (None, Some(declared)) if module.is_declaration(callee) => routines::effects_of(
                 module,
                 callee,
                 flags | declared.flags,
@@ -226,7 +260,7 @@ impl CallGraph {
         summary
     }
 
-    fn find_collective(&self, module: &Module, function: Symbol) -> Option<Inst> {
+    fn find_collective(&self, module: &Module, function: Symbol) -> Option<Collective> {
         let cfg = Cfg::new(module, module.function(function)?.body?);
         let unavoidable = unavoidable_insts(module, &cfg, |end| matches!(end, Op::Return { .. }));
         unavoidable.into_iter().find_map(|inst| self.collective_behind(module, inst))
@@ -257,9 +291,10 @@ fn has_known_code(module: &Module, symbol: Symbol) -> bool {
     match &module[symbol].definition {
         Definition::Function(function) => {
             function.body.is_some()
+                && module.owns(symbol)
                 && !matches!(function.linking.linkage, Some(Linkage::Weak | Linkage::Linkonce))
         }
-        other => matches!(other, Definition::Recipe(_)),
+        other => matches!(other, Definition::Recipe(_)) && module.owns(symbol),
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn effects_of(
 
 /// What `function` does, if it is the declaration of a known routine.
 pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
-    let declared = module.function(function).filter(|it| it.body.is_none())?;
+    let declared = module.function(function).filter(|_| module.is_declaration(function))?;
     let kind_of = |param: &Param| match param.ty {
         Type::I1 => Some(Kind::Bool),
         Type::I32 => Some(Kind::I32),

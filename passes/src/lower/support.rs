@@ -111,6 +111,7 @@ fn routine(
         return routine;
     }
     let routine = b.function(name, Function { signature, ..Function::default() }, body);
+    b.module.share_among_units(routine);
     b.shared.generated.insert(key, routine);
     routine
 }

@@ -73,15 +73,15 @@ impl Checker<'_> {
         let Some(construct) = self.analyses.calls.collective_behind(self.module, inst) else {
             return;
         };
-        let is_barrier = self.module[construct].op.has(Directive::Barrier);
-        let what = if is_barrier { "barrier" } else { "worksharing construct" };
-        let is_call = construct != inst;
+        let what = if construct.is_barrier { "barrier" } else { "worksharing construct" };
+        let is_call = matches!(self.module[inst].op, Op::Call(_));
         let way = if is_call { "call, which leads to a " } else { "" };
         let message = format!("only some threads of the team reach this {way}{what}");
         let mut warning =
             self.warning(Code::Divergence, inst, message).note(self.location(cause), why);
         if is_call {
-            warning = warning.note(self.location(construct), format!("the {what} is here"));
+            warning =
+                warning.note(self.module.location(construct.loc), format!("the {what} is here"));
         }
         self.found.push(warning.hint("every thread of a team must meet it, or none; move it out"));
     }

@@ -204,6 +204,9 @@ pub struct Lowering {
     /// Report how long each pass took
     #[arg(long)]
     pub time_passes: bool,
+    /// How many instructions are compiled together, so that tests can divide small modules
+    #[arg(long, hide = true)]
+    unit_size: Option<usize>,
     /// -fsanitize=thread finds data races at run time, with ThreadSanitizer and Archer
     #[arg(short = 'f', value_name = "FEATURE")]
     feature: Option<Feature>,
@@ -244,6 +247,8 @@ impl Lowering {
             plain_runtime,
             sanitize_thread,
             print_after: self.print_after.clone(),
+            headers_only: true,
+            unit_size: self.unit_size,
             ..Options::default()
         }
     }

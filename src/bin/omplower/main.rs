@@ -24,6 +24,8 @@ type Result<T = ()> = std::result::Result<T, Diagnostics>;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Giving memory back takes longer than exiting does, and breaks up the huge pages.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);
     let mut cli = Cli::read();
     let command = cli.command.take().unwrap_or(Command::Compile(cli.compile));
     let mut reporter = Reporter::new(cli.message_format);

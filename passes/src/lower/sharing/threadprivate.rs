@@ -80,6 +80,7 @@ fn cache_of(b: &mut Lowerer, global: Symbol) -> Value {
         let linking = Linkage::Internal.into();
         let table = Global { linking, initialiser: Some(empty), ..Global::new(Type::PTR) };
         b.module.define(cache, b.cursor.loc, Definition::Global(table));
+        b.module.share_among_units(cache);
         cache
     });
     b.module.address(cache)
