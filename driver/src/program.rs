@@ -229,6 +229,9 @@ fn run_clang(
     }
     let built = session.workspace.path("program");
     session.run(command.arg("-o").arg(&built))?;
+    if !built.exists() {
+        return Err(Error::failed(clang, "it found nothing to compile"));
+    }
     Ok(built)
 }
 

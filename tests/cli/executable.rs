@@ -153,6 +153,7 @@ fn objects_link_with_the_libraries_that_output_names(folder: &Folder) -> Outcome
         }
     }
     folder.run("build -c count.omp other/count.c")?.exits(1)?.says("would make `count.o`")?;
+    folder.run("build -c main.o -o again.o")?.exits(1)?.says("nothing to compile")?;
     folder.run("build -c --shared count.omp")?.exits(2)?;
     Ok(())
 }

@@ -15,6 +15,7 @@ mod drop_in;
 mod executable;
 mod files;
 mod fortran;
+mod library;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;
@@ -45,6 +46,7 @@ fn main() {
         fortran::trials(),
         drop_in::trials(),
         build_systems::trials(),
+        library::trials(),
     ];
     support::run_trials(all.into_iter().flatten().collect());
 }
