@@ -88,6 +88,7 @@ impl Pass {
             ),
             pass("define-routines", Normalise, Always, Module(normalise::library::define_declared)),
             pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
+            pass("check-copies", Normalise, Always, Function(warn::copies::run)),
             pass("prove-loops", Normalise, Always, PROVE),
             pass("openacc", Normalise, Always, Module(normalise::acc::run)),
             pass("core", Normalise, Always, Module(normalise::core::run)),

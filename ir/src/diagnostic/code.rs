@@ -142,8 +142,16 @@ keywords! {
         MissingReduction = "missing-reduction",
         /// A warning: every thread or iteration uses the same shared variable as a temporary.
         MissingPrivate = "missing-private",
-        /// A warning: an iteration of a parallel loop writes what another, a constant distance away, touches.
+        /// A warning: an iteration of a parallel or simd loop writes what another touches.
         LoopDependence = "loop-dependence",
+        /// A warning: nothing orders two parts of a region, two sections or two tasks that use one variable.
+        DataRace = "data-race",
+        /// A warning: a task may use a variable after the function or task that owns it has ended.
+        DanglingVariable = "dangling-variable",
+        /// A warning: a private copy is read before it is given a value.
+        UnsetCopy = "unset-copy",
+        /// A warning: a loop updates a gang's copy of a variable, and nothing uses the result.
+        LostUpdate = "lost-update",
         /// A remark: the optimiser has made a transformation.
         Optimised = "optimised",
         /// A remark: something has kept the optimiser from a transformation.

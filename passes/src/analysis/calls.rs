@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::escapes::escaping;
 use super::flow::unavoidable_insts;
 use super::memory::base_of;
-use super::{callee, is_thread_local, routines};
+use super::{callee, is_thread_local, may_have_threads, routines};
 
 /// A pass over one function keeps its summary true, so only passes over the module outdate this.
 pub(crate) struct CallGraph {
@@ -27,6 +27,7 @@ struct Summary {
     /// Empty if nothing is known of them.
     params: Vec<PointerUse>,
     meets_outsiders: bool,
+    callers: Callers,
     /// A construct that the whole team must meet, and that every call that returns has met.
     collective: Option<Collective>,
 }
@@ -36,6 +37,17 @@ struct Summary {
 pub(crate) struct Collective {
     pub loc: Loc,
     pub is_barrier: bool,
+}
+
+/// Who calls a function, as far as the module shows. It is worked out only if there may be tasks.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Callers {
+    #[default]
+    OutOfSight,
+    /// Only what `main` calls outside parallel regions.
+    Serial,
+    /// Some call comes from a team of several threads.
+    Team,
 }
 
 /// What a callee does through one of its arguments.
@@ -67,7 +79,13 @@ impl CallGraph {
     /// The graph of `module` as it is now. The functions of other units keep their summaries.
     pub fn renewed(&self, module: &Module) -> Self {
         let others = self.summaries.iter().filter(|&(&symbol, _)| !module.owns(symbol));
-        Self::with_known(module, others.map(|(&symbol, it)| (symbol, it.clone())).collect())
+        let mut graph =
+            Self::with_known(module, others.map(|(&symbol, it)| (symbol, it.clone())).collect());
+        // Callers may be in other units.
+        for (&symbol, summary) in &mut graph.summaries {
+            summary.callers = summary.callers.max(self.callers_of(symbol));
+        }
+        graph
     }
 
     fn with_known(module: &Module, summaries: FxHashMap<Symbol, Summary>) -> Self {
@@ -78,18 +96,26 @@ impl CallGraph {
         let called: FxHashSet<Symbol> = callees.values().flatten().copied().collect();
 
         let mut graph = Self { summaries, recursive_groups: Vec::new() };
-        for group in groups_from_leaves_up(&known, &callees) {
+        let groups = groups_from_leaves_up(&known, &callees);
+        for group in &groups {
             if let [only] = group[..]
                 && !callees[&only].contains(&only)
             {
                 let summary = graph.summarise(module, only, called.contains(&only));
                 graph.summaries.insert(only, summary);
             } else {
-                graph.summarise_recursion(module, &group);
-                graph.recursive_groups.push(group);
+                graph.summarise_recursion(module, group);
+                graph.recursive_groups.push(group.clone());
             }
         }
+        if known.iter().any(|it| graph.summaries[it].effects.contains(Effects::TASKS)) {
+            groups.iter().rev().for_each(|group| graph.pass_on_callers(module, group, &callees));
+        }
         graph
+    }
+
+    pub fn callers_of(&self, function: Symbol) -> Callers {
+        self.summaries.get(&function).map_or(Callers::OutOfSight, |summary| summary.callers)
     }
 
     pub fn recursive_groups(&self) -> &[Vec<Symbol>] {
@@ -189,6 +215,42 @@ impl CallGraph {
                 memory.or(declared.memory),
             ),
             (None, _) => Effects::ANY,
+        }
+    }
+
+    /// Tells the callees of `group`, whose own callers are known, who calls them.
+    fn pass_on_callers(
+        &mut self,
+        module: &Module,
+        group: &[Symbol],
+        callees: &FxHashMap<Symbol, Vec<Symbol>>,
+    ) {
+        let of_member = |&member: &Symbol| {
+            if module[member].name() == "main" { Callers::Serial } else { self.callers_of(member) }
+        };
+        let callers = group.iter().map(of_member).max().unwrap_or_default();
+        let mut note = |function, callers: Callers| {
+            if let Some(summary) = self.summaries.get_mut(&function) {
+                summary.callers = summary.callers.max(callers);
+            }
+        };
+        for member in group {
+            callees[member].iter().chain([member]).for_each(|&function| note(function, callers));
+            let mut regions = module[*member].definition.regions().into_iter().collect::<Vec<_>>();
+            while let Some(region) = regions.pop() {
+                for op in
+                    module.insts(region).map(|inst| &module[inst].op).filter(|op| op.is_construct())
+                {
+                    if !may_have_threads(module, op) {
+                        regions.extend(op.regions());
+                        continue;
+                    }
+                    let inside = module.nested_insts(op.regions()[0]).into_iter();
+                    inside
+                        .filter_map(|inst| callee(module, inst))
+                        .for_each(|it| note(it, Callers::Team));
+                }
+            }
         }
     }
 

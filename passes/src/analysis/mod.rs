@@ -23,7 +23,7 @@ mod uses;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-pub(crate) use calls::CallGraph;
+pub(crate) use calls::{CallGraph, Callers};
 pub(crate) use dependence::{AccessRange, Reference};
 pub(crate) use escapes::escaping;
 pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};
@@ -34,7 +34,8 @@ pub(crate) use memory::{
     Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, is_safe_to_load,
 };
 pub(crate) use nesting::{
-    children, construct_of, constructs, holds_cancel, lanes_share_copies, plain_body,
+    children, construct_of, constructs, holds_cancel, lanes_share_copies, may_have_threads,
+    plain_body,
 };
 use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Value};
 pub(crate) use overlap::OverlapTest;

@@ -1,7 +1,7 @@
 //! Which constructs stand in which.
 
 use omplower_ir::{
-    Construct, Directive, Inst, Level, Loop, Module, Op, Properties, Region, Value, Walk,
+    Clause, Construct, Directive, Inst, Level, Loop, Module, Op, Properties, Region, Value, Walk,
 };
 use rustc_hash::FxHashSet;
 
@@ -15,6 +15,16 @@ pub(crate) fn construct_of(
         Op::Construct(construct) if construct.directive == directive => Some(construct),
         _ => None,
     }
+}
+
+/// Whether `op` is a `parallel` that does not plainly ask for one thread.
+pub(crate) fn may_have_threads(module: &Module, op: &Op) -> bool {
+    let asks_for_one = |clause: &Clause| match *clause {
+        Clause::NumThreads(count) => module.as_int(count) == Some(1),
+        Clause::If(condition) => module.as_int(condition) == Some(0),
+        _ => false,
+    };
+    op.has(Directive::Parallel) && !op.clauses().any(asks_for_one)
 }
 
 /// The body of `inst`, if it is a construct that each thread that meets it runs once, in place.

@@ -12,12 +12,15 @@
 //! The slot is only loaded from and stored to, by its own type. Only the thread that owns it stores
 //! to it, and no task other than its own loads from it.
 //!
+//! A `lastprivate` or `linear` copy keeps its stores, which its construct reads.
+//!
 //! No value can leave a region, so a slot is promoted in each region that stores to it, and
 //! those must not nest. Loads further in see the value at their construct, which is how a
 //! parallel region comes to capture a read-only variable by value.
 
 use omplower_ir::{
-    Block, Cfg, Clause, Constant, Inst, Module, Op, Properties, Region, Storage, Type, Value, Walk,
+    Binding, Block, Cfg, Clause, Constant, Inst, Module, Op, Properties, Region, Storage, Type,
+    Value, Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -63,6 +66,7 @@ struct Slot {
     /// The region in each run of which it starts undefined. A copy outlasts a loop's iterations.
     fresh_in: Option<Region>,
     is_promotable: bool,
+    keeps_stores: bool,
     /// The last block in which a store to it was found.
     stored_in: Option<Block>,
     /// Whether a load may see what another block has stored.
@@ -105,7 +109,7 @@ impl Promoter {
     fn declare(&mut self, module: &Module, region: Region, depth: Depth) {
         for inst in module.insts(region) {
             let op = &module[inst].op;
-            let mut add = |address, ty: Type, depth, fresh_in| {
+            let mut add = |address, ty: Type, depth, fresh_in, keeps_stores| {
                 if ty.is_scalar() {
                     self.by_address.insert(address, self.slots.len());
                     self.slots.push(Slot {
@@ -113,6 +117,7 @@ impl Promoter {
                         depth,
                         fresh_in,
                         is_promotable: true,
+                        keeps_stores,
                         stored_in: None,
                         crosses_blocks: false,
                         is_open: false,
@@ -122,12 +127,15 @@ impl Promoter {
             };
             if let (&Op::Alloca { ty, count: None, .. }, Some(address)) = (op, module[inst].result)
             {
-                add(address, ty, depth, Some(region));
+                add(address, ty, depth, Some(region), false);
             } else if op.is_construct() {
                 let fresh_in =
                     if let Op::Construct(construct) = op { construct.body } else { None };
                 for (address, ty) in op.clauses().filter_map(plain_private) {
-                    add(address, ty, depth.inside(op), fresh_in);
+                    add(address, ty, depth.inside(op), fresh_in, false);
+                }
+                for (address, ty) in op.clauses().filter_map(plain_last) {
+                    add(address, ty, depth.inside(op), None, true);
                 }
                 for inner in op.regions() {
                     self.declare(module, inner, depth.inside(op));
@@ -361,13 +369,16 @@ impl Promoter {
         args: &FxHashMap<(Block, Block), Vec<Value>>,
     ) {
         let is_promoted = |address: Value| {
-            self.by_address.get(&address).is_some_and(|&slot| self.slots[slot].is_promotable)
+            self.by_address.get(&address).is_some_and(|&slot| {
+                self.slots[slot].is_promotable && !self.slots[slot].keeps_stores
+            })
         };
         for block in module[region].blocks.clone() {
             let mut insts = std::mem::take(&mut module[block].insts);
-            insts.retain(|&inst| {
-                self.accessed_slot(module, inst).is_none()
-                    && !module[inst].result.is_some_and(is_promoted)
+            insts.retain(|&inst| match module[inst].op {
+                Op::Load { .. } => self.accessed_slot(module, inst).is_none(),
+                Op::Store { address, .. } => !is_promoted(address),
+                _ => !module[inst].result.is_some_and(is_promoted),
             });
             for &inst in &insts {
                 for edge in module[inst].op.edges_mut() {
@@ -396,6 +407,18 @@ impl Promoter {
 /// The address and type of a private copy that is nothing but a stack slot.
 fn plain_private(clause: &Clause) -> Option<(Value, Type)> {
     let Clause::Private(binding) = clause else { return None };
+    plain_copy(binding)
+}
+
+/// The same of a copy whose last value goes to its original.
+fn plain_last(clause: &Clause) -> Option<(Value, Type)> {
+    match clause {
+        Clause::Lastprivate(_) | Clause::Linear(_) => plain_copy(clause.binding()?),
+        _ => None,
+    }
+}
+
+fn plain_copy(binding: &Binding) -> Option<(Value, Type)> {
     let Storage::Type(ty) = binding.original.storage else { return None };
     (binding.allocate.is_none() && binding.original.count.is_none()).then_some((binding.copy.0, ty))
 }

@@ -23,7 +23,10 @@ impl Checker<'_> {
         });
         let threads = size.and_then(|&size| module.as_int(size)).unwrap_or(2).min(MOST_THREADS);
         let cfg = self.analyses.cfg(module, region);
-        let ends = ends_normally(module, &cfg);
+        let mut goes_on = ends_normally(module, &cfg);
+        for (&block, goes_on) in cfg.blocks().iter().zip(&mut goes_on) {
+            *goes_on &= !cancels(module, block);
+        }
 
         // For each block, the branch that keeps some threads from it.
         let mut guards: Vec<Option<Inst>> = Vec::new();
@@ -36,8 +39,7 @@ impl Checker<'_> {
                     return None;
                 };
                 let other = if then.block == block { otherwise.block } else { then.block };
-                let others_go_on =
-                    cfg.number(other).is_some_and(|other| ends[other]) && !cancels(module, other);
+                let others_go_on = cfg.number(other).is_some_and(|other| goes_on[other]);
                 (others_go_on && splits_threads(module, *condition, threads)).then_some(branch)
             });
             guards.push(guard);

@@ -1,17 +1,21 @@
 //! Warns of mistakes in valid programs. A warning must be sure, so whatever is in doubt passes.
 
 mod certain;
+pub(crate) mod copies;
+mod dependences;
 mod divergence;
+mod phases;
 mod races;
+mod tasks;
 
 use omplower_ir::{
-    Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Question, Region,
-    Value, ValueDef, Walk, key,
+    Clause, Code, Diagnostic, DiagnosticLevel, Directive, Inst, Location, Module, Op, Properties,
+    Question, Region, Value, ValueDef, Walk,
 };
 use omplower_runtime_abi::Role;
 
-use crate::analysis::{Analyses, Changed, callee, role_of};
-use crate::findings::Findings;
+use crate::analysis::{Analyses, Callers, Changed, callee, may_have_threads, role_of};
+use crate::findings::{Findings, variable_name};
 
 /// Finds definite races, and barriers and worksharing that only some threads reach.
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
@@ -29,7 +33,10 @@ pub(crate) fn of_copy(
 }
 
 fn check(module: &Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
-    Checker { module, analyses, found: &mut findings.diagnostics }.region(analyses.body, None);
+    let mut checker = Checker { module, analyses, found: &mut findings.diagnostics };
+    checker.team(analyses.body, None);
+    let may_defer = analyses.calls.callers_of(analyses.function) != Callers::Serial;
+    checker.region(analyses.body, Around { may_defer, owns_slots: true });
     Changed::Nothing
 }
 
@@ -39,41 +46,61 @@ struct Checker<'a> {
     found: &'a mut Vec<Diagnostic>,
 }
 
+/// What a region's place says of the tasks in it.
+#[derive(Clone, Copy)]
+struct Around {
+    /// They may run later, and on another thread.
+    may_defer: bool,
+    /// Nothing keeps its slots for them: it is the body of a function or a task.
+    owns_slots: bool,
+}
+
 impl Checker<'_> {
-    /// `team` is the `parallel` whose body `region` is, or none for a function's own.
-    fn region(&mut self, region: Region, team: Option<Inst>) {
-        if team.is_none_or(|team| self.may_have_threads(team)) {
-            self.divergence(region, team);
-            self.calls_by_some(region, None);
-            self.races(region, team);
+    /// `team` is the `parallel` whose `body` this is, or none for a function's own.
+    fn team(&mut self, body: Region, team: Option<Inst>) {
+        self.divergence(body, team);
+        self.calls_by_some(body, None);
+        self.races(body, team);
+        if let Some(team) = team {
+            self.phases(body, team);
         }
-        self.inner_teams(region);
     }
 
-    fn inner_teams(&mut self, region: Region) {
-        for inst in self.module.insts(region).filter(|&inst| self.module[inst].op.is_construct()) {
-            let op = &self.module[inst].op;
-            for inner in op.regions() {
-                match op {
-                    Op::Construct(it) if it.directive == Directive::Parallel => {
-                        self.region(inner, Some(inst))
-                    }
-                    _ => self.inner_teams(inner),
-                }
+    fn region(&mut self, region: Region, around: Around) {
+        let module = self.module;
+        let ops = || module.insts(region).map(|inst| &module[inst].op);
+        // An event can hold a task's successors back for as long as the program likes.
+        let detaches = |op: &Op| op.clauses().any(|clause| matches!(clause, Clause::Detach(_)));
+        if around.may_defer && ops().any(|op| op.has(Directive::Task)) && !ops().any(detaches) {
+            self.tasks(region);
+            if around.owns_slots {
+                self.lifetimes(region);
             }
         }
-    }
-
-    fn may_have_threads(&self, team: Inst) -> bool {
-        let Op::Construct(team) = &self.module[team].op else { return false };
-        let is = |value: Option<&Value>, number| {
-            value.and_then(|&it| self.module.as_int(it)) == Some(number)
-        };
-        !is(team.clauses.get(key::NumThreads), 1) && !is(team.clauses.get(key::If), 0)
+        for inst in module.insts(region).filter(|&inst| module[inst].op.is_construct()) {
+            let op = &module[inst].op;
+            let mut inside = Around { owns_slots: op.has(Directive::Task), ..around };
+            if op.is(Properties::STARTS_TEAM) {
+                inside.may_defer = may_have_threads(module, op);
+                if inside.may_defer {
+                    self.team(op.regions()[0], Some(inst));
+                }
+            } else if op.clauses().any(|clause| matches!(clause, Clause::Final(_))) {
+                inside.may_defer = false;
+            }
+            if around.may_defer || !op.has(Directive::Taskloop) {
+                self.lone_loop(inst);
+            }
+            op.regions().into_iter().for_each(|inner| self.region(inner, inside));
+        }
     }
 
     fn warning(&self, code: Code, at: Inst, message: String) -> Diagnostic {
         Diagnostic::new(DiagnosticLevel::Warning, code, message).at(self.location(at))
+    }
+
+    fn name_of(&self, address: Value) -> String {
+        variable_name(self.module, address).map_or("a variable".into(), |name| format!("`{name}`"))
     }
 
     fn location(&self, inst: Inst) -> Location {

@@ -5,145 +5,156 @@ use omplower_ir::{
     Region, Value, Walk, key,
 };
 
-use super::certain::{CertainAccess, Concurrent, comes_from};
+use super::certain::{
+    CertainAccess, Concurrent, Kind, Outside, comes_from, runs_in_place, updated_by_callee,
+};
 use super::{Checker, is_thread_number};
-use crate::analysis::{InductionVariable, Memory, Polynomial, Scope};
-use crate::findings::variable_name;
+use crate::analysis::{Analyses, InductionVariable, Scope};
 
-/// With an unknown trip count, a longer distance may be that to another column of the array.
-const MOST_BLIND_DISTANCE: i64 = 8;
 /// How far back from an address its index is sought.
 const MOST_STEPS: usize = 16;
 /// A loop with more stores than this gets the full analysis at once.
 const MOST_QUICK_STORES: usize = 8;
 
+/// What runs side by side.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    Thread,
+    Iteration,
+    /// Those of one vector, which keep the order of the body's instructions.
+    Lane,
+}
+
 impl Checker<'_> {
+    /// Checks the `body` of a `team`, or of a function, and its worksharing loops.
     pub(super) fn races(&mut self, body: Region, team: Option<Inst>) {
         let (module, analyses) = (self.module, self.analyses);
-        let memory = analyses.memory(module);
-        // Were a bound or a descriptor overwritten by some unseen route, that would be a race too.
-        let trusting = |construct| {
-            let mut scope = Scope::new(module, analyses, construct);
-            scope.footprint.keep_visible_writes();
-            scope
-        };
-        let stores = || module.insts(body).any(|inst| matches!(module[inst].op, Op::Store { .. }));
         if let Some(team) = team
-            && stores()
+            && module.insts(body).any(|inst| may_write(module, analyses, inst))
         {
-            let mut region =
-                Concurrent { scope: trusting(team), body, team: None, indices: Vec::new() };
+            let mut region = Concurrent::new(Scope::new(module, analyses, team), Outside::Common);
             let accesses = region.certain_accesses();
-            self.scalar_races(&mut region, &accesses, team, "thread");
+            self.scalar_races(&mut region, &accesses, Unit::Thread);
         }
 
-        let is_suspect = |inst: Inst| matches!(&module[inst].op, Op::Loop(nest) if could_race(module, memory, nest));
-        if !module.insts(body).any(is_suspect) {
+        if !module.insts(body).any(|inst| module[inst].op.has(Directive::For)) {
             return;
         }
-        let mut team_scope = team.map(|team| Scope::new(module, analyses, team));
-        let (cfg, mut may_hold_lock) = (analyses.cfg(module, body), false);
-        for &block in cfg.blocks() {
-            for &inst in &module[block].insts {
-                if let Op::Loop(nest) = &module[inst].op
-                    && let Some(level) = nest.level(Directive::For)
-                    && !(may_hold_lock && level.clauses.has(ClauseKind::Nowait))
-                {
-                    let mut region = Concurrent {
-                        scope: trusting(inst),
-                        body: nest.body,
-                        team: team_scope.as_mut(),
-                        indices: nest.dimensions.iter().map(|it| it.index.0).collect(),
-                    };
-                    if is_shared_out(&mut region.scope, nest) {
-                        let accesses = region.certain_accesses();
-                        self.scalar_races(&mut region, &accesses, inst, "iteration");
-                        self.carried_dependences(&mut region.scope, &accesses, nest);
-                    }
-                }
-                may_hold_lock |=
-                    analyses.calls.effects(module, &module[inst].op).contains(Effects::ORDERS);
+        let (cfg, mut team_scope, mut may_hold_lock) = (analyses.cfg(module, body), None, false);
+        for &inst in cfg.blocks().iter().flat_map(|&block| &module[block].insts) {
+            if let Op::Loop(nest) = &module[inst].op
+                && let Some(level) = nest.level(Directive::For)
+                && !(may_hold_lock && level.clauses.has(ClauseKind::Nowait))
+                && could_race(module, analyses, nest)
+            {
+                let outside = team.map_or(Outside::Unknown, |team| {
+                    Outside::OfTeam(
+                        team_scope.get_or_insert_with(|| Scope::new(module, analyses, team)),
+                    )
+                });
+                let mut region = Concurrent::new(Scope::new(module, analyses, inst), outside);
+                self.loop_races(&mut region, nest, Unit::Iteration);
             }
+            may_hold_lock |=
+                analyses.calls.effects(module, &module[inst].op).contains(Effects::ORDERS);
         }
     }
 
-    /// Variables that every `unit` of `construct` writes, and that matter to it.
-    fn scalar_races(
-        &mut self,
-        region: &mut Concurrent,
-        accesses: &[CertainAccess],
-        construct: Inst,
-        unit: &str,
-    ) {
+    /// Checks `inst`, if it is a loop that one thread meets and whose iterations run side by side.
+    pub(super) fn lone_loop(&mut self, inst: Inst) {
+        let (module, analyses) = (self.module, self.analyses);
+        let Op::Loop(nest) = &module[inst].op else { return };
+        let clauses = &nest.levels[0].clauses;
+        let may_be_one =
+            [ClauseKind::If, ClauseKind::Final, ClauseKind::Grainsize, ClauseKind::NumTasks];
+        let unit = match nest.levels[0].directive {
+            _ if may_be_one.iter().any(|&kind| clauses.has(kind)) => return,
+            Directive::Taskloop => Unit::Iteration,
+            Directive::Canonical if clauses.get(key::MayFork).is_some_and(|it| it.independent) => {
+                Unit::Iteration
+            }
+            Directive::Simd if nest.scan.is_none() => Unit::Lane,
+            _ => return,
+        };
+        if could_race(module, analyses, nest) {
+            let mut region = Concurrent::new(Scope::new(module, analyses, inst), Outside::Common);
+            self.loop_races(&mut region, nest, unit);
+        }
+    }
+
+    fn loop_races(&mut self, region: &mut Concurrent, nest: &Loop, unit: Unit) {
+        if is_shared_out(&mut region.scope, nest) {
+            let accesses = region.certain_accesses();
+            if unit == Unit::Iteration {
+                self.scalar_races(region, &accesses, unit);
+            }
+            self.carried_dependences(&mut region.scope, &accesses, nest, unit);
+        }
+    }
+
+    /// Variables that every `unit` of the `region` writes, and that matter to it.
+    fn scalar_races(&mut self, region: &mut Concurrent, accesses: &[CertainAccess], unit: Unit) {
         let module = self.module;
-        for (position, store) in accesses.iter().enumerate() {
-            let is_here = |other: &&CertainAccess| other.place == store.place;
+        for (position, write) in accesses.iter().enumerate() {
+            let is_here = |other: &&CertainAccess| other.place == write.place;
             let earlier = || accesses[..position].iter().filter(is_here);
-            let Some(stored) = store.stored else { continue };
-            if earlier().any(|it| it.stored.is_some()) || !region.scope.is_invariant(&store.place) {
+            if !write.writes()
+                || earlier().any(CertainAccess::writes)
+                || !is_same_for_all(region, write)
+            {
                 continue;
             }
             let is_old = |value| earlier().any(|load| module[load.inst].result == Some(value));
             let later = || accesses[position..].iter().filter(is_here);
-            let varies = later()
-                .filter_map(|it| it.stored)
-                .any(|value| region.scope.invariant(value).is_none());
+            let varies = later().any(
+                |it| matches!(it.kind, Kind::Store(value) if region.scope.invariant(value).is_none()),
+            );
             // Threads may well all store the same thing, such as the size of the team.
             let is_own = |value| region.indices.contains(&value) || is_thread_number(module, value);
 
-            let (code, what, hint) = if comes_from(module, stored, is_old) {
-                let hint = "name it in a `reduction` clause, or make the update `atomic`";
-                (Code::MissingReduction, "updates", hint)
-            } else if varies && later().any(|it| it.stored.is_none())
-                || comes_from(module, stored, is_own) && may_read(&region.scope, store.address)
-            {
-                (Code::MissingPrivate, "writes and then reads", "name it in a `private` clause")
-            } else {
-                continue;
-            };
-            let name = self.name_of(store.address);
-            let message = format!("data race: every {unit} {what} {name}, which is shared");
-            let warning = self.warning(code, store.inst, message).hint(hint);
-            self.found
-                .push(warning.note(self.location(construct), "several threads run this at once"));
-        }
-    }
-
-    fn carried_dependences(&mut self, scope: &mut Scope, accesses: &[CertainAccess], nest: &Loop) {
-        let mut clauses = nest.levels.iter().map(|level| &level.clauses);
-        if clauses.clone().any(|clauses| clauses.has(ClauseKind::Ordered)) {
-            return;
-        }
-        let depth = clauses.find_map(|it| it.get(key::Collapse));
-        let shared = &nest.dimensions[..depth.map_or(nest.dimensions.len(), |&it| it as usize)];
-        for store in accesses.iter().filter(|access| access.stored.is_some()) {
-            let mut others = accesses.iter().filter(|other| other.place != store.place);
-            let Some((other, distance)) = others.find_map(|other| {
-                Some((
-                    other,
-                    shared.iter().find_map(|&it| sure_distance(scope, store, other, it, nest))?,
-                ))
-            }) else {
-                continue;
-            };
-            let verb = if other.stored.is_some() { "writes" } else { "reads" };
-            let (count, way) = (distance.abs(), if distance > 0 { "earlier" } else { "later" });
-            let name = self.name_of(store.address);
-            let message = format!(
-                "data race: this writes an element of {name} that the iteration {count} {way} {verb}"
+            const UPDATES: (Code, &str, &str) = (
+                Code::MissingReduction,
+                "updates",
+                "name it in a `reduction` clause, or make the update `atomic`",
             );
-            let warning = self
-                .warning(Code::LoopDependence, store.inst, message)
-                .note(self.location(other.inst), format!("the other iteration {verb} it here"));
-            self.found.push(warning.hint(
-                "the iterations of a parallel loop must be independent; write to a second array",
-            ));
+            const REUSES: (Code, &str, &str) =
+                (Code::MissingPrivate, "writes and then reads", "name it in a `private` clause");
+            const OVERWRITES: (Code, &str, &str) = (
+                Code::MissingPrivate,
+                "overwrites",
+                "name it in a `lastprivate` or `private` clause",
+            );
+            let (code, what, hint) = match write.kind {
+                Kind::Store(value) if comes_from(module, value, is_old) => UPDATES,
+                Kind::Store(_) if varies && later().any(|it| !it.writes()) => REUSES,
+                Kind::Store(value) if !comes_from(module, value, is_own) => continue,
+                Kind::Store(_) if may_read(&region.scope, write.address) => REUSES,
+                Kind::Store(_) if unit == Unit::Iteration => OVERWRITES,
+                Kind::Update => UPDATES,
+                Kind::Store(_) | Kind::Load => continue,
+            };
+            let who = if unit == Unit::Thread { "thread" } else { "iteration" };
+            let name = self.name_of(write.address);
+            let message = format!("data race: every {who} {what} {name}, which is shared");
+            let (warning, construct) =
+                (self.warning(code, write.inst, message), region.scope.insts[0]);
+            self.found.push(
+                warning
+                    .hint(hint)
+                    .note(self.location(construct), "several threads run this at once"),
+            );
         }
     }
+}
 
-    fn name_of(&self, address: Value) -> String {
-        variable_name(self.module, address).map_or("a variable".into(), |name| format!("`{name}`"))
-    }
+/// Whether all who run the `region` make `access` at the same places.
+fn is_same_for_all(region: &mut Concurrent, access: &CertainAccess) -> bool {
+    let inner = region.scope.inductions(access.block);
+    access.place.values().all(|value| {
+        let is_inner_index =
+            inner.iter().any(|it| it.index == value) && !region.indices.contains(&value);
+        is_inner_index || region.scope.invariant(value).is_some()
+    })
 }
 
 /// Whether the construct loads from `address`, or hands it to a function.
@@ -156,67 +167,52 @@ fn may_read(scope: &Scope, address: Value) -> bool {
 }
 
 /// Whether two threads get iterations, unless the loop is too short for that by chance.
-fn is_shared_out(scope: &mut Scope, nest: &Loop) -> bool {
+pub(super) fn is_shared_out(scope: &mut Scope, nest: &Loop) -> bool {
     let clauses = nest.level(Directive::For).map(|level| &level.clauses);
     let chunk = clauses.and_then(|clauses| clauses.get(key::Schedule)?.chunk);
-    let chunk = chunk.map_or(Some(1), |chunk| scope.module.as_int(chunk));
-    let mut dimensions = nest.dimensions.iter();
-    let trips = dimensions.try_fold(1, |all: i64, &it| {
+    let Some(chunk) = chunk.map_or(Some(1), |chunk| scope.module.as_int(chunk)) else {
+        return false;
+    };
+    let trips = shared_dimensions(nest).iter().try_fold(1, |all: i64, &it| {
         all.checked_mul(scope.trip_count(InductionVariable::of_dimension(scope.module, it)?)?)
     });
-    chunk.is_some_and(|chunk| trips.is_none_or(|trips| i128::from(trips) > chunk))
+    trips.is_none_or(|trips| i128::from(trips) > chunk)
 }
 
-/// How many iterations before the one that makes `store` the same address is that of `other`.
-fn sure_distance(
-    scope: &mut Scope,
-    store: &CertainAccess,
-    other: &CertainAccess,
-    dimension: Dimension,
-    nest: &Loop,
-) -> Option<i64> {
-    let induction = InductionVariable::of_dimension(scope.module, dimension)?;
-    let distance = scope.distances(&store.place, &other.place, &[induction])?[0];
-    let (stride, (_, rest)) =
-        (scope.stride_of(&store.place, induction)?, store.place.split(induction.index)?);
-    // What else varies must be the index of a loop, which takes the same values each time.
-    let around = scope.analyses.loops(scope.module).inductions(store.block).map(|it| it.index);
-    let indices: Vec<Value> = around.chain(nest.dimensions.iter().map(|it| it.index.0)).collect();
-    let is_steady = |value| indices.contains(&value) || scope.invariant(value).is_some();
-    let repeats = stride.values().chain(rest.values()).all(is_steady);
-    let most = match scope.trip_count(induction) {
-        Some(trips) => trips - 1,
-        None => column_height(&rest, &stride, &indices).map_or(MOST_BLIND_DISTANCE, |it| it - 1),
-    };
-    (repeats && distance.checked_abs()? <= most).then_some(distance)
+pub(super) fn shared_dimensions(nest: &Loop) -> &[Dimension] {
+    let depth = nest.levels.iter().find_map(|level| level.clauses.get(key::Collapse));
+    &nest.dimensions[..depth.map_or(nest.dimensions.len(), |&depth| depth as usize)]
 }
 
-/// Where other indices move `place` by whole columns, how many steps of `stride` the lowest has.
-fn column_height(place: &Polynomial, stride: &Polynomial, indices: &[Value]) -> Option<i64> {
-    let height = |&index: &Value| place.split(index)?.0.ratio_to(stride)?.checked_abs();
-    indices.iter().filter_map(height).filter(|it| (2..=MOST_BLIND_DISTANCE).contains(it)).min()
+/// Whether `inst` could give a certain access that writes.
+fn may_write(module: &Module, analyses: &Analyses, inst: Inst) -> bool {
+    match &module[inst].op {
+        Op::Store { .. } => true,
+        Op::Call(_) => !updated_by_callee(module, &analyses.calls, inst).is_empty(),
+        op => op.is_construct() && runs_in_place(op),
+    }
 }
 
-/// A quick test that clears most loops: each store goes to a private copy, or to an element that
-/// follows the index, in an array that the loop touches nowhere else.
-fn could_race(module: &Module, memory: &Memory, nest: &Loop) -> bool {
-    let accesses = || {
-        module.insts(nest.body).filter_map(|inst| match module[inst].op {
-            Op::Load { address, .. } => Some((address, false)),
-            Op::Store { address, .. } => Some((address, true)),
-            _ => None,
-        })
+/// A quick test that clears most loops: each write is a store to a private copy, or to an element
+/// that follows the index, in an array that the loop touches nowhere else.
+fn could_race(module: &Module, analyses: &Analyses, nest: &Loop) -> bool {
+    let memory = analyses.memory(module);
+    let address_of = |inst: Inst| match module[inst].op {
+        Op::Load { address, .. } | Op::Store { address, .. } => Some(address),
+        _ => None,
     };
     let clauses = nest.levels.iter().flat_map(|level| level.clauses.iter());
     let copies: Vec<Value> = clauses.filter_map(|it| Some(it.binding()?.copy.0)).collect();
-    let is_suspect = |address: Value| {
+    let is_suspect = |write: Inst| {
+        let Some(address) = address_of(write) else { return true };
         let root = memory.root(module, address);
-        let is_neighbour = |(other, _)| other != address && memory.root(module, other) == root;
+        let is_neighbour = |other| other != address && memory.root(module, other) == root;
         !copies.contains(&address)
-            && (!follows_index(module, nest, address) || accesses().any(is_neighbour))
+            && (!follows_index(module, nest, address)
+                || module.insts(nest.body).filter_map(address_of).any(is_neighbour))
     };
-    let mut stores = accesses().filter_map(|(address, writes)| writes.then_some(address));
-    stores.by_ref().take(MOST_QUICK_STORES).any(is_suspect) || stores.next().is_some()
+    let mut writes = module.insts(nest.body).filter(|&inst| may_write(module, analyses, inst));
+    writes.by_ref().take(MOST_QUICK_STORES).any(is_suspect) || writes.next().is_some()
 }
 
 /// Whether `address` is the element at one of the indices of `nest`, or at a fixed distance from it.
