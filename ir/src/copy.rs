@@ -23,7 +23,7 @@ pub(crate) struct Copier<'m> {
     pub mentioned: Vec<Symbol>,
     types: Renaming<Type>,
     alias_classes: Renaming<AliasClass>,
-    values: Renaming<Value>,
+    values: SecondaryMap<Value, Option<Value>>,
     blocks: Renaming<Block>,
 }
 
@@ -111,7 +111,7 @@ impl<'m> Copier<'m> {
 
     #[inline]
     fn value(&mut self, value: Value) -> Value {
-        self.values[value].expand().unwrap_or_else(|| self.new_value(value))
+        self.values[value].unwrap_or_else(|| self.new_value(value))
     }
 
     /// A use may come before its definition, so a result counts as a parameter until then.

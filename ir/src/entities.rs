@@ -1,5 +1,7 @@
 //! The ids by which a [`Module`](crate::Module)'s entities refer to one another.
 
+use std::num::NonZero;
+
 use cranelift_entity::entity_impl;
 
 macro_rules! entities {
@@ -14,8 +16,6 @@ macro_rules! entities {
 entities! {
     /// An interned type. Equal types have equal ids, and scalars are constants such as [`Type::I32`].
     Type "type";
-    /// A constant, an instruction's result, or a parameter of a block or construct.
-    Value "value";
     /// An instruction.
     Inst "inst";
     /// A basic block: parameters, then instructions that end in one terminator.
@@ -29,6 +29,12 @@ entities! {
     /// An interned source file name.
     File "file";
 }
+
+/// A constant, an instruction's result, or a parameter of a block or construct.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(NonZero<u32>);
+// It holds one more than its index, so that an `Option<Value>` is no larger.
+entity_impl!(Value, "value", it, Value(NonZero::<u32>::MIN.saturating_add(it)), it.0.get() - 1);
 
 /// A place in a source file. Lines and columns count from 1; 0 means unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

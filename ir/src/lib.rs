@@ -76,8 +76,8 @@ pub use diagnostic::{
 pub use entities::{AliasClass, Block, Def, File, Inst, Loc, Region, Symbol, Type, Value};
 pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::{
-    BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op, Question, RmwOp,
-    UnaryOp,
+    Arguments, BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op,
+    Question, RmwOp, UnaryOp,
 };
 pub use parallel::with_threads;
 pub use symbol::{

@@ -79,6 +79,9 @@ pub struct InstData {
     pub loc: Loc,
 }
 
+// Every pass reads every instruction, so what would make one larger belongs in a box.
+const _: () = assert!(size_of::<InstData>() <= 64);
+
 /// The content of a [`Block`].
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]

@@ -96,7 +96,7 @@ structs! {
     /// A successor, and the values for its parameters. The text form puts them in parentheses.
     pub struct Edge {
         block: Block,
-        args: Vec<Value>,
+        args: Arguments,
     }
 }
 
@@ -248,9 +248,14 @@ impl BinaryOp {
     }
 }
 
+/// The values that an [`Edge`] passes: a vector of one word, which keeps every instruction small.
+///
+/// Make one with `into` from an array, a slice or a `Vec`, or with `collect`.
+pub type Arguments = thin_vec::ThinVec<Value>;
+
 impl From<Block> for Edge {
     fn from(block: Block) -> Self {
-        Self { block, args: Vec::new() }
+        Self { block, args: Arguments::new() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Visits the entities that an instruction refers to, in the order of its text form.
 
 use smallvec::SmallVec;
+use thin_vec::ThinVec;
 
 use crate::{AliasClass, Block, Def, Region, Symbol, Type, Value};
 
@@ -129,7 +130,7 @@ macro_rules! containers {
     )*};
 }
 
-containers!(Option, Vec);
+containers!(Option, Vec, ThinVec);
 
 impl Walk for bool {}
 impl Walk for u32 {}

@@ -297,7 +297,7 @@ pub trait Build: Sized {
 
     /// Ends the block with a jump.
     fn jump(&mut self, block: Block, args: &[Value]) {
-        self.emit(Op::Jump { to: Edge { block, args: args.to_vec() }, hints: None });
+        self.emit(Op::Jump { to: Edge { block, args: args.into() }, hints: None });
     }
 
     /// Ends the block with a conditional branch.

@@ -42,11 +42,11 @@ enum Progress {
 impl Unresolved {
     /// Makes `stand_in`, which was a name, mean `value`.
     pub fn bind(&mut self, stand_in: Value, value: Value) {
-        self.stand_ins[(stand_in.0 - FIRST_STAND_IN) as usize] = StandIn::Bound(value);
+        self.stand_ins[(stand_in.as_u32() - FIRST_STAND_IN) as usize] = StandIn::Bound(value);
     }
 
     fn meaning(&self, operand: Value) -> StandIn {
-        let index = operand.0.checked_sub(FIRST_STAND_IN);
+        let index = operand.as_u32().checked_sub(FIRST_STAND_IN);
         index.map_or(StandIn::Bound(operand), |index| self.stand_ins[index as usize])
     }
 
@@ -58,7 +58,7 @@ impl Unresolved {
 impl Parser<'_> {
     /// Moves past the current token, and gives an operand that stands in for it.
     pub(super) fn postpone(&mut self) -> Value {
-        let stand_in = Value(FIRST_STAND_IN + self.unresolved.stand_ins.len() as u32);
+        let stand_in = Value::from_u32(FIRST_STAND_IN + self.unresolved.stand_ins.len() as u32);
         self.unresolved.stand_ins.push(StandIn::Token(self.position));
         self.bump();
         stand_in

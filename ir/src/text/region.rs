@@ -31,7 +31,7 @@ impl Syntax for Region {
 impl Syntax for Edge {
     fn print(&self, p: &mut Printer<'_>) {
         let Self { block, args } = self;
-        p.label(*block).parenthesised(args);
+        p.label(*block).parenthesised(&args.to_vec());
     }
 
     fn starts(p: &mut Parser<'_>) -> bool {
@@ -39,7 +39,7 @@ impl Syntax for Edge {
     }
 
     fn parse(p: &mut Parser<'_>) -> Parsed<Self> {
-        Ok(Self { block: p.label()?, args: p.parenthesised()? })
+        Ok(Self { block: p.label()?, args: p.parenthesised::<Vec<_>>()?.into() })
     }
 }
 

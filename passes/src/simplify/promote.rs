@@ -382,7 +382,7 @@ impl Promoter {
             });
             for &inst in &insts {
                 for edge in module[inst].op.edges_mut() {
-                    edge.args.extend(args.get(&(block, edge.block)).into_iter().flatten());
+                    edge.args.extend(args.get(&(block, edge.block)).into_iter().flatten().copied());
                 }
                 if module[inst].op.is_construct() {
                     forget_variables(module, inst, is_promoted);

@@ -184,7 +184,7 @@ impl<'a> Importer<'a> {
     }
 
     fn edge(&self, label: &str, args: &[Name]) -> Result<Edge> {
-        Ok(Edge { block: self.successor(label)?, args: self.lookup_all(args)? })
+        Ok(Edge { block: self.successor(label)?, args: self.lookup_all(args)?.into() })
     }
 
     fn branch_operation(&mut self, op: &Operation<'a>) -> Result<Op> {

@@ -121,7 +121,7 @@ fn many_rows(
     let number = b.add(row_start, end);
     let args = [vec![number], next_row(b, &outer_places), vec![b.i64(0)]].concat();
     let more = b.icmp(IntPredicate::Slt, number, span.end);
-    b.branch(more, Edge { block: head, args }, done);
+    b.branch(more, Edge { block: head, args: args.into() }, done);
     b.switch_to(done);
 }
 
@@ -147,7 +147,7 @@ fn row(
     let position = b.binary_with(BinaryOp::Add, Flags::NSW, position, 1);
     let index = b.binary_with(BinaryOp::Add, Flags::NSW, index, axis.step);
     let condition = b.icmp(IntPredicate::Slt, position, positions.end);
-    let then = Edge { block: head, args: vec![position, index] };
+    let then = Edge { block: head, args: [position, index].into() };
     let hints = if hints == LoopHints::default() { None } else { Some(Box::new(hints)) };
     b.emit(Op::Branch { condition, then, otherwise: done.into(), hints });
     b.switch_to(done);
