@@ -2,6 +2,8 @@
 
 use omplower_ir::{Code, Diagnostic, Location};
 
+use crate::syntax::is_in_word;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Boxed, so that results stay small in deep recursion.
@@ -9,8 +11,14 @@ pub struct Error(Box<Details>);
 
 struct Details {
     diagnostic: Diagnostic,
-    /// The address of the guilty text.
-    address: usize,
+    guilty: Guilty,
+}
+
+/// The text that an error points at.
+enum Guilty {
+    Address(usize),
+    /// The first occurrence of this word, which is sought only if the error is shown.
+    First(String),
 }
 
 /// The hint for input that came from the wrong stage of flang, or in the wrong form.
@@ -22,7 +30,13 @@ impl Error {
     /// An error about `text`, which is a slice of the input.
     pub fn new(code: Code, text: &str, message: impl Into<String>) -> Self {
         let diagnostic = Diagnostic::error(code, message);
-        Self(Box::new(Details { diagnostic, address: text.as_ptr().addr() }))
+        Self(Box::new(Details { diagnostic, guilty: Guilty::Address(text.as_ptr().addr()) }))
+    }
+
+    /// An error about the first occurrence of `word` in the input.
+    pub fn at_first(code: Code, word: &str, message: String) -> Self {
+        let diagnostic = Diagnostic::error(code, message);
+        Self(Box::new(Details { diagnostic, guilty: Guilty::First(word.to_owned()) }))
     }
 
     /// `text` is not valid MLIR.
@@ -56,7 +70,7 @@ impl Error {
 
     /// Points at `text` instead.
     pub fn pointing_at(mut self, text: &str) -> Self {
-        self.0.address = text.as_ptr().addr();
+        self.0.guilty = Guilty::Address(text.as_ptr().addr());
         self
     }
 
@@ -68,7 +82,11 @@ impl Error {
 
     /// Leads with the Fortran location if there is one, and notes the place in the input.
     pub fn into_diagnostic(self, source: &str, file_name: &str) -> Diagnostic {
-        let Details { diagnostic, address } = *self.0;
+        let Details { diagnostic, guilty } = *self.0;
+        let address = match guilty {
+            Guilty::Address(address) => address,
+            Guilty::First(word) => first(&word, source).unwrap_or(source).as_ptr().addr(),
+        };
         let before = source.get(..address.wrapping_sub(source.as_ptr().addr())).unwrap_or("");
         let (line, start) = (1..).zip(before.split('\n')).last().unwrap_or((1, ""));
         let column = start.chars().count() as u32 + 1;
@@ -78,6 +96,15 @@ impl Error {
             _ => diagnostic.at(place),
         }
     }
+}
+
+/// The rest of the line from the first whole `word` on, apart from comments.
+fn first<'s>(word: &str, source: &'s str) -> Option<&'s str> {
+    let mut lines = source.lines().filter(|line| !line.trim_start().starts_with("//"));
+    lines.find_map(|line| {
+        let mut rests = line.match_indices(word).map(|(offset, _)| &line[offset..]);
+        rests.find(|rest| !rest.as_bytes().get(word.len()).copied().is_some_and(is_in_word))
+    })
 }
 
 /// As much of `text` as a message should quote.

@@ -38,8 +38,8 @@ use omplower_ir::{Diagnostics, Module};
 /// nest 256 deep.
 pub fn import(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-    let arena = bumpalo::Bump::new();
-    syntax::parse(source, &arena)
+    let mut arenas = Vec::new();
+    syntax::parse(source, &mut arenas)
         .and_then(|file| mlir::importer::Importer::new(&file, file_name).import())
         .map_err(|error| error.into_diagnostic(source, file_name).into())
 }

@@ -168,8 +168,7 @@ impl<'a> Importer<'a> {
     }
 
     pub fn misused(&self, code: Code, name: Name, complaint: &str) -> Error {
-        let spelling = self.file.names[name.index()];
-        Error::new(code, spelling, format!("`{spelling}` {complaint}"))
+        self.file.names.misused(code, name, complaint)
     }
 
     /// The block of the current region that has this label.

@@ -4,15 +4,19 @@
 //! over. They are read when, and if, conversion asks for them.
 
 mod attribute;
+mod names;
 mod parser;
+mod pieces;
 mod scan;
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 
 pub use attribute::Attr;
+pub use names::{Name, Names};
 pub use parser::parse;
+pub use scan::is_in_word;
 
 use crate::error::{Error, Result};
 
@@ -24,13 +28,8 @@ pub struct File<'a> {
     pub module: Operation<'a>,
     /// What each `#name` stands for.
     pub aliases: FxHashMap<&'a str, Attr<'a>>,
-    /// The spelling of each [`Name`], where it first occurs.
-    pub names: Vec<&'a str>,
+    pub names: Names<'a>,
 }
-
-/// A `%name`. The same spelling is the same name, whatever its scope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Name(u32);
 
 /// `%result = "name"(operands)[successors] <{properties}> (regions) {attributes} : type loc(..)`
 pub struct Operation<'a> {
@@ -55,8 +54,12 @@ pub struct Operation<'a> {
 pub struct Entry<'a> {
     pub key: &'a str,
     value: Attr<'a>,
-    pub consumed: Cell<bool>,
+    pub consumed: Flag,
 }
+
+/// A `Cell<bool>` that may be made on another thread.
+#[derive(Default)]
+pub struct Flag(AtomicBool);
 
 /// An absent region has no blocks.
 pub struct Region<'a> {
@@ -75,9 +78,13 @@ pub struct Argument<'a> {
     pub ty: &'a str,
 }
 
-impl Name {
-    pub fn index(self) -> usize {
-        self.0 as usize
+impl Flag {
+    pub fn get(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn set(&self, value: bool) {
+        self.0.store(value, Ordering::Relaxed);
     }
 }
 

@@ -1,34 +1,33 @@
 //! Builds the tree, in one pass over the source.
 
-use std::cell::Cell;
+use std::collections::VecDeque;
 
 use bumpalo::Bump;
-use omplower_ir::Code;
 use omplower_ir::limits::REGION_DEPTH;
+use omplower_ir::{Code, parallel};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
+use super::pieces::{Piece, pieces};
 use super::scan::{self, Until};
-use super::{Argument, Attr, Block, Entry, File, Name, Operation, Region};
+use super::{Argument, Attr, Block, Entry, File, Flag, Name, Names, Operation, Region};
 use crate::error::{Error, Result, excerpt};
 
-/// About the fewest bytes in which an operation can define a value.
-const SHORTEST_OPERATION: usize = 40;
+/// How many regions are around a member of the module.
+const MODULE_DEPTH: usize = 1;
 
-/// Parses alias definitions around one top-level operation.
-pub fn parse<'a>(source: &'a str, arena: &'a Bump) -> Result<File<'a>> {
-    let mut parser = Parser {
-        rest: source,
-        line: 1,
-        line_start: source.len(),
-        depth: 0,
-        arena,
-        names: Vec::new(),
-        by_number: vec![None; source.len() / SHORTEST_OPERATION],
-        by_spelling: FxHashMap::default(),
-        operands: Vec::new(),
-        entries: Vec::new(),
-        operations: Vec::new(),
-    };
+/// Parses alias definitions around one top-level operation, into `arenas`.
+pub fn parse<'a>(source: &'a str, arenas: &'a mut Vec<Bump>) -> Result<File<'a>> {
+    let pieces = pieces(source);
+    arenas.resize_with(1 + pieces.len(), Bump::new);
+    let (arena, others) = arenas.split_first_mut().expect("there is one more than for the pieces");
+    let mut parser = Parser::new(source, arena, Names::new(source.len()));
+    parallel::in_order(
+        pieces.iter().zip(others),
+        |(piece, arena)| parse_piece(source, piece, arena),
+        |members| parser.parsed_ahead.extend(members),
+    );
+
     let mut aliases = FxHashMap::default();
     parser.aliases(&mut aliases)?;
     let module = parser.operation()?;
@@ -39,6 +38,37 @@ pub fn parse<'a>(source: &'a str, arena: &'a Bump) -> Result<File<'a>> {
     Ok(File { module, aliases, names: parser.names })
 }
 
+/// The operations of a piece, and the state in which they leave the parser of the whole source.
+struct Members<'a> {
+    /// The length of the source from the first of them on.
+    from: usize,
+    operations: Vec<Operation<'a>>,
+    rest: &'a str,
+    line: u32,
+    line_start: usize,
+    names: Names<'a>,
+}
+
+/// Parses `piece` as members of the module. Any error is left for the whole source to report.
+fn parse_piece<'a>(source: &'a str, piece: &Piece, arena: &'a mut Bump) -> Option<Members<'a>> {
+    *arena = Bump::with_capacity(piece.bytes.len());
+    let mut parser = Parser::new(&source[piece.bytes.clone()], arena, Names::new(source.len()));
+    (parser.line, parser.depth) = (piece.first_line, MODULE_DEPTH);
+    let mut operations = Vec::new();
+    while parser.peek() == Some(b'"') {
+        operations.push(parser.operation().ok()?);
+    }
+    let beyond = source.len() - piece.bytes.end;
+    parser.names.are_all_numbers().then(|| Members {
+        from: source.len() - piece.start(),
+        operations,
+        rest: &source[piece.bytes.end - parser.rest.len()..],
+        line: parser.line,
+        line_start: parser.line_start + beyond,
+        names: parser.names,
+    })
+}
+
 struct Parser<'a> {
     rest: &'a str,
     line: u32,
@@ -46,10 +76,8 @@ struct Parser<'a> {
     line_start: usize,
     depth: usize,
     arena: &'a Bump,
-    names: Vec<&'a str>,
-    /// Nearly all names are small numbers, which need no hashing.
-    by_number: Vec<Option<Name>>,
-    by_spelling: FxHashMap<&'a str, Option<Name>>,
+    names: Names<'a>,
+    parsed_ahead: VecDeque<Members<'a>>,
     // Stacks on which lists grow until their length is known, and they move to the arena.
     operands: Vec<Name>,
     entries: Vec<Entry<'a>>,
@@ -57,6 +85,37 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str, arena: &'a Bump, names: Names<'a>) -> Self {
+        let (parsed_ahead, operands, entries, operations) = Default::default();
+        let (rest, line, line_start, depth) = (text, 1, text.len(), 0);
+        Self {
+            rest,
+            line,
+            line_start,
+            depth,
+            arena,
+            names,
+            parsed_ahead,
+            operands,
+            entries,
+            operations,
+        }
+    }
+
+    /// Takes the members that start here, if they have been parsed already.
+    fn take_members(&mut self) -> bool {
+        while let Some(members) = self.parsed_ahead.pop_front_if(|it| it.from >= self.rest.len()) {
+            if members.from == self.rest.len() {
+                self.operations.extend(members.operations);
+                self.names.include(&members.names);
+                (self.rest, self.line, self.line_start) =
+                    (members.rest, members.line, members.line_start);
+                return true;
+            }
+        }
+        false
+    }
+
     fn aliases(&mut self, aliases: &mut FxHashMap<&'a str, Attr<'a>>) -> Result<()> {
         while let Some(b'#' | b'!') = self.peek() {
             let name = self.word(1);
@@ -140,11 +199,11 @@ impl<'a> Parser<'a> {
     fn entry(&mut self) -> Result<()> {
         let key = match self.peek() {
             Some(b'"') => self.string()?,
-            Some(byte) if is_in_word(byte) => self.word(0),
+            Some(byte) if scan::is_in_word(byte) => self.word(0),
             _ => return Err(self.expected("the name of an attribute")),
         };
         let value = if self.eat("=") { self.stretch(Until::Comma)? } else { &key[key.len()..] };
-        self.entries.push(Entry { key, value: Attr::new(value), consumed: Cell::new(false) });
+        self.entries.push(Entry { key, value: Attr::new(value), consumed: Flag::default() });
         Ok(())
     }
 
@@ -155,7 +214,7 @@ impl<'a> Parser<'a> {
             return Err(Error::new(Code::Limit, self.rest, message));
         }
         self.depth += 1;
-        let mut regions = vec![self.region()?];
+        let mut regions: SmallVec<[_; 1]> = smallvec![self.region()?];
         while self.eat(",") {
             regions.push(self.region()?);
         }
@@ -166,11 +225,14 @@ impl<'a> Parser<'a> {
 
     fn region(&mut self) -> Result<Region<'a>> {
         self.expect("{")?;
-        let mut blocks = Vec::new();
+        let mut blocks = SmallVec::<[_; 1]>::new();
         while !self.eat("}") {
             let mut block = self.block_header()?;
             let first = self.operations.len();
             while !matches!(self.peek(), Some(b'^' | b'}')) {
+                if self.depth == MODULE_DEPTH && self.take_members() {
+                    continue;
+                }
                 let operation = self.operation()?;
                 self.operations.push(operation);
             }
@@ -209,15 +271,7 @@ impl<'a> Parser<'a> {
             return Err(self.expected("a value"));
         }
         let spelling = self.word(1);
-        let number = spelling[1..].parse::<usize>().ok().filter(|_| !spelling.starts_with("%0"));
-        let known = match number.and_then(|number| self.by_number.get_mut(number)) {
-            Some(known) => known,
-            None => self.by_spelling.entry(spelling).or_default(),
-        };
-        Ok(*known.get_or_insert_with(|| {
-            self.names.push(spelling);
-            Name(self.names.len() as u32 - 1)
-        }))
+        Ok(self.names.intern(spelling))
     }
 
     fn label(&mut self) -> Result<&'a str> {
@@ -272,9 +326,9 @@ impl<'a> Parser<'a> {
     }
 
     /// An identifier, after a sigil of that many bytes.
+    #[inline]
     fn word(&mut self, sigil: usize) -> &'a str {
-        let length = self.rest.bytes().skip(sigil).take_while(|&byte| is_in_word(byte)).count();
-        self.advance(sigil + length)
+        self.advance(sigil + scan::word(&self.rest.as_bytes()[sigil..]))
     }
 
     // Inlined so that each token is compared as a constant.
@@ -337,8 +391,4 @@ impl<'a> Parser<'a> {
         };
         Error::malformed(self.rest, format!("expected {what}, found {found}"))
     }
-}
-
-fn is_in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-' | b'#')
 }

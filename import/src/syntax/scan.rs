@@ -5,20 +5,22 @@ use omplower_ir::Code;
 use super::MAX_DEPTH;
 use crate::error::{Error, Result};
 
-#[derive(Clone, Copy)]
+/// In rising order of interest: inside brackets, only those from `Newline` on matter.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Class {
+    Word,
     Plain,
+    Space,
+    Comma,
+    Newline,
     Open,
     Close,
     Quote,
-    Comma,
-    Space,
-    Newline,
 }
 
 const CLASSES: [Class; 256] = {
     let mut classes = [Class::Plain; 256];
-    let mut byte = 0;
+    let mut byte = 0u8;
     while byte < 128 {
         classes[byte as usize] = match byte {
             b'(' | b'[' | b'{' | b'<' => Class::Open,
@@ -27,6 +29,8 @@ const CLASSES: [Class; 256] = {
             b',' => Class::Comma,
             b' ' | b'\t' | b'\r' => Class::Space,
             b'\n' => Class::Newline,
+            b'_' | b'.' | b'$' | b'-' | b'#' => Class::Word,
+            _ if byte.is_ascii_alphanumeric() => Class::Word,
             _ => Class::Plain,
         };
         byte += 1;
@@ -55,9 +59,11 @@ pub struct Stretch {
 pub fn stretch(text: &str, until: Until) -> Result<Stretch> {
     let bytes = text.as_bytes();
     let (mut length, mut depth, mut has_newline) = (0, 0, false);
-    while let Some(&byte) = bytes.get(length) {
+    let outside = if until == Until::Space { Class::Space } else { Class::Comma };
+    loop {
+        length += run_below(if depth == 0 { outside } else { Class::Newline }, &bytes[length..]);
+        let Some(&byte) = bytes.get(length) else { break };
         match CLASSES[usize::from(byte)] {
-            Class::Plain => {}
             Class::Quote => length += quoted(&text[length..])? - 1,
             Class::Open if depth == MAX_DEPTH => return Err(too_deep(&text[length..])),
             Class::Open => depth += 1,
@@ -66,12 +72,8 @@ pub fn stretch(text: &str, until: Until) -> Result<Stretch> {
                 return Ok(Stretch { length: length + 1, has_newline });
             }
             Class::Close if depth > 0 => depth -= 1,
-            Class::Close => break,
-            Class::Comma if depth == 0 => break,
-            Class::Space if depth == 0 && until == Until::Space => break,
-            Class::Newline if depth == 0 && until != Until::Comma => break,
-            Class::Newline => has_newline = true,
-            Class::Comma | Class::Space => {}
+            Class::Newline if depth > 0 || until == Until::Comma => has_newline = true,
+            _ => break,
         }
         length += 1;
     }
@@ -79,6 +81,22 @@ pub fn stretch(text: &str, until: Until) -> Result<Stretch> {
         return Err(Error::malformed(text, "a bracket here is never closed"));
     }
     Ok(Stretch { length, has_newline })
+}
+
+/// The length of the identifier with which `bytes` start.
+#[inline]
+pub fn word(bytes: &[u8]) -> usize {
+    run_below(Class::Plain, bytes)
+}
+
+pub fn is_in_word(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] == Class::Word
+}
+
+/// How many of `bytes` come before the first of class `least` or above.
+#[inline]
+fn run_below(least: Class, bytes: &[u8]) -> usize {
+    bytes.iter().position(|&byte| CLASSES[usize::from(byte)] >= least).unwrap_or(bytes.len())
 }
 
 /// The length of the string literal with which `text` starts, quotes included.
