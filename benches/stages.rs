@@ -34,8 +34,14 @@ fn stages(criterion: &mut Criterion) {
 
     // Each pass is timed on copies of what the one before it left.
     let mut module = verified.into_module();
-    let settings =
-        Settings { target: target.clone(), optimise: true, runtime_calls: RuntimeCalls::Lean };
+    let settings = Settings {
+        target: target.clone(),
+        optimise: true,
+        runtime_calls: RuntimeCalls::Lean,
+        vectorise: true,
+        versions: true,
+        vector_maths: false,
+    };
     for pass in Pass::usual(&settings, Stage::Lower) {
         let run = |module: &mut Module| drop(Plan::new(&[pass], &settings).run(module).unwrap());
         group.bench_function(pass.name(), |bencher| {

@@ -47,7 +47,7 @@ pub(crate) struct Attributes(pub Param);
 
 impl Print for Attributes {
     fn print(self, emitter: &mut Emitter<'_>) {
-        let Param { ty: _, flags, byval, sret, align, align_stack } = self.0;
+        let Param { ty: _, flags, byval, sret, align, align_stack, dereferenceable } = self.0;
         let untouched = ParamFlags::READONLY | ParamFlags::WRITEONLY;
         if flags.contains(untouched) {
             put!(emitter, flags - untouched, " readnone");
@@ -58,6 +58,7 @@ impl Print for Attributes {
         put!(emitter, sret.map(|ty| ((" sret(", ty), ")")));
         let align = align.map(u64::from).or(byval.map(|ty| emitter.module.layout(ty).align));
         put!(emitter, align.map(|align| (" align ", align)));
+        put!(emitter, dereferenceable.map(|bytes| ((" dereferenceable(", bytes), ")")));
         put!(emitter, align_stack.map(|align| ((" alignstack(", align), ")")));
     }
 }

@@ -66,6 +66,7 @@ impl Emitter<'_> {
                 put!(self, "select", self.fast_math(flags, module.ty(then)), " ");
                 self.operands(&[condition, then, otherwise]);
             }
+            Op::VectorBytes => self.vector_bytes(),
             Op::Freeze { value } => put!(self, "freeze ", Typed(value)),
 
             Op::Extract { aggregate, ref path } => {

@@ -19,6 +19,7 @@ mod intrinsics;
 mod library;
 mod metadata;
 mod names;
+mod processor;
 mod references;
 mod splats;
 mod symbols;
@@ -71,7 +72,8 @@ impl Fragment {
     pub fn new(unit: Lowered<'_>, options: &Options) -> Self {
         let mut emitter = Emitter::new(&unit, options);
         let (globals, functions) = (emitter.globals(), emitter.functions());
-        let declarations = emitter.intrinsic_declarations();
+        let mut declarations = emitter.intrinsic_declarations();
+        declarations.extend(emitter.detector());
         let Emitter { out: text, types, attribute_groups, metadata, splats, .. } = emitter;
         let structs = types.definitions;
         Self { text, globals, functions, declarations, structs, attribute_groups, metadata, splats }
@@ -94,6 +96,8 @@ struct Emitter<'m> {
     locals: Locals<'m>,
     edges: Edges<'m>,
     intrinsics: Intrinsics,
+    /// Whether a `vectorbytes` has been printed.
+    asks_processor: bool,
     attribute_groups: AttributeGroups,
     metadata: Metadata,
     debug_info: Option<DebugInfo>,
@@ -113,6 +117,7 @@ impl<'m> Emitter<'m> {
             locals: Locals::default(),
             edges: Edges::default(),
             intrinsics: Intrinsics::default(),
+            asks_processor: false,
             attribute_groups: AttributeGroups::default(),
             metadata,
             debug_info,

@@ -175,6 +175,8 @@ records! {
         ["sret"] sret: Option<Type>,
         ["align"] align: Option<u32>,
         ["alignstack"] align_stack: Option<u32>,
+        /// So many bytes can be read through the pointer, whether or not the function reads them.
+        ["dereferenceable"] dereferenceable: Option<u32>,
     }
 
     /// What a function takes and returns.
@@ -217,7 +219,15 @@ impl MemoryEffects {
 impl From<Type> for Param {
     fn from(ty: Type) -> Self {
         let flags = ParamFlags::empty();
-        Self { ty, flags, byval: None, sret: None, align: None, align_stack: None }
+        Self {
+            ty,
+            flags,
+            byval: None,
+            sret: None,
+            align: None,
+            align_stack: None,
+            dereferenceable: None,
+        }
     }
 }
 

@@ -163,25 +163,25 @@ directives! {
 
     /// Shares iterations among the teams of a league.
     Distribute = "omp.distribute", Level, [TEAM], [],
-        [DistSchedule Collapse Order Tile Unroll Private Firstprivate Lastprivate Reduction];
+        [DistSchedule Collapse Order Tile Unroll Private Firstprivate Lastprivate Reduction Rows];
     /// Shares iterations among the threads of a team.
     For = "omp.for", Level, [TEAM], [COLLECTIVE DIVIDES_TEAM],
         [Schedule Collapse Ordered Order Nowait Tile Unroll Private Firstprivate Lastprivate Linear
-         Reduction CopyBarrier AwaitTasks PrivateOriginals Origin];
+         Reduction CopyBarrier AwaitTasks PrivateOriginals Rows Origin];
     /// Shares iterations among new tasks.
     Taskloop = "omp.taskloop", Level, [TASKS], [DEFERRED DIVIDES_TEAM],
         [If Final Priority Untied Mergeable Grainsize NumTasks Nogroup Collapse Tile Unroll Default
-         Shared Private Firstprivate Lastprivate Reduction InReduction];
+         Shared Private Firstprivate Lastprivate Reduction InReduction Rows];
     /// Shares iterations among vector lanes.
     Simd = "omp.simd", Level, [], [],
         [If Safelen Simdlen Aligned Nontemporal Collapse Order Tile Unroll Private Lastprivate
-         Linear Reduction];
+         Linear Reduction Rows];
     /// Shares iterations among whatever it binds to.
     Loop = "omp.loop", Level, [TEAM], [DIVIDES_TEAM],
         [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
     /// Runs every iteration, in order, on the current thread.
     Canonical = "omp.canonical", Level, [], [TRANSPARENT],
-        [MayFork Tile Unroll Private Firstprivate Lastprivate Reduction];
+        [MayFork Tile Unroll Private Firstprivate Lastprivate Reduction Rows];
 
     /// Shares the `omp.section`s of its body among the threads of a team.
     Sections = "omp.sections", Block, [TEAM], [COLLECTIVE DIVIDES_TEAM],

@@ -120,7 +120,7 @@ impl Op {
             Select { .. } | Freeze { .. } | Gep { .. } | Extract { .. } | Insert { .. } => {
                 Category::Pure
             }
-            ExtractLane { .. } | InsertLane { .. } | Shuffle { .. } => Category::Pure,
+            ExtractLane { .. } | InsertLane { .. } | Shuffle { .. } | VectorBytes => Category::Pure,
             Load { .. } | Store { .. } | Bulk { .. } | Rmw { .. } | Cas { .. } | Fence { .. } => {
                 Category::Memory
             }

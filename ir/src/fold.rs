@@ -24,15 +24,10 @@ impl Module {
         }
         match *op {
             Op::Binary { op, lhs, rhs, .. } if self.ty(lhs) == self.ty(rhs) => {
-                match (op, self.as_int(lhs), self.as_int(rhs)) {
-                    (BinaryOp::Add | BinaryOp::Sub, _, Some(0)) | (BinaryOp::Mul, _, Some(1)) => {
-                        Some(lhs)
-                    }
-                    (BinaryOp::Add, Some(0), _) | (BinaryOp::Mul, Some(1), _) => Some(rhs),
-                    _ => None,
-                }
+                self.fold_binary(op, lhs, rhs)
             }
             Op::Cast { op, value, to, .. } => self.fold_cast(op, value, to),
+            Op::Select { then, otherwise, .. } if then == otherwise => Some(then),
             Op::Select { condition, then, otherwise, .. } => {
                 Some(if self.as_int(condition)? == 0 { otherwise } else { then })
             }
@@ -164,6 +159,27 @@ impl Module {
             }
         };
         self.constant(ty, constant)
+    }
+
+    /// Applies the identities of integer arithmetic.
+    fn fold_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let ty = self.ty(lhs);
+        let ones = if ty == Type::I1 { 1 } else { -1 };
+        if op.is_commutative() && self.as_int(lhs).is_some() && self.as_int(rhs).is_none() {
+            return self.fold_binary(op, rhs, lhs);
+        }
+        match (op, self.as_int(rhs)) {
+            (Add | Sub | Or | Xor | Shl | Lshr | Ashr, Some(0)) | (Mul | Sdiv | Udiv, Some(1)) => {
+                Some(lhs)
+            }
+            (Mul | And, Some(0)) => Some(rhs),
+            (And, Some(number)) if number == ones => Some(lhs),
+            (Or, Some(number)) if number == ones => Some(rhs),
+            (And | Or | Smin | Smax | Umin | Umax, _) if lhs == rhs => Some(lhs),
+            (Sub | Xor, _) if lhs == rhs && ty.is_int() => Some(self.zero(ty)),
+            _ => None,
+        }
     }
 
     fn fold_cast(&mut self, op: CastOp, value: Value, to: Type) -> Option<Value> {

@@ -18,6 +18,8 @@ forms! {
         Select { "select" flags: Flags, condition: Value, "," then: Value, "," otherwise: Value },
         /// `value`, or if that is undefined, any one value of its type.
         Freeze { "freeze" value: Value },
+        /// An `i64`: the size of the widest vector registers of the processor that runs it.
+        VectorBytes = "vectorbytes",
 
         /// A member of an array or struct value.
         Extract { "extract" aggregate: Value, "," path: Vec<u32> },
@@ -342,7 +344,7 @@ impl Module {
             Op::Alloca { .. } | Op::StackSave | Op::Gep { .. } | Op::Threadprivate { .. } => {
                 Type::PTR
             }
-            Op::Query { .. } => Type::I64,
+            Op::Query { .. } | Op::VectorBytes => Type::I64,
             Op::Call(ref call) => self.call_signature(call)?.result?.ty,
             Op::Atomic(ref atomic) => atomic.result_type()?,
             Op::StackRestore { .. }

@@ -16,6 +16,12 @@ pub struct Settings {
     pub optimise: bool,
     /// How closely the output keeps to libomp's protocols.
     pub runtime_calls: RuntimeCalls,
+    /// Whether to run loops in vector lanes.
+    pub vectorise: bool,
+    /// Whether code for no named processor gets versions for wider vectors.
+    pub versions: bool,
+    /// Whether libmvec may compute any mathematical function.
+    pub vector_maths: bool,
 }
 
 /// How closely the output keeps to libomp's protocols.

@@ -1,5 +1,7 @@
 //! What passes have to tell the user: errors, warnings and remarks.
 
+use std::borrow::Cow;
+
 use omplower_ir::{
     Clauses, Code, Diagnostic, DiagnosticLevel, Directive, Inst, Loc, Module, Op, Treatment, Value,
 };
@@ -13,7 +15,7 @@ const MOST_STEPS: usize = 16;
 pub(crate) struct Findings {
     /// Errors and warnings.
     pub diagnostics: Vec<Diagnostic>,
-    remarks: Vec<(Loc, &'static str, Option<Obstacle>)>,
+    remarks: Vec<(Loc, Cow<'static, str>, Option<Obstacle>)>,
 }
 
 /// Why a transformation does not apply.
@@ -51,6 +53,11 @@ impl Obstacle {
         }
     }
 
+    /// Names `value`, if it has a name.
+    pub fn of_value(module: &Module, value: Value, reason: &'static str) -> Self {
+        Self { reason, culprit: module.name(value).map(str::to_owned) }
+    }
+
     /// Names the variable that `address` lies in, if it has a name.
     pub fn of_variable(module: &Module, address: Value, reason: &'static str) -> Self {
         Self { reason, culprit: variable_name(module, address).map(str::to_owned) }
@@ -68,12 +75,12 @@ impl Findings {
         self.remarks.append(&mut other.remarks);
     }
 
-    pub fn did(&mut self, loc: Loc, what: &'static str) {
-        self.remarks.push((loc, what, None));
+    pub fn did(&mut self, loc: Loc, what: impl Into<Cow<'static, str>>) {
+        self.remarks.push((loc, what.into(), None));
     }
 
     pub fn did_not(&mut self, loc: Loc, what: &'static str, obstacle: Obstacle) {
-        self.remarks.push((loc, what, Some(obstacle)));
+        self.remarks.push((loc, what.into(), Some(obstacle)));
     }
 
     /// Reports what is valid, and cannot be lowered.
@@ -101,11 +108,11 @@ impl Findings {
     pub fn take_remarks(&mut self, module: &Module) -> Vec<Diagnostic> {
         let mut remarks = std::mem::take(&mut self.remarks);
         let place = |loc: &Loc| (loc.file, loc.line, loc.column);
-        remarks.sort_by(|a, b| (place(&a.0), a.1, &a.2).cmp(&(place(&b.0), b.1, &b.2)));
+        remarks.sort_by(|a, b| (place(&a.0), &a.1, &a.2).cmp(&(place(&b.0), &b.1, &b.2)));
         remarks.dedup();
-        let diagnostic = |(loc, what, obstacle): (Loc, &str, Option<Obstacle>)| {
+        let diagnostic = |(loc, what, obstacle): (Loc, Cow<str>, Option<Obstacle>)| {
             let (code, message) = match obstacle {
-                None => (Code::Optimised, what.to_owned()),
+                None => (Code::Optimised, what.into_owned()),
                 Some(Obstacle { reason, culprit }) => {
                     let culprit = culprit.map(|name| format!(" (`{name}`)")).unwrap_or_default();
                     (Code::NotOptimised, format!("{what}: {reason}{culprit}"))

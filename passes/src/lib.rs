@@ -10,6 +10,7 @@ mod duplicates;
 mod edit;
 mod externals;
 mod findings;
+mod inline;
 mod lower;
 mod manager;
 mod normalise;
@@ -18,6 +19,7 @@ mod pipeline;
 mod rewrite;
 mod simplify;
 mod units;
+mod vectorise;
 mod warn;
 
 pub use context::{RuntimeCalls, Settings};

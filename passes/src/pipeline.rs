@@ -8,7 +8,7 @@ use omplower_ir::Module;
 use crate::analysis::{Analyses, Changed};
 use crate::context::{Context, RuntimeCalls, Settings};
 use crate::findings::Findings;
-use crate::{abi, lower, normalise, optimise, simplify, warn};
+use crate::{abi, lower, normalise, optimise, simplify, vectorise, warn};
 
 /// One of the compiler's passes. It parses from its name, and displays as that.
 ///
@@ -44,6 +44,7 @@ enum When {
     /// It changes the runtime's calls, through which alone tools see synchronisation, or adds loads
     /// that a sanitizer would take for races.
     Lean,
+    Vectorising,
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +75,7 @@ impl Pass {
     pub const ALL: &[Self] = {
         use Run::{Function, Module, Unit};
         use Stage::{Lower, Normalise, Optimise, Simplify, Warn};
-        use When::{Always, Lean, NotOptimising, Optimising};
+        use When::{Always, Lean, NotOptimising, Optimising, Vectorising};
         const PROVE: Run =
             Run::WithCopy { wanted: normalise::prove::is_wanted, run: normalise::prove::run };
         const WARN: Run = Run::WithCopy { wanted: |_| true, run: warn::of_copy };
@@ -107,13 +108,16 @@ impl Pass {
             pass("merge-regions", Optimise, Lean, Function(optimise::merge::run)),
             pass("remove-barriers", Optimise, Lean, Function(optimise::barriers::run)),
             pass("capture-values", Optimise, Optimising, Function(optimise::captures::run)),
-            pass("dynamic-schedules", Optimise, Lean, Function(optimise::dynamic::run)),
+            pass("batch-chunks", Optimise, Lean, Function(optimise::dynamic::batch)),
+            pass("vectorise", Optimise, Vectorising, Unit(vectorise::run)),
+            pass("claim-chunks", Optimise, Lean, Function(optimise::dynamic::claim)),
             pass("reduction-slots", Optimise, Lean, Function(optimise::reductions::run)),
             pass("unit-strides", Optimise, Optimising, Function(optimise::strides::run)),
             pass("uniform-loads", Optimise, Lean, Function(optimise::uniform::run)),
             pass("task-cut-off", Optimise, Lean, Unit(optimise::cutoff::run)),
             pass("withdraw-promises", Lower, Always, Unit(lower::promises::withdraw)),
             pass("lower", Lower, Always, Unit(lower::run)),
+            pass("versions", Lower, Always, Unit(vectorise::versions::run)),
             pass("keep-frames-apart", Lower, Always, Unit(lower::promises::keep_frames_apart)),
             pass("c-abi", Lower, Always, Unit(abi::run)),
         ]
@@ -136,6 +140,11 @@ impl Pass {
             When::Optimising => settings.optimise,
             When::NotOptimising => !settings.optimise,
             When::Lean => settings.optimise && settings.runtime_calls == RuntimeCalls::Lean,
+            When::Vectorising => {
+                settings.optimise
+                    && settings.vectorise
+                    && settings.runtime_calls != RuntimeCalls::Sanitized
+            }
         };
         Self::ALL.iter().take_while(|pass| pass.stage <= last).filter(is_wanted).copied().collect()
     }

@@ -116,7 +116,12 @@ pub(crate) fn atomic_update(
 }
 
 /// The clause that gives a [`block`] fresh memory, at the parameter `address`.
-pub(crate) fn scratch(b: &mut Builder, ty: Type, count: Option<Value>, address: Value) -> Clause {
+pub(crate) fn scratch(
+    b: &mut impl Build,
+    ty: Type,
+    count: Option<Value>,
+    address: Value,
+) -> Clause {
     let original = Variable { count, ..Variable::plain(ty, b.module_mut().zero(Type::PTR)) };
     Clause::Private(Binding { original, copy: Def(address), allocate: None })
 }
@@ -167,6 +172,49 @@ pub(crate) fn remove_insts(
         }
         module[block].insts = insts;
     }
+}
+
+/// Drops the parameters for which `is_doomed` holds, of the blocks that any of `insts` lead to.
+pub(crate) fn remove_params(
+    module: &mut Module,
+    insts: &[Inst],
+    is_doomed: &impl Fn(Value) -> bool,
+) {
+    let mut targets = Vec::new();
+    for &inst in insts {
+        if module[inst].op.edges().all(|edge| edge.args.is_empty()) {
+            continue;
+        }
+        let mut op = module.take_op(inst);
+        for edge in op.edges_mut() {
+            let mut params = module[edge.block].params.iter();
+            edge.args.retain(|_| params.next().is_some_and(|&param| !is_doomed(param)));
+            targets.push(edge.block);
+        }
+        module[inst].op = op;
+    }
+    targets.sort_unstable();
+    targets.dedup();
+    for block in targets {
+        module[block].params.retain(|param| !is_doomed(*param));
+    }
+}
+
+/// Appends the value of a linear variable, so many `iterations` after it was `start`.
+pub(crate) fn linear_value(
+    b: &mut impl Build,
+    start: Value,
+    step: Option<Value>,
+    iterations: Value,
+) -> Value {
+    let is_pointer = b.ty(start) == Type::PTR;
+    let ty = if is_pointer { Type::I64 } else { b.ty(start) };
+    let mut advance = b.resize(iterations, ty);
+    if let Some(step) = step {
+        let step = b.resize(step, ty);
+        advance = b.mul(advance, step);
+    }
+    if is_pointer { b.gep(Type::I8, start, advance) } else { b.add(start, advance) }
 }
 
 /// The body of every function, and every step of a recipe.

@@ -20,6 +20,12 @@ pub struct Options {
     pub plain_runtime: bool,
     /// Whether `clang -fsanitize=thread` should instrument the code. Implies `plain_runtime`.
     pub sanitize_thread: bool,
+    /// Whether to leave all vectorising to LLVM.
+    pub no_vectorise: bool,
+    /// Whether code for no named processor goes without versions for AVX2 and AVX-512.
+    pub no_cpu_versions: bool,
+    /// Whether vector loops may call glibc's libmvec, which is less exact than its libm.
+    pub vector_maths: bool,
     /// What to print.
     pub emit: Emit,
     /// Runs just these passes, in this order, and prints the `.omp` text that they leave.
@@ -72,7 +78,14 @@ pub enum Emit {
 impl Options {
     pub(crate) fn settings_for(&self, module: &Module) -> Result<Settings, Diagnostic> {
         let (optimise, runtime_calls) = (self.opt_level != OptLevel::O0, self.runtime_calls());
-        Ok(Settings { target: self.target_for(module)?, optimise, runtime_calls })
+        Ok(Settings {
+            target: self.target_for(module)?,
+            optimise,
+            runtime_calls,
+            vectorise: !self.no_vectorise,
+            versions: !self.no_cpu_versions,
+            vector_maths: self.vector_maths,
+        })
     }
 
     pub(crate) fn dwarf_version(&self) -> Result<Option<u8>, Diagnostic> {

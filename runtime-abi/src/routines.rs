@@ -81,3 +81,13 @@ pub fn is_fortran_io(name: &str) -> bool {
 pub fn is_fortran_runtime(name: &str) -> bool {
     ["_FortranA", "_QM__fortran_", "CFI_"].iter().any(|prefix| name.starts_with(prefix))
 }
+
+/// The routines by which a program sees floating-point flags, or makes them trap.
+pub const FLOAT_FLAG_ROUTINES: [&str; 6] = [
+    "fetestexcept",
+    "fegetexceptflag",
+    "feenableexcept",
+    "feholdexcept",
+    "_FortranAfeenableexcept",
+    "_FortranAMapException",
+];

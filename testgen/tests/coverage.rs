@@ -25,8 +25,13 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
 }
 
 /// The clauses that passes add by themselves.
-const BY_PASSES: [ClauseKind; 4] =
-    [ClauseKind::MayFork, ClauseKind::PrivateOriginals, ClauseKind::Origin, ClauseKind::AwaitTasks];
+const BY_PASSES: [ClauseKind; 5] = [
+    ClauseKind::Rows,
+    ClauseKind::MayFork,
+    ClauseKind::PrivateOriginals,
+    ClauseKind::Origin,
+    ClauseKind::AwaitTasks,
+];
 
 #[test]
 fn every_clause_of_every_directive_is_generated() {

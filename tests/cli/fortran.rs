@@ -206,7 +206,7 @@ fn flags_reach_the_back_end(folder: &Folder) -> Outcome {
     end";
     folder.write("total.f90", source)?;
     let common = "fc -fopenmp --target=x86_64-linux-gnu -S -o - total.f90";
-    let plain = folder.run(&format!("{common} -O2"))?.exits(0)?.stdout;
+    let plain = folder.run(&format!("{common} -O2 --no-cpu-versions"))?.exits(0)?.stdout;
     assert!(plain.contains("addss") && !plain.contains("ymm") && !plain.contains(".loc"));
     let fast = folder.run(&format!("{common} -O3 -g -ffast-math -march=haswell"))?;
     fast.exits(0)?.quietly()?.says("vaddps")?.says("ymm")?.says(".loc")?;

@@ -230,7 +230,8 @@ fn gdb_stops_in_a_region() -> Outcome {
     gdb.args(["-iex", "set debuginfod enabled off"]);
     gdb.args(["-ex", "break program.omp:10", "-ex", "run", "-ex", "backtrace"]).arg(program);
     succeed(&mut gdb)?
-        .says("dot.omp_parallel.4 () at program.omp:10")?
+        .says("dot.omp_parallel.4.")?
+        .says(" () at program.omp:10")?
         .says("%xy = fmul %x, %y")?
         .says("dot () at program.omp:4")?
         .says("main () at program.omp:25")?;

@@ -48,6 +48,10 @@ impl Compilation {
         self.job.joined("-O").last().is_some_and(|level| level != "0")
     }
 
+    pub fn allows_libmvec(&self) -> bool {
+        self.job.joined("-fveclib=").last().is_some_and(|library| library == "libmvec")
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.job.joined("-debug-info-kind=").next().is_some()
     }

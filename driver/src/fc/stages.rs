@@ -31,6 +31,7 @@ pub fn compile(
         opt_level: if fortran.optimises() { OptLevel::O2 } else { OptLevel::O0 },
         debug_info: fortran.has_debug_info(),
         dwarf_version: fortran.dwarf_version,
+        vector_maths: fortran.allows_libmvec(),
         emit: Emit::Ll,
         passes: None,
         ..options.clone()

@@ -344,6 +344,8 @@ clauses! {
     WholeTeam = "whole_team", Once, Lowered;
     /// The body has a stack frame of its own, which it holds only while it runs.
     OwnFrame = "own_frame", Once, Lowered;
+    /// The body runs once for each row: so many iterations in turn of the last dimension, from its index.
+    Rows(length: crate::Def) = "rows", Once, Lowered;
     /// The directive from which a pass made this one, which tools then report.
     Origin(directive: crate::Directive) = "origin", Once, Hint;
 }

@@ -94,7 +94,7 @@ impl Operands<'_> {
                 Some(Type::PTR)
             }
             Op::StackSave | Op::Threadprivate { .. } => Some(Type::PTR),
-            Op::Query { .. } => Some(Type::I64),
+            Op::Query { .. } | Op::VectorBytes => Some(Type::I64),
             Op::StackRestore { saved } => self.pointer(saved).map(|()| None)?,
             Op::Gep { ty, base, ref indices, .. } => {
                 self.pointer(base)?;

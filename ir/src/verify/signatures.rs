@@ -37,9 +37,10 @@ pub(super) fn signature(module: &Module, signature: &Signature) -> Check {
 }
 
 fn param(module: &Module, param: &Param) -> Check {
-    let Param { ty, flags, byval, sret, align, align_stack } = *param;
+    let Param { ty, flags, byval, sret, align, align_stack, dereferenceable } = *param;
     let of_pointers = flags - EXTENSIONS - ParamFlags::NOUNDEF;
-    let needs_pointer = !of_pointers.is_empty() || byval.or(sret).is_some() || align.is_some();
+    let needs_pointer =
+        !of_pointers.is_empty() || byval.or(sret).is_some() || align.or(dereferenceable).is_some();
     require!(
         (ty == Type::PTR || !needs_pointer) && (ty.is_int() || !flags.intersects(EXTENSIONS)),
         Attribute,
@@ -47,6 +48,7 @@ fn param(module: &Module, param: &Param) -> Check {
         type_name(module, ty)
     );
     require!(!flags.contains(EXTENSIONS), Attribute, "`zeroext` excludes `signext`");
+    require!(dereferenceable != Some(0), Attribute, "`dereferenceable` needs at least one byte");
     let ways = [byval.is_some(), sret.is_some(), flags.contains(ParamFlags::NEST)];
     let ways = ways.into_iter().filter(|&way| way).count();
     require!(ways <= 1, Attribute, "`byval`, `sret` and `nest` exclude one another");

@@ -5,6 +5,7 @@ use omplower_ir::{
     MemoryEffects, Module, Op, ParamFlags, Part, Properties, Region, Symbol, Type, Unit, Value,
     Walk, postorder,
 };
+use omplower_runtime_abi::FLOAT_FLAG_ROUTINES;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::escaping;
@@ -18,6 +19,8 @@ pub(crate) struct CallGraph {
     summaries: FxHashMap<Symbol, Summary>,
     /// The sets of those that all reach one another.
     recursive_groups: Vec<Vec<Symbol>>,
+    /// The module tests floating-point flags, or makes them trap.
+    pub watches_float_flags: bool,
 }
 
 #[derive(Clone, Default)]
@@ -28,6 +31,9 @@ struct Summary {
     params: Vec<PointerUse>,
     meets_outsiders: bool,
     callers: Callers,
+    is_recursive: bool,
+    /// It is a recipe, and no address that a step is given escapes.
+    forgets_addresses: bool,
     /// A construct that the whole team must meet, and that every call that returns has met.
     collective: Option<Collective>,
 }
@@ -61,7 +67,9 @@ pub(crate) struct PointerUse {
 
 impl CallGraph {
     pub fn new(module: &Module) -> Self {
-        Self::with_known(module, FxHashMap::default())
+        let watches_float_flags =
+            FLOAT_FLAG_ROUTINES.iter().any(|name| module.find_symbol(name).is_some());
+        Self { watches_float_flags, ..Self::with_known(module, FxHashMap::default()) }
     }
 
     /// What this graph of a whole module says of the symbols of one `unit`.
@@ -73,6 +81,7 @@ impl CallGraph {
         Self {
             summaries: unit.origins().filter_map(summary).collect(),
             recursive_groups: self.recursive_groups.iter().filter_map(own_group).collect(),
+            watches_float_flags: self.watches_float_flags,
         }
     }
 
@@ -85,7 +94,7 @@ impl CallGraph {
         for (&symbol, summary) in &mut graph.summaries {
             summary.callers = summary.callers.max(self.callers_of(symbol));
         }
-        graph
+        Self { watches_float_flags: self.watches_float_flags, ..graph }
     }
 
     fn with_known(module: &Module, summaries: FxHashMap<Symbol, Summary>) -> Self {
@@ -95,7 +104,8 @@ impl CallGraph {
             known.iter().map(|&symbol| (symbol, used_by(module, symbol))).collect();
         let called: FxHashSet<Symbol> = callees.values().flatten().copied().collect();
 
-        let mut graph = Self { summaries, recursive_groups: Vec::new() };
+        let mut graph =
+            Self { summaries, recursive_groups: Vec::new(), watches_float_flags: false };
         let groups = groups_from_leaves_up(&known, &callees);
         for group in &groups {
             if let [only] = group[..]
@@ -150,6 +160,16 @@ impl CallGraph {
     /// leave tasks behind.
     pub fn meets_outsiders(&self, function: Symbol) -> bool {
         self.summaries.get(&function).is_none_or(|summary| summary.meets_outsiders)
+    }
+
+    /// Whether an address that a step of `recipe` is given may escape.
+    pub fn keeps_addresses(&self, recipe: Symbol) -> bool {
+        !self.summaries.get(&recipe).is_some_and(|summary| summary.forgets_addresses)
+    }
+
+    /// Whether the code that runs for `function` is the code that the module has, and cannot call it.
+    pub fn is_known_and_finite(&self, function: Symbol) -> bool {
+        self.summaries.get(&function).is_some_and(|summary| !summary.is_recursive)
     }
 
     /// The construct that the whole team must meet, and that `inst` is or surely leads to.
@@ -256,7 +276,7 @@ impl CallGraph {
 
     /// All members of a recursion do what any one does, through any pointer.
     fn summarise_recursion(&mut self, module: &Module, group: &[Symbol]) {
-        let mut shared = Summary::default();
+        let mut shared = Summary { is_recursive: true, ..Summary::default() };
         self.summaries.extend(group.iter().map(|&member| (member, shared.clone())));
         for &member in group {
             shared.effects |= self.summarise(module, member, false).effects;
@@ -316,6 +336,12 @@ impl CallGraph {
             summary.meets_outsiders |= summary.effects.intersects(Effects::SYNCHRONISES)
                 && self.may_meet(module, region, Effects::SYNCHRONISES);
         }
+        summary.forgets_addresses = module.recipe(symbol).is_some_and(|recipe| {
+            recipe.regions().into_iter().all(|step| {
+                let escaped = escaping(module, self, step);
+                module.params(step).iter().all(|address| !escaped.contains(address))
+            })
+        });
         if is_called && summary.effects.contains(Effects::TEAM) {
             summary.collective = self.find_collective(module, symbol);
         }

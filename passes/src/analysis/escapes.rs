@@ -56,7 +56,7 @@ fn collect(
                     if !only_accesses(clause) || op.is(Properties::DEFERRED) && !is_made_at_once {
                         clause.each_use(&mut escape);
                     }
-                    if hands_out_copy(clause)
+                    if hands_out_copy(calls, clause)
                         && let Some(binding) = clause.binding()
                     {
                         escape(binding.copy.0);
@@ -84,8 +84,13 @@ fn only_accesses(clause: &Clause) -> bool {
     }
 }
 
-/// Whether a recipe, or the runtime on behalf of tasks, gets the address of the copy.
-fn hands_out_copy(clause: &Clause) -> bool {
-    matches!(clause, Clause::Reduction(it) if it.modifier == Some(ReductionModifier::Task))
-        || clause.binding().is_some_and(|it| matches!(it.original.storage, Storage::Recipe(_)))
+/// Whether a recipe, or the runtime on behalf of tasks, may keep the address of the copy.
+fn hands_out_copy(calls: &CallGraph, clause: &Clause) -> bool {
+    match clause.binding().map(|it| it.original.storage) {
+        _ if matches!(clause, Clause::Reduction(it) if it.modifier == Some(ReductionModifier::Task)) => {
+            true
+        }
+        Some(Storage::Recipe(recipe)) => calls.keeps_addresses(recipe),
+        Some(Storage::Type(_)) | None => false,
+    }
 }

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use omplower_ir::{
-    Access, AliasClass, Clause, Constant, Effects, Inst, Linkage, Module, NamedAccess, Op,
-    ParamFlags, Region, Symbol, Value,
+    Access, AliasClass, Binding, Clause, Constant, Def, Effects, Inst, Linkage, Module,
+    NamedAccess, Op, ParamFlags, Symbol, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::escaping;
-use super::{CallGraph, Footprint};
+use super::{Analyses, CallGraph, Footprint};
 
 /// An object that is reached through a longer chain of `gep`s counts as escaped.
 pub(super) const MOST_GEPS: usize = 12;
@@ -45,13 +45,36 @@ impl MemoryAccess {
     }
 }
 
+/// The bytes that can always be read at a pointer, and its alignment.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub bytes: u64,
+    align: u64,
+}
+
+impl Extent {
+    fn of(module: &Module, ty: Type, align: Option<u32>) -> Self {
+        let layout = module.layout(ty);
+        Self { bytes: layout.size, align: align.map_or(layout.align, u64::from) }
+    }
+
+    fn after(self, offset: i64) -> Option<Self> {
+        let bytes = self.bytes.checked_sub(offset.try_into().ok()?)?;
+        Some(Self { bytes, align: 1 << (self.align | offset as u64).trailing_zeros() })
+    }
+}
+
 /// The objects of one function.
 pub(crate) struct Memory {
     pub calls: Rc<CallGraph>,
     function: Symbol,
     /// Each slot and restricted parameter.
     roots: FxHashMap<Value, Root>,
+    /// Those of copies and parameters.
+    extents: FxHashMap<Value, Extent>,
     escaped: FxHashSet<Value>,
+    /// If these are the objects of only a part of the function, those of the whole.
+    outer: Option<Rc<Memory>>,
 }
 
 /// `address`, the base of the `gep` that gives it, the base of that, and so on.
@@ -69,18 +92,20 @@ pub(crate) fn base_of(module: &Module, address: Value) -> Value {
 }
 
 impl Memory {
-    pub(super) fn new(
-        module: &Module,
-        calls: Rc<CallGraph>,
-        function: Symbol,
-        body: Region,
-    ) -> Self {
-        let mut roots = FxHashMap::default();
+    pub(super) fn new(module: &Module, analyses: &Analyses) -> Self {
+        let Analyses { function, body, ref calls, ref outer, .. } = *analyses;
+        let (mut roots, mut extents) = (FxHashMap::default(), FxHashMap::default());
         let params = module.function(function).map_or(&[][..], |it| &it.signature.params);
         for (param, &value) in params.iter().zip(module.params(body)) {
             if param.flags.contains(ParamFlags::NOALIAS) {
                 roots.insert(value, Root::Restricted(value));
             }
+            // Neither processor faults on a scalar for being misaligned.
+            extents.extend(
+                param
+                    .dereferenceable
+                    .map(|bytes| (value, Extent { bytes: bytes.into(), align: 8 })),
+            );
         }
         for inst in module.nested_insts(body) {
             let op = &module[inst].op;
@@ -88,28 +113,81 @@ impl Memory {
                 roots.insert(slot, Root::Slot(slot));
             }
             // The copy of an `in_reduction` may be the original itself.
-            for clause in op.clauses().filter(|it| !matches!(it, Clause::InReduction(_))) {
-                roots.extend(clause.binding().map(|it| (it.copy.0, Root::Slot(it.copy.0))));
+            let own = op.clauses().filter(|it| !matches!(it, Clause::InReduction(_)));
+            for &Binding { original, copy: Def(copy), .. } in own.filter_map(Clause::binding) {
+                roots.insert(copy, Root::Slot(copy));
+                if let (Some(ty), None) = (module.storage_type(original.storage), original.count) {
+                    extents.insert(copy, Extent::of(module, ty, None));
+                }
             }
         }
-        let escaped = escaping(module, &calls, body);
-        Self { calls, function, roots, escaped }
+        let escaped = escaping(module, calls, body);
+        Self { calls: calls.clone(), function, roots, extents, escaped, outer: outer.clone() }
     }
 
     pub fn root(&self, module: &Module, address: Value) -> Root {
         let base = base_of(module, address);
         match module.as_constant(base) {
             Some(&Constant::Address { symbol, .. }) => Root::Global(symbol),
-            _ => self.roots.get(&base).copied().unwrap_or(Root::Unknown),
+            _ => self.levels().find_map(|it| it.roots.get(&base).copied()).unwrap_or(Root::Unknown),
         }
     }
 
     /// Whether pointers that are not visibly based on `root`, or tasks, may reach it.
     pub fn escapes(&self, root: Root) -> bool {
         match root {
-            Root::Slot(value) | Root::Restricted(value) => self.escaped.contains(&value),
+            Root::Slot(value) | Root::Restricted(value) => {
+                self.levels().any(|it| it.escaped.contains(&value))
+            }
             Root::Global(_) | Root::Unknown => true,
         }
+    }
+
+    /// Whether `root` is a slot, all of whose accesses are plain to see in the code analysed.
+    pub fn is_confined(&self, root: Root) -> bool {
+        matches!(root, Root::Slot(slot) if self.roots.contains_key(&slot)) && !self.escapes(root)
+    }
+
+    /// What can be read at the pointer `base`, even where the program would not read it.
+    pub fn extent(&self, module: &Module, base: Value) -> Option<Extent> {
+        match (module.defining_op(base), module.as_constant(base)) {
+            (Some(&Op::Alloca { ty, count: None, align }), _) => {
+                Some(Extent::of(module, ty, align))
+            }
+            (_, Some(&Constant::Address { symbol, offset })) => {
+                let global = module
+                    .global(symbol)
+                    .filter(|it| it.linking.linkage != Some(Linkage::ExternWeak))?;
+                Extent::of(module, global.ty, global.align).after(offset)
+            }
+            _ => self.levels().find_map(|it| it.extents.get(&base).copied()),
+        }
+    }
+
+    /// Whether a `ty` at `address` lies within the [extent](Self::extent) of its base, and is as
+    /// aligned as `access` claims.
+    pub fn is_dereferenceable(
+        &self,
+        module: &Module,
+        address: Value,
+        ty: Type,
+        access: Access,
+    ) -> bool {
+        let there = || {
+            self.extent(module, base_of(module, address))?
+                .after(constant_offset_from_base(module, address)?)
+        };
+        let needed = Extent::of(module, ty, access.align);
+        there().is_some_and(|there| needed.bytes <= there.bytes && needed.align <= there.align)
+    }
+
+    /// Whether `op` is a load that cannot fault, even where the program would not have run it.
+    pub fn is_safe_to_load(&self, module: &Module, op: &Op) -> bool {
+        matches!(*op, Op::Load { ty, address, access } if self.is_dereferenceable(module, address, ty, access))
+    }
+
+    fn levels(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |it| it.outer.as_deref())
     }
 
     /// Whether nothing but the function's own accesses can change `root` during a call.
@@ -186,30 +264,6 @@ pub(crate) fn constant_offset_from_base(module: &Module, address: Value) -> Opti
         offset = offset.checked_add(module.constant_offset(*ty, indices)?)?;
     }
     None
-}
-
-/// Whether `op` is a load that cannot fault, even where the program would not have run it: it lies
-/// within a stack slot or a global, and is as aligned as it claims.
-pub(crate) fn is_safe_to_load(module: &Module, op: &Op) -> bool {
-    let &Op::Load { ty, address, access } = op else { return false };
-    let base = base_of(module, address);
-    let (object, align, start) = match (module.defining_op(base), module.as_constant(base)) {
-        (Some(&Op::Alloca { ty, count: None, align }), _) => (ty, align, 0),
-        (_, Some(&Constant::Address { symbol, offset })) => match module.global(symbol) {
-            Some(global) if global.linking.linkage != Some(Linkage::ExternWeak) => {
-                (global.ty, global.align, offset)
-            }
-            _ => return false,
-        },
-        _ => return false,
-    };
-    let offset = constant_offset_from_base(module, address).and_then(|it| it.checked_add(start));
-    let Some(Ok(offset)) = offset.map(u64::try_from) else { return false };
-    let alignment = |stated: Option<u32>, ty| stated.map_or(module.layout(ty).align, u64::from);
-    let claimed = alignment(access.align, ty);
-    offset.saturating_add(module.layout(ty).size) <= module.layout(object).size
-        && claimed <= alignment(align, object)
-        && offset.is_multiple_of(claimed)
 }
 
 /// Classes are disjoint if they are in one tree, and neither is above the other.

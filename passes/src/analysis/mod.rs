@@ -28,11 +28,9 @@ pub(crate) use dependence::{AccessRange, Reference};
 pub(crate) use escapes::escaping;
 pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};
 pub(crate) use footprint::Footprint;
-pub(crate) use induction::InductionVariable;
+pub(crate) use induction::{End, InductionVariable, Recurrence};
 pub(crate) use loops::{LoopId, LoopKind, LoopTree, latches};
-pub(crate) use memory::{
-    Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, is_safe_to_load,
-};
+pub(crate) use memory::{Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base};
 pub(crate) use nesting::{
     children, construct_of, constructs, holds_cancel, lanes_share_copies, may_have_threads,
     plain_body,
@@ -41,7 +39,7 @@ use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Va
 pub(crate) use overlap::OverlapTest;
 pub(crate) use polynomial::Polynomial;
 pub(crate) use preheader::{Evaluator, Linear, Preheader};
-pub(crate) use routines::role_of;
+pub(crate) use routines::{returns_twice, role_of};
 use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;
 pub(crate) use stack::{SMALL_FRAME, frame_bytes, is_on_stack};
@@ -54,7 +52,9 @@ pub(crate) struct Analyses {
     pub body: Region,
     pub calls: Rc<CallGraph>,
     cfgs: RefCell<FxHashMap<Region, Rc<Cfg>>>,
-    memory: OnceCell<Memory>,
+    /// If the body is only a part of the function, the objects of the whole.
+    outer: Option<Rc<Memory>>,
+    memory: OnceCell<Rc<Memory>>,
     constructs: OnceCell<Vec<(Region, Inst)>>,
     loops: OnceCell<LoopTree>,
     uses: OnceCell<Uses>,
@@ -81,7 +81,13 @@ impl Changed {
 impl Analyses {
     pub fn new(function: Symbol, body: Region, calls: Rc<CallGraph>) -> Self {
         let (cfgs, memory, constructs, loops, uses) = Default::default();
-        Self { function, body, calls, cfgs, memory, constructs, loops, uses }
+        Self { function, body, calls, cfgs, outer: None, memory, constructs, loops, uses }
+    }
+
+    /// The analyses of a `region` that may use the function's values, and is not yet in it.
+    pub fn of_part(&self, module: &Module, region: Region) -> Self {
+        let outer = Some(self.memory(module).clone());
+        Self { outer, ..Self::new(self.function, region, self.calls.clone()) }
     }
 
     /// Forgets what no longer holds.
@@ -102,9 +108,8 @@ impl Analyses {
         cfgs.entry(region).or_insert_with(|| Rc::new(Cfg::new(module, region))).clone()
     }
 
-    pub fn memory(&self, module: &Module) -> &Memory {
-        self.memory
-            .get_or_init(|| Memory::new(module, self.calls.clone(), self.function, self.body))
+    pub fn memory(&self, module: &Module) -> &Rc<Memory> {
+        self.memory.get_or_init(|| Rc::new(Memory::new(module, self)))
     }
 
     pub fn loops(&self, module: &Module) -> &LoopTree {

@@ -55,6 +55,23 @@ impl Polynomial {
             .map(|(product, coefficient)| (*coefficient, product.iter().flatten().copied()))
     }
 
+    /// The one term with that `coefficient` and these `factors`.
+    pub fn term(coefficient: i64, mut factors: impl Iterator<Item = Value>) -> Option<Self> {
+        factors.try_fold(Self::from(coefficient), |product, factor| product.times(&factor.into()))
+    }
+
+    /// The other terms, and the constant one.
+    pub fn without_constant(&self) -> (Self, i64) {
+        match self.0.split_first() {
+            Some((&(ONE, number), rest)) => (Self(rest.to_vec()), number),
+            _ => (self.clone(), 0),
+        }
+    }
+
+    pub fn has(&self, value: Value) -> bool {
+        self.values().any(|it| it == value)
+    }
+
     /// The values that occur in it, some perhaps twice.
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.0.iter().flat_map(|(product, _)| product).flatten().copied()

@@ -13,7 +13,7 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::unavoidable_insts;
-use super::{Footprint, InductionVariable, Polynomial, Scope, is_safe_to_load};
+use super::{Footprint, InductionVariable, Polynomial, Scope};
 use crate::rewrite::append_copy;
 
 /// Products of more bits than this are refused, so that sums of them cannot overflow.
@@ -135,7 +135,7 @@ impl Preheader {
         self.provide_operands(scope, op)?;
         let mut is_trusted = false;
         op.each_use(|operand| is_trusted |= self.trusted.contains(&operand));
-        if !op.is_speculable() && !is_safe_to_load(module, op) {
+        if !op.is_speculable() && !scope.memory.is_safe_to_load(module, op) {
             if is_trusted {
                 return None;
             }

@@ -63,6 +63,11 @@ pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
     (role != Role::Mathematics || gives_number).then_some(role)
 }
 
+pub(crate) fn returns_twice(module: &Module, function: Symbol) -> bool {
+    module.function(function).is_some_and(|it| it.flags.contains(FunctionFlags::RETURNS_TWICE))
+        || role_of(module, function) == Some(Role::ReturnsTwice)
+}
+
 fn only_touches_arguments(memory: MemoryEffects) -> bool {
     memory.other == Effect::None && memory.inaccessible == Effect::None
 }

@@ -1,6 +1,8 @@
 //! What stays the same throughout a construct, and addresses in terms of that.
 
-use omplower_ir::{BinaryOp, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk};
+use omplower_ir::{
+    BinaryOp, Block, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Analyses, Footprint, Memory, Polynomial, Root, is_thread_local};
@@ -8,7 +10,7 @@ use super::{Analyses, Footprint, Memory, Polynomial, Root, is_thread_local};
 /// How far a value is followed back through the instructions that compute it.
 const MOST_DEPTH: u32 = 32;
 
-/// One construct, with all that is inside it.
+/// One construct or natural loop, with all that is inside it.
 pub(crate) struct Scope<'a> {
     pub module: &'a Module,
     pub analyses: &'a Analyses,
@@ -25,11 +27,23 @@ pub(crate) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(module: &'a Module, analyses: &'a Analyses, construct: Inst) -> Self {
-        let memory = analyses.memory(module);
         let mut insts = vec![construct];
         for region in module[construct].op.regions() {
-            insts.append(&mut module.nested_insts(region));
+            insts.extend(module.nested_insts(region));
         }
+        Self::of_insts(module, analyses, insts)
+    }
+
+    /// The scope of a natural loop with these `blocks`.
+    pub fn of_blocks(module: &'a Module, analyses: &'a Analyses, blocks: &[Block]) -> Self {
+        let insts = blocks.iter().flat_map(|&block| &module[block].insts).copied().collect();
+        let mut scope = Self::of_insts(module, analyses, insts);
+        scope.inside.extend(blocks.iter().flat_map(|&block| &module[block].params));
+        scope
+    }
+
+    fn of_insts(module: &'a Module, analyses: &'a Analyses, insts: Vec<Inst>) -> Self {
+        let memory = analyses.memory(module);
         let mut inside = FxHashSet::with_capacity_and_hasher(insts.len(), FxBuildHasher);
         for &inst in &insts {
             inside.extend(module[inst].result);
@@ -70,6 +84,11 @@ impl<'a> Scope<'a> {
     /// If `value` is the same on every thread and throughout, one name for all values like it.
     pub fn invariant(&mut self, value: Value) -> Option<Value> {
         self.invariant_within(value, MOST_DEPTH)
+    }
+
+    /// Takes it that `value` is not invariant, whatever the footprint says.
+    pub fn distrust(&mut self, value: Value) {
+        self.invariants.insert(value, None);
     }
 
     /// An integer or an address as a polynomial. What is not arithmetic stays a value in it.

@@ -13,7 +13,7 @@
 use omplower_ir::{Build, Inst, Module, Op, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Analyses, Changed, Scope, is_safe_to_load};
+use crate::analysis::{Analyses, Changed, Scope};
 use crate::findings::Findings;
 use crate::rewrite::apply_edits;
 
@@ -60,7 +60,7 @@ fn movable_loads(scope: &mut Scope, body: Region) -> Vec<Inst> {
             && loads.len() < MOST_LOADS
             && !scope.defines(address)
             && ty.is_scalar()
-            && (certain.contains(&inst) || is_safe_to_load(module, op))
+            && (certain.contains(&inst) || scope.memory.is_safe_to_load(module, op))
             && scope.invariant(value).is_some()
         {
             loads.push(inst);

@@ -45,55 +45,65 @@ struct Counters {
 
 enum Edit {
     Team(Vec<Counters>),
-    Loop { batches: bool, counters: Option<Counters> },
+    Loop(Counters),
 }
 
-pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
+pub(crate) fn batch(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
     let mut edits = FxHashMap::default();
     for &(_, inst) in analyses.constructs(module) {
-        if let Some(nest) = dynamic_loop(module, inst) {
-            let verdict = check_cheap(module, analyses, nest);
-            edits.insert(inst, Edit::Loop { batches: verdict.is_ok(), counters: None });
-            match verdict {
-                Ok(()) => remarks.did(module[inst].loc, "claims chunks in batches"),
-                Err(obstacle) => {
-                    remarks.did_not(module[inst].loc, "does not claim chunks in batches", obstacle)
-                }
+        let loc = module[inst].loc;
+        match dynamic_loop(module, inst).map(|nest| check_cheap(module, analyses, nest)) {
+            Some(Ok(())) => {
+                remarks.did(loc, "claims chunks in batches");
+                edits.insert(inst, ());
             }
+            Some(Err(obstacle)) => {
+                remarks.did_not(loc, "does not claim chunks in batches", obstacle)
+            }
+            None => {}
         }
     }
-    if edits.is_empty() {
+    let changed = apply_edits(module, analyses.body, edits, |b, inst, ()| {
+        let mut nest = take_loop(b, inst);
+        enlarge_chunk(b, &mut nest);
+        b.emit(Op::Loop(nest));
+    });
+    Changed::Everything.only_if(changed)
+}
+
+pub(crate) fn claim(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
+    if analyses.constructs(module).iter().all(|&(_, inst)| dynamic_loop(module, inst).is_none()) {
         return Changed::Nothing;
     }
+    let mut edits = FxHashMap::default();
     for (team, body) in analyses.teams(module) {
         let mut all = Vec::new();
         for inst in countable_loops(module, analyses.loops(module), body, false) {
-            if let Some(Edit::Loop { counters, .. }) = edits.get_mut(&inst) {
-                remarks.did(module[inst].loc, "claims chunks from a counter, with no runtime call");
-                all.push(*counters.insert(Counters {
-                    claims: module.new_param(Type::PTR),
-                    spent: module.new_param(Type::PTR),
-                }));
-            }
+            remarks.did(module[inst].loc, "claims chunks from a counter, with no runtime call");
+            let counters = Counters {
+                claims: module.new_param(Type::PTR),
+                spent: module.new_param(Type::PTR),
+            };
+            edits.insert(inst, Edit::Loop(counters));
+            all.push(counters);
         }
         edits.insert(team, Edit::Team(all));
     }
     let changed = apply_edits(module, analyses.body, edits, |b, inst, edit| match edit {
         Edit::Team(counters) => start_counters(b, inst, &counters),
-        Edit::Loop { batches, counters } => {
-            let Op::Loop(mut nest) = b.module_mut().take_op(inst) else {
-                unreachable!("the edit is for a loop")
-            };
-            if batches {
-                enlarge_chunk(b, &mut nest);
-            }
-            match counters {
-                Some(counters) => claim_from(b, *nest, counters),
-                None => _ = b.emit(Op::Loop(nest)),
-            }
+        Edit::Loop(counters) => {
+            let nest = take_loop(b, inst);
+            claim_from(b, *nest, counters);
         }
     });
     Changed::Everything.only_if(changed)
+}
+
+fn take_loop(b: &mut Builder, inst: Inst) -> Box<Loop> {
+    let Op::Loop(nest) = b.module_mut().take_op(inst) else {
+        unreachable!("the edit is for a loop")
+    };
+    nest
 }
 
 /// A dynamically scheduled loop that does not need the runtime to see each chunk.
@@ -172,7 +182,15 @@ fn suits_counter(clause: &Clause) -> bool {
     kind.treatment() == Treatment::Hint
         || matches!(
             kind,
-            Schedule | Collapse | Unroll | Nowait | AwaitTasks | Private | Firstprivate | Reduction
+            Schedule
+                | Collapse
+                | Unroll
+                | Rows
+                | Nowait
+                | AwaitTasks
+                | Private
+                | Firstprivate
+                | Reduction
         )
         || matches!(kind, If | Safelen | Simdlen | Aligned)
 }
@@ -224,7 +242,7 @@ fn claim_from(b: &mut Builder, mut nest: Loop, Counters { claims, spent }: Count
     if nest.levels.is_empty() {
         nest.levels.push(Level { directive: Directive::Canonical, clauses: Clauses::default() });
     }
-    nest.levels[0].clauses.extend(clauses.take_kinds(&[ClauseKind::Unroll]));
+    nest.levels[0].clauses.extend(clauses.take_kinds(&[ClauseKind::Unroll, ClauseKind::Rows]));
 
     let body = b.region(Op::Terminator, |b| {
         let (earlier, one) = (b.load(Type::I64, spent), b.int(Type::I64, 1));

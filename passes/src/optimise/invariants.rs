@@ -7,7 +7,8 @@
 //! ```
 //!
 //! An instruction then runs even if no iteration would have run it. So it cannot trap or raise a
-//! floating-point flag, and a load is from a stack slot or a global. The loop neither writes that
+//! floating-point flag, and a load is from a stack slot, a copy, a global or a
+//! dereferenceable parameter. The loop neither writes that
 //! nor synchronises. Nothing leaves a region that other threads run.
 
 use cranelift_entity::SecondaryMap;
@@ -17,8 +18,7 @@ use omplower_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{
-    Analyses, Changed, Footprint, LoopId, LoopKind, LoopTree, Memory, SMALL_FRAME, is_safe_to_load,
-    is_thread_local,
+    Analyses, Changed, Footprint, LoopId, LoopKind, LoopTree, Memory, SMALL_FRAME, is_thread_local,
 };
 use crate::findings::Findings;
 use crate::rewrite::apply_edits;
@@ -147,7 +147,7 @@ impl Mover<'_> {
             return false;
         }
         let &Op::Load { ty, address, access } = op else { return true };
-        if !is_safe_to_load(module, op) || module.layout(ty).size > SMALL_FRAME {
+        if !self.memory.is_safe_to_load(module, op) || module.layout(ty).size > SMALL_FRAME {
             return false;
         }
         let (loops, memory) = (self.loops, self.memory);

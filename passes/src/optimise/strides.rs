@@ -11,8 +11,8 @@
 //! strides do not change in it.
 
 use omplower_ir::{
-    Build, Builder, Directive, Effects, Inst, IntPredicate, Loop, Module, Op, Type, Value,
-    ValueDef, Walk, runs_at_all,
+    Build, Builder, ClauseKind, Directive, Effects, Inst, IntPredicate, Loop, Module, Op, Type,
+    Value, ValueDef, Walk, runs_at_all,
 };
 use rustc_hash::FxHashMap;
 
@@ -55,6 +55,7 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
 fn may_gain(module: &Module, nest: &Loop) -> bool {
     let ops = || module.insts(nest.body).map(|inst| &module[inst].op);
     let is_innermost = nest.scan.is_none()
+        && !nest.levels[0].clauses.has(ClauseKind::Rows)
         && ops().all(|op| !op.is_construct())
         && ops().nth(MOST_INSTS).is_none();
     // Each version has stack slots of its own.

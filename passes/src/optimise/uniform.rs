@@ -44,7 +44,7 @@ fn has_independent_lanes(module: &Module, nest: &Loop) -> bool {
     let [Level { directive: Directive::Simd, clauses }] = &nest.levels[..] else { return false };
     let is_plain = |clause: &Clause| match clause {
         Clause::Reduction(it) => matches!(it.operator, Some(Operator::Add | Operator::Mul)),
-        Clause::Safelen(_) | Clause::If(_) | Clause::Collapse(_) => false,
+        Clause::Safelen(_) | Clause::If(_) | Clause::Collapse(_) | Clause::Rows(_) => false,
         _ => true,
     };
     let is_opaque = |op: &Op| op.is_construct() || matches!(op, Op::Call(_));

@@ -12,11 +12,11 @@
 //! the same type to the same address again before anything could read it.
 
 use omplower_ir::{Access, Inst, Module, Op, Type, Value, ValueDef, Walk};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Analyses, Changed, Memory, Root};
 use crate::findings::Findings;
-use crate::rewrite::remove_insts;
+use crate::rewrite::{remove_insts, remove_params};
 
 /// How many later stores are kept in mind.
 const MOST_STORES: usize = 8;
@@ -28,24 +28,64 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
 
     let is_removable =
         |op: &Op| op.is_pure() || op.is_plain_load() || matches!(op, Op::Alloca { .. });
-    let mut pending = insts.clone();
-    pending.retain(|inst| !is_removable(&module[*inst].op) && !dead.contains(inst));
-    let mut live = FxHashSet::with_capacity_and_hasher(insts.len(), FxBuildHasher);
-    live.extend(pending.iter().copied());
-    while let Some(inst) = pending.pop() {
-        module[inst].op.each_use(|value| {
-            if let ValueDef::Result(source) = module.def(value)
-                && live.insert(source)
-            {
-                pending.push(source);
-            }
-        });
+    let mut liveness = Liveness::new(module, &insts);
+    for &inst in &insts {
+        if !is_removable(&module[inst].op) && !dead.contains(&inst) {
+            liveness.keep(module, inst);
+        }
     }
-    if live.len() == insts.len() {
+    liveness.spread(module);
+    let Liveness { dead, unneeded, .. } = liveness;
+    if dead.is_empty() && unneeded.is_empty() {
         return Changed::Nothing;
     }
-    remove_insts(module, analyses.body, &|_, inst| !live.contains(&inst));
+    remove_params(module, &insts, &|param| unneeded.contains_key(&param));
+    remove_insts(module, analyses.body, &|_, inst| dead.contains(&inst));
     Changed::Placement
+}
+
+struct Liveness {
+    /// The instructions that nothing is known to need.
+    dead: FxHashSet<Inst>,
+    /// The parameters of blocks that nothing is known to need, each with its arguments.
+    unneeded: FxHashMap<Value, Vec<Value>>,
+    pending: Vec<Value>,
+}
+
+impl Liveness {
+    fn new(module: &Module, insts: &[Inst]) -> Self {
+        let mut unneeded: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        for edge in insts.iter().flat_map(|&inst| module[inst].op.edges()) {
+            for (&param, &arg) in module[edge.block].params.iter().zip(&edge.args) {
+                unneeded.entry(param).or_default().push(arg);
+            }
+        }
+        Self { dead: insts.iter().copied().collect(), unneeded, pending: Vec::new() }
+    }
+
+    fn keep(&mut self, module: &Module, inst: Inst) {
+        if self.dead.remove(&inst) {
+            match module[inst].op {
+                Op::Jump { .. } => {}
+                Op::Branch { condition: value, .. } | Op::Switch { value, .. } => {
+                    self.pending.push(value)
+                }
+                ref op => op.each_use(|value| self.pending.push(value)),
+            }
+        }
+    }
+
+    fn spread(&mut self, module: &Module) {
+        while let Some(value) = self.pending.pop() {
+            match module.def(value) {
+                ValueDef::Result(source) => self.keep(module, source),
+                ValueDef::Param => {
+                    self.pending.extend(self.unneeded.remove(&value).into_iter().flatten())
+                }
+                _ => {}
+            }
+        }
+    }
 }
 
 /// Whether `op` only writes, apart from the source of a copy.
@@ -57,7 +97,7 @@ fn unread_stores(module: &Module, memory: &Memory, insts: &[Inst]) -> FxHashSet<
     let (mut read, mut written) = (FxHashSet::default(), Vec::new());
     for &inst in insts {
         memory.accesses(module, inst, |access| match access.root {
-            Root::Slot(_) if memory.escapes(access.root) => {}
+            _ if !memory.is_confined(access.root) => {}
             Root::Slot(slot) if access.writes && is_plain_write(&module[inst].op) => {
                 written.push((slot, inst))
             }

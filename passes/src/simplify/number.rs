@@ -123,11 +123,12 @@ impl Numbering<'_> {
             return None;
         }
         let op = module.take_op(inst);
-        let (folded, extreme) = (module.fold(&op), as_extreme(module, &op));
-        if extreme.is_some() {
+        let folded = module.fold(&op).or_else(|| unmoved_base(module, &op));
+        let simpler = as_extreme(module, &op).or_else(|| as_negation(module, &op));
+        if simpler.is_some() {
             self.changed = Changed::Instructions;
         }
-        module[inst].op = extreme.unwrap_or(op);
+        module[inst].op = simpler.unwrap_or(op);
         // As a constant, one thread's address would become that of whichever thread uses it.
         folded.filter(|&value| !is_thread_local(module, value))
     }
@@ -207,6 +208,26 @@ fn essence(op: &Op) -> Cow<'_, Op> {
         }
         _ => Cow::Borrowed(op),
     }
+}
+
+/// The base of a `gep` that adds nothing to it.
+fn unmoved_base(module: &Module, op: &Op) -> Option<Value> {
+    let Op::Gep { base, indices, .. } = op else { return None };
+    indices.iter().all(|&index| module.as_int(index) == Some(0)).then_some(*base)
+}
+
+/// The subtraction that a division by -1 is, as in the trip count of a loop that runs backwards.
+fn as_negation(module: &mut Module, op: &Op) -> Option<Op> {
+    let &Op::Binary { op: BinaryOp::Sdiv, lhs, rhs, .. } = op else { return None };
+    if module.as_int(rhs) != Some(-1) {
+        return None;
+    }
+    Some(Op::Binary {
+        op: BinaryOp::Sub,
+        flags: Flags::NSW,
+        lhs: module.zero(module.ty(lhs)),
+        rhs: lhs,
+    })
 }
 
 /// The `smin` or `smax` that `op` is, if it chooses between the two integers that it compares.

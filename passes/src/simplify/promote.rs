@@ -37,6 +37,9 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findi
     super::unreachable::run(module, analyses, findings);
     let (mut promoter, body) = (Promoter::default(), analyses.body);
     promoter.declare(module, body, Depth::default());
+    if promoter.slots.is_empty() && analyses.constructs(module).is_empty() {
+        return Changed::Nothing;
+    }
     promoter.find_uses(module, body, Depth::default());
     promoter.follow(module, analyses, body);
     promoter.find_live_definitions();
@@ -110,7 +113,7 @@ impl Promoter {
         for inst in module.insts(region) {
             let op = &module[inst].op;
             let mut add = |address, ty: Type, depth, fresh_in, keeps_stores| {
-                if ty.is_scalar() {
+                if module.lane_type(ty).is_scalar() {
                     self.by_address.insert(address, self.slots.len());
                     self.slots.push(Slot {
                         ty,

@@ -185,6 +185,9 @@ pub struct Codegen {
     /// Emit line tables for debuggers
     #[arg(short = 'g')]
     debug_info: bool,
+    /// Let vector loops call glibc's libmvec, which is less exact than its libm
+    #[arg(long)]
+    vector_maths: bool,
     #[command(flatten)]
     pub lowering: Lowering,
 }
@@ -195,6 +198,12 @@ pub struct Lowering {
     /// Call libomp for every construct, as OMPT tools expect
     #[arg(long)]
     plain_runtime: bool,
+    /// Leave all vectorising to LLVM
+    #[arg(long)]
+    no_vectorise: bool,
+    /// Make no versions for AVX2 and AVX-512 where no processor is named
+    #[arg(long)]
+    no_cpu_versions: bool,
     /// Report what the optimiser did, or could not do
     #[arg(long)]
     pub remarks: bool,
@@ -235,6 +244,7 @@ impl Codegen {
             target: self.target.clone(),
             opt_level: if self.level == 0 { OptLevel::O0 } else { OptLevel::O2 },
             debug_info: self.debug_info,
+            vector_maths: self.vector_maths,
             ..self.lowering.options()
         }
     }
@@ -246,6 +256,8 @@ impl Lowering {
         Options {
             plain_runtime,
             sanitize_thread,
+            no_vectorise: self.no_vectorise,
+            no_cpu_versions: self.no_cpu_versions,
             print_after: self.print_after.clone(),
             headers_only: true,
             unit_size: self.unit_size,

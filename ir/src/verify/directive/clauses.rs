@@ -196,6 +196,7 @@ impl Verifier<'_, '_> {
                 require!(!uses.is_empty(), Modifier, "`init` needs `target` or `targetsync`");
                 Ok(())
             }
+            Clause::Rows(length) => operands.has_type(length.0, Type::I64),
             Clause::Hint(bits) => super::synchronisation::hint(bits),
             Clause::Fail(ordering) => failure_ordering(ordering),
             _ => clause.data().iter().try_for_each(|&address| operands.pointer(address)),

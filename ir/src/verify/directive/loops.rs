@@ -17,7 +17,8 @@ const STACKS: &[&[Directive]] = {
 };
 
 /// The clauses that reshape the nest, and so stand on its first level.
-const RESHAPING: [ClauseKind; 3] = [ClauseKind::Collapse, ClauseKind::Tile, ClauseKind::Unroll];
+const RESHAPING: [ClauseKind; 4] =
+    [ClauseKind::Collapse, ClauseKind::Tile, ClauseKind::Unroll, ClauseKind::Rows];
 
 pub(super) fn stack(levels: &[Directed<'_>]) -> Check {
     let follows = |row: &&[Directive]| {
@@ -150,6 +151,20 @@ fn reshaping(nest: &Loop, levels: &[Directed<'_>]) -> Check {
     for kind in RESHAPING {
         let is_misplaced = has_clause(&levels[1..], kind);
         require!(!is_misplaced, LoopLevels, "`{kind}` belongs on the loop's first level");
+    }
+    if levels[0].has(ClauseKind::Rows) {
+        let follows_iterations = [ClauseKind::Ordered, ClauseKind::Tile]
+            .into_iter()
+            .any(|kind| has_clause(levels, kind))
+            || levels
+                .iter()
+                .any(|level| level.clauses.all(key::Lastprivate).any(|copy| copy.conditional))
+            || nest.scan.is_some();
+        require!(
+            !follows_iterations,
+            ClauseConflict,
+            "`rows` excludes `ordered`, `tile`, a scan and a conditional `lastprivate`"
+        );
     }
     for kind in
         [ClauseKind::Tile, ClauseKind::Unroll].into_iter().filter(|&kind| levels[0].has(kind))

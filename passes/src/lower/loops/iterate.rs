@@ -17,6 +17,14 @@ use super::last::{self, Tracked};
 use super::nest::{self, Nest, Order};
 use crate::lower::lowerer::{Lowerer, Place};
 
+/// Who repeats the body along a row.
+#[derive(Clone, Copy)]
+enum Row {
+    Loop(LoopHints),
+    /// The body itself, which knows the row's length by this value.
+    Body(Value),
+}
+
 pub fn run_span(b: &mut Lowerer, nest: &Nest, span: Span, tracked: &Tracked, order: Order) {
     let run = |b: &mut Lowerer, nest: &Nest| {
         iterations(b, nest, span, tracked, |b, _, places| {
@@ -44,8 +52,12 @@ pub fn iterations(
     tracked: &Tracked,
     body: impl FnOnce(&mut Lowerer, Value, &[Place]),
 ) {
-    let hints = if nest.depth == nest.axes.len() { nest.hints } else { LoopHints::default() };
-    rows(b, &nest.axes[..nest.depth], span, hints, |b, number, places| {
+    let how = if nest.depth == nest.axes.len() {
+        nest.row_length.map_or(Row::Loop(nest.hints), Row::Body)
+    } else {
+        Row::Loop(LoopHints::default())
+    };
+    rows(b, &nest.axes[..nest.depth], span, how, |b, number, places| {
         last::start_iteration(b, tracked, number);
         body(b, number, places);
         last::end_iteration(b, tracked, number);
@@ -65,7 +77,8 @@ pub fn rest_of_iteration(b: &mut Lowerer, nest: &Nest, outer: &[Place], order: O
         [] => body(b, &[]),
         rest => {
             let whole = Span { first: b.i64(0), end: nest::product(b, rest) };
-            rows(b, rest, whole, LoopHints::default(), |b, _, inner| body(b, inner));
+            let how = nest.row_length.map_or(Row::Loop(LoopHints::default()), Row::Body);
+            rows(b, rest, whole, how, |b, _, inner| body(b, inner));
         }
     }
 }
@@ -74,13 +87,13 @@ fn rows(
     b: &mut Lowerer,
     axes: &[Axis],
     span: Span,
-    hints: LoopHints,
+    how: Row,
     body: impl FnOnce(&mut Lowerer, Value, &[Place]),
 ) {
     let is_some = b.icmp(IntPredicate::Slt, span.first, span.end);
     b.if_then(is_some, |b| match *axes {
-        [axis] => row(b, axis, span, hints, |b, place| body(b, place.position, &[place])),
-        _ => many_rows(b, axes, span, hints, body),
+        [axis] => row(b, axis, span, how, |b, place| body(b, place.position, &[place])),
+        _ => many_rows(b, axes, span, how, body),
     });
 }
 
@@ -89,7 +102,7 @@ fn many_rows(
     b: &mut Lowerer,
     axes: &[Axis],
     span: Span,
-    hints: LoopHints,
+    how: Row,
     body: impl FnOnce(&mut Lowerer, Value, &[Place]),
 ) {
     let (&inner, outer) = axes.split_last().expect("a nest has a dimension");
@@ -112,7 +125,7 @@ fn many_rows(
     let span_end = b.sub(span.end, row_start);
     let end = b.smin(span_end, inner.trips);
     let outer_places = places.clone();
-    row(b, inner, Span { first: column, end }, hints, |b, place| {
+    row(b, inner, Span { first: column, end }, how, |b, place| {
         let number = b.add(row_start, place.position);
         places.push(place);
         body(b, number, &places);
@@ -132,12 +145,21 @@ fn row(
     b: &mut Lowerer,
     axis: Axis,
     positions: Span,
-    hints: LoopHints,
+    how: Row,
     body: impl FnOnce(&mut Lowerer, Place),
 ) {
+    let first_index = axis.index_at(b, positions.first);
+    let hints = match how {
+        Row::Loop(hints) => hints,
+        Row::Body(length) => {
+            let count = positions.length(b);
+            b.module.replace_value(length, count);
+            b.module.replace_value(axis.index, first_index);
+            return body(b, Place { axis, position: positions.first });
+        }
+    };
     let head = b.block("iteration", &[Type::I64, b.ty(axis.index)]);
     let done = b.block("iterations.done", &[]);
-    let first_index = axis.index_at(b, positions.first);
     b.jump(head, &[positions.first, first_index]);
     b.switch_to(head);
     let (position, index) = (b.module[head].params[0], b.module[head].params[1]);

@@ -145,15 +145,7 @@ fn advance(b: &mut Lowerer, progress: Value, end: Value) {
 
 pub fn start_iteration(b: &mut Lowerer, tracked: &Tracked, number: Value) {
     for &(Linear { binding, step }, start) in &tracked.linears {
-        let is_pointer = b.ty(start) == Type::PTR;
-        let ty = if is_pointer { Type::I64 } else { b.ty(start) };
-        let mut advance = b.resize(number, ty);
-        if let Some(step) = step {
-            let step = b.resize(step, ty);
-            advance = b.mul(advance, step);
-        }
-        let value =
-            if is_pointer { b.gep(Type::I8, start, advance) } else { b.add(start, advance) };
+        let value = crate::rewrite::linear_value(b, start, step, number);
         b.store(value, binding.copy.0);
     }
     for conditional in &tracked.conditionals {

@@ -33,8 +33,9 @@ pub fn lower(b: &mut Lowerer, Loop { dimensions, mut levels, body, scan }: Loop)
     let outermost = &mut levels[0].clauses;
     let depth = outermost.take(key::Collapse).map_or(axes.len(), |depth| depth as usize);
     let hints = LoopHints { unroll: outermost.take(key::Unroll), ..LoopHints::default() };
+    let row_length = outermost.take(key::Rows).map(|length| length.0);
     let total = nest::product(b, &axes[..depth]);
-    let mut nest = Nest { axes, depth, total, body, scan, hints, hints_hold: None };
+    let mut nest = Nest { axes, depth, total, body, scan, hints, hints_hold: None, row_length };
 
     merge_chained_copies(b, &mut levels);
     let lanes = simd::prepare_lanes(b, &mut nest, &mut levels);

@@ -20,6 +20,8 @@ pub struct Nest {
     pub hints: LoopHints,
     /// If present, the hints are sound only where it holds.
     pub hints_hold: Option<Value>,
+    /// If the body runs a whole row itself, the value by which it knows the row's length.
+    pub row_length: Option<Value>,
 }
 
 /// What the clauses of a `for` level ask.

@@ -38,7 +38,7 @@ pub fn prepare_lanes(b: &mut Lowerer, nest: &mut Nest, levels: &mut [Level]) -> 
     let lanes = simdlen.or(safelen).unwrap_or(1);
     // LLVM vectorises no loop that holds another, an atomic or an ordered part.
     let is_plain = b.module.insts(nest.body).all(|inst| !b.module[inst].op.is_construct());
-    if !is_plain || nest.scan.is_some() || safelen == Some(1) {
+    if !is_plain || nest.row_length.is_some() || nest.scan.is_some() || safelen == Some(1) {
         return lanes;
     }
 

@@ -18,8 +18,7 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{
-    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_safe_to_load,
-    is_thread_local,
+    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_thread_local,
 };
 use crate::findings::Obstacle;
 
@@ -308,7 +307,7 @@ impl Divider<'_> {
     /// Whether every thread can run `op`, and get what the first would.
     fn is_repeatable(&self, op: &Op) -> bool {
         let Self { module, memory, .. } = *self;
-        if self.may_stop && !op.is_speculable() && !is_safe_to_load(module, op) {
+        if self.may_stop && !op.is_speculable() && !memory.is_safe_to_load(module, op) {
             return false;
         }
         match *op {

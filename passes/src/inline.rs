@@ -1,0 +1,130 @@
+//! Puts the body of a function in the place of a call.
+
+use omplower_ir::{
+    Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, Region, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{CallGraph, SMALL_FRAME, callee};
+use crate::rewrite::absorb;
+
+/// The body of the function that `call` calls, if it would mean the same in `caller`.
+pub(crate) fn inlinable_body(
+    module: &Module,
+    calls: &CallGraph,
+    caller: omplower_ir::Symbol,
+    call: &Call,
+) -> Option<Region> {
+    let symbol = module.as_symbol(call.callee).filter(|&it| calls.is_known_and_finite(it))?;
+    let function = module.function(symbol)?;
+    let (signature, body) = (&function.signature, function.body?);
+    let is_bound_to_frame = |inst: Inst| {
+        let Some(inner) = callee(module, inst) else { return false };
+        module.intrinsic(inner).is_some_and(|it| it.is_bound_to_frame)
+            || crate::analysis::returns_twice(module, inner)
+    };
+    let fits = !(function.flags | call.attributes).contains(FunctionFlags::NOINLINE)
+        && call.signature.as_ref().is_none_or(|own| own == signature)
+        && !signature.variadic
+        && signature.params.iter().all(|param| param.byval.is_none())
+        && function.settings == module.function(caller)?.settings
+        && !module.nested_insts(body).into_iter().any(is_bound_to_frame);
+    fits.then_some(body)
+}
+
+/// Appends a copy of `body`, in place of the call `inst`.
+pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region) {
+    let Op::Call(call) = b.module_mut().take_op(inst) else {
+        unreachable!("only calls are inlined")
+    };
+    let module = b.module_mut();
+    let copy = module.clone_region(body, &mut FxHashMap::default());
+    let entry = module.entry(copy);
+    for (param, &arg) in std::mem::take(&mut module[entry].params).into_iter().zip(&call.args) {
+        module.replace_value(param, arg);
+    }
+    for inner in module.nested_insts(copy) {
+        forget_facts_of_call(&mut module[inner].op);
+    }
+
+    let result = module[inst].result;
+    let types: Vec<_> = result.iter().map(|&it| module.ty(it)).collect();
+    let after = b.block("returned", &types);
+    let module = b.module_mut();
+    for last in module.insts(copy).collect::<Vec<_>>() {
+        if let Op::Return { value } = module[last].op {
+            module[last].op = Op::Jump {
+                to: Edge { block: after, args: value.into_iter().collect() },
+                hints: None,
+            };
+        }
+    }
+    if let Some(result) = result {
+        module.replace_value(result, module[after].params[0]);
+    }
+    with_variables_of(b, copy, |b| {
+        absorb(b, copy, &Op::Unreachable);
+        b.switch_to(after);
+    });
+}
+
+/// Appends the blocks of a construct's `region`, and goes on after them.
+pub(crate) fn splice(b: &mut Builder, region: Region) {
+    with_variables_of(b, region, |b| {
+        let after = b.block("next", &[]);
+        absorb(b, region, &Op::Jump { to: after.into(), hints: None });
+        b.switch_to(after);
+    });
+}
+
+/// Starts the stack slots of `region` afresh, has `append` append its blocks, and frees what they
+/// have taken from the stack. Each slot of a fixed size then stands where its life begins.
+fn with_variables_of(b: &mut Builder, region: Region, append: impl FnOnce(&mut Builder)) {
+    let loc = b.cursor().loc;
+    let mut grows = false;
+    for block in b.module()[region].blocks.clone() {
+        for inst in std::mem::take(&mut b.module_mut()[block].insts) {
+            match b.module()[inst].op {
+                Op::Alloca { count, .. }
+                    if count.is_none_or(|it| b.module().as_int(it).is_some()) =>
+                {
+                    b.append(inst);
+                    forget_content(b, b.module()[inst].result.expect("it gives an address"));
+                }
+                ref op => {
+                    grows |= matches!(op, Op::Alloca { .. });
+                    b.module_mut()[block].insts.push(inst);
+                }
+            }
+        }
+    }
+    let saved = grows.then(|| b.value(Op::StackSave));
+    append(b);
+    b.cursor().loc = loc;
+    if let Some(saved) = saved {
+        b.emit(Op::StackRestore { saved });
+    }
+}
+
+/// Says that a small `slot` holds nothing, so that it is not taken to carry a value round a loop.
+pub(crate) fn forget_content(b: &mut Builder, slot: Value) {
+    if let Some(&Op::Alloca { ty, count: None, .. }) = b.module().defining_op(slot)
+        && b.module().layout(ty).size <= SMALL_FRAME
+    {
+        let nothing = b.module_mut().constant(ty, Constant::Undef);
+        b.store(nothing, slot);
+    }
+}
+
+/// Alias classes may hold only within one call, and groups are numbered within one function.
+fn forget_facts_of_call(op: &mut Op) {
+    match op {
+        Op::Load { access, .. } | Op::Store { access, .. } | Op::Bulk { access, .. } => {
+            (access.alias, access.group) = (None, None);
+        }
+        Op::Jump { hints: Some(hints), .. } | Op::Branch { hints: Some(hints), .. } => {
+            hints.independent = None
+        }
+        _ => {}
+    }
+}

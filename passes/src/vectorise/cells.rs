@@ -1,0 +1,204 @@
+//! Keeps a thread's own variables in values while it runs a row.
+//!
+//! ```text
+//!                                       %sum = load %copy
+//! for the row {                         for the row { %sum = %sum + %x }
+//!   store (load %copy) + %x, %copy  =>  store %sum, %copy
+//! }
+//! ```
+//!
+//! The variable does not escape, and the row only loads and stores scalars at fixed places in it.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use omplower_ir::{
+    Access, Build, Builder, Clause, Inst, Module, Op, Operator, Properties, Region, Type, Value,
+    Walk,
+};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::trial::is_candidate;
+use crate::analysis::{Analyses, Root, constant_offset_from_base};
+use crate::rewrite::{prepend, rewrite};
+
+/// A variable with more cells is an array.
+const MOST_CELLS: usize = 16;
+
+/// The loops of a function that are worth a trial, and the variables around them.
+#[derive(Default)]
+pub(super) struct Variables {
+    pub loops: Vec<Inst>,
+    /// For each stack slot and copy, the construct each of whose threads has one. For the function's
+    /// own, there is none.
+    makers: FxHashMap<Value, Option<Inst>>,
+    /// The same, of the threads that run each of the loops.
+    runners: FxHashMap<Inst, Option<Inst>>,
+    operators: FxHashMap<Value, Operator>,
+}
+
+/// A number in the copy of a reduction.
+#[derive(Clone, Copy)]
+pub(super) struct Total {
+    /// Its value at the start of the row, and the store that ends the row.
+    pub start: Value,
+    pub end: Inst,
+    pub operator: Operator,
+}
+
+impl Variables {
+    pub fn of(module: &Module, body: Region) -> Self {
+        let mut variables = Self::default();
+        variables.add_region(module, body, None);
+        variables
+    }
+
+    fn add_region(&mut self, module: &Module, region: Region, runner: Option<Inst>) {
+        for inst in module.insts(region) {
+            let op = &module[inst].op;
+            if let (Op::Alloca { .. }, Some(slot)) = (op, module[inst].result) {
+                self.makers.insert(slot, runner);
+            } else if op.is_construct() {
+                let inside = if op.is(Properties::ELSEWHERE) { Some(inst) } else { runner };
+                op.clauses().for_each(|clause| self.add_copy(clause, inside));
+                if matches!(op, Op::Loop(nest) if is_candidate(module, nest)) {
+                    self.loops.push(inst);
+                    self.runners.insert(inst, inside);
+                } else {
+                    op.regions()
+                        .into_iter()
+                        .for_each(|inner| self.add_region(module, inner, inside));
+                }
+            }
+        }
+    }
+
+    fn add_copy(&mut self, clause: &Clause, maker: Option<Inst>) {
+        match clause {
+            // Every store to it counts.
+            Clause::Lastprivate(copy) if copy.conditional => return,
+            Clause::Reduction(it) if it.modifier.is_none() => {
+                self.operators.extend(it.operator.map(|operator| (it.binding.copy.0, operator)));
+            }
+            _ => {}
+        }
+        self.makers.extend(clause.binding().map(|binding| (binding.copy.0, maker)));
+    }
+}
+
+/// What a row does with one variable.
+#[derive(Default)]
+struct Usage {
+    /// The type at each offset, and the loads and stores of it.
+    cells: BTreeMap<u64, (Type, Vec<Inst>)>,
+    is_written: bool,
+    is_irregular: bool,
+}
+
+impl Usage {
+    fn suits_cells(&self, module: &Module) -> bool {
+        let ends = self.cells.iter().map(|(offset, (ty, _))| offset + module.layout(*ty).size);
+        let are_apart = ends.zip(self.cells.keys().skip(1)).all(|(end, &next)| end <= next);
+        self.is_written && !self.is_irregular && are_apart && self.cells.len() <= MOST_CELLS
+    }
+}
+
+/// Gives stack slots of their own to the cells that a trial of the loop `construct` writes, and
+/// gives those that are reductions. If there are no cells, it changes nothing.
+pub(super) fn localise(
+    module: &mut Module,
+    trial: &Analyses,
+    variables: &Variables,
+    construct: Inst,
+) -> Option<Vec<Total>> {
+    let mut usages = usages(module, trial, variables, construct);
+    usages.retain(|_, usage| usage.suits_cells(module));
+    if usages.is_empty() {
+        return None;
+    }
+    let loc = module[construct].loc;
+    let mut cells = Vec::new();
+    prepend(&mut Builder::new(module, trial.body, loc), trial.body, |b| {
+        for (&variable, usage) in &usages {
+            for (&offset, (ty, insts)) in &usage.cells {
+                let (own, address) = (b.alloca(*ty), b.offset(variable, offset));
+                let start =
+                    b.value(Op::Load { ty: *ty, address, access: unaligned(b.module(), insts) });
+                b.store(start, own);
+                cells.push((variable, address, unaligned(b.module(), insts), own, start));
+                for &inst in insts {
+                    if let Op::Load { address, access, .. } | Op::Store { address, access, .. } =
+                        &mut b.module_mut()[inst].op
+                    {
+                        (*address, *access) = (own, Access::default());
+                    }
+                }
+            }
+        }
+    });
+
+    let mut totals = Vec::new();
+    rewrite(module, trial.body, |b, inst| {
+        if b.module()[inst].op.is_region_exit() {
+            for &(variable, address, access, own, start) in &cells {
+                let value = b.load(b.ty(start), own);
+                let end = b.module_mut().new_inst(Op::Store { value, address, access }, loc);
+                b.append(end);
+                totals.extend(variables.operators.get(&variable).map(|&operator| Total {
+                    start,
+                    end,
+                    operator,
+                }));
+            }
+        }
+        b.append(inst);
+    });
+    Some(totals)
+}
+
+/// An access that asks no more alignment than any of `insts` does.
+fn unaligned(module: &Module, insts: &[Inst]) -> Access {
+    Access {
+        align: insts.iter().filter_map(|&inst| module[inst].op.facts()?.align).min(),
+        ..Access::default()
+    }
+}
+
+fn usages(
+    module: &Module,
+    trial: &Analyses,
+    variables: &Variables,
+    construct: Inst,
+) -> IndexMap<Value, Usage, FxBuildHasher> {
+    let (memory, runner) = (trial.memory(module), variables.runners.get(&construct));
+    let mut usages: IndexMap<Value, Usage, FxBuildHasher> = IndexMap::default();
+    for inst in module.nested_insts(trial.body) {
+        memory.accesses(module, inst, |access| {
+            let Root::Slot(variable) = access.root else { return };
+            if variables.makers.get(&variable) != runner || memory.escapes(access.root) {
+                return;
+            }
+            let usage = usages.entry(variable).or_default();
+            usage.is_written |= access.writes;
+            let (address, ty, access) = match module[inst].op {
+                Op::Load { ty, address, access } if access.is_plain() => (address, ty, access),
+                Op::Store { value, address, access } if access.is_plain() => {
+                    (address, module.ty(value), access)
+                }
+                _ => return usage.is_irregular = true,
+            };
+            match constant_offset_from_base(module, address) {
+                Some(offset)
+                    if ty.is_scalar() && memory.is_dereferenceable(module, address, ty, access) =>
+                {
+                    let (known, insts) =
+                        usage.cells.entry(offset as u64).or_insert((ty, Vec::new()));
+                    usage.is_irregular |= *known != ty;
+                    insts.push(inst);
+                }
+                _ => usage.is_irregular = true,
+            }
+        });
+    }
+    usages
+}

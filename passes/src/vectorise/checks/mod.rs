@@ -1,0 +1,165 @@
+//! The tests, made once before a loop starts, that show its iterations can run in lanes.
+//!
+//! What is known while compiling folds away. A test that folds to false is an obstacle.
+
+mod arithmetic;
+mod coverage;
+mod overlap;
+
+use omplower_ir::{
+    BinaryOp, Block, Build, Builder, Inst, IntPredicate, Module, Op, Type, Value, ValueDef,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::arithmetic::Evaluator;
+use super::references::{Base, Reference, References, allocation};
+use super::tree::{ROOT, Tree};
+use super::trial::Promise;
+use crate::analysis::{Analyses, Polynomial};
+use crate::findings::Obstacle;
+
+/// The most bytes that each lane has of one private array.
+const MOST_PRIVATE_BYTES: i64 = 1 << 20;
+/// Longer tests would take more time than most loops.
+const MOST_INSTS: usize = 2000;
+
+pub(super) struct Checks {
+    /// A block that is in no region yet, and has no terminator.
+    pub block: Block,
+    pub passes: Value,
+    /// What the block has computed for values of the loop.
+    pub early: FxHashMap<Value, Value>,
+    pub storage: Vec<Storage>,
+}
+
+/// Some memory that each lane gets a copy of.
+#[derive(Clone, Copy)]
+pub(super) struct Storage {
+    pub base: Base,
+    /// The address where it starts, as an `i64`, unless the loop allocates it.
+    pub start: Option<Value>,
+    pub bytes: Value,
+}
+
+pub(super) fn build(
+    module: &mut Module,
+    analyses: &Analyses,
+    tree: &Tree,
+    references: &References,
+    private: &FxHashSet<Base>,
+    promise: Option<&Promise>,
+    lanes: u32,
+) -> Result<Checks, Obstacle> {
+    let (memory, space) = (analyses.memory(module).clone(), &references.space);
+    let loc = module[module[tree.nodes[ROOT].block].insts[0]].loc;
+    let mut b = Builder::new(module, analyses.body, loc);
+    let block = b.block("checks", &[]);
+    b.cursor().block = block;
+    let mut e = Evaluator::new(b, space);
+
+    for &(condition, stays) in &tree.side_exits {
+        let (condition, stays) = (e.known(condition), e.b.int(Type::I1, stays.into()));
+        let does_stay = e.compare(IntPredicate::Eq, condition, stays);
+        e.require(does_stay).ok_or("it can be left early")?;
+    }
+    check_assumptions(&mut e).ok_or("its index arithmetic may wrap")?;
+    overlap::require_apart(&mut e, &memory, references, private, promise, lanes)?;
+
+    let mut storage = Vec::new();
+    let allocations: Vec<Inst> = tree
+        .insts(e.b.module())
+        .map(|(_, inst)| inst)
+        .filter(|&it| allocation(e.b.module(), it).is_some())
+        .collect();
+    for pointer in
+        allocations.into_iter().filter_map(|inst| e.b.module()[inst].result).collect::<Vec<_>>()
+    {
+        storage.extend(fresh_storage(&mut e, pointer));
+    }
+    for (&base, group) in references.groups.iter().filter(|(base, _)| private.contains(base)) {
+        let culprit =
+            |e: &Evaluator, reason| Obstacle::of_variable(e.b.module(), group[0].address, reason);
+        if !has_one_grid(e.b.module(), group) {
+            return Err(culprit(&e, "its iterations reuse a variable whose parts differ in size"));
+        } else if !matches!(base, Base::Fresh(_)) {
+            let reused = reused_storage(&mut e, tree, base, group);
+            storage.push(reused.ok_or_else(|| {
+                culprit(&e, "an iteration may read what an earlier one has stored")
+            })?);
+        }
+    }
+    for &Storage { bytes, .. } in &storage {
+        let most = e.number(MOST_PRIVATE_BYTES);
+        let fits = e.compare(IntPredicate::Ule, bytes, most);
+        e.require(fits).ok_or("its private arrays are too large to copy for each lane")?;
+    }
+    if e.b.module()[block].insts.len() > MOST_INSTS {
+        return Err("it would need too many tests for overlap".into());
+    }
+    let (passes, early) = e.finish(tree);
+    Ok(Checks { block, passes, early, storage })
+}
+
+/// Tests what the polynomials of the loop's addresses have taken on trust.
+fn check_assumptions(e: &mut Evaluator) -> Option<()> {
+    let space = e.space;
+    for (&value, polynomial) in &space.exact {
+        let half = 1 << (e.b.ty(value).int_bits()? - 1);
+        let (least, most) = e.range(polynomial)?;
+        let (bottom, top) = (e.number(-half), e.number(half));
+        for (predicate, bound, limit) in
+            [(IntPredicate::Sge, least, bottom), (IntPredicate::Slt, most, top)]
+        {
+            let fits = e.compare(predicate, bound, limit);
+            e.require(fits)?;
+        }
+    }
+    for (polynomial, unit) in &space.multiples {
+        for (coefficient, factors) in polynomial.terms() {
+            let fixed = Polynomial::term(coefficient, factors.filter(|&it| space.is_known(it)))?;
+            e.require_multiple(&fixed, *unit)?;
+        }
+    }
+    Some(())
+}
+
+/// Whether all of `group` access whole elements of one array, so that lanes can be put between them.
+fn has_one_grid(module: &Module, group: &[Reference]) -> bool {
+    let size = group[0].size;
+    let is_on_grid = |it: &Reference| {
+        let is_plain = matches!(module[it.inst].op, Op::Load { .. } | Op::Store { .. });
+        is_plain
+            && it.size == size
+            && it.offset.coefficients().all(|coefficient| coefficient % size == 0)
+    };
+    group.iter().all(is_on_grid)
+}
+
+fn fresh_storage(e: &mut Evaluator, pointer: Value) -> Option<Storage> {
+    let ValueDef::Result(inst) = e.b.module().def(pointer) else { return None };
+    let (size, count) = allocation(e.b.module(), inst)?;
+    let (mut bytes, most) = (
+        e.number(size.min(MOST_PRIVATE_BYTES as u64 + 1) as i64),
+        e.number(MOST_PRIVATE_BYTES + 1),
+    );
+    if let Some(count) = count {
+        let count = e.wide(count);
+        let count = e.apply(BinaryOp::Umin, count, most);
+        bytes = e.apply(BinaryOp::Mul, bytes, count);
+    }
+    Some(Storage { base: Base::Fresh(pointer), start: None, bytes })
+}
+
+fn reused_storage(
+    e: &mut Evaluator,
+    tree: &Tree,
+    base: Base,
+    group: &[Reference],
+) -> Option<Storage> {
+    if group.iter().any(|it| it.offset.has(e.space.lane_counter())) {
+        return None;
+    }
+    let (start, end) = e.addresses(base, group)?;
+    coverage::require_defined(e, tree, group)?;
+    Some(Storage { base, start: Some(start), bytes: e.apply(BinaryOp::Sub, end, start) })
+}

@@ -1,0 +1,224 @@
+//! Shows that no lane accesses what another one writes.
+//!
+//! Different arrays must not overlap at all. Within one array, only the iterations that share a
+//! vector must keep apart: in `t(i, k)`, eight values of `i` do for every `k`, if a column has
+//! room for eight.
+
+use omplower_ir::{BinaryOp, Build, IntPredicate, Value};
+use rustc_hash::FxHashSet;
+
+use super::arithmetic::Evaluator;
+use crate::analysis::{Memory, Polynomial, Root};
+use crate::findings::Obstacle;
+use crate::vectorise::references::{Base, Reference, References, Space};
+use crate::vectorise::trial::Promise;
+
+/// A loop with more accesses than this is not examined pair by pair.
+const MOST_REFERENCES: usize = 600;
+
+const MAY_DEPEND: &str = "an iteration may access what another one writes";
+
+pub(super) fn require_apart(
+    e: &mut Evaluator,
+    memory: &Memory,
+    references: &References,
+    private: &FxHashSet<Base>,
+    promise: Option<&Promise>,
+    lanes: u32,
+) -> Result<(), Obstacle> {
+    let groups = || references.groups.iter().filter(|(base, _)| !matches!(base, Base::Fresh(_)));
+    if groups().map(|(_, group)| group.len()).sum::<usize>() > MOST_REFERENCES {
+        return Err("it has too many accesses to examine".into());
+    }
+    let is_promised = |base: &Base, it: &Reference| {
+        let is_copy = |promise: &Promise| matches!(it.access.root, Root::Slot(slot) if promise.copies.contains(&slot));
+        promise.is_some_and(|promise| !private.contains(base) && !is_copy(promise))
+    };
+    let mut tested = FxHashSet::default();
+    for (position, (base, group)) in groups().enumerate() {
+        for (other_base, others) in groups().skip(position) {
+            let module = e.b.module();
+            let conflict = |a: &Reference, b: &Reference| {
+                (a.access.writes || b.access.writes)
+                    && !(is_promised(base, a) && is_promised(other_base, b))
+                    && memory.may_alias(module, &a.access, &b.access)
+            };
+            let mut pairs = group
+                .iter()
+                .flat_map(|a| others.iter().map(move |b| (a, b)))
+                .filter(|(a, b)| conflict(a, b));
+            let failed = if base != other_base || *base == Base::Unknown {
+                let pair = pairs.next();
+                pair.filter(|_| {
+                    require_disjoint(e, (*base, group), (*other_base, others)).is_none()
+                })
+            } else if private.contains(base) {
+                None
+            } else {
+                let pairs: Vec<_> = pairs
+                    .filter(|(a, b)| {
+                        a.access.writes && tested.insert((&a.offset, a.size, &b.offset, b.size))
+                    })
+                    .collect();
+                pairs
+                    .into_iter()
+                    .find(|(a, b)| require_lanes_apart(e, *base, a, b, lanes).is_none())
+            };
+            if let Some((a, b)) = failed {
+                return Err(Obstacle::of_variable(
+                    e.b.module(),
+                    if a.access.writes { a.address } else { b.address },
+                    MAY_DEPEND,
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn require_disjoint(
+    e: &mut Evaluator,
+    a: (Base, &[Reference]),
+    b: (Base, &[Reference]),
+) -> Option<()> {
+    let ((a_start, a_end), (b_start, b_end)) = (e.addresses(a.0, a.1)?, e.addresses(b.0, b.1)?);
+    let (is_before, is_after) = (
+        e.compare(IntPredicate::Ule, a_end, b_start),
+        e.compare(IntPredicate::Ule, b_end, a_start),
+    );
+    let are_apart = e.apply(BinaryOp::Or, is_before, is_after);
+    e.require(are_apart)
+}
+
+/// An offset, as `fixed + stride * lane + near + any sum of multiples of the pitches`.
+struct Lattice {
+    fixed: Polynomial,
+    stride: Polynomial,
+    /// What inner loops add within one lane's stride.
+    near: Polynomial,
+    pitches: Vec<Polynomial>,
+}
+
+impl Lattice {
+    fn of(space: &Space, offset: &Polynomial) -> Option<Self> {
+        let (mut fixed, mut stride) = (Polynomial::default(), Polynomial::default());
+        let mut slopes: Vec<(Vec<Value>, Polynomial)> = Vec::new();
+        for (coefficient, factors) in offset.terms() {
+            let slope =
+                Polynomial::term(coefficient, factors.clone().filter(|&it| space.is_known(it)))?;
+            let varying: Vec<Value> = factors.filter(|&it| !space.is_known(it)).collect();
+            let sum = match varying[..] {
+                [] => &mut fixed,
+                [only] if only == space.lane_counter() => &mut stride,
+                _ => {
+                    if slopes.iter().all(|known| known.0 != varying) {
+                        slopes.push((varying.clone(), Polynomial::default()));
+                    }
+                    &mut slopes.iter_mut().find(|known| known.0 == varying)?.1
+                }
+            };
+            *sum = sum.plus(&slope)?;
+        }
+        let mut lattice = Self { fixed, stride, near: Polynomial::default(), pitches: Vec::new() };
+        for (varying, slope) in slopes {
+            let term = slope.times(&Polynomial::term(1, varying.into_iter())?)?;
+            if space.is_bounded(&term) && is_finer(&slope, &lattice.stride) {
+                lattice.near = lattice.near.plus(&term)?;
+            } else {
+                lattice.pitches.push(slope);
+            }
+        }
+        Some(lattice)
+    }
+}
+
+/// Whether `slope` looks like the stride of an earlier dimension than `stride` is.
+fn is_finer(slope: &Polynomial, stride: &Polynomial) -> bool {
+    match (slope.as_number(), stride.as_number()) {
+        (Some(slope), Some(stride)) => slope.unsigned_abs() < stride.unsigned_abs(),
+        _ => slope.values().all(|it| stride.has(it)) && stride.values().any(|it| !slope.has(it)),
+    }
+}
+
+/// Requires that what `a` accesses in one lane, `b` accesses in no other.
+fn require_lanes_apart(
+    e: &mut Evaluator,
+    base: Base,
+    a: &Reference,
+    b: &Reference,
+    lanes: u32,
+) -> Option<()> {
+    use BinaryOp::{Add, And, Mul, Or, Smax, Smin, Srem, Sub, Udiv, Urem};
+    use IntPredicate::{Eq, Sge, Sle};
+    let (x, y) = (Lattice::of(e.space, &a.offset)?, Lattice::of(e.space, &b.offset)?);
+    if x.stride != y.stride {
+        return require_disjoint(
+            e,
+            (base, std::slice::from_ref(a)),
+            (base, std::slice::from_ref(b)),
+        );
+    }
+    let distance = x.fixed.minus(&y.fixed)?;
+    let iterations = distance.without_constant().0.ratio_to(&x.stride);
+    if x.stride.as_number() == Some(0)
+        || iterations.is_some_and(|it| it != 0 && it.unsigned_abs() < lanes.into())
+    {
+        return None;
+    }
+
+    let stride = e.value(&x.stride);
+    let (stride, mut distance) = (e.magnitude(stride), e.value(&distance));
+    let [zero, one, two, others, a_size, b_size] =
+        [0, 1, 2, i64::from(lanes) - 1, a.size, b.size].map(|it| e.number(it));
+    let window = e.apply(Mul, stride, others);
+    let mut pitches: Vec<Value> = x
+        .pitches
+        .iter()
+        .chain(&y.pitches)
+        .map(|it| {
+            let pitch = e.value(it);
+            e.magnitude(pitch)
+        })
+        .collect();
+    pitches.dedup();
+    let pitch = pitches
+        .iter()
+        .copied()
+        .reduce(|least, pitch| e.apply(Smin, least, pitch))
+        .map(|it| e.apply(Smax, it, one));
+    if let Some(pitch) = pitch {
+        for &other in &pitches[usize::from(pitches.len() == 1)..] {
+            let rest = e.apply(Urem, other, pitch);
+            let is_multiple = e.compare(Eq, rest, zero);
+            e.require(is_multiple)?;
+        }
+        // Of all the distances that the pitches allow, the one nearest to 0 decides.
+        if distance != zero {
+            let (half, rest) = (e.apply(Udiv, pitch, two), e.apply(Srem, distance, pitch));
+            let lifted = e.apply(Add, rest, pitch);
+            let lifted = e.apply(Add, lifted, half);
+            let lifted = e.apply(Urem, lifted, pitch);
+            distance = e.apply(Sub, lifted, half);
+        }
+    }
+
+    // In one lane, `a` ends at most `above` after the start of `b`, and `b` at most `below` after that of `a`.
+    let ((a_least, a_most), (b_least, b_most)) = (e.range(&x.near)?, e.range(&y.near)?);
+    let reach = |e: &mut Evaluator, distance, most, least, size| {
+        let (end, start) = (e.apply(Add, distance, most), e.apply(Sub, size, least));
+        e.apply(Add, end, start)
+    };
+    let backwards = e.apply(Sub, zero, distance);
+    let (above, below) =
+        (reach(e, distance, a_most, b_least, a_size), reach(e, backwards, b_most, a_least, b_size));
+    let (farther, nearer) = (e.apply(Smax, above, below), e.apply(Smin, above, below));
+    let gap = e.apply(Add, nearer, window);
+    let (is_near, is_far) = (e.compare(Sle, farther, stride), e.compare(Sle, gap, zero));
+    let mut are_apart = e.apply(Or, is_near, is_far);
+    if let Some(pitch) = pitch {
+        let needed = e.apply(Add, farther, window);
+        let has_room = e.compare(Sge, pitch, needed);
+        are_apart = e.apply(And, are_apart, has_room);
+    }
+    e.require(are_apart)
+}

@@ -1,0 +1,154 @@
+//! Runs the iterations of a loop in vector lanes, with all the branches and loops that are in it.
+//!
+//! ```text
+//! omp.for %j {                       omp.for %j rows(%n) {
+//!   for %i {                           for each of the %n {
+//!     %x = a[i, j]                       if a and b do not overlap, for every 8 of %i {
+//!     while %x > 1 { %x = f(%x) }  =>      %xs = a[i..i+8, j]
+//!     b[i, j] = %x                         while any(%live = %xs > 1) { %xs = %live ? f(%xs) : %xs }
+//!                                          b[i..i+8, j] = %xs
+//!                                        } else the loop as it was
+//! ```
+//!
+//! The work is done on a [`trial`] copy of a loop construct's body, which is dropped unless it
+//! gains. Each loop in the copy gets a [`plan`] or an obstacle, and the cheapest nest wins.
+//!
+//! | Step | Modules |
+//! |---|---|
+//! | Make the body one graph of plain blocks | [`trial`], [`cells`], [`strides`] |
+//! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
+//! | Find what differs between lanes | [`divergence`] |
+//! | Choose a width | [`cost`], [`machine`] |
+//! | Build the tests that make it right | [`checks`] |
+//! | Emit it | [`widen`] |
+
+mod carried;
+mod cells;
+mod checks;
+mod cost;
+mod divergence;
+mod machine;
+mod maths;
+mod plan;
+mod references;
+mod strides;
+mod tree;
+mod trial;
+pub(crate) mod versions;
+mod widen;
+
+use omplower_ir::{Build, Builder, Clause, Def, Inst, Loc, Module, Op, Region};
+
+use self::cells::Variables;
+use self::machine::Machine;
+use self::plan::{Choice, Planner};
+use self::trial::Trial;
+use crate::analysis::{Analyses, Changed};
+use crate::context::Context;
+use crate::findings::Findings;
+use crate::rewrite::prepend;
+
+/// A copy in which callees have lost their alias classes must gain this much as a whole.
+const LEAST_GAIN: f32 = 1.15;
+
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    // A lane that is masked off may still raise a flag.
+    if cx.calls(module).watches_float_flags {
+        return Changed::Nothing;
+    }
+    let mut changed = Changed::Nothing;
+    for (function, body) in module.bodies() {
+        let variables = Variables::of(module, body);
+        if variables.loops.is_empty() {
+            continue;
+        }
+        let analyses = Analyses::new(function, body, cx.calls(module));
+        let machine = Machine::of(module, function, cx.settings);
+        let verdicts: Vec<(Inst, Verdict)> = (variables.loops.iter())
+            .map(|&inst| {
+                (
+                    inst,
+                    try_construct(module, &analyses, &variables, machine, inst, &mut cx.findings),
+                )
+            })
+            .collect();
+        for (inst, verdict) in verdicts {
+            changed = changed.max(verdict.apply(module, inst, machine));
+        }
+    }
+    changed
+}
+
+enum Verdict {
+    Scalar,
+    LeftToLlvm,
+    /// The loop's new body, and the value by which that knows a row's length.
+    Vectorised {
+        body: Region,
+        length: Def,
+    },
+}
+
+fn try_construct(
+    module: &mut Module,
+    analyses: &Analyses,
+    variables: &Variables,
+    machine: Machine,
+    inst: Inst,
+    remarks: &mut Findings,
+) -> Verdict {
+    const DID_NOT: &str = "did not vectorise this loop";
+    let mut trial = match Trial::prepare(module, analyses, variables, inst) {
+        Ok(trial) => trial,
+        Err(obstacle) => {
+            remarks.did_not(module[inst].loc, DID_NOT, obstacle);
+            return Verdict::Scalar;
+        }
+    };
+    let Choice { plans, obstacles, cost, scalar_cost } =
+        Planner::new(module, &trial, machine).choose(module);
+    if plans.is_empty() {
+        obstacles.into_iter().for_each(|(loc, obstacle)| remarks.did_not(loc, DID_NOT, obstacle));
+        return Verdict::Scalar;
+    } else if plans.iter().all(|plan| plan.is_plain) && !trial.sees_more {
+        plans.iter().for_each(|plan| {
+            remarks.did(plan.loc, "left this loop to LLVM, which vectorises it as well")
+        });
+        return Verdict::LeftToLlvm;
+    } else if scalar_cost < LEAST_GAIN * cost {
+        remarks.did_not(
+            module[inst].loc,
+            DID_NOT,
+            "the loops that could gain are a small part of it".into(),
+        );
+        return Verdict::Scalar;
+    }
+
+    for plan in plans {
+        remarks.did(plan.loc, format!("vectorised this loop, with {} lanes", plan.lanes));
+        widen::emit(module, trial.region, &plan, machine);
+    }
+    trial.tidy(module);
+    Verdict::Vectorised { body: trial.region, length: Def(trial.length) }
+}
+
+impl Verdict {
+    fn apply(self, module: &mut Module, inst: Inst, machine: Machine) -> Changed {
+        let loc: Loc = module[inst].loc;
+        let Op::Loop(nest) = &mut module[inst].op else { unreachable!("the verdict is on a loop") };
+        match self {
+            Self::Scalar => return Changed::Nothing,
+            Self::LeftToLlvm => {}
+            Self::Vectorised { body, length } => {
+                nest.body = body;
+                nest.levels[0].clauses.push(Clause::Rows(length));
+            }
+        }
+        // Asking is what gets a function its versions.
+        let body = nest.body;
+        if machine.has_versions {
+            prepend(&mut Builder::new(module, body, loc), body, |b| _ = b.value(Op::VectorBytes));
+        }
+        Changed::Everything
+    }
+}

@@ -1,0 +1,400 @@
+//! A copy of the body of a loop construct, as one graph of plain blocks.
+//!
+//! ```text
+//! omp.for %i {                 for %k in 0..%length {      // a row, from the construct's %i
+//!   call @f(%i)          =>      the body of @f, for %i + %k
+//!   omp.canonical %j { B }       for %j { B }
+//! }                            }
+//! ```
+
+use omplower_ir::{
+    Axis, BinaryOp, Binding, Block, Build, Builder, Clause, ClauseKind, Directive, Flags, Inst,
+    IntPredicate, Level, Linear, Loop, Module, Op, Reduction, Region, ScheduleKind, Storage,
+    Treatment, Type, TypeData, Value, Variable, key,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cells::{self, Total, Variables};
+use super::strides;
+use crate::analysis::{Analyses, Changed, Root, frame_bytes};
+use crate::findings::{Findings, Obstacle};
+use crate::inline::{forget_content, inlinable_body, inline, splice};
+use crate::optimise::invariants;
+use crate::rewrite::{linear_value, rewrite};
+use crate::simplify::{branches, dead, number, promote, split, unreachable};
+
+/// No longer body is tried, and no callee makes it longer than this.
+const MOST_INSTS: usize = 6000;
+/// How many bytes the callees and the lanes' own copies may add to the frame.
+const MOST_FRAME: u64 = 16 * 1024;
+/// How deep calls and inner constructs are followed.
+const MOST_DEPTH: usize = 8;
+/// A descriptor is copied from call to call, and each round of simplifying sees through one copy.
+const MOST_ROUNDS: usize = 8;
+
+type Pass = fn(&mut Module, &Analyses, &mut Findings) -> Changed;
+
+pub(super) struct Trial {
+    pub region: Region,
+    pub analyses: Analyses,
+    /// The number of iterations in a row.
+    pub length: Value,
+    /// The header of the loop over a row.
+    pub row: Block,
+    /// The most iterations that a row can have, if that is known.
+    pub longest_row: Option<i128>,
+    pub promise: Option<Promise>,
+    /// The reductions of the constructs around it.
+    pub totals: Vec<Total>,
+    /// It holds what LLVM might not see in the original: a callee, or a stride.
+    pub sees_more: bool,
+}
+
+/// The construct says that the iterations of a row do not depend on one another.
+pub(super) struct Promise {
+    /// Except through its copies.
+    pub copies: FxHashSet<Value>,
+    /// Or if they are this far apart.
+    pub safe_lanes: u32,
+}
+
+/// Whether the body of `nest` can run a whole row, and holds nothing that a trial cannot.
+pub(super) fn is_candidate(module: &Module, nest: &Loop) -> bool {
+    let suits_rows = |clause: &Clause| match clause {
+        Clause::Ordered(_) | Clause::Unroll(_) | Clause::Rows(_) => false,
+        Clause::Lastprivate(copy) => !copy.conditional,
+        _ => true,
+    };
+    nest.scan.is_none()
+        && nest.levels.iter().all(|level| level.clauses.iter().all(suits_rows))
+        && holds_only_plain_loops(module, nest.body, MOST_DEPTH)
+}
+
+fn holds_only_plain_loops(module: &Module, region: Region, depth: usize) -> bool {
+    module.insts(region).all(|inst| match &module[inst].op {
+        Op::Loop(nest) => {
+            depth > 0 && is_plain_loop(nest) && holds_only_plain_loops(module, nest.body, depth - 1)
+        }
+        op => !op.is_construct() || matches!(op, Op::Atomic(_)),
+    })
+}
+
+/// Whether `nest` is a serial loop, whose copies are no more than stack slots.
+fn is_plain_loop(nest: &Loop) -> bool {
+    let [Level { directive: Directive::Canonical, clauses }] = &nest.levels[..] else {
+        return false;
+    };
+    clauses.iter().all(|clause| match clause {
+        Clause::Private(binding) => slot_type(binding).is_some_and(Type::is_scalar),
+        Clause::Reduction(it) => {
+            it.modifier.is_none() && slot_type(&it.binding).is_some_and(Type::is_scalar)
+        }
+        _ => clause.kind().treatment() == Treatment::Hint,
+    })
+}
+
+/// The type of a copy that a stack slot of a fixed size can stand for.
+fn slot_type(binding: &Binding) -> Option<Type> {
+    match binding {
+        Binding {
+            original: Variable { storage: Storage::Type(ty), count: None, .. },
+            allocate: None,
+            ..
+        } => Some(*ty),
+        _ => None,
+    }
+}
+
+impl Trial {
+    pub fn prepare(
+        module: &mut Module,
+        outer: &Analyses,
+        variables: &Variables,
+        inst: Inst,
+    ) -> Result<Self, Obstacle> {
+        let Op::Loop(nest) = module[inst].op.clone() else { unreachable!("a candidate is a loop") };
+        if module.nested_insts(nest.body).len() > MOST_INSTS {
+            return Err("it is too long".into());
+        }
+        let (region, length, loc) =
+            (module.new_region(&[]), module.new_param(Type::I64), module[inst].loc);
+        let b = &mut Builder::new(module, region, loc);
+        let row = append_row(b, &nest, length, true);
+        b.emit(Op::Yield { value: None });
+
+        let analyses = outer.of_part(module, region);
+        let longest_row = longest_row(module, &nest);
+        let mut trial = Self {
+            region,
+            analyses,
+            length,
+            row,
+            longest_row,
+            promise: None,
+            totals: Vec::new(),
+            sees_more: false,
+        };
+        trial.flatten(module);
+        separate_members(module, region);
+        trial.simplify(module);
+        if let Some(totals) = cells::localise(module, &trial.analyses, variables, inst) {
+            trial.totals = totals;
+            trial.analyses.invalidate(Changed::Everything);
+            trial.simplify(module);
+        }
+        trial.run(module, invariants::run);
+        let as_written = |b: &mut Builder| _ = append_row(b, &nest, length, false);
+        if strides::assume_unit(module, &trial.analyses, loc, as_written) {
+            trial.sees_more = true;
+            trial.analyses.invalidate(Changed::Everything);
+            trial.simplify(module);
+            trial.run(module, invariants::run);
+        }
+        trial.promise = trial.promise_of(module, &nest);
+        Ok(trial)
+    }
+
+    /// Turns the variables of the vector code into values, and drops what it does not need.
+    pub fn tidy(&mut self, module: &mut Module) {
+        self.analyses.invalidate(Changed::Everything);
+        for pass in [unreachable::run as Pass, promote::run, number::run, branches::run, dead::run]
+        {
+            self.run(module, pass);
+        }
+    }
+
+    fn run(&mut self, module: &mut Module, pass: Pass) -> Changed {
+        let changed = pass(module, &self.analyses, &mut Findings::default());
+        module.settle_region(self.region);
+        self.analyses.invalidate(changed);
+        changed
+    }
+
+    fn simplify(&mut self, module: &mut Module) {
+        self.run(module, unreachable::run);
+        for _ in 0..MOST_ROUNDS {
+            let has_split = self.run(module, split::run) != Changed::Nothing;
+            self.run(module, promote::run);
+            let has_folded = self.run(module, number::run) != Changed::Nothing;
+            let has_straightened = self.run(module, branches::run) != Changed::Nothing;
+            self.run(module, dead::run);
+            // What the function held itself has been simplified before.
+            if !has_split && !(self.sees_more && (has_folded || has_straightened)) {
+                break;
+            }
+        }
+    }
+
+    /// Replaces calls and inner constructs by their blocks.
+    fn flatten(&mut self, module: &mut Module) {
+        let (calls, caller) = (self.analyses.calls.clone(), self.analyses.function);
+        let (mut insts, mut frame) = (module.nested_insts(self.region).len(), 0);
+        for _ in 0..2 * MOST_DEPTH {
+            let mut has_more = false;
+            rewrite(module, self.region, |b, inst| match &b.module()[inst].op {
+                Op::Loop(nest) => {
+                    append_plain_loop(b, &nest.clone(), 0);
+                    has_more = true;
+                }
+                Op::Call(call)
+                    if let Some(body) = inlinable_body(b.module(), &calls, caller, call)
+                        && let (more_insts, more_frame) = (
+                            b.module().nested_insts(body).len(),
+                            frame_bytes(b.module(), body),
+                        )
+                        && insts + more_insts <= MOST_INSTS
+                        && more_frame <= MOST_FRAME - frame
+                        && holds_only_plain_loops(b.module(), body, MOST_DEPTH) =>
+                {
+                    (insts, frame) = (insts + more_insts, frame + more_frame);
+                    inline(b, inst, body);
+                    (has_more, self.sees_more) = (true, true);
+                }
+                _ => b.append(inst),
+            });
+            module.settle_region(self.region);
+            if !has_more {
+                break;
+            }
+        }
+    }
+
+    fn promise_of(&self, module: &Module, nest: &Loop) -> Option<Promise> {
+        let mut safe_lanes = u32::MAX;
+        if let Some(Level { clauses, .. }) = nest.level(Directive::Simd) {
+            safe_lanes = clauses.get(key::Safelen).copied().unwrap_or(safe_lanes);
+            if clauses.get(key::If).is_some_and(|&condition| module.as_int(condition) != Some(1)) {
+                return None;
+            }
+        } else if !nest.levels.iter().any(|level| level.clauses.has(ClauseKind::Order)) {
+            return None;
+        }
+        // Through other pointers, the lanes could share a copy unseen.
+        let bindings = || {
+            nest.levels.iter().flat_map(|level| level.clauses.iter()).filter_map(Clause::binding)
+        };
+        let is_in_sight = |binding: &Binding| {
+            matches!(binding.original.storage, Storage::Type(_))
+                && !self.analyses.memory(module).escapes(Root::Slot(binding.copy.0))
+        };
+        let is_whole = nest.levels[0]
+            .clauses
+            .get(key::Collapse)
+            .is_none_or(|&depth| depth as usize == nest.dimensions.len());
+        (is_whole && bindings().all(is_in_sight))
+            .then(|| Promise { copies: bindings().map(|it| it.copy.0).collect(), safe_lanes })
+    }
+}
+
+fn longest_row(module: &Module, nest: &Loop) -> Option<i128> {
+    let schedule = nest.level(Directive::For)?.clauses.get(key::Schedule)?;
+    match (schedule.kind, schedule.chunk) {
+        (ScheduleKind::Static | ScheduleKind::Dynamic, Some(chunk)) if !schedule.simd => {
+            module.as_int(chunk)
+        }
+        (ScheduleKind::Dynamic, None) if !schedule.simd => Some(1),
+        _ => None,
+    }
+}
+
+/// Appends a loop that runs a copy of the body of `nest` for each iteration of a row, and gives its
+/// header. The lanes' private variables may be made `afresh` in each.
+fn append_row(b: &mut Builder, nest: &Loop, length: Value, afresh: bool) -> Block {
+    let dimension = nest.dimensions[nest.dimensions.len() - 1];
+    let (first, clauses) =
+        (dimension.index.0, nest.levels.iter().flat_map(|level| level.clauses.iter()));
+    let step = dimension.step.unwrap_or_else(|| b.int(b.ty(first), 1));
+    let mut linears = Vec::new();
+    for clause in clauses {
+        if let Clause::Linear(linear) = clause {
+            let ty = slot_type(&Binding { allocate: None, ..linear.binding })
+                .expect("a linear variable is plain");
+            linears.push((*linear, b.load(ty, linear.binding.copy.0)));
+        }
+    }
+    counted_loop(
+        b,
+        Axis { index: first, start: first, step, trips: length },
+        |b, position, index| {
+            let mut renamed = FxHashMap::from_iter([(first, index)]);
+            for &(Linear { binding, step }, start) in &linears {
+                let value = linear_value(b, start, step, position);
+                b.store(value, binding.copy.0);
+            }
+            let mut room = if afresh { MOST_FRAME } else { 0 };
+            for binding in nest
+                .level(Directive::Simd)
+                .into_iter()
+                .flat_map(|level| level.clauses.all(key::Private))
+            {
+                if let Some(ty) = slot_type(binding)
+                    && let Some(left) = room.checked_sub(b.module().layout(ty).size.max(1))
+                {
+                    let own = b.alloca(ty);
+                    forget_content(b, own);
+                    renamed.insert(binding.copy.0, own);
+                    room = left;
+                }
+            }
+            let body = b.module_mut().clone_region(nest.body, &mut renamed);
+            splice(b, body);
+        },
+    )
+}
+
+/// Appends the dimensions of a serial `nest` from `depth` on, with its copies around the first.
+fn append_plain_loop(b: &mut Builder, nest: &Loop, depth: usize) {
+    let Some(&dimension) = nest.dimensions.get(depth) else { return splice(b, nest.body) };
+    let clauses = if depth == 0 { &nest.levels[0].clauses[..] } else { &[] };
+    for clause in clauses {
+        let Some((binding, ty)) = clause.binding().and_then(|it| Some((it, slot_type(it)?))) else {
+            continue;
+        };
+        let copy = b.alloca(ty);
+        b.module_mut().replace_value(binding.copy.0, copy);
+        forget_content(b, copy);
+        if let Clause::Reduction(Reduction { operator: Some(operator), .. }) = clause {
+            let identity = operator.identity(b.module_mut(), ty);
+            b.store(identity, copy);
+        }
+    }
+    let axis = Axis::measure(b, dimension);
+    counted_loop(b, axis, |b, _, index| {
+        b.module_mut().replace_value(axis.index, index);
+        append_plain_loop(b, nest, depth + 1);
+    });
+    for clause in clauses {
+        if let Clause::Reduction(Reduction { operator: Some(operator), binding, .. }) = *clause
+            && let Some(ty) = slot_type(&binding)
+        {
+            let (before, part) = (b.load(ty, binding.original.address), b.load(ty, binding.copy.0));
+            let total = operator.apply(b, before, part);
+            b.store(total, binding.original.address);
+        }
+    }
+}
+
+/// Appends a loop along `axis`, and gives its header. `body` is given the position and the index.
+fn counted_loop(
+    b: &mut Builder,
+    axis: Axis,
+    body: impl FnOnce(&mut Builder, Value, Value),
+) -> Block {
+    let (loc, zero) = (b.cursor().loc, b.int(Type::I64, 0));
+    let header = b.block("iteration", &[Type::I64, b.ty(axis.start)]);
+    let [again, done] = ["body", "iterated"].map(|name| b.block(name, &[]));
+    let (position, index) = (b.module()[header].params[0], b.module()[header].params[1]);
+    b.jump(header, &[zero, axis.start]);
+    b.switch_to(header);
+    let more = b.icmp(IntPredicate::Slt, position, axis.trips);
+    b.branch(more, again, done);
+    b.switch_to(again);
+    body(b, position, index);
+    b.cursor().loc = loc;
+    let position = b.binary_with(BinaryOp::Add, Flags::NSW, position, 1);
+    let index = b.binary_with(BinaryOp::Add, Flags::NSW, index, axis.step);
+    b.jump(header, &[position, index]);
+    b.switch_to(done);
+    header
+}
+
+/// Loads and stores each member of a small struct, such as a complex number, by itself.
+fn separate_members(module: &mut Module, region: Region) {
+    const MOST_MEMBERS: usize = 4;
+    let members_of = |module: &Module, ty: Type| match &module[ty] {
+        TypeData::Struct { fields, packed: false }
+            if fields.len() <= MOST_MEMBERS && fields.iter().all(|it| it.is_scalar()) =>
+        {
+            Some(fields.iter().copied().zip(module.layout(ty).offsets.clone()).collect::<Vec<_>>())
+        }
+        _ => None,
+    };
+    rewrite(module, region, |b, inst| match b.module()[inst].op {
+        Op::Load { ty, address, access }
+            if access.is_plain()
+                && access.align.is_none()
+                && let Some(members) = members_of(b.module(), ty) =>
+        {
+            let load = |(ty, offset)| {
+                let address = b.offset(address, offset);
+                b.value(Op::Load { ty, address, access })
+            };
+            let parts: Vec<Value> = members.into_iter().map(load).collect();
+            let (old, whole) =
+                (b.module()[inst].result.expect("a load has a result"), b.aggregate(ty, &parts));
+            b.module_mut().replace_value(old, whole);
+        }
+        Op::Store { value, address, access }
+            if access.is_plain()
+                && access.align.is_none()
+                && let Some(members) = members_of(b.module(), b.ty(value)) =>
+        {
+            for ((_, offset), index) in members.into_iter().zip(0..) {
+                let (value, address) = (b.extract(value, index), b.offset(address, offset));
+                b.emit(Op::Store { value, address, access });
+            }
+        }
+        _ => b.append(inst),
+    });
+    module.settle_region(region);
+}

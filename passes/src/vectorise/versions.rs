@@ -1,0 +1,264 @@
+//! Compiles a function that asks `vectorbytes` once for each answer, if no processor is named.
+//!
+//! ```text
+//! func @f(%a) { BODY }   =>   func @f(%a) {
+//!                               switch vectorbytes: call @f.avx512(%a), @f.avx2(%a) or @f.sse2(%a)
+//!                             }
+//! ```
+//!
+//! Every version gives the same bits. So none fuses a multiplication with an addition, and nor does
+//! anything that LLVM could inline into it. With a named processor, the answer is just a constant.
+
+use std::rc::Rc;
+
+use omplower_ir::{
+    BinaryOp, Build, Builder, Definition, Flags, Function, FunctionFlags, Inst, IntPredicate,
+    Linkage, Module, Op, Region, Setting, Symbol, Type, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::machine::{MEDIUM, Machine, NARROW, WIDE};
+use crate::analysis::{CallGraph, Changed, callee, returns_twice};
+use crate::context::{Context, Settings};
+use crate::rewrite::rewrite;
+use crate::simplify::branches::straighten;
+
+/// The size of the registers, the suffix of the name, and the features.
+type Version = (u64, &'static str, &'static str);
+
+const VERSIONS: [Version; 3] = [
+    (WIDE, "avx512", "+avx512f,+avx512dq,+avx512bw,+avx512vl"),
+    (MEDIUM, "avx2", "+avx2"),
+    (NARROW, "sse2", ""),
+];
+
+/// A callee that is longer gets no versions for its caller's sake.
+const MOST_INSTS: usize = 1500;
+
+pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
+    let mut askers = module.bodies();
+    askers.retain(|&(_, body)| module.insts(body).any(|inst| module[inst].op == Op::VectorBytes));
+    if askers.is_empty() {
+        return Changed::Nothing;
+    }
+    let (portable, fixed): (Vec<_>, Vec<_>) = askers.iter().partition(|&&(function, _)| {
+        Machine::of(module, function, cx.settings).has_versions && can_move(module, function)
+    });
+    for (function, body) in fixed {
+        answer(module, body, Machine::of(module, function, cx.settings).register_bytes);
+    }
+
+    let mut copier = Copier {
+        calls: cx.calls(module),
+        settings: cx.settings,
+        askers: portable.iter().map(|it| it.0).collect(),
+        made: FxHashMap::default(),
+        pending: Vec::new(),
+    };
+    let entries: Vec<_> = portable
+        .iter()
+        .map(|&(function, _)| VERSIONS.map(|version| copier.copy(module, function, version)))
+        .collect();
+    while let Some((body, version)) = copier.pending.pop() {
+        copier.adapt(module, body, version);
+    }
+    for ((function, _), versions) in portable.into_iter().zip(entries) {
+        dispatch(module, function, versions);
+    }
+    Changed::Everything
+}
+
+/// Whether the body of `function` would mean the same in another, with other registers.
+fn can_move(module: &Module, function: Symbol) -> bool {
+    let Some(Function { signature, body: Some(body), .. }) = module.function(function) else {
+        return false;
+    };
+    let is_wide = |ty: Type| module.layout(ty).align > NARROW;
+    let is_tied = |inst: Inst| {
+        let Op::Call(call) = &module[inst].op else { return false };
+        let target = callee(module, inst);
+        if let Some(intrinsic) = target.and_then(|it| module.intrinsic(it)) {
+            return intrinsic.is_bound_to_frame && !intrinsic.stem.starts_with("lifetime");
+        }
+        let has_own_features =
+            target.and_then(|it| module.function(it)?.setting("target-features")).is_some();
+        let passes_wide =
+            call.args.iter().chain(&module[inst].result).any(|&it| is_wide(module.ty(it)));
+        passes_wide && !has_own_features || target.is_some_and(|it| returns_twice(module, it))
+    };
+    !signature.variadic
+        && !signature
+            .params
+            .iter()
+            .chain(&signature.result)
+            .any(|it| is_wide(it.ty) || it.byval.is_some())
+        && !module.insts(*body).any(is_tied)
+}
+
+struct Copier<'a> {
+    calls: Rc<CallGraph>,
+    settings: &'a Settings,
+    askers: FxHashSet<Symbol>,
+    made: FxHashMap<(Symbol, u64), Symbol>,
+    /// The copies for wider registers whose instructions are still as they were.
+    pending: Vec<(Region, Version)>,
+}
+
+impl Copier<'_> {
+    fn copy(
+        &mut self,
+        module: &mut Module,
+        original: Symbol,
+        version @ (bytes, suffix, features): Version,
+    ) -> Symbol {
+        if let Some(&copy) = self.made.get(&(original, bytes)) {
+            return copy;
+        }
+        let mut function = module.function(original).expect("it is a function").clone();
+        let body =
+            module.clone_region(function.body.expect("it has a body"), &mut FxHashMap::default());
+        answer(module, body, bytes);
+        (function.body, function.linking) = (Some(body), Linkage::Internal.into());
+        if bytes == NARROW {
+            // Its frame would otherwise lie under that of every other version.
+            function.flags = never_inlined(function.flags);
+        } else {
+            function.settings.retain(|it| it.key != "target-features" && it.key != "tune-cpu");
+            let settings = [("target-features", features), ("tune-cpu", "generic")];
+            function.settings.extend(
+                settings
+                    .map(|(key, value)| Setting { key: key.to_owned(), value: value.to_owned() }),
+            );
+            self.pending.push((body, version));
+        }
+        let copy = module.fresh_symbol(&format!("{}.{suffix}", module[original].name()));
+        module[copy].source_name = module[original].source_name.clone();
+        module.define(copy, module[original].loc, Definition::Function(function));
+        self.made.insert((original, bytes), copy);
+        copy
+    }
+
+    /// Keeps the bits of the baseline, and takes the callees that compute along.
+    fn adapt(&mut self, module: &mut Module, body: Region, version: Version) {
+        rewrite(module, body, |b, inst| {
+            let target = callee(b.module(), inst);
+            let intrinsic = target.and_then(|it| b.module().intrinsic(it));
+            if intrinsic.is_some_and(|it| it.stem == "fmuladd") {
+                return multiply_then_add(b, inst);
+            }
+            let is_unfused =
+                intrinsic.is_some() || target.is_some_and(|it| !may_fuse(b.module(), it));
+            let copy = target.filter(|&it| !is_unfused && self.is_worth_copying(b.module(), it));
+            let copy = copy
+                .map(|it| self.copy(b.module_mut(), it, version))
+                .map(|it| b.module_mut().address(it));
+            match &mut b.module_mut()[inst].op {
+                Op::Unary { flags, .. } | Op::Binary { flags, .. } => flags.remove(Flags::CONTRACT),
+                Op::Call(call) => match copy {
+                    Some(copy) => call.callee = copy,
+                    None if is_unfused => {}
+                    None => call.attributes = never_inlined(call.attributes),
+                },
+                _ => {}
+            }
+            b.append(inst);
+        });
+    }
+
+    fn is_worth_copying(&self, module: &Module, function: Symbol) -> bool {
+        let is_short = || {
+            module
+                .function(function)
+                .and_then(|it| it.body)
+                .is_some_and(|body| module.insts(body).nth(MOST_INSTS).is_none())
+        };
+        // The promises of another unit's function have not been withdrawn here.
+        let is_known = self.calls.is_known_and_finite(function)
+            && (module.owns(function) || !self.calls.meets_outsiders(function));
+        self.askers.contains(&function)
+            || is_known
+                && is_short()
+                && Machine::of(module, function, self.settings).has_versions
+                && can_move(module, function)
+    }
+}
+
+fn never_inlined(flags: FunctionFlags) -> FunctionFlags {
+    (flags - FunctionFlags::ALWAYSINLINE) | FunctionFlags::NOINLINE
+}
+
+/// Whether `function` could bring floating-point arithmetic along, if it were inlined.
+fn may_fuse(module: &Module, function: Symbol) -> bool {
+    let is_suspect = |inst: Inst| {
+        let op = &module[inst].op;
+        op.uses_float_environment()
+            || matches!(op, Op::Call(_))
+                && callee(module, inst).is_none_or(|it| !is_runtime(module, it))
+    };
+    match module.function(function).and_then(|it| it.body) {
+        Some(body) => module.insts(body).any(is_suspect),
+        None => !is_runtime(module, function),
+    }
+}
+
+fn is_runtime(module: &Module, function: Symbol) -> bool {
+    omplower_runtime_abi::is_openmp(module[function].name())
+        || crate::analysis::role_of(module, function).is_some()
+}
+
+fn multiply_then_add(b: &mut Builder, inst: Inst) {
+    let (Op::Call(call), Some(result)) = (b.module()[inst].op.clone(), b.module()[inst].result)
+    else {
+        unreachable!("the intrinsic gives a number")
+    };
+    let flags = call.flags - Flags::CONTRACT;
+    let product = b.binary_with(BinaryOp::Fmul, flags, call.args[0], call.args[1]);
+    let sum = b.binary_with(BinaryOp::Fadd, flags, product, call.args[2]);
+    b.module_mut().replace_value(result, sum);
+}
+
+/// Makes `vectorbytes` give `bytes`, and drops the code for other answers.
+fn answer(module: &mut Module, body: Region, bytes: u64) {
+    module[body].blocks = module.reverse_postorder(body);
+    rewrite(module, body, |b, inst| {
+        let known = match b.module()[inst].op.clone() {
+            Op::VectorBytes => Some(b.int(Type::I64, bytes as i64)),
+            op @ (Op::Icmp { .. } | Op::Binary { op: BinaryOp::And, .. }) => {
+                b.module_mut().fold(&op)
+            }
+            _ => None,
+        };
+        match b.module()[inst].result.zip(known) {
+            Some((result, known)) => b.module_mut().replace_value(result, known),
+            None => b.append(inst),
+        }
+    });
+    straighten(module, body);
+    module.settle_region(body);
+}
+
+/// Gives `function` a body that only calls the best of its `versions`.
+fn dispatch(module: &mut Module, function: Symbol, versions: [Symbol; 3]) {
+    let loc = module[function].loc;
+    let data = module.function_mut(function).expect("it is a function");
+    // Finding out about the processor writes to memory.
+    data.memory = None;
+    let types: Vec<Type> = data.signature.params.iter().map(|param| param.ty).collect();
+    let body = module.new_region(&types);
+    module.function_mut(function).expect("it is a function").body = Some(body);
+    let args: Vec<Value> = module.params(body).to_vec();
+    let b = &mut Builder::new(module, body, loc);
+    let bytes = b.value(Op::VectorBytes);
+    let call = |b: &mut Builder, version| {
+        let result = b.call(version, &args);
+        b.ret(result);
+    };
+    for ((size, ..), version) in VERSIONS.into_iter().zip(versions) {
+        if size == NARROW {
+            call(b, version);
+        } else {
+            let has_size = b.icmp(IntPredicate::Eq, bytes, size as i64);
+            b.if_then(has_size, |b| call(b, version));
+        }
+    }
+}

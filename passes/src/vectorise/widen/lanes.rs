@@ -1,0 +1,228 @@
+//! Builds vectors of one width. In a vector, an address is an `i64`.
+
+use omplower_ir::{
+    BinaryOp, Block, Build, Builder, CastOp, Constant, Cursor, Flags, Function, FunctionFlags,
+    IntPredicate, Module, Op, Operand, Operator, Signature, Type, TypeData, Value,
+};
+
+use crate::externals;
+use crate::vectorise::machine::Machine;
+
+/// A value of the scalar loop, for all lanes.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Uniform(Value),
+    /// Lane `k` has `first + k * step`, as a `ty`. Both are `i64`s, unless `first` is an address.
+    Linear {
+        first: Value,
+        step: Value,
+        ty: Type,
+    },
+    Vector(Value),
+}
+
+/// The lanes that are active, as a vector of `i1`. With none, all are.
+pub(super) type Mask = Option<Value>;
+
+pub(super) struct Lanes<'m> {
+    b: Builder<'m>,
+    pub count: u32,
+    pub machine: Machine,
+    /// The block that takes stack slots.
+    slots: Block,
+}
+
+impl Build for Lanes<'_> {
+    fn module(&self) -> &Module {
+        self.b.module()
+    }
+    fn module_mut(&mut self) -> &mut Module {
+        self.b.module_mut()
+    }
+    fn cursor(&mut self) -> &mut Cursor {
+        self.b.cursor()
+    }
+}
+
+impl<'m> Lanes<'m> {
+    pub fn new(b: Builder<'m>, count: u32, slots: Block, machine: Machine) -> Self {
+        Self { b, count, machine, slots }
+    }
+
+    /// A stack slot that lasts for the whole vector loop.
+    pub fn slot(&mut self, ty: Type) -> Value {
+        let slots = self.slots;
+        let block = std::mem::replace(&mut self.cursor().block, slots);
+        let slot = self.alloca(ty);
+        self.cursor().block = block;
+        slot
+    }
+
+    pub fn vector_type(&mut self, lane: Type) -> Type {
+        let count = self.count;
+        self.module_mut().vector_type(if lane == Type::PTR { Type::I64 } else { lane }, count)
+    }
+
+    pub fn vector(&mut self, form: Form) -> Value {
+        match form {
+            Form::Vector(vector) => vector,
+            Form::Uniform(value) => self.splat(value),
+            Form::Linear { first, step, ty } => {
+                let ty = if ty == Type::PTR { Type::I64 } else { ty };
+                let first = self.as_number(first);
+                let [first, step] = [first, step].map(|value| self.resize(value, ty));
+                let offsets = match self.module().as_int(step) {
+                    Some(step) => self.series(ty, step as i64),
+                    None => {
+                        let (steps, numbers) = (self.splat(step), self.series(ty, 1));
+                        self.mul(numbers, steps)
+                    }
+                };
+                let firsts = self.splat(first);
+                self.add(firsts, offsets)
+            }
+        }
+    }
+
+    pub fn splat(&mut self, value: Value) -> Value {
+        let ty = self.vector_type(self.ty(value));
+        match self.module().as_constant(value) {
+            Some(Constant::Bits(_)) => self.module_mut().constant(ty, Constant::Splat(value)),
+            Some(Constant::Undef) => self.module_mut().constant(ty, Constant::Undef),
+            _ => {
+                let nothing = self.module_mut().constant(ty, Constant::Undef);
+                let one = self.with_lane(nothing, 0, value);
+                self.pick(one, (0..self.count).map(|_| 0))
+            }
+        }
+    }
+
+    /// The constant `0, step, 2 * step` and so on.
+    pub fn series(&mut self, lane: Type, step: i64) -> Value {
+        let members =
+            (0..self.count).map(|it| self.int(lane, step.wrapping_mul(it.into()))).collect();
+        let ty = self.vector_type(lane);
+        self.module_mut().constant(ty, Constant::Aggregate(members))
+    }
+
+    /// These `lanes` of `vector`.
+    pub fn pick(&mut self, vector: Value, lanes: impl Iterator<Item = u32>) -> Value {
+        self.value(Op::Shuffle { lhs: vector, rhs: vector, lanes: lanes.collect() })
+    }
+
+    /// The `ty` that `form` has in a `lane`, which is an `i64`.
+    pub fn lane(&mut self, form: Form, lane: Value, ty: Type) -> Value {
+        match form {
+            Form::Uniform(value) => value,
+            Form::Linear { first, step, .. } => {
+                let distance = self.arithmetic(BinaryOp::Mul, step, lane);
+                if ty == Type::PTR {
+                    return self.gep(Type::I8, first, distance);
+                }
+                let wide = self.arithmetic(BinaryOp::Add, first, distance);
+                self.resize(wide, ty)
+            }
+            Form::Vector(vector) => {
+                let value = self.value(Op::ExtractLane { vector, lane });
+                if ty == Type::PTR { self.cast(CastOp::Inttoptr, value, ty) } else { value }
+            }
+        }
+    }
+
+    pub fn with_lane(&mut self, vector: Value, lane: impl Operand, value: Value) -> Value {
+        let (lane, value) = (self.operand(Type::I64, lane), self.as_number(value));
+        self.value(Op::InsertLane { vector, value, lane })
+    }
+
+    pub fn as_number(&mut self, value: Value) -> Value {
+        if self.ty(value) == Type::PTR {
+            self.cast(CastOp::Ptrtoint, value, Type::I64)
+        } else {
+            value
+        }
+    }
+
+    /// Scalar arithmetic that may wrap, folded if it can be.
+    pub fn arithmetic(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
+        self.folded(Op::Binary { op, flags: Flags::empty(), lhs, rhs })
+    }
+
+    /// The vector with this `number` of type `lane` in every lane.
+    pub fn all(&mut self, lane: Type, number: i64) -> Value {
+        let value = self.operand(lane, number);
+        self.splat(value)
+    }
+
+    /// The mask of the first so many lanes, which is an `i64` that is not negative.
+    pub fn first_lanes(&mut self, count: Value) -> Value {
+        let count = self.smin(count, i64::from(self.count));
+        let count = self.resize(count, Type::I32);
+        let (numbers, counts) = (self.series(Type::I32, 1), self.splat(count));
+        self.icmp(IntPredicate::Slt, numbers, counts)
+    }
+
+    /// Those lanes of `mask` in which `condition` holds. In the others it may be poison.
+    pub fn within(&mut self, mask: Mask, condition: Value) -> Value {
+        let none = self.all(Type::I1, 0);
+        self.blend(mask, condition, none)
+    }
+
+    pub fn blend(&mut self, mask: Mask, active: Value, others: Value) -> Value {
+        mask.map_or(active, |mask| self.select(mask, active, others))
+    }
+
+    pub fn any(&mut self, mask: Value) -> Value {
+        self.intrinsic("vector.reduce.or", &[self.ty(mask)], &[mask], Some(Type::I1))
+            .expect("it has a result")
+    }
+
+    /// Combines the lanes in halves, so in the same order on every processor.
+    pub fn combine(&mut self, operator: Operator, mut vector: Value) -> Value {
+        let mut half = self.count / 2;
+        while half > 1 {
+            let (low, high) = (self.pick(vector, 0..half), self.pick(vector, half..2 * half));
+            (vector, half) = (operator.apply(self, low, high), half / 2);
+        }
+        let [low, high] = [0, 1].map(|lane| {
+            let lane = self.int(Type::I64, lane);
+            self.value(Op::ExtractLane { vector, lane })
+        });
+        operator.apply(self, low, high)
+    }
+
+    /// Calls `llvm.STEM`, whose name ends in the types `overloads`.
+    pub fn intrinsic(
+        &mut self,
+        stem: &str,
+        overloads: &[Type],
+        args: &[Value],
+        result: Option<Type>,
+    ) -> Option<Value> {
+        let params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let (signature, module) = (Signature::new(&params, result), self.module_mut());
+        let mut name = overloads
+            .iter()
+            .fold(format!("llvm.{stem}"), |name, &ty| format!("{name}.{}", mangled(module, ty)));
+        // The program may have declared it as another version of LLVM does. LLVM corrects a suffix.
+        while module
+            .find_symbol(&name)
+            .and_then(|it| module.function(it))
+            .is_some_and(|it| it.signature != signature)
+        {
+            name += ".0";
+        }
+        let declaration =
+            || Function { signature, flags: FunctionFlags::NOUNWIND, ..Function::default() };
+        let function = externals::declare(module, &name, declaration);
+        self.call(function, args)
+    }
+}
+
+fn mangled(module: &Module, ty: Type) -> String {
+    match module[ty] {
+        TypeData::Vector { element, lanes } => format!("v{lanes}{}", mangled(module, element)),
+        TypeData::Int(bits) => format!("i{bits}"),
+        TypeData::Float(kind) => kind.name().to_owned(),
+        _ => "p0".to_owned(),
+    }
+}

@@ -1,0 +1,260 @@
+//! Loads and stores for all lanes. A lane that is not active touches none of the program's memory.
+
+use omplower_ir::{Access, BinaryOp, Build, Constant, Directive, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::control::Body;
+use super::lanes::{Form, Lanes, Mask};
+use crate::rewrite::scratch;
+use crate::vectorise::checks::Storage;
+use crate::vectorise::divergence::MaskId;
+use crate::vectorise::plan::{Method, Plan};
+use crate::vectorise::references::Base;
+use crate::vectorise::tree::ROOT;
+
+/// The lanes' copies go on the heap, unless all together take no more than this.
+const MOST_STACK: i128 = 2048;
+const CACHE_LINE: i64 = 64;
+
+/// The lanes' copies of private memory. Element `n` of all lanes is one vector.
+#[derive(Default)]
+pub(super) struct Copies {
+    /// For each base, where the copies are, and the address of the original's first byte as an `i64`.
+    places: FxHashMap<Base, (Value, Value)>,
+}
+
+impl Copies {
+    /// Runs `body` while there is memory for the copies.
+    pub fn with(b: &mut Lanes, plan: &Plan, body: impl FnOnce(&mut Lanes, &Self)) {
+        let (lanes, mut room) = (i64::from(b.count), MOST_STACK);
+        let (mut lines, mut places) = (b.int(Type::I64, 0), Vec::new());
+        for storage in &plan.checks.storage {
+            match b.module().as_int(storage.bytes).map(|bytes| bytes * i128::from(lanes)) {
+                Some(bytes) if bytes <= room => {
+                    room -= bytes;
+                    let ty = b.module_mut().array_type(Type::I64, (bytes as u64).div_ceil(8));
+                    places.push((storage, Place::Stack(b.slot(ty))));
+                }
+                _ => {
+                    places.push((storage, Place::Heap { line: lines }));
+                    let bytes = b.mul(storage.bytes, lanes);
+                    let whole = b.udiv(bytes, CACHE_LINE);
+                    let end = b.add(lines, whole);
+                    lines = b.add(end, 1);
+                }
+            }
+        }
+        let (heap, line) = (
+            b.module_mut().new_param(Type::PTR),
+            b.module_mut().vector_type(Type::I8, CACHE_LINE as u32),
+        );
+        let run = |b: &mut Lanes| {
+            let mut copies = Self::default();
+            for (&Storage { base, start, .. }, place) in places {
+                let address = match place {
+                    Place::Stack(slot) => slot,
+                    Place::Heap { line: number } => b.gep(line, heap, number),
+                };
+                copies
+                    .places
+                    .insert(base, (address, start.unwrap_or_else(|| b.as_number(address))));
+            }
+            body(b, &copies);
+        };
+        if b.module().as_int(lines).is_some() {
+            return run(b);
+        }
+        let (memory, region) = (scratch(b, line, Some(lines), heap), b.region(Op::Terminator, run));
+        b.construct(Directive::Block, [memory], Some(region));
+    }
+
+    /// What stands for the pointer that the loop allocates as `base`.
+    pub fn storage(&self, base: Base) -> Value {
+        self.places[&base].0
+    }
+}
+
+enum Place {
+    Stack(Value),
+    Heap { line: Value },
+}
+
+/// Where the lanes of an access are.
+enum Target {
+    /// So many elements apart, from this address on.
+    Strided(Value, i64),
+    /// Side by side, in memory that only these lanes know.
+    Own(Value),
+    Scattered(Form),
+}
+
+impl Body<'_, '_> {
+    pub(super) fn load_lanes(
+        &mut self,
+        method: Method,
+        ty: Type,
+        address: Value,
+        access: Access,
+    ) -> Value {
+        let (target, access) = self.target(method, ty, address, access);
+        let (b, mask) = (&mut *self.b, self.mask);
+        let (count, vector) = (b.count, b.vector_type(ty));
+        match target {
+            Target::Own(address) => b.value(Op::Load { ty: vector, address, access }),
+            Target::Strided(address, 1) => load_neighbours(b, vector, address, access, mask),
+            Target::Strided(address, -1) => {
+                let (address, mask) = reversed(b, ty, address, mask);
+                let backwards = load_neighbours(b, vector, address, access, mask);
+                b.pick(backwards, (0..count).rev())
+            }
+            // What lies between two elements of an array can be read too.
+            Target::Strided(address, stride) => {
+                let (lane, stride) = (b.module().lane_type(vector), stride as u32);
+                let ty = b.module_mut().vector_type(lane, (count - 1) * stride + 1);
+                let all =
+                    b.value(Op::Load { ty, address, access: Access { alias: None, ..access } });
+                b.pick(all, (0..count).map(|lane| lane * stride))
+            }
+            Target::Scattered(addresses) => {
+                let (addresses, mut all) = (
+                    self.with_decoy(addresses),
+                    self.b.module_mut().constant(vector, Constant::Undef),
+                );
+                for lane in 0..count {
+                    let lane = self.b.int(Type::I64, lane.into());
+                    let address = self.b.lane(addresses, lane, Type::PTR);
+                    let value = self.b.value(Op::Load { ty, address, access });
+                    all = self.b.with_lane(all, lane, value);
+                }
+                all
+            }
+        }
+    }
+
+    pub(super) fn store_lanes(
+        &mut self,
+        method: Method,
+        value: Value,
+        address: Value,
+        access: Access,
+    ) {
+        let (ty, form) = (self.b.ty(value), self.form(value));
+        let (target, access) = self.target(method, ty, address, access);
+        let (mask, count, vector) = (self.mask, self.b.count, self.b.vector(form));
+        match target {
+            Target::Own(address) => {
+                let old = self.b.value(Op::Load { ty: self.b.ty(vector), address, access });
+                // Lanes beyond the end of the loop have nothing to keep.
+                let is_partial = self.plan.divergence.masks[self.node] != MaskId::Reaching(ROOT);
+                let value = self.b.blend(mask.filter(|_| is_partial), vector, old);
+                self.b.emit(Op::Store { value, address, access });
+            }
+            Target::Strided(address, 1) => store_neighbours(self.b, vector, address, access, mask),
+            Target::Strided(address, _) => {
+                let ((address, mask), backwards) =
+                    (reversed(self.b, ty, address, mask), self.b.pick(vector, (0..count).rev()));
+                store_neighbours(self.b, backwards, address, access, mask);
+            }
+            Target::Scattered(addresses) => {
+                let addresses = self.with_decoy(addresses);
+                for lane in 0..count {
+                    let lane = self.b.int(Type::I64, lane.into());
+                    let (address, value) =
+                        (self.b.lane(addresses, lane, Type::PTR), self.b.lane(form, lane, ty));
+                    self.b.emit(Op::Store { value, address, access });
+                }
+            }
+        }
+    }
+
+    fn target(
+        &mut self,
+        method: Method,
+        ty: Type,
+        address: Value,
+        access: Access,
+    ) -> (Target, Access) {
+        let (form, layout) = (self.form(address), self.b.module().layout(ty));
+        let (size, natural) = (layout.size as i64, layout.align as u32);
+        let mut access = Access {
+            align: Some(access.align.unwrap_or(natural).min(natural)),
+            group: None,
+            ..access
+        };
+        // In a vector, an `i1` takes one bit.
+        let is_packed = ty == Type::I1;
+        let target = match (method, form) {
+            (Method::Private(base), _) => {
+                access = Access { align: Some(natural), ..Access::default() };
+                match self.copy_of(base, form, size) {
+                    Form::Linear { first, .. } if !is_packed => Target::Own(first),
+                    addresses => Target::Scattered(addresses),
+                }
+            }
+            (Method::Strided(stride), Form::Linear { first, .. })
+                if !is_packed && (stride.abs() == 1 || self.mask.is_none()) =>
+            {
+                Target::Strided(first, stride)
+            }
+            _ => Target::Scattered(form),
+        };
+        // A decoy belongs to no class.
+        if matches!(target, Target::Scattered(_)) && self.mask.is_some() {
+            access.alias = None;
+        }
+        (target, access)
+    }
+
+    /// Where the lanes have their copies of the element of that `size` at `address`.
+    fn copy_of(&mut self, base: Base, address: Form, size: i64) -> Form {
+        let ((storage, start), b) = (self.copies.places[&base], &mut *self.b);
+        let (lanes, step) = (i64::from(b.count), b.int(Type::I64, size));
+        if let Form::Uniform(address) = address {
+            let address = b.as_number(address);
+            let offset = b.arithmetic(BinaryOp::Sub, address, start);
+            let offset = b.mul(offset, lanes);
+            return Form::Linear { first: b.gep(Type::I8, storage, offset), step, ty: Type::PTR };
+        }
+        let (addresses, starts, lanes) =
+            (b.vector(address), b.splat(start), b.all(Type::I64, lanes));
+        let offsets = b.sub(addresses, starts);
+        let (offsets, firsts) =
+            (b.mul(offsets, lanes), b.vector(Form::Linear { first: storage, step, ty: Type::PTR }));
+        Form::Vector(b.add(firsts, offsets))
+    }
+
+    /// Sends the lanes that are not active to a slot that nothing else uses. That needs no branch.
+    fn with_decoy(&mut self, addresses: Form) -> Form {
+        let Some(mask) = self.mask else { return addresses };
+        let (decoy, nothing) = (self.b.slot(Type::I64), self.b.int(Type::I64, 0));
+        self.b.store(nothing, decoy);
+        let (addresses, decoys) = (self.b.vector(addresses), self.b.splat(decoy));
+        Form::Vector(self.b.select(mask, addresses, decoys))
+    }
+}
+
+/// The address of the last lane of an access that runs backwards, and the mask from there on.
+fn reversed(b: &mut Lanes, ty: Type, first: Value, mask: Mask) -> (Value, Mask) {
+    let count = b.count;
+    (b.gep(ty, first, 1 - i64::from(count)), mask.map(|mask| b.pick(mask, (0..count).rev())))
+}
+
+fn load_neighbours(b: &mut Lanes, ty: Type, address: Value, access: Access, mask: Mask) -> Value {
+    let Some(mask) = mask else { return b.value(Op::Load { ty, address, access }) };
+    let args = [
+        address,
+        b.int(Type::I32, access.align.unwrap_or(1).into()),
+        mask,
+        b.module_mut().zero(ty),
+    ];
+    b.intrinsic("masked.load", &[ty, Type::PTR], &args, Some(ty)).expect("it has a result")
+}
+
+fn store_neighbours(b: &mut Lanes, value: Value, address: Value, access: Access, mask: Mask) {
+    let Some(mask) = mask else {
+        b.emit(Op::Store { value, address, access });
+        return;
+    };
+    let args = [value, address, b.int(Type::I32, access.align.unwrap_or(1).into()), mask];
+    b.intrinsic("masked.store", &[b.ty(value), Type::PTR], &args, None);
+}
