@@ -68,7 +68,15 @@ fn refusals_have_a_place_and_a_reason() {
         omp.task in_reduction(add i64 %p -> %sum allocate(align 256)) { terminator } terminator }";
     let fatal = "omp.parallel {
         omp.error message(\"not here\") terminator }";
-    for (body, reason) in [(scan, "scans"), (aligned, "cannot align"), (fatal, "not here")] {
+    let chosen = "%c = load i1, %p  %v = load [65536 x i8], %p
+        %w = select %c, %v, %v  store %w, %p";
+    let cases = [
+        (scan, "scans"),
+        (aligned, "cannot align"),
+        (fatal, "not here"),
+        (chosen, "more than 65535 numbers"),
+    ];
+    for (body, reason) in cases {
         let source = format!("func @f(%p: ptr) {{ {body} return }}");
         let module = omplower::parse(&source, "refused.omp").unwrap();
         let Err(errors) = omplower::compile(module, &omplower::Options::default()) else {

@@ -93,6 +93,7 @@ impl Pass {
             pass("prove-loops", Normalise, Always, PROVE),
             pass("openacc", Normalise, Always, Module(normalise::acc::run)),
             pass("core", Normalise, Always, Module(normalise::core::run)),
+            pass("order-leagues", Normalise, Always, Function(normalise::league::order_reductions)),
             pass("await-tasks", Normalise, Always, Function(normalise::lifetimes::await_tasks)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
             pass("split-aggregates", Simplify, Optimising, Function(simplify::split::run)),
@@ -120,6 +121,7 @@ impl Pass {
             pass("versions", Lower, Always, Unit(vectorise::versions::run)),
             pass("keep-frames-apart", Lower, Always, Unit(lower::promises::keep_frames_apart)),
             pass("c-abi", Lower, Always, Unit(abi::run)),
+            pass("large-values", Lower, Always, Unit(lower::large_values::run)),
         ]
     };
 

@@ -2,7 +2,7 @@
 
 use omplower_ir::{
     Atomic, AtomicKind, Binding, Block, Build, Builder, Clause, Clauses, Def, Directive, Inst,
-    InstData, IntPredicate, Loc, Module, Op, Region, Type, Value, Variable, Walk,
+    InstData, IntPredicate, Loc, Module, Op, Reduction, Region, Type, Value, Variable, Walk,
 };
 use omplower_runtime_abi::device;
 use rustc_hash::FxHashMap;
@@ -228,4 +228,11 @@ pub(crate) fn is_host(b: &mut impl Build, number: Value) -> Value {
     let [initial, host] =
         [device::INITIAL, device::HOST].map(|it| b.icmp(IntPredicate::Eq, number, it));
     b.or(initial, host)
+}
+
+/// Has `reduction` go into a new copy, and gives the reduction of that copy into the original.
+pub(crate) fn split_off(module: &mut Module, reduction: &mut Reduction) -> Reduction {
+    let (original, copy) = (reduction.binding.original, Def(module.new_param(Type::PTR)));
+    reduction.binding.original.address = copy.0;
+    Reduction { binding: Binding { original, copy, allocate: None }, ..*reduction }
 }

@@ -124,6 +124,10 @@ entries! {
     DOACROSS_FINI = Convergent __kmpc_doacross_fini(loc: Ident, gtid: Thread);
 
     BARRIER = Convergent __kmpc_barrier(loc: Ident, gtid: Thread);
+    /// Counts as a [`BARRIER`], but gives the first thread 1 as soon as all have arrived.
+    SPLIT_BARRIER = Convergent __kmpc_barrier_master(loc: Ident, gtid: Thread) -> I32;
+    /// Called by the first thread, it lets the others go on.
+    END_SPLIT_BARRIER = Convergent __kmpc_end_barrier_master(loc: Ident, gtid: Thread);
     /// Reads the team's cancellation request after its barrier. If there is one, clears it.
     CANCEL_BARRIER = Convergent __kmpc_cancel_barrier(loc: Ident, gtid: Thread) -> I32;
     CANCEL = Plain __kmpc_cancel(loc: Ident, gtid: Thread, kind: I32) -> I32;

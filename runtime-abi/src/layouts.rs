@@ -138,12 +138,15 @@ pub mod device {
     pub const DEFAULT_VARIABLE: &str = "OMP_DEFAULT_DEVICE";
 }
 
-/// The C library's types and numbers, on every target.
+/// The C library's types and numbers, on every target unless one is named.
 pub mod posix {
     /// Room for a mutex, a condition, a thread's attributes or a floating-point environment.
     pub const OPAQUE_SIZE: u64 = 64;
     /// `RLIMIT_STACK`.
     pub const STACK_LIMIT: i64 = 3;
+    /// `RLIMIT_AS`.
+    pub const LINUX_SPACE_LIMIT: i64 = 9;
+    pub const DARWIN_SPACE_LIMIT: i64 = 5;
 }
 
 /// The severities of `__kmpc_error`.

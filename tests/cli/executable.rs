@@ -32,6 +32,8 @@ pub fn trials() -> Vec<Trial> {
         run_passes_on_arguments_and_status,
         a_signal_leaves_nothing_behind,
         build_links_c_objects_and_libraries,
+        levels_are_right_when_linked_with_clangs_regions,
+        targets_start_in_a_limited_address_space,
         a_failed_link_leaves_the_output_alone,
         a_shared_library_is_loaded_with_nothing_else,
         objects_link_with_the_libraries_that_output_names,
@@ -155,6 +157,70 @@ fn objects_link_with_the_libraries_that_output_names(folder: &Folder) -> Outcome
     folder.run("build -c count.omp other/count.c")?.exits(1)?.says("would make `count.o`")?;
     folder.run("build -c main.o -o again.o")?.exits(1)?.says("nothing to compile")?;
     folder.run("build -c --shared count.omp")?.exits(2)?;
+    Ok(())
+}
+
+/// LLVM knows OpenMP's routines once a module of clang's is linked in, and folds calls to them.
+fn levels_are_right_when_linked_with_clangs_regions(folder: &Folder) -> Outcome {
+    folder.write(
+        "levels.omp",
+        "func @omp_get_level() -> i32
+         func @levels(%wide: i1 zeroext, %found: ptr) noinline {
+           %before = call @omp_get_level()
+           store %before, %found
+           omp.parallel if(%wide) {
+             %level = call @omp_get_level()
+             %second = gep i32, %found, 1
+             store %level, %second
+             terminator
+           }
+           %after = call @omp_get_level()
+           %third = gep i32, %found, 2
+           store %after, %third
+           return
+         }",
+    )?;
+    folder.write(
+        "main.c",
+        "#include <stdbool.h>
+         #include <stdio.h>
+         void levels(bool, int *);
+         int main(int argc, char **argv) {
+           int found[3];
+           #pragma omp parallel num_threads(2)
+           fflush(stdout);
+           levels(argc > 1, found);
+           printf(\"%d %d %d\", found[0], found[1], found[2]);
+         }",
+    )?;
+    folder.run("levels.omp -o levels.ll")?.exits(0)?;
+    let arguments = ["-O2", "-flto", "-fopenmp", "-Wno-override-module", "main.c", "levels.ll"];
+    succeed(folder.command("clang-22").args(arguments))?;
+    assert_eq!(folder.execute("a.out")?, "0 1 0");
+    Ok(())
+}
+
+/// Each `target` waits for the others, so each needs a thread, and a stack, of its own.
+fn targets_start_in_a_limited_address_space(folder: &Folder) -> Outcome {
+    folder.write(
+        "meet.omp",
+        "func @meet()
+         func @main() -> i32 {
+           omp.parallel num_threads(i32 6) {
+             omp.target { call @meet()  terminator }
+             terminator
+           }
+           return i32 0
+         }",
+    )?;
+    folder.write(
+        "meet.c",
+        "#include <unistd.h>
+         void meet(void) { static _Atomic int count; for (count++; count < 6;) usleep(100); }",
+    )?;
+    folder.run("build meet.omp meet.c")?.exits(0)?;
+    let limited = "ulimit -s $(ulimit -Hs) && ulimit -v 4300000 && exec ./a.out";
+    succeed(folder.command("sh").args(["-c", limited]))?;
     Ok(())
 }
 

@@ -147,7 +147,7 @@ clauses! {
     Copyprivate(variable: Variable) = "copyprivate", Many, Lowered;
     /// No thread starts the body until all have made their copies, so it may write the originals.
     CopyBarrier = "copy_barrier", Once, Lowered;
-    /// A thread's variables last until the tasks that it has made in the construct are complete.
+    /// The team waits for its tasks before the construct's variables end. Every thread must meet it.
     AwaitTasks = "await_tasks", Once, Lowered;
 
     /// How iterations are dealt to threads.
@@ -342,6 +342,8 @@ clauses! {
     MayFork(offer: MayFork) = "may_fork", Once, Hint;
     /// Every thread of the team runs the block, so its reductions are the team's.
     WholeTeam = "whole_team", Once, Lowered;
+    /// The first thread of every team runs the block, so its reductions are the league's.
+    WholeLeague = "whole_league", Once, Lowered;
     /// The body has a stack frame of its own, which it holds only while it runs.
     OwnFrame = "own_frame", Once, Lowered;
     /// The body runs once for each row: so many iterations in turn of the last dimension, from its index.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use omplower_ir::{
     Access, AliasClass, Binding, Clause, Constant, Def, Effects, Inst, Linkage, Module,
-    NamedAccess, Op, ParamFlags, Symbol, Type, Value,
+    NamedAccess, Op, ParamFlags, Storage, Symbol, Type, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -277,4 +277,12 @@ fn are_disjoint(module: &Module, a: AliasClass, b: AliasClass) -> bool {
         && top(a) == top(b)
         && !lineage(a).any(|above| above == b)
         && !lineage(b).any(|above| above == a)
+}
+
+/// Whether the order in which copies of `variable` are combined could show in the result.
+pub(crate) fn shows_order(module: &Module, variable: Variable) -> bool {
+    match variable.storage {
+        Storage::Type(ty) => module.holds_float(ty),
+        Storage::Recipe(_) => true,
+    }
 }

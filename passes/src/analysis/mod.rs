@@ -30,7 +30,9 @@ pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};
 pub(crate) use footprint::Footprint;
 pub(crate) use induction::{End, InductionVariable, Recurrence};
 pub(crate) use loops::{LoopId, LoopKind, LoopTree, latches};
-pub(crate) use memory::{Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base};
+pub(crate) use memory::{
+    Memory, MemoryAccess, Root, base_of, bases, constant_offset_from_base, shows_order,
+};
 pub(crate) use nesting::{
     children, construct_of, constructs, holds_cancel, lanes_share_copies, may_have_threads,
     plain_body,

@@ -21,10 +21,18 @@ use crate::analysis::holds_cancel;
 pub fn single(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let broadcast = clauses.take_all(key::Copyprivate);
     let won = b.ask_whether(abi::SINGLE, args![]);
-    b.if_then(won, |b| {
-        copies::around(b, clauses, Participants::Nobody, |b| b.inline(body));
-        b.runtime(abi::END_SINGLE, args![]);
-    });
+    let awaits = clauses.has(ClauseKind::AwaitTasks);
+    let run = |b: &mut Lowerer| {
+        copies::around(b, clauses, Participants::Nobody, |b| {
+            b.inline(body);
+            b.runtime(abi::END_SINGLE, args![]);
+        });
+    };
+    if awaits {
+        b.if_else(won, run, copies::await_tasks);
+    } else {
+        b.if_then(won, run);
+    }
     let waits = !clauses.take_flag(ClauseKind::Nowait);
     if !broadcast.is_empty() {
         broadcast::assign_all(b, &broadcast, won);
@@ -66,6 +74,8 @@ pub fn block(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     };
     if clauses.take_flag(ClauseKind::WholeTeam) {
         with_team_copies(b, clauses, run);
+    } else if clauses.take_flag(ClauseKind::WholeLeague) {
+        copies::around(b, clauses, Participants::League, run);
     } else {
         copies::around(b, clauses, Participants::Anyone, run);
     }

@@ -12,16 +12,18 @@ use omplower_runtime_abi as abi;
 use super::lowerer::Lowerer;
 use super::queues::{detach, idle};
 use super::sharing::copies;
-use super::sharing::reduction::{self, Participants};
+use super::sharing::reduction::Participants;
+use super::sync::turns;
 use super::{microtask, sanitizer};
 
 pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let (start, end) = (sanitizer::new_address(b), sanitizer::new_address(b));
-    let turn = reduction::first_turn(b);
+    let turn = turns::first(b);
     let microtask = microtask::outline(b, "teams", |b| {
-        b.frame.league_turn = Some(turn);
         sanitizer::acquire(b, start);
-        copies::around(b, clauses, Participants::League, |b| b.inline(body));
+        turns::in_league(b, turn, |b| {
+            copies::around(b, clauses, Participants::League, |b| b.inline(body));
+        });
         sanitizer::release(b, end);
     });
     let default = b.int(Type::I32, 0);

@@ -8,13 +8,14 @@
 //!
 //! 1. `runtime` and `lowerer`, the core: calls, the cursor, the frame, clean-ups and the outliner.
 //! 2. `query`, `support`, `sanitizer`, `microtask`: small services.
-//! 3. `memory`, `sync`, `sharing`, `queues`: what several constructs have in common.
+//! 3. `queues`, `memory`, `sync`, `sharing`: what several constructs have in common.
 //! 4. `in_place`, `parallel`, `league`, `tasks`, `target`, `loops`: the constructs.
 
 #[macro_use]
 mod runtime;
 
 mod in_place;
+pub(crate) mod large_values;
 mod league;
 mod loops;
 mod lowerer;

@@ -9,62 +9,91 @@
 //! }                                            call @__kmpc_fork_call(.., @micro, captures)
 //! ```
 
-use omplower_ir::{Build, ClauseKind, Clauses, Effects, ProcBind, Region, Type, key};
+use omplower_ir::{
+    Build, Clause, ClauseKind, Clauses, Effects, ProcBind, Region, Symbol, Type, Value, Variable,
+    key,
+};
 use omplower_runtime_abi::{self as abi, ident};
 
 use super::lowerer::{Lowerer, Team};
-use super::microtask::{self, Microtask};
+use super::microtask;
 use super::queues::{detach, idle};
 use super::sharing::reduction::{self, Participants};
 use super::sharing::{copies, threadprivate};
-use super::sync::{barrier, cancel};
+use super::sync::barrier;
+use super::sync::cancel::{self, Ending};
 
 pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
-    let copyins = threadprivate::primary_copies(b, clauses);
-    let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !copyins.is_empty();
-    let has_tasks_before_turns =
-        b.effects.contains(Effects::TASKS) && reduction::reduces_together(b, clauses);
-    let has_push = clauses.has(ClauseKind::If)
-        || clauses.has(ClauseKind::NumThreads)
-        || clauses.has(ClauseKind::ProcBind);
-    let finished = cancel::count_finished(b, body);
-    let microtask = microtask::outline(b, "parallel", |b| {
-        b.frame.team = Team::Own;
-        if has_push {
-            microtask::keep_region(b);
-        }
-        threadprivate::copy_in(b, &copyins);
-        copies::around(b, clauses, Participants::Team, |b| {
-            if needs_barrier {
-                barrier::wait(b, ident::BARRIER_IMPLICIT);
+    let threads = team_size(b, clauses);
+    let policy = clauses.take(key::ProcBind);
+    let may_make_tasks = b.effects.contains(Effects::TASKS);
+    idle::around_team(b, threads, |b, is_narrow| {
+        let start = Start {
+            copyins: threadprivate::primary_copies(b, clauses),
+            ending: cancel::prepare(b, body),
+            may_make_tasks,
+        };
+        let microtask = microtask::outline(b, "parallel", |b| {
+            if threads.is_some() || policy.is_some() {
+                microtask::keep_region(b);
             }
-            cancel::team_body(b, body, finished);
-            // A thread that waits for its turn runs no tasks, so those come first.
-            if has_tasks_before_turns {
-                barrier::wait(b, ident::BARRIER_IMPLICIT);
+            if let Some(is_narrow) = is_narrow
+                && may_make_tasks
+            {
+                b.frame.team = Team::Narrow;
+                idle::marked(b, is_narrow, |b| implicit_task(b, start, clauses, body));
+            } else {
+                b.frame.team = Team::Own;
+                implicit_task(b, start, clauses, body);
             }
         });
-    });
-    start_team(b, clauses, &microtask);
-}
-
-fn start_team(b: &mut Lowerer, clauses: &mut Clauses, microtask: &Microtask) {
-    let mut threads = clauses.take(key::NumThreads);
-    if let Some(condition) = clauses.take(key::If) {
-        let wanted = threads.unwrap_or_else(|| b.int(Type::I32, 0));
-        threads = Some(b.select(condition, wanted, 1));
-    }
-    let policy = clauses.take(key::ProcBind);
-    idle::around_team(b, threads, |b| {
         if let Some(threads) = threads {
             b.runtime(abi::PUSH_NUM_THREADS, args![threads]);
         }
         if let Some(policy) = policy {
             b.runtime(abi::PUSH_PROC_BIND, args![proc_bind_number(policy)]);
         }
-        microtask::fork(b, abi::FORK_CALL, microtask);
+        microtask::fork(b, abi::FORK_CALL, &microtask);
     });
     detach::after_join(b);
+}
+
+/// What the forking thread hands to the team, besides what the body captures.
+struct Start {
+    copyins: Vec<(Symbol, Variable)>,
+    ending: Option<Ending>,
+    may_make_tasks: bool,
+}
+
+/// One thread's part in the region.
+fn implicit_task(b: &mut Lowerer, start: Start, clauses: &mut Clauses, body: Region) {
+    let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !start.copyins.is_empty();
+    // A thread that waits for its turn runs no tasks, so those come first.
+    if start.may_make_tasks
+        && reduction::reduces_together(b, clauses)
+        && !clauses.has(ClauseKind::AwaitTasks)
+    {
+        clauses.push(Clause::AwaitTasks);
+    }
+    threadprivate::copy_in(b, &start.copyins);
+    copies::around(b, clauses, Participants::Team, |b| {
+        if needs_barrier {
+            barrier::wait(b, ident::BARRIER_IMPLICIT);
+        }
+        cancel::team_body(b, body, start.ending);
+    });
+    // No task may be left for the join: see `idle`.
+    if start.may_make_tasks {
+        barrier::wait(b, ident::BARRIER_IMPLICIT);
+    }
+}
+
+/// The size that the clauses ask for, where 0 leaves it to the runtime.
+fn team_size(b: &mut Lowerer, clauses: &mut Clauses) -> Option<Value> {
+    let threads = clauses.take(key::NumThreads);
+    let Some(condition) = clauses.take(key::If) else { return threads };
+    let wanted = threads.unwrap_or_else(|| b.int(Type::I32, 0));
+    Some(b.select(condition, wanted, 1))
 }
 
 fn proc_bind_number(policy: ProcBind) -> i64 {

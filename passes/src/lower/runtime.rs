@@ -1,9 +1,8 @@
 //! Builds calls to the runtime from its typed table.
 
 use omplower_ir::{
-    Access, Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate,
-    Linkage, Loc, MemoryEffects, Module, Op, Operand, Ordering, Param, ParamFlags, Signature, Type,
-    Value,
+    Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate, Linkage, Loc,
+    MemoryEffects, Module, Op, Param, ParamFlags, Signature, Type, Value,
 };
 use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
@@ -63,26 +62,6 @@ pub fn call(b: &mut impl Build, entry: Entry, args: &[Arg]) -> Option<Value> {
     let declared = b.module().function(function).map(|function| &function.signature);
     let differs = declared != Some(&signature);
     b.emit_call(function, &args, differs.then_some(signature))
-}
-
-/// Waits until the `i64` at `address`, which another thread releases, compares so with `wanted`.
-pub fn yield_until(
-    b: &mut impl Build,
-    address: Value,
-    predicate: IntPredicate,
-    wanted: impl Operand,
-) {
-    let [test, wait, done] = ["await", "yield", "awaited"].map(|name| b.block(name, &[]));
-    b.jump(test, &[]);
-    b.switch_to(test);
-    let access = Access { atomic: Some(Ordering::Acquire), ..Access::default() };
-    let seen = b.value(Op::Load { ty: Type::I64, address, access });
-    let is_ready = b.icmp(predicate, seen, wanted);
-    b.branch(is_ready, done, wait);
-    b.switch_to(wait);
-    call(b, abi::YIELD, args![]);
-    b.jump(test, &[]);
-    b.switch_to(done);
 }
 
 /// Ends the block by printing `message` with the cursor's place, and stopping the program.

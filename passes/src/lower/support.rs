@@ -55,7 +55,8 @@ pub fn call_hook(b: &mut Lowerer, hook: Hook, args: &[Value]) -> Option<Value> {
     let signature = Signature::new(hook.params, hook.result);
     let routine = routine(b, hook.name, signature, |b, params| {
         let (address, null) = (hook_pointer(b, hook), b.module.zero(Type::PTR));
-        let body = b.value(Op::Load { ty: Type::PTR, address, access: relaxed() });
+        let body =
+            b.value(Op::Load { ty: Type::PTR, address, access: atomically(Ordering::Acquire) });
         let is_installed = b.icmp(IntPredicate::Ne, body, null);
         b.if_then(is_installed, |b| {
             let result = call_pointer(b, body, params, hook.result);
@@ -69,19 +70,21 @@ pub fn install(b: &mut Lowerer, hook: Hook, body: impl FnOnce(&mut Lowerer, &[Va
     let signature = Signature::new(hook.params, hook.result);
     let routine = routine(b, &format!("{}.body", hook.name), signature, body);
     let (value, address) = (b.module.address(routine), hook_pointer(b, hook));
-    b.emit(Op::Store { value, address, access: relaxed() });
+    // Whoever finds this hook also finds those that were installed before it.
+    b.emit(Op::Store { value, address, access: atomically(Ordering::Release) });
 }
 
 /// The address of a pointer that leads to our code, and starts as null. Each shared library has
 /// its own, so that it may be unloaded.
 pub fn library_pointer(b: &mut Lowerer, name: &str) -> Value {
     let linking = Linking { visibility: Some(Visibility::Hidden), ..Linkage::Common.into() };
-    linked_global(b, name, Type::PTR, 8, linking)
+    linked_global(b, name, Global { linking, align: Some(8), ..Global::new(Type::PTR) })
 }
 
 /// The address of a zeroed variable that the linker shares among all who use `name`.
 pub fn common_global(b: &mut Lowerer, name: &str, ty: Type, align: u32) -> Value {
-    linked_global(b, name, ty, align, Linkage::Common.into())
+    let linking = Linkage::Common.into();
+    linked_global(b, name, Global { linking, align: Some(align), ..Global::new(ty) })
 }
 
 pub fn count(b: &mut Lowerer, counter: Counter, change: i64) {
@@ -91,12 +94,12 @@ pub fn count(b: &mut Lowerer, counter: Counter, change: i64) {
 
 pub fn set_counter(b: &mut Lowerer, counter: Counter, number: i64) {
     let (address, value) = (counter_address(b, counter), b.i64(number));
-    b.emit(Op::Store { value, address, access: relaxed() });
+    b.emit(Op::Store { value, address, access: atomically(Ordering::Relaxed) });
 }
 
 pub fn is_positive(b: &mut Lowerer, counter: Counter) -> Value {
     let address = counter_address(b, counter);
-    let count = b.value(Op::Load { ty: Type::I64, address, access: relaxed() });
+    let count = b.value(Op::Load { ty: Type::I64, address, access: atomically(Ordering::Relaxed) });
     b.icmp(IntPredicate::Sgt, count, 0)
 }
 
@@ -124,26 +127,29 @@ fn counter_address(b: &mut Lowerer, Counter(name): Counter) -> Value {
     common_global(b, name, Type::I64, 8)
 }
 
-fn linked_global(b: &mut Lowerer, name: &str, ty: Type, align: u32, linking: Linking) -> Value {
-    let global = Global {
-        linking: linking.clone(),
-        align: Some(align),
-        initialiser: Some(b.module.zero(ty)),
-        ..Global::new(ty)
-    };
+/// The address of the global `name`, which is like `model` and starts as zero.
+fn linked_global(b: &mut Lowerer, name: &str, model: Global) -> Value {
+    let global = Global { initialiser: Some(b.module.zero(model.ty)), ..model.clone() };
     let is_ours = |module: &Module, symbol| {
-        module.global(symbol).is_some_and(|it| it.ty == ty && it.linking == linking)
+        module.global(symbol).is_some_and(|it| it.ty == model.ty && it.linking == model.linking)
     };
     let symbol = externals::claim(b.module, name, is_ours, || Definition::Global(global));
     b.module.address(symbol)
 }
 
-fn relaxed() -> Access {
-    Access { atomic: Some(Ordering::Relaxed), ..Access::default() }
+pub fn atomically(order: Ordering) -> Access {
+    Access { atomic: Some(order), ..Access::default() }
 }
 
 /// The address of this thread's copy of a thread-local global.
 pub fn own_copy(b: &mut Lowerer, global: Value) -> Value {
     externals::call(b, "llvm.threadlocal.address.p0", &[global], Some(Type::PTR))
         .expect("it has a result")
+}
+
+/// The address of a zeroed variable that each thread of the program has one of.
+pub fn thread_variable(b: &mut Lowerer, name: &str, ty: Type) -> Value {
+    let linking = Linking { comdat: true, ..Linkage::LinkonceOdr.into() };
+    let global = linked_global(b, name, Global { linking, thread_local: true, ..Global::new(ty) });
+    own_copy(b, global)
 }

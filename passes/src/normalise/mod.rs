@@ -3,6 +3,7 @@
 pub(crate) mod acc;
 pub(crate) mod core;
 mod device;
+pub(crate) mod league;
 pub(crate) mod library;
 pub(crate) mod lifetimes;
 

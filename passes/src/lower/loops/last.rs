@@ -17,9 +17,8 @@ use super::nest::{Nest, Worksharing};
 use crate::analysis::{base_of, escaping};
 use crate::lower::lowerer::Lowerer;
 use crate::lower::memory::variables;
-use crate::lower::runtime;
 use crate::lower::sanitizer;
-use crate::lower::sync::{barrier, broadcast, critical};
+use crate::lower::sync::{barrier, broadcast, critical, turns};
 
 /// What a thread keeps for such copies while it runs a loop.
 #[derive(Default)]
@@ -121,7 +120,7 @@ pub fn handing_on(
     b.if_then(is_some, |b| {
         b.with_cleanups(|b| {
             if let Some(progress) = sharing.and_then(|sharing| sharing.progress) {
-                runtime::yield_until(b, progress, IntPredicate::Sge, part.first);
+                turns::yield_while(b, progress, IntPredicate::Slt, part.first);
                 b.defer(move |b| advance(b, progress, part.end));
             }
             for &binding in &tracked.handed_on {

@@ -35,7 +35,7 @@ pub fn run(
         clauses_of(levels, Directive::For).map(|clauses| worksharing(b, nest, clauses, lanes));
     let by_level: Vec<(Participants, Vec<Clause>)> = levels
         .iter_mut()
-        .map(|level| (among(level.directive), take_copies(&mut level.clauses)))
+        .map(|level| (among(level.directive, sharing.is_some()), take_copies(&mut level.clauses)))
         .collect();
     let own: Vec<Clause> = by_level.iter().flat_map(|(_, copies)| copies).cloned().collect();
     let copies = [outer, &own].concat();
@@ -61,7 +61,7 @@ pub fn run(
         if copy_barrier {
             barrier::wait(b, ident::BARRIER_IMPLICIT);
         }
-        taskgroup::with_task_participants(b, &own, awaits, |b| {
+        taskgroup::with_task_participants(b, &own, |b| {
             let run = |b: &mut Lowerer, part| {
                 last::handing_on(b, &state, part, sharing, |b| {
                     iterate::run_span(b, nest, part, &state, order)
@@ -76,6 +76,9 @@ pub fn run(
                 }),
             }
         });
+        if awaits {
+            copies::await_tasks(b);
+        }
         last::copy_out_conditionals(b, &state, sharing.is_some());
         for (among, copies) in by_level.iter().rev() {
             reduction::reduce(b, copies, *among);
@@ -116,8 +119,10 @@ fn worksharing(b: &mut Lowerer, nest: &Nest, clauses: &mut Clauses, lanes: u32) 
     }
 }
 
-fn among(level: Directive) -> Participants {
+/// Who runs `level`, of a loop that may be `shared_by_threads`.
+fn among(level: Directive, shared_by_threads: bool) -> Participants {
     match level {
+        Directive::Distribute if shared_by_threads => Participants::Team,
         Directive::Distribute => Participants::League,
         Directive::For => Participants::Team,
         _ => Participants::Nobody,

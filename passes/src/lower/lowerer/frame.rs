@@ -15,8 +15,7 @@ pub struct Frame {
     pub(super) answers: Vec<(&'static str, Value)>,
     pub(super) cleanups: Cleanups,
     pub team: Team,
-    /// In the body of a league: the number of the team whose turn it is to reduce.
-    pub league_turn: Option<Value>,
+
     /// The current iteration of the enclosing `ordered(n)` loop.
     pub doacross: Vec<Place>,
 }
@@ -28,7 +27,9 @@ pub enum Team {
     Callers,
     /// That of a `parallel` in sight.
     Own,
-    /// The same, where the threads leave by this exit if they find it cancelled.
+    /// The same, where it may be smaller than its team of a league, and may make tasks.
+    Narrow,
+    /// That of a `parallel` in sight, whose threads leave by this exit if they find it cancelled.
     Cancellable(Exit),
 }
 
@@ -48,7 +49,7 @@ impl Frame {
             answers: Vec::new(),
             cleanups: Cleanups::default(),
             team: Team::Callers,
-            league_turn: None,
+
             doacross: Vec::new(),
         }
     }

@@ -10,7 +10,7 @@ mod outline;
 
 use omplower_ir::{
     Block, Build, Clauses, Cursor, Directive, Effects, Inst, Module, Op, Operator, Region, Symbol,
-    Type, Value,
+    Target, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -27,6 +27,7 @@ pub use self::frame::{Place, Team};
 pub struct Lowerer<'a> {
     pub module: &'a mut Module,
     pub cursor: Cursor,
+    pub target: &'a Target,
     pub calls: RuntimeCalls,
     pub summaries: &'a CallGraph,
     /// The program's function, after which idents and outlined functions are named.
@@ -89,6 +90,7 @@ impl<'a> Lowerer<'a> {
             cursor: Cursor { region: body, block: blocks[0], loc: module[source].loc },
             frame: Frame::new(module, source),
             module,
+            target: &cx.settings.target,
             calls: cx.settings.runtime_calls,
             summaries,
             source,

@@ -1,44 +1,54 @@
-//! Keeps the threads that a league leaves idle away from libomp's task queues.
+//! Keeps the workers that a region leaves out away from libomp's task queues.
 //!
-//! A worker goes on watching its team's queue after a region ends. libomp reuses that queue for a
-//! later, smaller team, and if the worker is still there, the program aborts or hangs. An empty
-//! region of the whole team *settles* the workers: each moves on to a queue that has no tasks.
+//! A team has two queues, and changes to the other at each fork and barrier. A worker goes on
+//! watching the queue of its last join. If libomp gives that queue tasks while the worker is not in
+//! the team, the program aborts or hangs.
 //!
-//! - Teams change size as leagues come and go. So from a program's first league on, an outermost
-//!   region that has made tasks is settled.
-//! - A region is *narrow* if it asks for fewer threads than its team of a league has. The rest stay
-//!   at their queue. So the team is settled before and after, and meanwhile tasks run at once.
+//! A region that may make tasks ends in a barrier, so the queue of its join has none, and no worker
+//! is still searching it when a smaller team starts. Outside leagues libomp then takes the queue from
+//! those that it leaves out. In a league it does not, so a *narrow* region, which asks for fewer
+//! threads than its team has, must stay off that queue:
+//!
+//! - An empty region of the whole team *settles* the workers on a known queue before it, and moves
+//!   them on after it.
+//! - Each of its barriers is two, so that the program always runs on the other queue.
+//! - Its tasks run at once, since a barrier in foreign code is only one.
 //!
 //! ```text
-//! fork   =>   %narrow = call @omp.before_team(%threads);  fork;  call @omp.after_team(%threads, %narrow)
+//! fork { BODY }   =>   %narrow = call @omp.before_team(%threads)
+//!                      fork { mark the thread if %narrow;  BODY;  barrier;  unmark it }
+//!                      if %narrow: call @omp.settle()
 //! ```
 
 use omplower_ir::{Build, IntPredicate, Type, Value};
 use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::Lowerer;
-use crate::lower::microtask;
-use crate::lower::runtime;
 use crate::lower::support::{self, Counter, Hook};
+use crate::lower::{microtask, runtime};
 
-/// What the first league installs.
+// What the first league installs.
 const BEFORE_TEAM: Hook =
     Hook { name: "omp.before_team", params: &[Type::I32], result: Some(Type::I1) };
-const AFTER_TEAM: Hook =
-    Hook { name: "omp.after_team", params: &[Type::I32, Type::I1], result: None };
-const NEW_TASK: Hook = Hook { name: "omp.new_task", params: &[], result: Some(Type::I1) };
-const HAS_NEW_TASKS: Counter = Counter("omp.has_new_tasks");
+const SETTLE: Hook = Hook { name: "omp.settle", params: &[], result: None };
+const MARK: Hook = Hook { name: "omp.mark_narrow", params: &[Type::I1], result: None };
+const IS_NARROW: Hook = Hook { name: "omp.is_narrow", params: &[], result: Some(Type::I1) };
 
 /// How many are running.
 const LEAGUES: Counter = Counter("omp.leagues");
-const NARROW_REGIONS: Counter = Counter("omp.narrow_regions");
+/// The thread-local flag of a thread that is in a narrow region.
+const NARROW: &str = "omp.narrow";
 
 /// Surrounds the `fork` of a league.
 pub fn around_league(b: &mut Lowerer, fork: impl FnOnce(&mut Lowerer)) {
     support::call_routine(b, "omp.before_league", &[], |b, _| {
-        support::install(b, AFTER_TEAM, |b, params| after_team(b, params[0], params[1]));
-        support::install(b, BEFORE_TEAM, |b, params| before_team(b, params[0]));
-        support::install(b, NEW_TASK, |b, _| new_task(b));
+        support::install(b, SETTLE, |b, _| settle(b));
+        support::install(b, MARK, |b, params| {
+            let flag = support::thread_variable(b, NARROW, Type::I1);
+            b.store(params[0], flag);
+        });
+        support::install(b, IS_NARROW, |b, _| return_is_narrow(b));
+        support::install(b, BEFORE_TEAM, |b, params| return_will_be_narrow(b, params[0]));
         support::count(b, LEAGUES, 1);
     });
     fork(b);
@@ -48,70 +58,30 @@ pub fn around_league(b: &mut Lowerer, fork: impl FnOnce(&mut Lowerer)) {
     });
 }
 
-/// Surrounds the `fork` of a team of `threads`, for which 0 too stands for the default.
-pub fn around_team(b: &mut Lowerer, threads: Option<Value>, fork: impl FnOnce(&mut Lowerer)) {
-    let threads = threads.map(|threads| b.resize(threads, Type::I32));
-    let is_narrow = threads.and_then(|threads| support::call_hook(b, BEFORE_TEAM, &[threads]));
-    fork(b);
-    let threads = threads.unwrap_or_else(|| b.int(Type::I32, 0));
-    let is_narrow = is_narrow.unwrap_or_else(|| b.int(Type::I1, 0));
-    support::call_hook(b, AFTER_TEAM, &[threads, is_narrow]);
+/// Surrounds the `fork` of a team of so many `threads`, and tells it whether it is narrow.
+pub fn around_team(
+    b: &mut Lowerer,
+    threads: Option<Value>,
+    fork: impl FnOnce(&mut Lowerer, Option<Value>),
+) {
+    let Some(threads) = threads else { return fork(b, None) };
+    let threads = b.resize(threads, Type::I32);
+    let is_narrow = support::call_hook(b, BEFORE_TEAM, &[threads]).expect("it has a result");
+    fork(b, Some(is_narrow));
+    b.if_then(is_narrow, |b| _ = support::call_hook(b, SETTLE, &[]));
 }
 
-/// Notes that a task is being made, and gives whether it must run at once.
-pub fn note_new_task(b: &mut Lowerer) -> Option<Value> {
-    support::call_hook(b, NEW_TASK, &[])
+/// Runs a thread's whole part in a region that is narrow if `is_narrow` holds.
+pub fn marked(b: &mut Lowerer, is_narrow: Value, part: impl FnOnce(&mut Lowerer)) {
+    let [no, yes] = [0, 1].map(|mark| b.int(Type::I1, mark));
+    b.if_then(is_narrow, |b| _ = support::call_hook(b, MARK, &[yes]));
+    part(b);
+    b.if_then(is_narrow, |b| _ = support::call_hook(b, MARK, &[no]));
 }
 
-fn new_task(b: &mut Lowerer) {
-    // Threads that only read the flag do not fight over it.
-    let is_known = support::is_positive(b, HAS_NEW_TASKS);
-    let is_first = b.xor(is_known, 1);
-    b.if_then(is_first, |b| support::set_counter(b, HAS_NEW_TASKS, 1));
-    let at_once = support::is_positive(b, NARROW_REGIONS);
-    b.ret(Some(at_once));
-}
-
-/// Returns whether the region is narrow. libomp tells neither whether a thread is in a league nor
-/// how large its team is, so this errs towards yes, which only costs time.
-fn before_team(b: &mut Lowerer, threads: Value) {
-    let [most, limit] = [abi::MAX_THREADS, abi::THREAD_LIMIT].map(|it| b.ask(it, args![]));
-    let size = b.smin(most, limit);
-    let is_given = b.icmp(IntPredicate::Sgt, threads, 0);
-    let is_less = b.icmp(IntPredicate::Slt, threads, size);
-    let (has_league, is_outermost) = (support::is_positive(b, LEAGUES), is_outermost(b));
-    let (is_smaller, is_in_league) = (b.and(is_given, is_less), b.and(has_league, is_outermost));
-    let is_narrow = b.and(is_smaller, is_in_league);
-    b.if_then(is_narrow, |b| {
-        support::count(b, NARROW_REGIONS, 1);
-        settle(b, None);
-    });
-    b.ret(Some(is_narrow));
-}
-
-fn after_team(b: &mut Lowerer, threads: Value, is_narrow: Value) {
-    let widen = |b: &mut Lowerer| {
-        settle(b, None);
-        support::count(b, NARROW_REGIONS, -1);
-    };
-    b.if_else(is_narrow, widen, |b| {
-        let has_new_tasks = support::is_positive(b, HAS_NEW_TASKS);
-        b.if_then(has_new_tasks, |b| {
-            let is_outermost = is_outermost(b);
-            b.if_then(is_outermost, |b| {
-                support::set_counter(b, HAS_NEW_TASKS, 0);
-                settle(b, Some(threads));
-            });
-        });
-    });
-}
-
-fn settle(b: &mut Lowerer, threads: Option<Value>) {
-    let nothing = microtask::outline(b, "settle", microtask::keep_region);
-    if let Some(threads) = threads {
-        b.runtime(abi::PUSH_NUM_THREADS, args![threads]);
-    }
-    microtask::fork(b, abi::FORK_CALL, &nothing);
+/// Whether the innermost region is narrow. All its threads get the same answer.
+pub fn is_narrow(b: &mut Lowerer) -> Value {
+    support::call_hook(b, IS_NARROW, &[]).expect("it has a result")
 }
 
 /// Before libomp 19, a league or a detached task can leave the idle workers at odds with the
@@ -127,7 +97,35 @@ pub fn dismiss_workers(b: &mut Lowerer) {
     });
 }
 
-fn is_outermost(b: &mut Lowerer) -> Value {
+fn return_is_narrow(b: &mut Lowerer) {
+    let flag = support::thread_variable(b, NARROW, Type::I1);
+    let is_marked = b.load(Type::I1, flag);
+    // Of a team that is nested in a narrow region, only the first thread has the mark.
+    b.if_then(is_marked, |b| {
+        let is_outermost = has_level(b, 1);
+        b.ret(Some(is_outermost));
+    });
+}
+
+/// libomp tells neither whether a thread is in a league nor how large its team is, so this errs
+/// towards yes, which only costs time.
+fn return_will_be_narrow(b: &mut Lowerer, threads: Value) {
+    let limit = b.ask(abi::THREAD_LIMIT, args![]);
+    let is_given = b.icmp(IntPredicate::Sgt, threads, 0);
+    let is_less = b.icmp(IntPredicate::Slt, threads, limit);
+    let (has_league, is_outside) = (support::is_positive(b, LEAGUES), has_level(b, 0));
+    let (is_smaller, is_in_league) = (b.and(is_given, is_less), b.and(has_league, is_outside));
+    let is_narrow = b.and(is_smaller, is_in_league);
+    b.if_then(is_narrow, |b| _ = support::call_hook(b, SETTLE, &[]));
+    b.ret(Some(is_narrow));
+}
+
+fn settle(b: &mut Lowerer) {
+    let nothing = microtask::outline(b, "settle", microtask::keep_region);
+    microtask::fork(b, abi::FORK_CALL, &nothing);
+}
+
+fn has_level(b: &mut Lowerer, wanted: i64) -> Value {
     let level = b.ask(abi::LEVEL, args![]);
-    b.icmp(IntPredicate::Eq, level, 0)
+    b.icmp(IntPredicate::Eq, level, wanted)
 }

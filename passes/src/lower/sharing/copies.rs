@@ -10,12 +10,14 @@
 use omplower_ir::{
     Binding, Clause, ClauseKind, Clauses, InReduction, Lastprivate, Reduction, Value, Variable,
 };
+use omplower_runtime_abi::ident;
 
 use super::reduction::{self, Participants};
 use super::taskgroup;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::memory::{operators, variables};
 use crate::lower::sanitizer;
+use crate::lower::sync::barrier;
 
 /// Runs `body` with the copies that `clauses` ask for, then completes their reductions.
 pub fn around(
@@ -27,9 +29,18 @@ pub fn around(
     let (copies, awaits) = (take_copies(clauses), clauses.take_flag(ClauseKind::AwaitTasks));
     b.with_cleanups(|b| {
         make(b, &copies);
-        taskgroup::with_task_participants(b, &copies, awaits, body);
+        taskgroup::with_task_participants(b, &copies, body);
+        if awaits {
+            await_tasks(b);
+        }
         reduction::reduce(b, &copies, among);
     });
+}
+
+/// Completes the tasks that may use a construct's copies. A taskgroup would do it without the rest
+/// of the team, but `cancel taskgroup` would take that for the program's own.
+pub fn await_tasks(b: &mut Lowerer) {
+    barrier::wait(b, ident::BARRIER_IMPLICIT);
 }
 
 /// Makes each copy at the cursor, and leaves its end to the pending clean-ups.

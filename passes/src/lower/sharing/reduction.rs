@@ -10,17 +10,15 @@
 //! ```
 
 use omplower_ir::{
-    Access, Build, Clause, IntPredicate, Op, Ordering, Reduction, ReductionModifier, Storage, Type,
-    Value, Variable,
+    Build, Clause, IntPredicate, Op, Ordering, Reduction, ReductionModifier, Storage, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 
-use crate::analysis::base_of;
+use crate::analysis::{base_of, shows_order};
 use crate::lower::lowerer::{Lowerer, Team};
 use crate::lower::memory::operators;
-use crate::lower::query;
-use crate::lower::runtime;
-use crate::lower::sync::{atomic, barrier, broadcast, critical, dispatcher};
+
+use crate::lower::sync::{atomic, barrier, broadcast, critical, dispatcher, turns};
 
 /// Who else combines copies into the same originals at the same time.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,8 +34,7 @@ pub enum Participants {
 
 /// Completes the reductions among `copies`. The originals are final after the next barrier.
 pub fn reduce(b: &mut Lowerer, copies: &[Clause], among: Participants) {
-    let has_turns = among == Participants::Team
-        || among == Participants::League && b.frame.league_turn.is_some();
+    let has_turns = among != Participants::Anyone;
     let (mut in_order, mut private) = (Vec::new(), Vec::new());
     for reduction in reductions(copies) {
         let Reduction { operator, binding, .. } = reduction;
@@ -45,7 +42,7 @@ pub fn reduce(b: &mut Lowerer, copies: &[Clause], among: Participants) {
             operators::combine(b, operator, binding.original, binding.copy.0);
         } else if among == Participants::Team && has_private_original(b, reduction) {
             private.push(reduction);
-        } else if has_turns && shows_order(b, reduction) {
+        } else if has_turns && shows_order(b.module, binding.original) {
             in_order.push(reduction);
         } else {
             combine_exclusively(b, reduction);
@@ -53,9 +50,10 @@ pub fn reduce(b: &mut Lowerer, copies: &[Clause], among: Participants) {
     }
     if !in_order.is_empty() {
         let fold = |b: &mut Lowerer| in_order.iter().for_each(|&it| combine_in_turn(b, it));
-        match b.frame.league_turn {
-            Some(turn) if among == Participants::League => league_in_turn(b, turn, fold),
-            _ => dispatcher::in_turn(b, fold),
+        if among == Participants::League {
+            turns::of_league(b, fold);
+        } else {
+            dispatcher::in_turn(b, fold);
         }
     }
     for reduction in private {
@@ -65,14 +63,8 @@ pub fn reduce(b: &mut Lowerer, copies: &[Clause], among: Participants) {
 
 /// Whether a team that reduces these `copies` needs all its threads to take part.
 pub fn reduces_together(b: &Lowerer, copies: &[Clause]) -> bool {
-    reductions(copies).any(|it| shows_order(b, it) || has_private_original(b, it))
-}
-
-fn shows_order(b: &Lowerer, Reduction { binding, .. }: Reduction) -> bool {
-    match binding.original.storage {
-        Storage::Type(ty) => b.module.holds_float(ty),
-        Storage::Recipe(_) => true,
-    }
+    reductions(copies)
+        .any(|it| shows_order(b.module, it.binding.original) || has_private_original(b, it))
 }
 
 /// Whether an orphaned construct reduces into a local variable. What a recipe reduces may be a
@@ -124,23 +116,6 @@ fn combine_exclusively(b: &mut Lowerer, Reduction { operator, binding, .. }: Red
             operators::combine(b, operator, binding.original, binding.copy.0);
         });
     }
-}
-
-/// Runs `body` on each team in the order of their numbers, and leaves `turn` at 0 again.
-fn league_in_turn(b: &mut Lowerer, turn: Value, body: impl FnOnce(&mut Lowerer)) {
-    let team = query::team_rank(b);
-    runtime::yield_until(b, turn, IntPredicate::Eq, team.number);
-    body(b);
-    let next = b.add(team.number, 1);
-    let value = b.urem(next, team.count);
-    let access = Access { atomic: Some(Ordering::Release), ..Access::default() };
-    b.emit(Op::Store { value, address: turn, access });
-}
-
-/// The word that [`league_in_turn`] needs, before the league starts.
-pub fn first_turn(b: &mut Lowerer) -> Value {
-    let first = b.int(Type::I64, 0);
-    b.spill(first)
 }
 
 /// The reductions among `copies` that end with their construct.

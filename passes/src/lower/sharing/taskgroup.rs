@@ -27,13 +27,8 @@ pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
 }
 
 /// Runs `body` so that its tasks can contribute to this thread's `reduction(task)` copies.
-/// If they can, or if it `awaits` them, they are complete afterwards.
-pub fn with_task_participants(
-    b: &mut Lowerer,
-    copies: &[Clause],
-    awaits: bool,
-    body: impl FnOnce(&mut Lowerer),
-) {
+/// If they can, they are complete afterwards.
+pub fn with_task_participants(b: &mut Lowerer, copies: &[Clause], body: impl FnOnce(&mut Lowerer)) {
     let into_copy = |copy: &Clause| match *copy {
         Clause::Reduction(Reduction {
             modifier: Some(ReductionModifier::Task),
@@ -43,7 +38,7 @@ pub fn with_task_participants(
         _ => None,
     };
     let reductions: Vec<TaskReduction> = copies.iter().filter_map(into_copy).collect();
-    if awaits || !reductions.is_empty() { around(b, &reductions, body) } else { body(b) }
+    if reductions.is_empty() { body(b) } else { around(b, &reductions, body) }
 }
 
 pub fn around(b: &mut Lowerer, reductions: &[TaskReduction], body: impl FnOnce(&mut Lowerer)) {

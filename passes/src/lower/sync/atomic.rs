@@ -9,12 +9,13 @@
 //! ```
 
 use omplower_ir::{
-    Access, Atomic, AtomicKind, BinaryOp, Build, Captured, Clauses, FloatPredicate, IntPredicate,
-    Op, Ordering, Region, RmwOp, Type, Value, key,
+    Atomic, AtomicKind, BinaryOp, Build, Captured, Clauses, FloatPredicate, IntPredicate, Op,
+    Ordering, Region, RmwOp, Type, Value, key,
 };
 use omplower_runtime_abi::{self as abi, memory_order};
 
 use crate::lower::lowerer::Lowerer;
+use crate::lower::support::atomically;
 
 /// The values of a variable on either side of an update.
 pub struct Change {
@@ -219,10 +220,6 @@ fn equal(b: &mut Lowerer, lhs: Value, rhs: Value) -> Value {
         equal(b, lhs, rhs)
     });
     b.and(real, imaginary)
-}
-
-fn atomically(order: Ordering) -> Access {
-    Access { atomic: Some(order), ..Access::default() }
 }
 
 /// The weakest ordering that gives both.

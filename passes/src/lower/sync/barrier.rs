@@ -1,9 +1,11 @@
-//! Barriers. While cancellation is on, each one in a cancellable region or a callee is two. Between
-//! those no thread runs the program, so all read the same state.
+//! Barriers.
+//!
+//! While cancellation is on, each one in a cancellable region or a callee is two. Between those no
+//! thread runs the program, so all read the same state. Each is two in a [narrow](idle) region too.
 //!
 //! ```text
 //! omp.barrier   =>   call @__kmpc_barrier
-//!                    if cancellation is on:
+//!                    if cancellation is on, or the region is narrow:
 //!                      %cancelled = call @__kmpc_cancellationpoint;  call @__kmpc_barrier
 //!                      if %cancelled, and the region is this function's: leave it
 //! ```
@@ -13,26 +15,29 @@ use omplower_runtime_abi::{self as abi, ident};
 
 use crate::lower::lowerer::{Lowerer, Team};
 use crate::lower::query;
+use crate::lower::queues::idle;
 
 /// Waits for the team. In a cancellable region, leaves it if it has been cancelled.
 pub fn wait(b: &mut Lowerer, flags: u32) {
     b.runtime_flagged(flags, abi::BARRIER, args![]);
     let team = b.frame.team;
-    if !matches!(team, Team::Own) {
-        let can_cancel = query::can_cancel(b);
-        b.if_then(can_cancel, |b| {
-            let is_cancelled = second_barrier(b, flags);
-            if let Team::Cancellable(exit) = team {
-                b.if_then(is_cancelled, |b| b.leave(exit));
-            }
-        });
+    if matches!(team, Team::Own) {
+        return;
     }
+    let (can_cancel, is_narrow) = (query::can_cancel(b), idle::is_narrow(b));
+    let is_double = b.or(can_cancel, is_narrow);
+    b.if_then(is_double, |b| {
+        let is_cancelled = second_barrier(b, flags);
+        if let Team::Cancellable(exit) = team {
+            b.if_then(is_cancelled, |b| b.leave(exit));
+        }
+    });
 }
 
 /// Runs a `protocol` that hangs unless the whole team takes part, if the team is still whole.
 pub fn with_whole_team(b: &mut Lowerer, protocol: impl FnOnce(&mut Lowerer)) {
     let team = b.frame.team;
-    if matches!(team, Team::Own) {
+    if matches!(team, Team::Own | Team::Narrow) {
         return protocol(b);
     }
     let (can_cancel, skipped) = (query::can_cancel(b), b.block("cancelled", &[]));

@@ -11,15 +11,15 @@
 //! ```
 
 use omplower_ir::{
-    Access, Build, CancelKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp, Type,
-    Value, key,
+    Build, CancelKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp, Type, Value,
+    key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
-use super::barrier;
 use crate::analysis::{children, construct_of};
 use crate::lower::lowerer::{Exit, Lowerer, Team};
 use crate::lower::query;
+use crate::lower::support::atomically;
 
 /// What the progress of a loop is set to when it is cancelled. No iteration waits for more.
 const CANCELLED: i64 = i64::MAX;
@@ -40,7 +40,7 @@ pub fn lower(b: &mut Lowerer, directive: Directive, clauses: &mut Clauses) {
     b.when(requests, |b| request(b, exit));
     let is_cancelled = match exit.progress {
         Some(address) => {
-            let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
+            let access = atomically(Ordering::Relaxed);
             let progress = b.value(Op::Load { ty: Type::I64, address, access });
             b.icmp(IntPredicate::Eq, progress, CANCELLED)
         }
@@ -57,22 +57,35 @@ pub fn stands_in(b: &Lowerer, region: Region, kind: CancelKind) -> bool {
     cancels.any(|cancel| cancel.clauses.get(key::Kind) == Some(&kind))
 }
 
-/// The counter that [`team_body`] needs if `body` can be cancelled, before the fork.
-pub fn count_finished(b: &mut Lowerer, body: Region) -> Option<Value> {
-    let none = b.i64(0);
-    if stands_in(b, body, CancelKind::Parallel) { Some(b.spill(none)) } else { None }
+/// What the threads of a cancellable region share as they come to its end.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    /// An `i64`: how many have finished the body.
+    finished: Value,
+    /// An `i8`: whether all had at the latest barrier.
+    is_complete: Value,
+}
+
+/// What [`team_body`] needs if `body` can be cancelled, before the fork.
+pub fn prepare(b: &mut Lowerer, body: Region) -> Option<Ending> {
+    if !stands_in(b, body, CancelKind::Parallel) {
+        return None;
+    }
+    let (none, no) = (b.i64(0), b.int(Type::I8, 0));
+    Some(Ending { finished: b.spill(none), is_complete: b.spill(no) })
 }
 
 /// Runs the body of a parallel region.
-pub fn team_body(b: &mut Lowerer, body: Region, finished: Option<Value>) {
-    let Some(finished) = finished else { return b.inline(body) };
+pub fn team_body(b: &mut Lowerer, body: Region, ending: Option<Ending>) {
+    let Some(ending) = ending else { return b.inline(body) };
+    let team = b.frame.team;
     b.cancellable(CancelKind::Parallel, None, |b, exit| {
         b.frame.team = Team::Cancellable(exit);
         b.inline(body);
     });
-    b.frame.team = Team::Own;
+    b.frame.team = team;
     let can_cancel = query::can_cancel(b);
-    b.if_then(can_cancel, |b| wait_for_the_rest(b, finished));
+    b.if_then(can_cancel, |b| wait_for_the_rest(b, ending));
 }
 
 fn request(b: &mut Lowerer, exit: Exit) {
@@ -85,16 +98,25 @@ fn request(b: &mut Lowerer, exit: Exit) {
     });
 }
 
-/// Attends barriers until every thread has `finished` the body of the region.
-fn wait_for_the_rest(b: &mut Lowerer, finished: Value) {
-    let (value, ordering) = (b.i64(1), Ordering::Relaxed);
-    b.emit(Op::Rmw { op: RmwOp::Add, address: finished, value, ordering });
+/// Attends barriers until every thread has finished the body of the region.
+///
+/// The others may be at a barrier of any compiler's, so nothing can be assumed of how many they
+/// pass. The first thread decides in the middle of each, while the whole team stands still.
+fn wait_for_the_rest(b: &mut Lowerer, Ending { finished, is_complete }: Ending) {
+    let (value, access) = (b.i64(1), atomically(Ordering::Relaxed));
+    b.emit(Op::Rmw { op: RmwOp::Add, address: finished, value, ordering: Ordering::Relaxed });
     let threads = query::thread_rank(b).count;
     let some_are_busy = |b: &mut Lowerer| {
-        barrier::wait(b, ident::BARRIER_IMPLICIT);
-        let count = b.load(Type::I64, finished);
-        barrier::wait(b, ident::BARRIER_IMPLICIT);
-        b.icmp(IntPredicate::Ne, count, threads)
+        let is_first = b.ask_whether(abi::SPLIT_BARRIER, args![]);
+        b.if_then(is_first, |b| {
+            let count = b.value(Op::Load { ty: Type::I64, address: finished, access });
+            let are_all = b.icmp(IntPredicate::Eq, count, threads);
+            let value = b.resize(are_all, Type::I8);
+            b.emit(Op::Store { value, address: is_complete, access });
+            b.runtime(abi::END_SPLIT_BARRIER, args![]);
+        });
+        let verdict = b.value(Op::Load { ty: Type::I8, address: is_complete, access });
+        b.icmp(IntPredicate::Eq, verdict, 0)
     };
     b.while_loop(some_are_busy, |_| {});
     // It clears the request, which a serialised region would leave for the next.

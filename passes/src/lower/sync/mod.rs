@@ -6,3 +6,4 @@ pub mod broadcast;
 pub mod cancel;
 pub mod critical;
 pub mod dispatcher;
+pub mod turns;

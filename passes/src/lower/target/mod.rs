@@ -55,8 +55,8 @@ pub fn initial_thread(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
             b.runtime(abi::SET_THREAD_LIMIT, args![limit]);
         }
         copies::around(b, clauses, Participants::Team, |b| {
-            let finished = cancel::count_finished(b, body);
-            let run = |b: &mut Lowerer| cancel::team_body(b, body, finished);
+            let ending = cancel::prepare(b, body);
+            let run = |b: &mut Lowerer| cancel::team_body(b, body, ending);
             if needs == Needs::Task { as_new_task(b, run) } else { run(b) }
         });
     });

@@ -9,7 +9,7 @@
 //!                                   put %spare back
 //! ```
 
-use omplower_ir::{Build, IntPredicate, Signature, Type, Value};
+use omplower_ir::{Build, IntPredicate, Os, Signature, Type, Value};
 use omplower_runtime_abi::{self as abi, Entry, posix};
 
 use super::settings;
@@ -34,6 +34,8 @@ const LOCK: &str = ".spares";
 
 /// What stands for a stack with no limit.
 const LARGEST_STACK: i64 = 1 << 34;
+/// Where the address space has a limit, a stack takes no more than this part of it.
+const STACKS_IN_ADDRESS_SPACE: i64 = 64;
 
 /// Has a spare from the list `idle` call `job`, with this thread's settings, and waits for it.
 pub fn hand_over(b: &mut Lowerer, idle: &str, job: Value, captures: Value) {
@@ -127,9 +129,18 @@ fn start_spare(b: &mut Lowerer) -> Value {
 /// If the system cannot give so much, it is halved until it is a worker's.
 fn start_thread(b: &mut Lowerer, main: Value, argument: Value) {
     let [attributes, limits, thread] = [posix::OPAQUE_SIZE, 16, 8].map(|it| b.byte_slot(it));
-    b.runtime(abi::GET_LIMITS, args![posix::STACK_LIMIT, limits]);
-    let (limit, least) = (b.load(Type::I64, limits), b.ask(abi::STACK_SIZE, args![]));
-    let limit = b.umin(limit, LARGEST_STACK);
+    let space = if b.target.os() == Os::Linux {
+        posix::LINUX_SPACE_LIMIT
+    } else {
+        posix::DARWIN_SPACE_LIMIT
+    };
+    let [stack, space] = [posix::STACK_LIMIT, space].map(|resource| {
+        b.runtime(abi::GET_LIMITS, args![resource, limits]);
+        b.load(Type::I64, limits)
+    });
+    let least = b.ask(abi::STACK_SIZE, args![]);
+    let (limit, share) = (b.umin(stack, LARGEST_STACK), b.udiv(space, STACKS_IN_ADDRESS_SPACE));
+    let limit = b.umin(limit, share);
     let next = b.spill(limit);
     b.runtime(abi::THREAD_ATTRIBUTES_INIT, args![attributes]);
     let fails = |b: &mut Lowerer| {

@@ -58,7 +58,7 @@ pub fn make(
 
     let (priority, event) = (clauses.take(key::Priority), clauses.take(key::Detach));
     let undeferred = clauses.take(key::If).map(|deferred| negate(b, deferred));
-    let at_once = idle::note_new_task(b);
+    let at_once = Some(idle::is_narrow(b));
     // Every task is tied: the runtime never moves a running one anyway.
     let mut flags = task::TIED;
     if destructor.is_some() {

@@ -54,6 +54,7 @@ impl Rewriter<'_> {
         if is_team {
             let most = counts.into_iter().reduce(|product, count| b.mul(product, count));
             let team = self.team(b, most, condition);
+            let body = self.postponed.around(b, body);
             b.construct(Directive::Parallel, team.into_iter().chain(copies), Some(body));
         } else {
             block(b, copies, body);

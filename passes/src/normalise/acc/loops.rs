@@ -61,6 +61,7 @@ impl Rewriter<'_> {
                 let body = b.region(Op::Terminator, |b| {
                     self.levels(b, nest, clauses, Some(split), Gangs::Team);
                 });
+                let body = self.postponed.around(b, body);
                 b.construct(Directive::Parallel, team, Some(body));
             }
             (Some(Split { dimension: 2.., .. }), Gangs::Team) | (_, Gangs::One) => {
@@ -92,8 +93,11 @@ impl Rewriter<'_> {
 
         // A team's reduction is repeatable, and a block's is safe whoever else combines.
         let mut held = clauses.take_kinds(&[Firstprivate]);
-        for reduction in clauses.take_all(key::Reduction) {
-            let is_own = self.is_own(b.module(), reduction, gangs);
+        for mut reduction in clauses.take_all(key::Reduction) {
+            let mut is_own = self.is_own(b.module(), reduction, gangs);
+            if !is_own && team_split.is_none() {
+                is_own = self.postponed.redirect(b.module_mut(), &mut reduction);
+            }
             let last = levels.len() - 1;
             let site = match levels[last].directive {
                 _ if !is_own && team_split.is_some() => Some(0),

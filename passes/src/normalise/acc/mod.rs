@@ -6,6 +6,7 @@ mod compute;
 mod grid;
 mod loops;
 mod plan;
+mod shared;
 
 use omplower_ir::{
     Build, Builder, ClauseKind, Clauses, Construct, Directive, Inst, IntPredicate, Module, Op,
@@ -14,6 +15,7 @@ use omplower_ir::{
 use rustc_hash::FxHashSet;
 
 use self::plan::{Choice, Plan};
+use self::shared::Postponed;
 use super::library::acc as library;
 use crate::analysis::{Changed, constructs};
 use crate::context::Context;
@@ -35,7 +37,13 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     for (function, body) in users {
         let plan = Plan::new(module, (function, body), &routines, cx.settings.optimise);
         let found = &mut cx.findings;
-        let mut rewriter = Rewriter { plan, cores: None, own: FxHashSet::default(), found };
+        let mut rewriter = Rewriter {
+            plan,
+            cores: None,
+            own: FxHashSet::default(),
+            postponed: Postponed::new(module, body),
+            found,
+        };
         rewriter.region(module, body, Gangs::Callers);
         if let Some(cores) = rewriter.cores {
             ask_for_cores(module, body, cores);
@@ -103,6 +111,7 @@ struct Rewriter<'a> {
     cores: Option<Value>,
     /// The variables of which each gang of the current team has its own.
     own: FxHashSet<Value>,
+    postponed: Postponed,
     found: &'a mut Findings,
 }
 
@@ -137,6 +146,7 @@ impl Rewriter<'_> {
             _ => return gangs,
         };
         self.own = own_variables(module, &module[inst].op);
+        self.postponed.enter(module, &module[inst].op);
         inside
     }
 
