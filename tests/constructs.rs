@@ -91,8 +91,14 @@ fn refusals_have_a_place_and_a_reason() {
 /// The clauses that a front end may give `directive`.
 fn written_clauses(directive: Directive) -> impl Iterator<Item = ClauseKind> {
     directive.clauses().iter().copied().filter(|kind| {
-        ![ClauseKind::Origin, ClauseKind::PrivateOriginals, ClauseKind::MayFork, ClauseKind::Rows]
-            .contains(kind)
+        ![
+            ClauseKind::Origin,
+            ClauseKind::PrivateOriginals,
+            ClauseKind::MayFork,
+            ClauseKind::Rows,
+            ClauseKind::SelfContained,
+        ]
+        .contains(kind)
     })
 }
 

@@ -163,7 +163,8 @@ fn a_false_if_asks_for_one_thread() {
     let f = ll.function("@f");
     let count = f.only_call("@__kmpc_push_num_threads").args[2];
     f.line(|line| line == format!("{count} = select i1 %flag, i32 0, i32 1"));
-    ll.outlined(&f.only_call(FORK), 1);
+    // The region is also told whether it is smaller than its team of a league.
+    ll.outlined(&f.only_call(FORK), 2);
 }
 
 #[test]

@@ -156,7 +156,7 @@ directives! {
     /// Runs the body on every thread of a new team.
     Parallel = "omp.parallel", Block, [FORKS], [STARTS_TEAM],
         [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier
-         AwaitTasks Origin];
+         AwaitTasks SelfContained Origin];
     /// Runs the body on the first thread of every team of a new league.
     Teams = "omp.teams", Block, [FORKS], [STARTS_TEAM],
         [If NumTeams ThreadLimit Default Shared Private Firstprivate Reduction];
@@ -271,6 +271,8 @@ directives! {
     SetDevice = "omp.set_device", Standalone, [CALLS ENVIRONMENT], [INTERNAL], [Device];
     /// Runs the body with allocators that last as long as it does.
     WithAllocators = "omp.with_allocators", Block, [ANY], [INTERNAL], [UsesAllocators];
+    /// Has thread 0 wait until the others are at the next barrier. It may also act as a barrier.
+    Gather = "omp.gather", Standalone, [TEAM], [INTERNAL], [];
     /// Lets another thread have the processor, while this one waits for it.
     Idle = "omp.idle", Standalone, [ORDERS], [INTERNAL], [];
 

@@ -88,6 +88,8 @@ impl Pass {
                 Module(normalise::lifetimes::freeze_alloca_counts),
             ),
             pass("define-routines", Normalise, Always, Module(normalise::library::define_declared)),
+            // It asks about the whole module, so it comes before that is divided.
+            pass("cheap-locks", Normalise, Lean, Module(optimise::locks::run)),
             pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
             pass("check-copies", Normalise, Always, Function(warn::copies::run)),
             pass("prove-loops", Normalise, Always, PROVE),
@@ -112,7 +114,9 @@ impl Pass {
             pass("batch-chunks", Optimise, Lean, Function(optimise::dynamic::batch)),
             pass("vectorise", Optimise, Vectorising, Unit(vectorise::run)),
             pass("claim-chunks", Optimise, Lean, Function(optimise::dynamic::claim)),
+            pass("own-barriers", Optimise, Lean, Function(optimise::contained::run)),
             pass("reduction-slots", Optimise, Lean, Function(optimise::reductions::run)),
+            pass("gather", Optimise, Lean, Function(optimise::gather::run)),
             pass("unit-strides", Optimise, Optimising, Function(optimise::strides::run)),
             pass("uniform-loads", Optimise, Lean, Function(optimise::uniform::run)),
             pass("task-cut-off", Optimise, Lean, Unit(optimise::cutoff::run)),

@@ -83,6 +83,12 @@ entries! {
     SET_MAX_ACTIVE_LEVELS = Plain omp_set_max_active_levels(levels: I32);
     GET_DEFAULT_ALLOCATOR = Query omp_get_default_allocator() -> I64;
     SET_DEFAULT_ALLOCATOR = Plain omp_set_default_allocator(allocator: I64);
+    /// How long a thread waits before it sleeps, mostly in milliseconds. It is 0 under a passive
+    /// `OMP_WAIT_POLICY`, and the largest `i32` under an active one.
+    BLOCK_TIME = Query kmp_get_blocktime() -> I32;
+    PROCESSORS = Query omp_get_num_procs() -> I32;
+    /// How many threads the runtime has, in all its teams and out of them.
+    ALL_THREADS = Query __kmpc_global_num_threads(loc: Ident) -> I32;
     /// The bytes of a worker's stack.
     STACK_SIZE = Query kmp_get_stacksize_s() -> I64;
     /// What `OMP_TARGET_OFFLOAD` says.
@@ -195,6 +201,8 @@ entries! {
     RELEASE = Plain free(block: Ptr);
     /// From the C library: lets another thread have the processor.
     YIELD = Plain sched_yield() -> I32;
+    /// From Linux's C library.
+    SYSTEM_CALL = Variadic syscall(number: I64) -> I64;
     /// From the C library.
     GET_LIMITS = Plain getrlimit(resource: I32, limits: Ptr) -> I32;
     /// From the C library.

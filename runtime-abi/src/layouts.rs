@@ -149,6 +149,31 @@ pub mod posix {
     pub const DARWIN_SPACE_LIMIT: i64 = 5;
 }
 
+/// Linux's `futex(address, operation, value, timeout, unused, bits)`, within one process.
+pub mod futex {
+    /// The number of the system call.
+    pub const ON_X86_64: i64 = 202;
+    pub const ON_AARCH64: i64 = 98;
+    /// Sleeps if the `i32` at the address is still the value.
+    pub const WAIT_BITSET: i64 = 128 | 9;
+    /// Wakes as many as the value says, of those that sleep with any of the same bits.
+    pub const WAKE_BITSET: i64 = 128 | 10;
+}
+
+/// How long libomp's threads wait before they sleep.
+pub mod wait_policy {
+    /// The environment variables that decide it.
+    pub const VARIABLES: [&str; 2] = ["OMP_WAIT_POLICY", "KMP_BLOCKTIME"];
+    /// In milliseconds, without those.
+    pub const USUAL_BLOCK_TIME: i64 = 200;
+}
+
+/// `omp_sync_hint_t`.
+pub mod sync_hint {
+    /// libomp then takes a test-and-set lock, rather than one with a queue.
+    pub const UNCONTENDED: u64 = 1;
+}
+
 /// The severities of `__kmpc_error`.
 pub mod severity {
     pub const WARNING: i64 = 1;

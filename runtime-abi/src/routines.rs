@@ -91,3 +91,20 @@ pub const FLOAT_FLAG_ROUTINES: [&str; 6] = [
     "_FortranAfeenableexcept",
     "_FortranAMapException",
 ];
+
+/// If `name` initialises a lock, the routine that takes a hint as well, as an `i64`.
+pub fn hinted_initialiser(name: &str) -> Option<&'static str> {
+    match name {
+        "omp_init_lock" | "omp_init_lock_" => Some("omp_init_lock_with_hint"),
+        "omp_init_nest_lock" | "omp_init_nest_lock_" => Some("omp_init_nest_lock_with_hint"),
+        _ => None,
+    }
+}
+
+/// Whether `name` is one of OpenMP's routines, and would answer otherwise in another runtime.
+pub fn depends_on_runtime(name: &str) -> bool {
+    const FAMILIES: &str = "omp_get_thread_num omp_get_num_threads omp_set_num_threads omp_in_ \
+        omp_get_level omp_get_active_level omp_get_team_ omp_get_num_teams omp_get_ancestor_ \
+        omp_set_schedule omp_set_dynamic omp_set_max_active_levels omp_set_nested omp_fulfill_event";
+    FAMILIES.split(' ').any(|family| name.starts_with(family))
+}

@@ -25,8 +25,9 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
 }
 
 /// The clauses that passes add by themselves.
-const BY_PASSES: [ClauseKind; 5] = [
+const BY_PASSES: [ClauseKind; 6] = [
     ClauseKind::Rows,
+    ClauseKind::SelfContained,
     ClauseKind::MayFork,
     ClauseKind::PrivateOriginals,
     ClauseKind::Origin,

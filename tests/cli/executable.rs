@@ -42,6 +42,8 @@ pub fn trials() -> Vec<Trial> {
     ]);
     let older = [Tool::Program("clang-16"), Tool::Program("clang-19"), support::LIBOMP];
     all.extend(trials![older; older_clangs_find_libomp]);
+    let with_gcc = [Tool::Program("gcc"), support::CLANG, support::LIBOMP];
+    all.extend(trials![with_gcc; routines_of_another_runtime_stop_the_program]);
     all.extend(trials![AARCH64; build_cross_compiles]);
     all.extend(
         trials![SANITIZER; the_sanitizer_tells_a_race_from_none, the_sanitizer_sees_tasks_race],
@@ -197,6 +199,30 @@ fn levels_are_right_when_linked_with_clangs_regions(folder: &Folder) -> Outcome 
     let arguments = ["-O2", "-flto", "-fopenmp", "-Wno-override-module", "main.c", "levels.ll"];
     succeed(folder.command("clang-22").args(arguments))?;
     assert_eq!(folder.execute("a.out")?, "0 1 0");
+    Ok(())
+}
+
+fn routines_of_another_runtime_stop_the_program(folder: &Folder) -> Outcome {
+    folder.write(
+        "asks.omp",
+        "func @omp_get_thread_num() -> i32
+         func @main() -> i32 {
+           omp.parallel { call @omp_get_thread_num()  terminator }
+           return i32 0
+         }",
+    )?;
+    folder.run("asks.omp -o asks.ll")?.exits(0)?;
+    // Debian's LLVM has a libgomp that is libomp, which would hide the fault.
+    let libgomp = succeed(folder.command("gcc").arg("-print-file-name=libgomp.so"))?.stdout;
+    let libgomp = std::fs::canonicalize(libgomp.trim())?;
+    for (first, status) in [("-lm", 0), (&*libgomp.to_string_lossy(), 1)] {
+        succeed(folder.command("clang-22").args(["-w", "asks.ll", first, "-fopenmp"]))?;
+        let ran = support::run(
+            folder.command(folder.path("a.out")).env("LD_LIBRARY_PATH", libgomp.with_file_name("")),
+        )?
+        .exits(status)?;
+        assert_eq!(ran.stderr.contains("link libomp before"), status == 1);
+    }
     Ok(())
 }
 

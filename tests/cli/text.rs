@@ -47,7 +47,7 @@ fn each_stage_can_be_printed(folder: &Folder) -> Outcome {
     assert!(stage("dot")?.starts_with("digraph"));
     for (form, has_constructs) in [("ir", true), ("optimised", true), ("lowered", false)] {
         let text = stage(form)?;
-        assert_eq!(text.contains("omp.parallel {"), has_constructs, "{text}");
+        assert_eq!(text.contains("omp.parallel "), has_constructs, "{text}");
         folder.pipe(&text, "-")?.exits(0)?;
     }
     Ok(())

@@ -344,6 +344,8 @@ clauses! {
     WholeTeam = "whole_team", Once, Lowered;
     /// The first thread of every team runs the block, so its reductions are the league's.
     WholeLeague = "whole_league", Once, Lowered;
+    /// The region makes no task, cannot be cancelled, and calls nothing that has a barrier.
+    SelfContained = "self_contained", Once, Lowered;
     /// The body has a stack frame of its own, which it holds only while it runs.
     OwnFrame = "own_frame", Once, Lowered;
     /// The body runs once for each row: so many iterations in turn of the last dimension, from its index.

@@ -7,7 +7,7 @@
 //! stand before it here:
 //!
 //! 1. `runtime` and `lowerer`, the core: calls, the cursor, the frame, clean-ups and the outliner.
-//! 2. `query`, `support`, `sanitizer`, `microtask`: small services.
+//! 2. `query`, `support`, `sanitizer`, `rivals`, `microtask`: small services.
 //! 3. `queues`, `memory`, `sync`, `sharing`: what several constructs have in common.
 //! 4. `in_place`, `parallel`, `league`, `tasks`, `target`, `loops`: the constructs.
 
@@ -25,6 +25,7 @@ mod parallel;
 pub(crate) mod promises;
 mod query;
 mod queues;
+mod rivals;
 mod sanitizer;
 mod sharing;
 mod support;
@@ -47,7 +48,8 @@ use crate::analysis::Changed;
 use crate::context::Context;
 
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
-    let (mut shared, summaries) = (Shared::default(), cx.calls(module));
+    let summaries = cx.calls(module);
+    let mut shared = Shared { checks_routines: rivals::could_mislead(module), ..Shared::default() };
     for function @ (symbol, body) in module.bodies() {
         variadic::start_lists_outside_constructs(module, symbol, body);
         let mut b = Lowerer::refill(module, function, &summaries, cx, &mut shared, instruction);
@@ -102,6 +104,7 @@ fn directive(b: &mut Lowerer, Construct { directive, mut clauses, body }: Constr
         (Directive::Taskgroup, Some(body)) => taskgroup::lower(b, taken, body),
         (Directive::Doacross, _) => doacross::lower(b, taken),
         (Directive::Barrier, _) => barrier::wait(b, abi::ident::BARRIER_EXPLICIT),
+        (Directive::Gather, _) => barrier::gather(b),
         (Directive::Flush, _) => atomic::flush(b, taken),
         (Directive::Taskwait, _) => dependences::taskwait(b, taken),
         (Directive::Taskyield, _) => tasks::taskyield(b),

@@ -10,23 +10,25 @@
 //! ```
 
 use omplower_ir::{
-    Build, Clause, ClauseKind, Clauses, Effects, ProcBind, Region, Symbol, Type, Value, Variable,
-    key,
+    Block, Build, Clause, ClauseKind, Clauses, Effects, Module, ProcBind, Region, Storage, Symbol,
+    Type, Value, Variable, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
 use super::lowerer::{Lowerer, Team};
-use super::microtask;
 use super::queues::{detach, idle};
 use super::sharing::reduction::{self, Participants};
 use super::sharing::{copies, threadprivate};
-use super::sync::barrier;
 use super::sync::cancel::{self, Ending};
+use super::sync::{barrier, own_barrier};
+use super::{microtask, rivals};
 
 pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let threads = team_size(b, clauses);
     let policy = clauses.take(key::ProcBind);
-    let may_make_tasks = b.effects.contains(Effects::TASKS);
+    let is_self_contained = clauses.take_flag(ClauseKind::SelfContained);
+    let may_make_tasks = b.effects.contains(Effects::TASKS) && !is_self_contained;
+    let own_barrier = if is_self_contained { own_barrier::prepare(b) } else { None };
     idle::around_team(b, threads, |b, is_narrow| {
         let start = Start {
             copyins: threadprivate::primary_copies(b, clauses),
@@ -43,7 +45,7 @@ pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
                 b.frame.team = Team::Narrow;
                 idle::marked(b, is_narrow, |b| implicit_task(b, start, clauses, body));
             } else {
-                b.frame.team = Team::Own;
+                b.frame.team = own_barrier.map_or(Team::Own, Team::SelfContained);
                 implicit_task(b, start, clauses, body);
             }
         });
@@ -75,6 +77,8 @@ fn implicit_task(b: &mut Lowerer, start: Start, clauses: &mut Clauses, body: Reg
     {
         clauses.push(Clause::AwaitTasks);
     }
+    rivals::check(b);
+    let leaves_tasks = start.may_make_tasks && !completes_tasks(b.module, clauses, body);
     threadprivate::copy_in(b, &start.copyins);
     copies::around(b, clauses, Participants::Team, |b| {
         if needs_barrier {
@@ -83,9 +87,21 @@ fn implicit_task(b: &mut Lowerer, start: Start, clauses: &mut Clauses, body: Reg
         cancel::team_body(b, body, start.ending);
     });
     // No task may be left for the join: see `idle`.
-    if start.may_make_tasks {
+    if leaves_tasks {
         barrier::wait(b, ident::BARRIER_IMPLICIT);
     }
+}
+
+/// Whether the last thing that each thread does in the region is a barrier.
+fn completes_tasks(module: &Module, clauses: &Clauses, body: Region) -> bool {
+    let ends_well = |&block: &Block| match module[block].insts[..] {
+        [.., last] if !module[last].op.is_region_exit() => true,
+        [.., before, _] => module[before].op.ends_in_barrier(),
+        _ => false,
+    };
+    let mut copies = clauses.iter().filter_map(Clause::binding);
+    module[body].blocks.iter().all(ends_well)
+        && copies.all(|it| matches!(it.original.storage, Storage::Type(_)))
 }
 
 /// The size that the clauses ask for, where 0 leaves it to the runtime.

@@ -9,6 +9,7 @@ use omplower_ir::{
     Access, Build, Call, Definition, Flags, Function, FunctionFlags, Global, IntPredicate, Linkage,
     Linking, Module, Op, Ordering, RmwOp, Signature, Symbol, Type, Value, Visibility,
 };
+use omplower_runtime_abi as abi;
 
 use super::lowerer::{Generated, Lowerer};
 use crate::externals;
@@ -152,4 +153,11 @@ pub fn thread_variable(b: &mut Lowerer, name: &str, ty: Type) -> Value {
     let linking = Linking { comdat: true, ..Linkage::LinkonceOdr.into() };
     let global = linked_global(b, name, Global { linking, thread_local: true, ..Global::new(ty) });
     own_copy(b, global)
+}
+
+/// Whether the environment variable `name` is set.
+pub fn is_in_environment(b: &mut Lowerer, name: &str) -> Value {
+    let (name, null) = (b.module.string(name), b.module.zero(Type::PTR));
+    let setting = b.ask(abi::GET_ENVIRONMENT, args![name]);
+    b.icmp(IntPredicate::Ne, setting, null)
 }

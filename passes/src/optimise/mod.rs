@@ -5,11 +5,14 @@
 pub(crate) mod accumulate;
 pub(crate) mod barriers;
 pub(crate) mod captures;
+pub(crate) mod contained;
 pub(crate) mod cutoff;
 pub(crate) mod dynamic;
 mod enclose;
+pub(crate) mod gather;
 pub(crate) mod hoist;
 pub(crate) mod invariants;
+pub(crate) mod locks;
 pub(crate) mod merge;
 pub(crate) mod reductions;
 pub(crate) mod share;

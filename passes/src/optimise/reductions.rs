@@ -13,6 +13,9 @@
 //!                                            }
 //! ```
 //!
+//! Where a barrier of the region's own follows, nobody need count the arrivals. Thread 0 folds the
+//! slots after a barrier, which [`gather`](super::gather) then makes one with the next.
+//!
 //! The `parallel` must be in sight, and must not be cancellable. The variable is a scalar, at an
 //! address that is the same for all threads.
 
@@ -23,6 +26,7 @@ use omplower_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::gather::Ways;
 use crate::analysis::{Analyses, Changed, Scope, holds_cancel, lanes_share_copies, plain_body};
 use crate::findings::Findings;
 use crate::rewrite::{apply_edits, atomic_update, before_barrier, block, scratch, team_clauses};
@@ -38,6 +42,14 @@ struct Board {
     /// How many slots it has, as an `i64`.
     capacity: Value,
     numbers: Vec<Number>,
+    folder: Folder,
+}
+
+/// Which thread empties the slots.
+#[derive(Clone, Copy)]
+enum Folder {
+    LastToArrive,
+    First,
 }
 
 /// A reduction of one `f32` or `f64`.
@@ -68,21 +80,21 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
         }
         let mut scope = Scope::new(module, analyses, team);
         let mut is_common = |it: &Number| scope.invariant(it.original()).is_some();
-        let mut planned = Vec::new();
+        let (ways, mut planned) = (Ways::new(module, analyses, team), Vec::new());
         for site in sites {
             let numbers: Vec<Number> = numbers_of(module, site).filter(&mut is_common).collect();
             if !numbers.is_empty() {
                 remarks
                     .did(module[site].loc, "combines the threads' parts in order, through slots");
-                planned.push((site, numbers));
+                planned.push((site, numbers, folder_of(module, ways.as_ref(), site)));
             }
         }
         if planned.is_empty() {
             continue;
         }
         let (capacity, mut own, mut inner) = (module.new_param(Type::I64), None, Vec::new());
-        for (site, numbers) in planned {
-            let board = Board { address: module.new_param(Type::PTR), capacity, numbers };
+        for (site, numbers, folder) in planned {
+            let board = Board { address: module.new_param(Type::PTR), capacity, numbers, folder };
             if site == team {
                 own = Some(board);
             } else {
@@ -119,6 +131,13 @@ fn find_worksharing(module: &Module, region: Region, found: &mut Vec<Inst>) {
             found.push(inst);
         }
     }
+}
+
+fn folder_of(module: &Module, ways: Option<&Ways>, site: Inst) -> Folder {
+    let Some(ways) = ways else { return Folder::LastToArrive };
+    let barrier_follows = module[site].op.ends_in_barrier()
+        || ways.ahead_of(site).is_some_and(|ahead| !ahead.meets_join);
+    if barrier_follows { Folder::First } else { Folder::LastToArrive }
 }
 
 fn numbers_of(module: &Module, site: Inst) -> impl Iterator<Item = Number> {
@@ -204,49 +223,77 @@ impl Board {
         work(b);
         let threads = b.query(Question::TeamSize);
         let fits = b.icmp(IntPredicate::Sle, threads, self.capacity);
-        b.if_else(fits, |b| self.arrive(b, threads), |b| self.take_turns(b));
+        let use_slots = |b: &mut Builder| match self.folder {
+            Folder::LastToArrive => self.arrive(b, threads),
+            Folder::First => self.leave_to_first(b, threads),
+        };
+        b.if_else(fits, use_slots, |b| self.take_turns(b));
+    }
+
+    fn leave_to_first(&self, b: &mut Builder, threads: Value) {
+        let thread = b.query(Question::ThreadNumber);
+        let slot = self.slot(b, thread);
+        self.fill(b, slot);
+        b.construct(Directive::Barrier, [], None);
+        let fold = b.region(Op::Terminator, |b| {
+            b.for_range(0, threads, |b, thread| {
+                let slot = self.slot(b, thread);
+                self.fold(b, slot);
+            });
+        });
+        b.construct(Directive::Masked, [], Some(fold));
     }
 
     fn arrive(&self, b: &mut Builder, threads: Value) {
+        let atomically = |order| Access { atomic: Some(order), ..Access::default() };
         let thread = b.query(Question::ThreadNumber);
         let slot = self.slot(b, thread);
         // With no barrier between two runs of the construct, the first may not be complete.
         let is_full = |b: &mut Builder| {
-            let access = Access { atomic: Some(Ordering::Acquire), ..Access::default() };
-            let flag = b.value(Op::Load { ty: Type::I64, address: slot, access });
+            let flag = b.value(Op::Load {
+                ty: Type::I64,
+                address: slot,
+                access: atomically(Ordering::Acquire),
+            });
             b.icmp(IntPredicate::Ne, flag, 0)
         };
         b.while_loop(is_full, |b| b.construct(Directive::Idle, [], None));
-        let one = b.int(Type::I64, 1);
+        let (zero, one) = (b.int(Type::I64, 0), b.int(Type::I64, 1));
         b.store(one, slot);
-        for (number, word) in self.numbers.iter().zip(1..) {
-            let (part, address) = (b.load(number.ty, number.copy()), b.offset(slot, 8 * word));
-            b.store(part, address);
-        }
+        self.fill(b, slot);
         let (address, ordering) = (self.address, Ordering::AcqRel);
         let earlier = b.value(Op::Rmw { op: RmwOp::Add, address, value: one, ordering });
         let arrived = b.add(earlier, 1);
         let is_last = b.icmp(IntPredicate::Eq, arrived, threads);
-        b.if_then(is_last, |b| self.fold(b, threads));
+        b.if_then(is_last, |b| {
+            // The board is left as it was at first.
+            let access = atomically(Ordering::Release);
+            b.emit(Op::Store { value: zero, address: self.address, access });
+            b.for_range(0, threads, |b, thread| {
+                let slot = self.slot(b, thread);
+                self.fold(b, slot);
+                b.emit(Op::Store { value: zero, address: slot, access });
+            });
+        });
     }
 
-    /// Empties the slots into the originals, and leaves the board as it was at first.
-    fn fold(&self, b: &mut Builder, threads: Value) {
-        let (zero, access) =
-            (b.int(Type::I64, 0), Access { atomic: Some(Ordering::Release), ..Access::default() });
-        b.emit(Op::Store { value: zero, address: self.address, access });
-        b.for_range(0, threads, |b, thread| {
-            let slot = self.slot(b, thread);
-            for (number, word) in self.numbers.iter().zip(1..) {
-                let address = b.offset(slot, 8 * word);
-                let part = b.load(number.ty, address);
-                // Another team may be reducing into the same variable.
-                atomic_update(b, number.ty, number.original(), |b, old| {
-                    number.operator.apply(b, old, part)
-                });
-            }
-            b.emit(Op::Store { value: zero, address: slot, access });
-        });
+    fn fill(&self, b: &mut Builder, slot: Value) {
+        for (number, word) in self.numbers.iter().zip(1..) {
+            let (part, address) = (b.load(number.ty, number.copy()), b.offset(slot, 8 * word));
+            b.store(part, address);
+        }
+    }
+
+    /// Combines the parts in `slot` with the originals.
+    fn fold(&self, b: &mut Builder, slot: Value) {
+        for (number, word) in self.numbers.iter().zip(1..) {
+            let address = b.offset(slot, 8 * word);
+            let part = b.load(number.ty, address);
+            // Another team may be reducing into the same variable.
+            atomic_update(b, number.ty, number.original(), |b, old| {
+                number.operator.apply(b, old, part)
+            });
+        }
     }
 
     /// Hands the parts to an ordinary reduction.

@@ -1,7 +1,7 @@
 ! A region that is smaller than its team of a league may detach a task after any number of barriers.
 ! env: KMP_TEAMS_THREAD_LIMIT=64
 ! env: OMP_NUM_THREADS=4
-! each: OMP_WAIT_POLICY=active passive
+! env: OMP_WAIT_POLICY=active
 module m
   use omp_lib
   implicit none

@@ -27,6 +27,8 @@ pub enum Team {
     Callers,
     /// That of a `parallel` in sight.
     Own,
+    /// The same, where it has a barrier of its own at this address.
+    SelfContained(Value),
     /// The same, where it may be smaller than its team of a league, and may make tasks.
     Narrow,
     /// That of a `parallel` in sight, whose threads leave by this exit if they find it cancelled.

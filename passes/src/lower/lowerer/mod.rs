@@ -56,6 +56,8 @@ pub struct Shared {
     pub helpers: Vec<Symbol>,
     /// How many groups of accesses simd loops have numbered.
     pub access_groups: u32,
+    /// Whether regions make sure that the `omp_*` routines are libomp's. It never changes.
+    pub checks_routines: bool,
 }
 
 /// Says what a generated function or global is for.

@@ -13,14 +13,18 @@
 use omplower_ir::{Build, Value};
 use omplower_runtime_abi::{self as abi, ident};
 
+use super::own_barrier;
 use crate::lower::lowerer::{Lowerer, Team};
 use crate::lower::query;
 use crate::lower::queues::idle;
 
 /// Waits for the team. In a cancellable region, leaves it if it has been cancelled.
 pub fn wait(b: &mut Lowerer, flags: u32) {
-    b.runtime_flagged(flags, abi::BARRIER, args![]);
     let team = b.frame.team;
+    if let Team::SelfContained(state) = team {
+        return own_barrier::wait(b, state);
+    }
+    b.runtime_flagged(flags, abi::BARRIER, args![]);
     if matches!(team, Team::Own) {
         return;
     }
@@ -34,10 +38,18 @@ pub fn wait(b: &mut Lowerer, flags: u32) {
     });
 }
 
+/// Lowers `omp.gather`. libomp has no barrier that the workers can pass by.
+pub fn gather(b: &mut Lowerer) {
+    match b.frame.team {
+        Team::SelfContained(state) => own_barrier::gather(b, state),
+        _ => wait(b, ident::BARRIER_IMPLICIT),
+    }
+}
+
 /// Runs a `protocol` that hangs unless the whole team takes part, if the team is still whole.
 pub fn with_whole_team(b: &mut Lowerer, protocol: impl FnOnce(&mut Lowerer)) {
     let team = b.frame.team;
-    if matches!(team, Team::Own | Team::Narrow) {
+    if matches!(team, Team::Own | Team::SelfContained(_) | Team::Narrow) {
         return protocol(b);
     }
     let (can_cancel, skipped) = (query::can_cancel(b), b.block("cancelled", &[]));

@@ -6,9 +6,10 @@
 //!                                        call @__kmpc_end_critical(.., @.gomp_critical_user_a.var)
 //! ```
 
-use omplower_ir::{Clauses, Region, Type, Value, key};
+use omplower_ir::{Build, Clauses, IntPredicate, Op, Ordering, Region, Type, Value, key};
 use omplower_runtime_abi::{self as abi, lock};
 
+use crate::context::RuntimeCalls;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::support;
 
@@ -16,14 +17,29 @@ pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let name = clauses.take(key::Name).unwrap_or_default();
     // LLVM's names end at a NUL, and a leading dot is kept for our own locks.
     let name = name.replace('%', "%25").replace('\0', "%00").replace('.', "%2E");
-    locked(b, &name, clauses.take(key::Hint), |b| b.inline(body));
+    let mut hint = clauses.take(key::Hint);
+    if b.calls == RuntimeCalls::Lean {
+        // libomp's default lock keeps a queue, which costs more than it saves.
+        hint.get_or_insert(abi::sync_hint::UNCONTENDED);
+    }
+    locked(b, &name, hint, |b| b.inline(body));
 }
 
 /// Runs `body` in the critical section of that name.
 pub fn locked(b: &mut Lowerer, name: &str, hint: Option<u64>, body: impl FnOnce(&mut Lowerer)) {
     let lock = lock(b, name);
     match hint {
-        Some(hint @ 1..) => b.runtime(abi::CRITICAL_WITH_HINT, args![lock, hint as i64]),
+        Some(hint @ 1..) => {
+            // Told of one kind of lock, libomp would spin for ever on another that it already has.
+            let word = b.value(Op::Load {
+                ty: Type::I32,
+                address: lock,
+                access: support::atomically(Ordering::Relaxed),
+            });
+            let (is_new, hint) = (b.icmp(IntPredicate::Eq, word, 0), b.int(Type::I32, hint as i64));
+            let hint = b.select(is_new, hint, 0);
+            b.runtime(abi::CRITICAL_WITH_HINT, args![lock, hint]);
+        }
         _ => b.runtime(abi::CRITICAL, args![lock]),
     }
     body(b);

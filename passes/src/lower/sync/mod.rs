@@ -6,4 +6,5 @@ pub mod broadcast;
 pub mod cancel;
 pub mod critical;
 pub mod dispatcher;
+pub mod own_barrier;
 pub mod turns;

@@ -9,7 +9,7 @@
 //! Where offloading is mandatory, the default device is an invalid one until it is chosen. libomp
 //! calls that 0, as it does the host, so a flag tells the two apart.
 
-use omplower_ir::{Build, Clauses, Inst, IntPredicate, Op, Region, Type, Value, key};
+use omplower_ir::{Build, Clauses, Inst, IntPredicate, Op, Region, Value, key};
 use omplower_runtime_abi::{self as abi, device};
 
 use crate::lower::lowerer::Lowerer;
@@ -70,9 +70,7 @@ pub fn with_allocators(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
 }
 
 fn default_is_host(b: &mut Lowerer) -> Value {
-    let (name, null) = (b.module.string(device::DEFAULT_VARIABLE), b.module.zero(Type::PTR));
-    let setting = b.ask(abi::GET_ENVIRONMENT, args![name]);
-    let by_user = b.icmp(IntPredicate::Ne, setting, null);
+    let by_user = support::is_in_environment(b, device::DEFAULT_VARIABLE);
     let by_program = support::is_positive(b, HAS_CHOSEN);
     let number = b.ask(abi::GET_DEFAULT_DEVICE, args![]);
     // Only 0 is in doubt, so a choice that was made out of sight counts if it is any other.
