@@ -17,7 +17,7 @@
 use omplower_ir::{Block, Build, Builder, Edge, Inst, Loc, Module, Op, Region, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Analyses, Changed};
+use crate::analysis::{Analyses, Changed, is_thread_local};
 use crate::findings::Findings;
 use crate::rewrite::remove_params;
 
@@ -118,7 +118,9 @@ fn remove_redundant_params(module: &mut Module, region: Region) -> bool {
             args_of[&param].iter().map(|&arg| module.resolve(arg)).filter(|&arg| arg != param);
         if let Some(only) = others.next()
             && others.all(|arg| arg == only)
-            && redundant.insert(param)
+            // As a constant, it would be the address of whichever thread uses it.
+&& !is_thread_local(module, only)
+&& redundant.insert(param)
         {
             module.replace_value(param, only);
         }
@@ -129,7 +131,6 @@ fn remove_redundant_params(module: &mut Module, region: Region) -> bool {
     !redundant.is_empty()
 }
 
-/// A block with one way in has no parameters by now.
 fn join_blocks(module: &mut Module, region: Region) {
     let mut ways_in: FxHashMap<Block, u32> = FxHashMap::default();
     for next in module[region].blocks.iter().flat_map(|&block| module.successors(block)) {
@@ -140,6 +141,7 @@ fn join_blocks(module: &mut Module, region: Region) {
         while let Some(&Op::Jump { to: Edge { block: next, .. }, hints: None }) =
             module.terminator(block)
             && ways_in[&next] == 1
+            && module[next].params.is_empty()
         {
             let rest = std::mem::take(&mut module[next].insts);
             module[block].insts.pop();

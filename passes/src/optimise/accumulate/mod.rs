@@ -18,10 +18,11 @@
 mod recognise;
 mod window;
 
+use indexmap::IndexMap;
 use omplower_ir::{
     BinaryOp, Clauses, Directive, Effects, Inst, Module, Op, Operator, Region, Type, Value,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::recognise::{atomic_update, critical_update, is_blind};
 use self::window::{accumulate, surround};
@@ -47,7 +48,7 @@ struct Update {
 }
 
 /// The updates of one array must agree on this.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Kind {
     operator: Operator,
     ty: Type,
@@ -172,7 +173,8 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
 
     // What is left orders no other memory.
     scope.footprint.effects.remove(Effects::ORDERS);
-    let mut arrays: Vec<(Value, Vec<(Update, Value)>)> = Vec::new();
+    let mut arrays: IndexMap<(Value, &Kind), Vec<(Update, Value)>, FxBuildHasher> =
+        IndexMap::default();
     for update in &updates {
         let conflicts = |other: &Update| {
             other.kind != update.kind && memory.may_alias(module, &other.access, &update.access)
@@ -189,16 +191,12 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
             return Err(Obstacle::of_variable(module, update.address, reason));
         }
 
-        match arrays.iter_mut().find(|(known, all)| *known == name && all[0].0.kind == update.kind)
-        {
-            Some((_, all)) => all.push((update.clone(), base)),
-            None => arrays.push((name, vec![(update.clone(), base)])),
-        }
+        arrays.entry((name, &update.kind)).or_default().push((update.clone(), base));
     }
     if arrays.len() > MOST_WINDOWS {
         return Err("the loop updates too many arrays".into());
     }
-    Ok(arrays.into_iter().map(|(_, updates)| updates).collect())
+    Ok(arrays.into_values().collect())
 }
 
 /// How many instructions may enter a critical section, where they could see half-made updates.
