@@ -24,7 +24,10 @@ use support::Outcome;
 const FOLDER: &str = "tests/passes";
 
 fn main() {
-    let mut trials = vec![Trial::test("every_pass_has_a_file", every_pass_has_a_file)];
+    let mut trials = vec![
+        Trial::test("every_pass_has_a_file", every_pass_has_a_file),
+        Trial::test("promote_gives_up_at_a_huge_join", promote_gives_up_at_a_huge_join),
+    ];
     for path in support::files(FOLDER, "omp") {
         let name = path.strip_prefix(support::repository(FOLDER)).expect("it is in there");
         let name = name.display().to_string();
@@ -40,6 +43,22 @@ fn every_pass_has_a_file() -> Outcome {
         untested.retain(|pass| !tested.contains(pass));
     }
     if untested.is_empty() { Ok(()) } else { Err(format!("no file tests {untested:?}").into()) }
+}
+
+/// This near miss is too long for a file.
+fn promote_gives_up_at_a_huge_join() -> Outcome {
+    const SLOTS: usize = 400;
+    let each = |line: fn(usize) -> String| (0..SLOTS).map(line).collect::<String>();
+    let source = format!(
+        "func @f(%p: ptr, %c: i1) {{ omp.barrier {} jump ^b0 {} ^b{SLOTS}: jump ^out ^out: {} return }}",
+        each(|i| format!("%x{i} = alloca i64 store i64 0, %x{i} ")),
+        each(|i| format!("^b{i}: store i64 1, %x{i} branch %c, ^out, ^b{} ", i + 1)),
+        each(|i| format!("%v{i} = load i64, %x{i} store %v{i}, %p ")),
+    );
+    let after = run(omplower::parse(&source, "join.omp")?, vec!["promote".parse()?])?.text;
+    assert!(after.contains("load i64"), "the join is too small to exhaust the budget");
+    assert!(!after.contains("store i64 0, %p"), "a load has missed a store");
+    Ok(())
 }
 
 fn check(path: &Path, file_name: &str) -> Outcome {
