@@ -48,8 +48,8 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         });
         if let Some(inst) = too_large {
             let message = format!(
-                "a value of more than {MOST_NUMBERS} numbers can only be loaded, stored, taken apart \
-                 or passed to a function: use its address"
+                "a value of more than {MOST_NUMBERS} numbers can only be loaded, stored, \
+                 taken apart or passed to a function: use its address"
             );
             cx.findings.refuse(module, module[inst].loc, message);
         }

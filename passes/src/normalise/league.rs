@@ -1,10 +1,10 @@
-//! Gives each team a copy of what a `distribute parallel for` reduces into a variable that the teams
-//! may share. The league can then combine those in a fixed order.
+//! Gives each team a copy of what a `distribute parallel for` reduces into a variable that the
+//! teams may share. The league can then combine those in a fixed order.
 //!
 //! ```text
-//! omp.parallel reduction(add f64 %s -> %own) {      omp.block whole_league reduction(%s -> %team) {
-//!   omp.distribute omp.for { .. }              =>     omp.parallel reduction(%team -> %own) { .. }
-//! }                                                 }
+//! omp.parallel reduction(%s -> %own) {        omp.block whole_league reduction(%s -> %team) {
+//!   omp.distribute omp.for { .. }        =>     omp.parallel reduction(%team -> %own) { .. }
+//! }                                           }
 //! ```
 
 use omplower_ir::{
@@ -60,7 +60,7 @@ pub(crate) fn order_reductions(
     Changed::Everything
 }
 
-/// The constructs whose reductions can wait for the end of `team`, if every team of a league meets it.
+/// The constructs whose reductions can wait for the end of `team`, if a whole league meets it.
 fn sites_of(module: &Module, team: Inst, body: Region) -> Option<Vec<Inst>> {
     let insts = &module[module.entry(body)].insts;
     let position = insts.iter().rposition(|&inst| module[inst].op.has(Directive::Distribute))?;

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! %first..%end of (%i, %j)   =>   (%i, %j) = divide %first by trips(%j)
-//!                                 for each row: { for %j to its end, or %end: BODY;  %i++, %j = 0 }
+//!                                 for each row: { for the rest of it: BODY;  %i++, %j = 0 }
 //! ```
 
 use omplower_ir::{

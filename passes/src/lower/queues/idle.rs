@@ -5,9 +5,9 @@
 //! the team, the program aborts or hangs.
 //!
 //! A region that may make tasks ends in a barrier, so the queue of its join has none, and no worker
-//! is still searching it when a smaller team starts. Outside leagues libomp then takes the queue from
-//! those that it leaves out. In a league it does not, so a *narrow* region, which asks for fewer
-//! threads than its team has, must stay off that queue:
+//! is still searching it when a smaller team starts. Outside leagues libomp then takes the queue
+//! from those that it leaves out. In a league it does not, so a *narrow* region, which asks for
+//! fewer threads than its team has, must stay off that queue:
 //!
 //! - An empty region of the whole team *settles* the workers on a known queue before it, and moves
 //!   them on after it.

@@ -1,8 +1,8 @@
 //! The barrier of a self-contained region, which has no tasks to look for.
 //!
-//! The team shares one word. Each worker adds 1 to it, and thread 0 adds the rest of a [`ROUND`], so
-//! the upper half changes just when all have arrived. Thread 0 can also wait for the workers alone,
-//! and work while they wait for it, at no further cost.
+//! The team shares one word. Each worker adds 1 to it, and thread 0 adds the rest of a [`ROUND`],
+//! so the upper half changes just when all have arrived. Thread 0 can also wait for the workers
+//! alone, and work while they wait for it, at no further cost.
 //!
 //! ```text
 //! omp.barrier   =>   %old = rmw add %word, this thread's share
@@ -160,7 +160,7 @@ fn wait_until(b: &mut Lowerer, state: Value, mask: i64, wanted: Value, event: i6
 
 /// The milliseconds that libomp waits before it sleeps, as an `i64`.
 ///
-/// Where it lacks room for its threads it reports 0, and yet waits as usual unless it was told not to.
+/// With no room for its threads it reports 0, yet waits as usual unless it was told not to.
 fn patience(b: &mut Lowerer, has_room: Value) -> Value {
     let reported = b.ask(abi::BLOCK_TIME, args![]);
     let reported = b.resize(reported, Type::I64);

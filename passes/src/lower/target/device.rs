@@ -3,7 +3,7 @@
 //! ```text
 //! omp.require_device device(%d)   =>   if OMP_TARGET_OFFLOAD is mandatory, and %d is no host: stop
 //! omp.set_device device(%d)       =>   call @omp_set_default_device(%d)
-//! omp.with_allocators { BODY }    =>   call @omp_init_allocator;  BODY;  call @omp_destroy_allocator
+//! omp.with_allocators { BODY }    =>   make the allocators;  BODY;  destroy them
 //! ```
 //!
 //! Where offloading is mandatory, the default device is an invalid one until it is chosen. libomp
