@@ -39,7 +39,7 @@ impl Obstacle {
         Self { reason, culprit: callee(module, inst).map(|it| module[it].source_name().to_owned()) }
     }
 
-    /// Names the variable that `inst` writes, or else its callee.
+    /// Names the variable that `inst` writes or makes, or else its callee.
     pub fn of_write(module: &Module, inst: Inst, reason: &'static str) -> Self {
         let mut written = None;
         module[inst].op.accesses(module, |access| {
@@ -47,7 +47,8 @@ impl Obstacle {
                 written.get_or_insert(access.address);
             }
         });
-        match written {
+        let slot = module[inst].result.filter(|_| matches!(module[inst].op, Op::Alloca { .. }));
+        match written.or(slot) {
             Some(address) => Self::of_variable(module, address, reason),
             None => Self::at(module, inst, reason),
         }
