@@ -145,7 +145,17 @@ fn form_of(ty: &str) -> String {
         None => match ty {
             "Value" => "V".into(),
             "u32" | "u64" | "i64" => "N".into(),
-            _ => ty.trim_start_matches("crate::").to_uppercase(),
+            _ => {
+                let hyphenated = |letter: char| {
+                    let hyphen = if letter.is_uppercase() { "-" } else { "" };
+                    format!("{hyphen}{}", letter.to_uppercase())
+                };
+                ty.trim_start_matches("crate::")
+                    .chars()
+                    .map(hyphenated)
+                    .collect::<String>()
+                    .split_off(1)
+            }
         },
     }
 }

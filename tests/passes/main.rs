@@ -26,6 +26,7 @@ const FOLDER: &str = "tests/passes";
 fn main() {
     let mut trials = vec![
         Trial::test("every_pass_has_a_file", every_pass_has_a_file),
+        Trial::test("every_pass_is_in_the_manual", every_pass_is_in_the_manual),
         Trial::test("promote_gives_up_at_a_huge_join", promote_gives_up_at_a_huge_join),
     ];
     for path in support::files(FOLDER, "omp") {
@@ -43,6 +44,13 @@ fn every_pass_has_a_file() -> Outcome {
         untested.retain(|pass| !tested.contains(pass));
     }
     if untested.is_empty() { Ok(()) } else { Err(format!("no file tests {untested:?}").into()) }
+}
+
+fn every_pass_is_in_the_manual() -> Outcome {
+    let page = fs::read_to_string(support::repository("docs/optimiser.md"))?;
+    let mut missing = Pass::ALL.to_vec();
+    missing.retain(|pass| !page.contains(&format!("`{pass}`")));
+    if missing.is_empty() { Ok(()) } else { Err(format!("optimiser.md lacks {missing:?}").into()) }
 }
 
 /// This near miss is too long for a file.
