@@ -41,5 +41,9 @@ pub fn import(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
     let mut arenas = Vec::new();
     syntax::parse(source, &mut arenas)
         .and_then(|file| mlir::importer::Importer::new(&file, file_name).import())
+        .map(|mut module| {
+            flang::dummies::measure(&mut module);
+            module
+        })
         .map_err(|error| error.into_diagnostic(source, file_name).into())
 }

@@ -98,6 +98,7 @@ impl Pass {
             pass("order-leagues", Normalise, Always, Function(normalise::league::order_reductions)),
             pass("await-tasks", Normalise, Always, Function(normalise::lifetimes::await_tasks)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
+            pass("expand-assignments", Simplify, Optimising, Function(simplify::assignments::run)),
             pass("split-aggregates", Simplify, Optimising, Function(simplify::split::run)),
             pass("promote", Simplify, Optimising, Function(simplify::promote::run)),
             pass("number-values", Simplify, Optimising, Function(simplify::number::run)),

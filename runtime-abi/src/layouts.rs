@@ -188,3 +188,23 @@ pub mod memory_order {
     pub const ACQ_REL: i64 = 4;
     pub const SEQ_CST: i64 = 5;
 }
+
+/// The byte offsets in a descriptor of flang's, which is C's `CFI_cdesc_t`.
+pub mod descriptor {
+    /// The members that hold the address of the data, the size of an element and its type's code.
+    pub const MEMBERS: [u32; 3] = [0, 1, 4];
+    /// The member that is the array of dimensions. It is the last, unless the type is derived.
+    pub const DIMENSIONS: usize = 7;
+    /// The codes of the integer, real, complex and logical types.
+    pub const NUMERIC_TYPES: std::ops::RangeInclusive<i128> = 1..=39;
+
+    /// Where the number of elements along `dimension` is.
+    pub const fn extent(dimension: u64) -> u64 {
+        32 + 24 * dimension
+    }
+
+    /// Where the distance in bytes between neighbours along `dimension` is.
+    pub const fn stride(dimension: u64) -> u64 {
+        extent(dimension) + 8
+    }
+}

@@ -108,3 +108,6 @@ pub fn depends_on_runtime(name: &str) -> bool {
         omp_set_schedule omp_set_dynamic omp_set_max_active_levels omp_set_nested omp_fulfill_event";
     FAMILIES.split(' ').any(|family| name.starts_with(family))
 }
+
+/// The routine of flang's runtime that assigns what one descriptor describes to what another does.
+pub const FORTRAN_ASSIGN: &str = "_FortranAAssign";

@@ -1,4 +1,5 @@
 //! What is particular to flang.
 
 pub mod descriptor;
+pub mod dummies;
 pub mod temporaries;

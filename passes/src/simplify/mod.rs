@@ -1,5 +1,6 @@
 //! Turns what front ends keep in memory into values, so that the analyses can follow them.
 
+pub(crate) mod assignments;
 pub(crate) mod branches;
 pub(crate) mod dead;
 mod frontiers;

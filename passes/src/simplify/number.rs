@@ -16,7 +16,7 @@ use std::hash::BuildHasher;
 
 use omplower_ir::{
     Access, BinaryOp, Block, Effects, Flags, Inst, IntPredicate, Module, Op, Properties, Region,
-    Value, Walk,
+    Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -124,7 +124,9 @@ impl Numbering<'_> {
         }
         let op = module.take_op(inst);
         let folded = module.fold(&op).or_else(|| unmoved_base(module, &op));
-        let simpler = as_extreme(module, &op).or_else(|| as_negation(module, &op));
+        let simpler = as_extreme(module, &op)
+            .or_else(|| as_negation(module, &op))
+            .or_else(|| as_byte_offset(module, &op));
         if simpler.is_some() {
             self.changed = Changed::Instructions;
         }
@@ -214,6 +216,17 @@ fn essence(op: &Op) -> Cow<'_, Op> {
 fn unmoved_base(module: &Module, op: &Op) -> Option<Value> {
     let Op::Gep { base, indices, .. } = op else { return None };
     indices.iter().all(|&index| module.as_int(index) == Some(0)).then_some(*base)
+}
+
+/// The one spelling of the address of a member of an object, which has many.
+fn as_byte_offset(module: &mut Module, op: &Op) -> Option<Op> {
+    let &Op::Gep { ty, inbounds, base, ref indices } = op else { return None };
+    let is_derived = matches!(module.defining_op(base), Some(Op::Gep { .. }));
+    if ty == Type::I8 || is_derived || module.as_constant(base).is_some() {
+        return None;
+    }
+    let offset = module.constant_offset(ty, indices)?;
+    Some(Op::Gep { ty: Type::I8, inbounds, base, indices: [module.int(Type::I64, offset)].into() })
 }
 
 /// The subtraction that a division by -1 is, as in the trip count of a loop that runs backwards.

@@ -372,6 +372,7 @@ impl Model<'_> {
             Method::Private(_) if address.is_none_or(|it| it == Shape::Uniform) => {
                 registers * vector
             }
+            Method::Kept(_) => 3.0 + by_lane / USUAL_TRIPS,
             Method::Strided(_) | Method::Private(_) | Method::ByLane => by_lane,
         }
     }

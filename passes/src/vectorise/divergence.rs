@@ -122,6 +122,11 @@ impl Divergence {
         self.shapes.get(&value).copied().unwrap_or(Shape::Uniform)
     }
 
+    /// The node that defines `value`.
+    pub fn home(&self, value: Value) -> Option<usize> {
+        self.homes.get(&value).copied()
+    }
+
     /// The shape that `value` has for an instruction of `node`.
     pub fn shape(&self, tree: &Tree, value: Value, node: usize) -> Shape {
         match self.leaves_loop(tree, value, node) {

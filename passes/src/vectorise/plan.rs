@@ -12,7 +12,7 @@ use super::maths;
 use super::references::{Base, Reference, References, allocation, calls_allocator, stores_nothing};
 use super::tree::{ROOT, Tree};
 use super::trial::{Promise, Trial};
-use crate::analysis::{InductionVariable, LoopId, LoopKind, Recurrence, base_of};
+use crate::analysis::{InductionVariable, LoopId, LoopKind, Memory, Recurrence, base_of};
 use crate::findings::Obstacle;
 
 /// A loop around a deeper nest than this is not examined.
@@ -57,6 +57,8 @@ pub(super) enum Method {
     Strided(i64),
     /// An access of, or the allocation of, memory that each lane has a copy of.
     Private(Base),
+    /// A gather that each lane makes once, for all iterations of the inner loop with this header.
+    Kept(usize),
     /// A call of libmvec.
     Library,
     ByLane,
@@ -190,6 +192,8 @@ impl<'t> Planner<'t> {
             references: &references,
             private: &private,
             opaque: &opaque,
+            memory: analyses.memory(module),
+            has_promise: promise.is_some(),
             machine: self.machine,
         };
         let methods = tree
@@ -369,6 +373,8 @@ struct Survey<'a> {
     references: &'a References,
     private: &'a FxHashMap<Inst, Base>,
     opaque: &'a FxHashSet<Inst>,
+    memory: &'a Memory,
+    has_promise: bool,
     machine: Machine,
 }
 
@@ -425,7 +431,12 @@ impl Survey<'_> {
             _ => match result.map(|it| self.divergence.own_shape(it)) {
                 None | Some(Shape::Uniform) => Method::Once,
                 Some(Shape::Linear(_)) => Method::Linear,
-                Some(Shape::Varying) => self.varying_method(inst, shape),
+                Some(Shape::Varying) => match (self.varying_method(inst, shape), op) {
+                    (method @ (Method::ByLane | Method::Strided(2..)), Op::Load { .. }) => {
+                        self.keeper(node, inst).map_or(method, Method::Kept)
+                    }
+                    (method, _) => method,
+                },
             },
         })
     }
@@ -449,6 +460,36 @@ impl Survey<'_> {
             }
             _ => Method::Vector,
         }
+    }
+
+    /// The outermost inner loop throughout which `load` gives each lane one value.
+    fn keeper(&self, node: usize, load: Inst) -> Option<usize> {
+        let (space, all) = (&self.references.space, || {
+            self.references
+                .groups
+                .iter()
+                .flat_map(|(base, group)| group.iter().map(move |it| (*base, it)))
+        });
+        let (base, read) = all().find(|(base, it)| it.inst == load && *base != Base::Unknown)?;
+        let is_steady = |&header: &usize| {
+            let is_inside = |node| self.tree.holds(header, node);
+            let counts_inside = |value| {
+                space.counters.iter().any(|(&inner, &counter)| counter == value && is_inside(inner))
+            };
+            let varies = |value| {
+                !space.is_known(value)
+                    && (counts_inside(value) || self.divergence.home(value).is_some_and(is_inside))
+            };
+            // Without a promise, the checks show that different bases lie apart.
+            let may_change = |(other, it): (Base, &Reference)| {
+                it.access.writes
+                    && is_inside(it.node)
+                    && (other == base || self.has_promise)
+                    && self.memory.may_alias(self.module, &it.access, &read.access)
+            };
+            !read.offset.values().any(varies) && !all().any(may_change)
+        };
+        self.tree.inner_loops(node).take_while(is_steady).last().filter(|_| self.opaque.is_empty())
     }
 
     fn is_in_copy(&self, pointer: Value) -> bool {

@@ -1,5 +1,6 @@
 //! Specialises a trial for the usual case that Fortran's arrays are contiguous in their first
-//! dimension. Their descriptors hold a stride in bytes, which hides that.
+//! dimension. Their descriptors hold a stride in bytes, which hides that. A field that has been read
+//! twice is taken to be the same both times, or one array would look like two that overlap.
 //!
 //! ```text
 //! for the row {                            if %stride == 8 {
@@ -12,14 +13,14 @@ use omplower_ir::{
     Build, Builder, Constant, IntPredicate, Loc, Module, Op, Region, Symbol, Type, Value, ValueDef,
     Walk,
 };
+use omplower_runtime_abi::descriptor;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::analysis::{Analyses, Scope, base_of, constant_offset_from_base};
 use crate::rewrite::append_copy;
 
-/// Where a descriptor has its first stride, after the address of its data.
-const FIRST_STRIDE: i64 = 40;
-const MOST_STRIDES: usize = 48;
+const MOST_ASSUMPTIONS: usize = 96;
+const MOST_RANK: u64 = 7;
 /// How far a value is followed back to a stride.
 const MOST_DEPTH: u32 = 16;
 
@@ -30,26 +31,27 @@ pub(super) fn assume_unit(
     loc: Loc,
     as_written: impl FnOnce(&mut Builder),
 ) -> bool {
-    let (region, strides) = (trial.body, first_strides(module, trial));
-    if strides.is_empty() {
+    let (region, assumed) = (trial.body, assumptions(module, trial));
+    if assumed.is_empty() {
         return false;
     }
     let usual = module.entry(region);
     let own: FxHashSet<Value> =
         module.insts(region).filter_map(|inst| module[inst].result).collect();
     let b = &mut Builder::new(module, region, loc);
-    let mut known: FxHashMap<Value, Value> =
-        strides.iter().map(|(&stride, &size)| (stride, b.int(Type::I64, size))).collect();
-
     let [test, other] = ["strides", "strided"].map(|name| b.block(name, &[]));
     let blocks = b.module()[region].blocks.clone();
     b.switch_to(test);
-    let (mut early, mut are_unit) = (FxHashMap::default(), b.int(Type::I1, 1));
-    for (&stride, &size) in &strides {
-        let stride = compute_early(b, stride, &own, &mut early);
-        let stride = b.value(Op::Freeze { value: stride });
-        let is_unit = b.icmp(IntPredicate::Eq, stride, size);
-        are_unit = b.and(are_unit, is_unit);
+    let (mut early, mut known, mut are_usual) =
+        (FxHashMap::default(), FxHashMap::default(), b.int(Type::I1, 1));
+    for (&field, &usual) in &assumed {
+        known.insert(field, usual);
+        let [field, usual] = [field, usual].map(|value| {
+            let value = compute_early(b, value, &own, &mut early);
+            b.folded(Op::Freeze { value })
+        });
+        let is_usual = b.icmp(IntPredicate::Eq, field, usual);
+        are_usual = b.and(are_usual, is_usual);
     }
     // What the function has computed from the strides is computed again, from the constants.
     for inst in blocks.iter().flat_map(|&block| b.module()[block].insts.clone()).collect::<Vec<_>>()
@@ -58,7 +60,7 @@ pub(super) fn assume_unit(
         op.map_uses(|value| specialise(b, value, &own, &mut known, MOST_DEPTH));
         b.module_mut()[inst].op = op;
     }
-    b.branch(are_unit, usual, other);
+    b.branch(are_usual, usual, other);
 
     b.switch_to(other);
     as_written(b);
@@ -72,35 +74,91 @@ fn start_at(module: &mut Module, region: Region, entry: omplower_ir::Block) {
     module[region].blocks.insert(0, entry);
 }
 
-/// The strides that are known before the row starts, each with the size of its array's elements.
-fn first_strides(module: &Module, trial: &Analyses) -> IndexMap<Value, i64, FxBuildHasher> {
-    let blocks = &module[trial.body].blocks;
-    let mut scope = Scope::of_blocks(module, trial, blocks);
-    let early = module[blocks[0]]
-        .insts
-        .iter()
-        .take_while(|&&inst| !matches!(module[inst].op, Op::Store { .. }));
-    let early: FxHashSet<Value> = early.filter_map(|&inst| module[inst].result).collect();
-    let mut strides = IndexMap::default();
+/// The fields of descriptors that are read before the row starts, each with what it usually is: the
+/// size of an element, or else what has been read from the same place before.
+fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, FxBuildHasher> {
+    let mut arrays: FxHashMap<Object, Vec<(i64, i64)>> = FxHashMap::default();
     for inst in module.insts(trial.body) {
         module[inst].op.accesses(module, |access| {
-            let Some((ty, (descriptor, start))) =
+            if let Some((ty, (object, start))) =
                 access.ty.zip(loaded_from(module, base_of(module, access.address)))
-            else {
-                return;
-            };
-            for value in scope.polynomial(access.address).values() {
-                if loaded_from(module, value) == Some((descriptor, start + FIRST_STRIDE))
-                    && module.ty(value) == Type::I64
-                    && (!scope.defines(value) || early.contains(&value))
-                    && strides.len() < MOST_STRIDES
-                {
-                    strides.entry(value).or_insert(element_size(module, access.address, ty));
+            {
+                let known = arrays.entry(object).or_default();
+                if known.iter().all(|array| array.0 != start) {
+                    known.push((start, element_size(module, access.address, ty)));
                 }
             }
         });
     }
-    strides
+    let (mut assumed, mut firsts) = (IndexMap::default(), FxHashMap::default());
+    let strided = strided_accesses(module, trial);
+    for value in early_loads(module, trial.body) {
+        let Some((object, offset)) = loaded_from(module, value) else { continue };
+        let before = arrays.get(&object).into_iter().flatten().filter(|array| array.0 <= offset);
+        let Some(&(start, size)) = before.max() else { continue };
+        let usual = match u64::try_from(offset - start) {
+            Ok(field)
+                if field == descriptor::stride(0)
+                    && module.ty(value) == Type::I64
+                    && strided.contains(&(object, offset)) =>
+            {
+                module.int(Type::I64, size)
+            }
+            Ok(field) if field <= descriptor::stride(MOST_RANK) => {
+                *firsts.entry((object, offset, module.ty(value))).or_insert(value)
+            }
+            _ => continue,
+        };
+        if usual != value
+            && !module.ty(value).is_float()
+            && module.ty(value).is_scalar()
+            && assumed.len() < MOST_ASSUMPTIONS
+        {
+            assumed.insert(value, usual);
+        }
+    }
+    assumed
+}
+
+/// The places from which the factors of addresses are loaded. Only a descriptor has its stride there.
+fn strided_accesses(module: &Module, trial: &Analyses) -> FxHashSet<(Object, i64)> {
+    let (mut scope, mut places) =
+        (Scope::of_blocks(module, trial, &module[trial.body].blocks), FxHashSet::default());
+    for inst in module.insts(trial.body) {
+        module[inst].op.accesses(module, |access| {
+            let polynomial = scope.polynomial(access.address);
+            for (_, factors) in polynomial.terms().filter(|(coefficient, _)| coefficient.abs() == 1)
+            {
+                places.extend(factors.filter_map(|factor| loaded_from(module, factor)));
+            }
+        });
+    }
+    places
+}
+
+/// The loads that `region` depends on and that come before its first store, those outside it first.
+fn early_loads(module: &Module, region: Region) -> Vec<Value> {
+    let own: FxHashSet<Value> =
+        module.insts(region).filter_map(|inst| module[inst].result).collect();
+    let (mut pending, mut seen, mut loads) = (Vec::new(), FxHashSet::default(), Vec::new());
+    module
+        .insts(region)
+        .for_each(|inst| module[inst].op.each_use(|value| pending.push((value, MOST_DEPTH))));
+    while let Some((value, depth)) = pending.pop() {
+        match module.defining_op(value).filter(|_| !own.contains(&value) && seen.insert(value)) {
+            Some(Op::Load { .. }) => loads.push(value),
+            Some(op) if op.is_speculable() && depth > 0 => {
+                op.each_use(|operand| pending.push((operand, depth - 1)))
+            }
+            _ => {}
+        }
+    }
+    let first = module[module.entry(region)].insts.iter().map(|&inst| &module[inst]);
+    let early = first.take_while(|it| {
+        it.op.is_pure() || it.op.is_plain_load() || matches!(it.op, Op::Alloca { .. })
+    });
+    loads.extend(early.filter(|it| it.op.is_plain_load()).filter_map(|it| it.result));
+    loads
 }
 
 /// The size of the array's element in which a `ty` is accessed at `address`.
@@ -114,7 +172,7 @@ fn element_size(module: &Module, address: Value, ty: Type) -> i64 {
     module.layout(selected.last().unwrap_or(ty)).size as i64
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Object {
     Global(Symbol),
     At(Value),

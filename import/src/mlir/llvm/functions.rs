@@ -122,6 +122,10 @@ impl<'a> Importer<'a> {
                 _ => return Err(Attr::new(key).unsupported("parameter attribute")),
             }
         }
+        let has = |wanted| attrs.fields().any(|(key, _)| key == wanted);
+        if param.ty == omplower_ir::Type::PTR && has("fir.bindc_name") && !has("fir.optional") {
+            param.dereferenceable = crate::flang::dummies::PRESENT;
+        }
         Ok(())
     }
 }

@@ -42,6 +42,9 @@ enum Variable {
     Reached(usize),
     /// Which have gone back to a header.
     Returned(usize),
+    /// What a [`Method::Kept`] load has given, and the lanes for which it has yet to be made.
+    Kept(Inst),
+    Lacking(Inst),
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -86,6 +89,25 @@ impl<'a, 'm> Body<'a, 'm> {
     pub fn vector(&mut self, value: Value) -> Value {
         let form = self.form(value);
         self.b.vector(form)
+    }
+
+    /// What `load` has given for `inst`. It is run for the active lanes that have not run it yet.
+    pub fn keep(&mut self, inst: Inst, ty: Type, load: impl FnOnce(&mut Self) -> Value) -> Value {
+        let [mask_type, ty] = [Type::I1, ty].map(|ty| self.b.vector_type(ty));
+        let lacking = self.load(Variable::Lacking(inst), mask_type);
+        let needy = self.b.within(self.mask, lacking);
+        let ([fetch, done], is_needed) =
+            (["fetch", "kept"].map(|name| self.b.block(name, &[])), self.b.any(needy));
+        self.b.branch(is_needed, fetch, done);
+        self.b.switch_to(fetch);
+        let mask = self.mask.replace(needy);
+        let (loaded, others) = (load(self), self.b.xor(lacking, needy));
+        self.mask = mask;
+        self.write(Variable::Kept(inst), Shape::Varying, Form::Vector(loaded), Some(needy));
+        self.store(Variable::Lacking(inst), others);
+        self.b.jump(done, &[]);
+        self.b.switch_to(done);
+        self.load(Variable::Kept(inst), ty)
     }
 
     fn define(&mut self, value: Value, form: Form) {
@@ -166,6 +188,14 @@ impl<'a, 'm> Body<'a, 'm> {
         let plan = self.plan;
         let followers = &plan.tree.nodes[header].followers;
         followers.iter().for_each(|&follower| self.reset(follower));
+        let kept = plan
+            .tree
+            .insts(self.b.module())
+            .filter(|(_, inst)| plan.methods[inst] == Method::Kept(header));
+        for (_, inst) in kept.collect::<Vec<_>>() {
+            let all = self.b.all(Type::I1, 1);
+            self.store(Variable::Lacking(inst), all);
+        }
         let [top, end] = ["lanes", "lanes.done"].map(|name| self.b.block(name, &[]));
         if plan.divergence.is_divergent[header] {
             let (returned, none) = (Variable::Returned(header), self.b.all(Type::I1, 0));

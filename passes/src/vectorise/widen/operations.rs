@@ -22,6 +22,11 @@ impl Body<'_, '_> {
             (Method::Omitted, _) => None,
             (Method::Early, _) => Some(Form::Uniform(self.plan.checks.early[&result?])),
             (Method::Once, op) => self.once(op).map(Form::Uniform),
+            (Method::Kept(_), Op::Load { ty, address, access }) => Some(Form::Vector(self.keep(
+                inst,
+                ty,
+                |this| this.load_lanes(Method::ByLane, ty, address, access),
+            ))),
             (_, Op::Load { ty, address, access }) => {
                 Some(Form::Vector(self.load_lanes(method, ty, address, access)))
             }
@@ -35,7 +40,7 @@ impl Body<'_, '_> {
                 Some(Form::Vector(self.library_call(inst, &op, self.b.ty(result?))))
             }
             (Method::ByLane, _) => self.by_lane(inst).map(Form::Vector),
-            (Method::Vector | Method::Strided(_), op) => {
+            (Method::Vector | Method::Strided(_) | Method::Kept(_), op) => {
                 Some(Form::Vector(self.on_vectors(inst, op)))
             }
         }
