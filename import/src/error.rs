@@ -19,6 +19,8 @@ enum Guilty {
     Address(usize),
     /// The first occurrence of this word, which is sought only if the error is shown.
     First(String),
+    /// None: the fault is in the source that the input was made from.
+    Nothing,
 }
 
 /// The hint for input that came from the wrong stage of flang, or in the wrong form.
@@ -37,6 +39,12 @@ impl Error {
     pub fn at_first(code: Code, word: &str, message: String) -> Self {
         let diagnostic = Diagnostic::error(code, message);
         Self(Box::new(Details { diagnostic, guilty: Guilty::First(word.to_owned()) }))
+    }
+
+    /// What stands at `location` in the source cannot be compiled.
+    pub fn at(location: Location, message: impl Into<String>) -> Self {
+        let diagnostic = Diagnostic::error(Code::Unsupported, message).at(location);
+        Self(Box::new(Details { diagnostic, guilty: Guilty::Nothing }))
     }
 
     /// `text` is not valid MLIR.
@@ -84,6 +92,7 @@ impl Error {
     pub fn into_diagnostic(self, source: &str, file_name: &str) -> Diagnostic {
         let Details { diagnostic, guilty } = *self.0;
         let address = match guilty {
+            Guilty::Nothing => return diagnostic,
             Guilty::Address(address) => address,
             Guilty::First(word) => first(&word, source).unwrap_or(source).as_ptr().addr(),
         };

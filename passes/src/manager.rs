@@ -249,10 +249,11 @@ fn holds(module: &Module, region: Region, wanted: fn(&Op) -> bool) -> bool {
 /// Blames `culprit` for any rule that `module` breaks.
 fn verify_after(module: &Module, culprit: &str) -> Result<(), Diagnostics> {
     let mut faults = module.check().err().map(|errors| errors.0).unwrap_or_default();
-    // A variable may have become a constant, such as a step of zero in code that never runs.
+    // A variable may have become a constant, such as a step of zero in code that never runs. And
+    // two spellings of one address may have become the same.
     faults.retain(|it| {
         it.level == DiagnosticLevel::Error
-            && ![Code::ClauseValue, Code::LoopBounds].contains(&it.code)
+            && ![Code::ClauseValue, Code::LoopBounds, Code::RepeatedVariable].contains(&it.code)
     });
     if faults.is_empty() {
         return Ok(());

@@ -143,13 +143,9 @@ fn openacc_files_compile_separately(folder: &Folder) -> Outcome {
 }
 
 fn what_flang_cannot_copy_is_refused_at_its_line(folder: &Folder) -> Outcome {
-    for (declaration, clause) in
-        [("character(3) :: x", "firstprivate(x)"), ("integer, allocatable :: x", "reduction(+:x)")]
-    {
-        let region = format!("!$acc parallel {clause}\ncall use(x)\n!$acc end parallel");
-        folder.write("copy.f90", format!("{declaration}\n{region}\nend\n"))?;
-        folder.run("fc -fopenacc -c copy.f90")?.exits(1)?.says("copy.f90\":2:")?;
-    }
+    let region = "!$acc parallel firstprivate(x)\ncall use(x)\n!$acc end parallel";
+    folder.write("copy.f90", format!("character(3) :: x\n{region}\nend\n"))?;
+    folder.run("fc -fopenacc -c copy.f90")?.exits(1)?.says("copy.f90\":2:")?;
     assert_eq!(folder.listing()?, ["copy.f90"]);
     Ok(())
 }

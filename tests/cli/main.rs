@@ -16,6 +16,7 @@ mod executable;
 mod files;
 mod fortran;
 mod library;
+mod repairs;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;
@@ -44,6 +45,7 @@ fn main() {
         files::trials(),
         executable::trials(),
         fortran::trials(),
+        repairs::trials(),
         drop_in::trials(),
         build_systems::trials(),
         library::trials(),

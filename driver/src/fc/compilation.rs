@@ -74,6 +74,15 @@ impl Compilation {
         Self { job, language: "ir".into(), input: assembly, ..*self }
     }
 
+    /// The job that goes on from the high-level MLIR at `path`.
+    pub fn resumed(&self, path: PathBuf) -> Self {
+        let mut job = self.back_end(PathBuf::new()).job;
+        // Without either, flang would leave `workshare` as it is.
+        let is_simd_only = self.job.has("-fopenmp-simd") && !self.job.has("-fopenmp");
+        job.args.push(if is_simd_only { "-fopenmp-simd" } else { "-fopenmp" }.into());
+        Self { job, language: "mlir".into(), input: path, ..*self }
+    }
+
     pub fn command(&self) -> Command {
         let mut command = self.job.command();
         command.arg("-x").arg(&self.language).arg(&self.input);

@@ -1,124 +1,130 @@
-//! Gets from flang the MLIR that it would translate to LLVM IR, and stops it there.
+//! Gets a module from Fortran.
 //!
-//! No flag ends flang at that point, and what follows is slow, and can fail, crash or hang on
-//! programs that we compile. But `-save-temps` writes the MLIR to a file whose name we know. We
-//! put a named pipe there, and end flang as soon as it has closed the pipe.
+//! flang writes its high-level MLIR, and lowers it while we look it over. If that needs a repair,
+//! a second flang lowers what we have made of it.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
-use std::sync::mpsc;
-use std::thread;
+use std::fmt::Display;
+use std::path::Path;
+use std::{env, fs};
 
-use nix::fcntl::OFlag;
-use nix::sys::stat::Mode;
+use omplower_import::Mended;
+use omplower_ir::Module;
 
+use super::blame::Search;
 use super::compilation::Compilation;
+use super::piped::{Flang, Outcome, Stage};
+use super::sources;
 use crate::error::Context;
 use crate::session::Session;
-use crate::{Error, Result};
+use crate::{Error, Result, Source};
 
-const MLIR_OPTIONS: [&str; 2] = ["--mlir-print-op-generic", "--mlir-print-debuginfo"];
-
-/// Lets flang copy variables for a `target`. It then also copies character variables that OpenMP
-/// maps, and writes to them are lost, so only a file that is refused without it gets it.
+/// Lets flang copy variables for a `target`, in a way that is not yet its default.
 const TARGET_COPIES: &str = "--enable-delayed-privatization-staging";
+/// Keeps flang from making an `acc.loop` of a DO that has no directive.
+const PLAIN_LOOPS: &str = "--openacc-do-loop-to-acc-loop=false";
 
-/// How flang's refusal starts.
-const NOT_IMPLEMENTED: &str = "not yet implemented";
+/// What flang says when it refuses a file that it takes with an option.
+const REMEDIES: [(&str, &str); 4] = [
+    ("unstructured do loop in acc kernels", PLAIN_LOOPS),
+    ("DO CONCURRENT with locality spec inside ACC", PLAIN_LOOPS),
+    ("symbol in OpenACC compute region", "--openacc-remap-symbols=false"),
+    ("not yet implemented", TARGET_COPIES),
+];
 
-/// flang writes the file even when its own passes have failed. It says this first.
+/// flang writes its last MLIR even when its own passes have failed. It says this first.
 const PASSES_FAILED: &str = "Lowering to LLVM IR failed";
 
-/// Runs the front end with `folder` for its files, and shows its diagnostics.
-pub fn mlir(compilation: &Compilation, folder: &Path, session: &mut Session) -> Result<Vec<u8>> {
-    let mut messages = Vec::new();
-    let mut mlir = run(compilation, folder, None, &mut messages, session);
-    if mlir.is_err() && String::from_utf8_lossy(&messages).contains(NOT_IMPLEMENTED) {
-        let folder = folder.join("again");
-        fs::create_dir(&folder).cannot("create", &folder)?;
-        mlir = run(compilation, &folder, Some(TARGET_COPIES), &mut messages, session);
-    }
-    session.relay(&messages);
-    mlir
+/// Names repairs to leave out, with commas between them, so as to see whether flang still needs them.
+const SKIPPED_REPAIRS: &str = "OMPLOWER_SKIP_REPAIRS";
+
+/// Keeps its files in `folder`, and shows flang's diagnostics.
+pub fn module(fortran: &Compilation, folder: &Path, session: &mut Session) -> Result<Module> {
+    let skipped = env::var(SKIPPED_REPAIRS).unwrap_or_default();
+    let skipped: Vec<String> = skipped.split(',').map(str::to_owned).collect();
+    let mlir = FrontEnd { fortran, folder, options: Vec::new(), session }.last_mlir(&skipped)?;
+    let mlir = Source::new(format!("{} (as MLIR)", fortran.input.display()), mlir)?;
+    session.observer.generated(&mlir);
+    Ok(omplower_import::import_without(&mlir.text, &mlir.name, &skipped)?)
 }
 
-fn run(
-    compilation: &Compilation,
-    folder: &Path,
-    option: Option<&str>,
-    messages: &mut Vec<u8>,
-    session: &Session,
-) -> Result<Vec<u8>> {
-    let mut name = compilation.input.file_stem().unwrap_or_default().to_owned();
-    name.push("-llvmir.mlir");
-    let pipe = FullPipe::new(folder.join(name)).cannot("make a pipe in", folder)?;
-    let log = folder.join("messages");
+struct FrontEnd<'f, 'o> {
+    fortran: &'f Compilation,
+    folder: &'f Path,
+    /// Those for MLIR that this source has turned out to need.
+    options: Vec<&'static str>,
+    session: &'f mut Session<'o>,
+}
 
-    let mut command = compilation.with_action("-emit-llvm").command();
-    command.arg("-save-temps=obj").arg("-o").arg(folder.join("unused.ll"));
-    command.args(MLIR_OPTIONS.into_iter().chain(option).flat_map(|option| ["-mmlir", option]));
-    command.args(session.colour_flag());
-    command.stdout(Stdio::piped()).stderr(File::create(&log).cannot("write", &log)?);
-    let mut flang = session.workspace.spawn(&mut command)?;
-
-    let opened = pipe.wait_for_writer(&mut flang);
-    // flang has exited or waits for the pipe, so these messages are all the front end's.
-    *messages = fs::read(&log).unwrap_or_default();
-    let mlir = opened.map(|file| file.and_then(|file| pipe.read(file)));
-    let status = flang.kill().and_then(|()| flang.wait());
-
-    match mlir {
-        None => Err(Error::failed(
-            command.get_program(),
-            status.cannot("wait for", command.get_program())?,
-        )),
-        Some(_) if String::from_utf8_lossy(messages).contains(PASSES_FAILED) => {
-            Err(Error::failed(command.get_program(), "in its own passes"))
+impl FrontEnd<'_, '_> {
+    fn last_mlir(&mut self, skipped: &[String]) -> Result<Vec<u8>> {
+        loop {
+            let folder = self.folder.join(self.options.len().to_string());
+            let mut flang = Flang::start(self.fortran, &self.options, &folder, self.session)?;
+            let hlfir = match flang.wait_for(Stage::HighLevel)? {
+                Outcome::Wrote(hlfir) => hlfir,
+                Outcome::Exited(status) => {
+                    let said = String::from_utf8_lossy(&flang.messages);
+                    let mut remedies = REMEDIES.iter().filter(|it| said.contains(it.0));
+                    if remedies.any(|&(_, option)| self.adopt(option)) {
+                        continue;
+                    }
+                    return Err(self.failure(&flang.messages, status));
+                }
+            };
+            let mended = self.mend(&hlfir, skipped);
+            match mended.inspect_err(|_| self.session.relay(&flang.messages))? {
+                Mended::NeedsPlainLoops if self.adopt(PLAIN_LOOPS) => {}
+                Mended::NeedsPlainLoops => {
+                    return Err(self.failure(&flang.messages, "it drops a mask of DO CONCURRENT"));
+                }
+                Mended::Unchanged => return self.finish(flang),
+                Mended::Changed(text) => {
+                    self.session.relay(&flang.messages);
+                    drop(flang);
+                    let (path, folder) =
+                        (self.folder.join("mended.mlir"), self.folder.join("mended"));
+                    fs::write(&path, text).cannot("write", &path)?;
+                    let flang =
+                        Flang::start(&self.fortran.resumed(path), &[], &folder, self.session)?;
+                    return self.finish(flang);
+                }
+            }
         }
-        Some(mlir) => mlir.cannot("read", &pipe.path),
     }
-}
 
-/// A named pipe with no room in it, so that a writer waits at its first byte until we read.
-struct FullPipe {
-    path: PathBuf,
-    padding: u64,
-    /// A pipe keeps its content only while it is open.
-    _reader: File,
-}
-
-impl FullPipe {
-    fn new(path: PathBuf) -> io::Result<Self> {
-        nix::unistd::mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)?;
-        let mut options = File::options();
-        options.custom_flags(OFlag::O_NONBLOCK.bits());
-        let reader = options.clone().read(true).open(&path)?;
-        let mut writer = options.write(true).open(&path)?;
-        let mut padding = 0;
-        while let Ok(written) = writer.write(&[0; 4096]) {
-            padding += written as u64;
+    /// Adds `option`, and tells whether it is new.
+    fn adopt(&mut self, option: &'static str) -> bool {
+        let is_new = !self.options.contains(&option);
+        if is_new {
+            self.options.push(option);
         }
-        Ok(Self { path, padding, _reader: reader })
+        is_new
     }
 
-    /// Opens the pipe once `child` has, or gives nothing if it exits first.
-    fn wait_for_writer(&self, child: &mut Child) -> Option<io::Result<File>> {
-        let (opened, first) = mpsc::channel();
-        let (exited, path, mut stdout) = (opened.clone(), self.path.clone(), child.stdout.take()?);
-        thread::spawn(move || opened.send(Some(File::open(path))));
-        thread::spawn(move || {
-            let _ = io::copy(&mut stdout, &mut io::stdout());
-            exited.send(None)
-        });
-        first.recv().ok()?
+    fn mend(&self, hlfir: &[u8], skipped: &[String]) -> Result<Mended> {
+        let (name, mut expanded) = (format!("{} (as HLFIR)", self.fortran.input.display()), None);
+        let mut read = |path: &str| sources::read(self.fortran, path, &mut expanded, self.session);
+        Ok(omplower_import::mend_hlfir(&String::from_utf8_lossy(hlfir), &name, &mut read, skipped)?)
     }
 
-    fn read(&self, mut file: File) -> io::Result<Vec<u8>> {
-        io::copy(&mut (&mut file).take(self.padding), &mut io::sink())?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map(|_| bytes)
+    fn finish(&mut self, mut flang: Flang) -> Result<Vec<u8>> {
+        match flang.wait_for(Stage::Last)? {
+            Outcome::Exited(status) => Err(self.failure(&flang.messages, status)),
+            Outcome::Wrote(_)
+                if String::from_utf8_lossy(&flang.messages).contains(PASSES_FAILED) =>
+            {
+                Err(self.failure(&flang.messages, "in its own passes"))
+            }
+            Outcome::Wrote(mlir) => {
+                self.session.relay(&flang.messages);
+                Ok(mlir)
+            }
+        }
+    }
+
+    fn failure(&mut self, messages: &[u8], cause: impl Display) -> Error {
+        let Self { fortran, folder, options, session } = self;
+        let mut search = Search { fortran, options, folder: folder.join("blame"), session };
+        search.explain(messages).unwrap_or_else(|| Error::failed(&fortran.job.program, cause))
     }
 }

@@ -2,11 +2,15 @@
 //!
 //! flang's driver plans the work. We run its jobs, and split each that turns Fortran into code.
 
+mod blame;
 mod compilation;
 mod front_end;
 mod link;
 mod meson;
 mod openacc;
+mod piped;
+mod serial;
+mod sources;
 mod stages;
 
 use std::ffi::OsString;

@@ -1,17 +1,17 @@
 //! Takes one Fortran source through the front end, the middle end and the back end.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use omplower_pipeline::{Emit, OptLevel, Options};
 
 use super::compilation::Compilation;
-use super::{front_end, openacc};
+use super::{blame, front_end, serial};
 use crate::error::Context;
 use crate::program::QUIET;
 use crate::session::Session;
-use crate::{Result, Source, Tool, libraries};
+use crate::{Result, Tool, libraries};
 
 /// Keeps its intermediate files in `folder`.
 pub fn compile(
@@ -20,12 +20,15 @@ pub fn compile(
     folder: &Path,
     session: &mut Session,
 ) -> Result {
-    let prepared = fortran.job.has("-fopenacc").then(|| openacc::prepare(fortran, folder, session));
-    let mlir = front_end::mlir(prepared.transpose()?.as_ref().unwrap_or(fortran), folder, session)?;
-    let mlir = Source::new(format!("{} (as MLIR)", fortran.input.display()), mlir)?;
-    session.observer.generated(&mlir);
-    let module = omplower_import::import(&mlir.text, &mlir.name)?;
-
+    let assembly = folder.join("lowered.ll");
+    // The sanitizer must see every function.
+    if !options.sanitize_thread
+        && let Some(text) = serial::assembly(fortran, &assembly, session)?
+    {
+        fs::write(&assembly, text).cannot("write", &assembly)?;
+        return run_back_end(fortran, assembly, session);
+    }
+    let module = front_end::module(fortran, folder, session)?;
     let options = Options {
         target: None,
         opt_level: if fortran.optimises() { OptLevel::O2 } else { OptLevel::O0 },
@@ -37,7 +40,6 @@ pub fn compile(
         ..options.clone()
     };
     let compiled = session.compile(module, &options)?;
-    let assembly = folder.join("lowered.ll");
     fs::write(&assembly, compiled.text).cannot("write", &assembly)?;
 
     if options.sanitize_thread {
@@ -48,14 +50,18 @@ pub fn compile(
         clang.args(fortran.optimises().then_some("-O1"));
         session.run(clang.arg(&assembly).arg("-o").arg(&assembly))?;
     }
-    run_back_end(&fortran.back_end(assembly), session)
+    run_back_end(fortran, assembly, session)
 }
 
 /// A loop hint is only a request, yet LLVM warns, with no place and no flag to stop it, of each
 /// that it has not met.
-fn run_back_end(compilation: &Compilation, session: &mut Session) -> Result {
-    let mut command = compilation.command();
+fn run_back_end(fortran: &Compilation, assembly: PathBuf, session: &mut Session) -> Result {
+    let mut command = fortran.back_end(assembly).command();
     let mut ran = session.capture(&mut command)?;
+    if let Some(before) = blame::before_crash(&ran.stderr) {
+        session.relay(before.as_bytes());
+        return Err(blame::back_end_crash(fortran, &ran.stderr));
+    }
     ran.stderr = String::from_utf8_lossy(&ran.stderr)
         .split_inclusive('\n')
         .filter(|line| !line.contains("unable to perform the requested transformation"))

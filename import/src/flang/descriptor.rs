@@ -1,33 +1,92 @@
 //! flang's array descriptors, which have the layout of C's `CFI_cdesc_t`.
-//!
-//! flang wraps even a plain array in one before it privatizes or reduces it. Where the data is
-//! known to be contiguous, the clause can name the data, and the region can describe the copy.
 
 use omplower_ir::{BinaryOp, Build, Constant, IntPredicate, Module, Op, Type, TypeData, Value};
 
-use crate::mlir::importer::Importer;
-
-/// The fields that every descriptor has.
+/// The fields that every descriptor has. A triple for each dimension follows.
 const HEADER: [Type; 7] = [Type::PTR, Type::I64, Type::I32, Type::I8, Type::I8, Type::I8, Type::I8];
-const DATA: usize = 0;
-const ELEMENT_SIZE: usize = 1;
-/// The field that holds an [`Attribute`].
-pub const ATTRIBUTE: usize = 5;
+
+pub const MAX_RANK: u32 = 15;
+
+#[derive(Clone, Copy)]
+pub enum Field {
+    Data,
+    ElementSize,
+    /// It holds a [`Kind`].
+    Kind,
+    Extent(u32),
+    /// In bytes.
+    Stride(u32),
+}
 
 /// What kind of variable a descriptor belongs to.
-pub enum Attribute {
+#[derive(Clone, Copy)]
+pub enum Kind {
     /// The descriptor never changes.
     Other = 0,
     Pointer = 1,
     Allocatable = 2,
 }
 
-/// The content of a descriptor of data of intrinsic type.
-#[derive(Clone)]
-pub struct Descriptor {
-    ty: Type,
-    /// The header, then the lower bound, extent and stride of each dimension.
-    fields: Vec<Value>,
+impl Field {
+    pub fn path(self) -> Vec<u32> {
+        path(self.position())
+    }
+
+    /// Its place among all fields, in the order of memory.
+    fn position(self) -> u32 {
+        match self {
+            Self::Data => 0,
+            Self::ElementSize => 1,
+            Self::Kind => 5,
+            Self::Extent(dimension) => HEADER.len() as u32 + 3 * dimension + 1,
+            Self::Stride(dimension) => HEADER.len() as u32 + 3 * dimension + 2,
+        }
+    }
+
+    /// Appends its load from the descriptor at `base`.
+    pub fn get(self, b: &mut impl Build, base: Value) -> Value {
+        let ty = HEADER.get(self.position() as usize).copied().unwrap_or(Type::I64);
+        let address = self.address(b, base);
+        b.load(ty, address)
+    }
+
+    pub fn set(self, b: &mut impl Build, base: Value, value: Value) {
+        let address = self.address(b, base);
+        b.store(value, address);
+    }
+
+    fn address(self, b: &mut impl Build, base: Value) -> Value {
+        let (mut ty, mut offset) = (descriptor_type(b.module_mut(), MAX_RANK, false), 0);
+        for index in self.path() {
+            let member = b.module().member(ty, index.into()).expect("a descriptor has it");
+            (ty, offset) = (member.0, offset + member.1);
+        }
+        b.offset(base, offset)
+    }
+}
+
+fn path(position: u32) -> Vec<u32> {
+    match position.checked_sub(HEADER.len() as u32) {
+        None => vec![position],
+        Some(later) => vec![HEADER.len() as u32, later / 3, later % 3],
+    }
+}
+
+fn paths(rank: u32) -> impl Iterator<Item = Vec<u32>> {
+    (0..HEADER.len() as u32 + 3 * rank).map(path)
+}
+
+/// That of a derived type ends with the address of the type's description, and a length.
+pub fn descriptor_type(module: &mut Module, rank: u32, is_derived: bool) -> Type {
+    let mut fields = HEADER.to_vec();
+    if rank > 0 {
+        let triple = module.array_type(Type::I64, 3);
+        fields.push(module.array_type(triple, rank.into()));
+    }
+    if is_derived {
+        fields.extend([Type::PTR, Type::I64]);
+    }
+    module.struct_type(&fields)
 }
 
 /// Whether `ty` starts with an address and a length, as descriptors and character dummies do.
@@ -35,165 +94,130 @@ pub fn refers_to_data(module: &Module, ty: Type) -> bool {
     matches!(&module[ty], TypeData::Struct { fields, .. } if fields.starts_with(&HEADER[..2]))
 }
 
+/// Whether `ty` is that of a descriptor, of data of any type.
+pub fn is_descriptor(module: &Module, ty: Type) -> bool {
+    matches!(&module[ty], TypeData::Struct { fields, .. } if fields.starts_with(&HEADER))
+}
+
+/// Whether `ty` may be the descriptor of an assumed-rank array, which is only as long as it needs.
+pub fn has_any_rank(module: &Module, ty: Type) -> bool {
+    let TypeData::Struct { fields, .. } = &module[ty] else { return false };
+    fields.get(HEADER.len()).is_some_and(|&dimensions| {
+        matches!(module[dimensions], TypeData::Array { length, .. } if length == u64::from(MAX_RANK))
+    })
+}
+
 /// The rank of what `ty` describes, if it is a descriptor of data of intrinsic type.
 pub fn rank(module: &Module, ty: Type) -> Option<u32> {
     let TypeData::Struct { fields, .. } = &module[ty] else { return None };
     match *fields.strip_prefix(&HEADER)? {
         [] => Some(0),
-        [dimensions] => match module[dimensions] {
-            TypeData::Array { element, length: rank @ 1..=15 } => {
-                let triple = TypeData::Array { element: Type::I64, length: 3 };
-                (module[element] == triple).then_some(rank as u32)
-            }
-            _ => None,
-        },
+        [dimensions] => {
+            let TypeData::Array { element, length } = module[dimensions] else { return None };
+            let is_triple = module[element] == TypeData::Array { element: Type::I64, length: 3 };
+            u32::try_from(length).ok().filter(|rank| is_triple && (1..=MAX_RANK).contains(rank))
+        }
         _ => None,
     }
 }
 
-/// The path of each of [`Descriptor::fields`].
-fn paths(rank: u32) -> impl Iterator<Item = Vec<u32>> {
-    let header = HEADER.len() as u32;
-    let dimensions = (0..3 * rank).map(move |field| vec![header, field / 3, field % 3]);
-    (0..header).map(|field| vec![field]).chain(dimensions)
+/// The content of a descriptor of data of intrinsic type.
+#[derive(Clone)]
+pub struct Descriptor {
+    ty: Type,
+    rank: u32,
+    fields: Vec<Value>,
 }
 
 impl Descriptor {
-    pub fn data(&self) -> Value {
-        self.fields[DATA]
+    /// The fields of `value`, if it was put together field by field, will never change, and
+    /// describes contiguous data.
+    pub fn of_contiguous(module: &mut Module, value: Value) -> Option<Self> {
+        let ty = module.ty(value);
+        let rank = rank(module, ty)?;
+        let fields = paths(rank).map(|path| module.known_member(value, &path));
+        let array = Self { ty, rank, fields: fields.collect::<Option<_>>()? };
+        (array.is_fixed(module) && array.is_contiguous(module)).then_some(array)
     }
 
-    fn element_size(&self) -> Value {
-        self.fields[ELEMENT_SIZE]
+    /// Appends the reading of the descriptor of type `ty` at `address`.
+    pub fn load(b: &mut impl Build, ty: Type, address: Value) -> Option<Self> {
+        let rank = rank(b.module(), ty)?;
+        let aggregate = b.load(ty, address);
+        let fields = paths(rank).map(|path| b.value(Op::Extract { aggregate, path })).collect();
+        Some(Self { ty, rank, fields })
+    }
+
+    /// Appends its writing to a new stack slot, and gives the address of that.
+    pub fn store(&self, b: &mut impl Build) -> Value {
+        let mut aggregate = b.module_mut().constant(self.ty, Constant::Undef);
+        for (path, &value) in paths(self.rank).zip(&self.fields) {
+            aggregate = b.value(Op::Insert { aggregate, value, path });
+        }
+        let address = b.alloca(self.ty);
+        b.store(aggregate, address);
+        address
+    }
+
+    pub fn data(&self) -> Value {
+        self.field(Field::Data)
     }
 
     /// A descriptor of the same shape for other data.
     pub fn with_data(mut self, data: Value) -> Self {
-        self.fields[DATA] = data;
+        self.fields[Field::Data.position() as usize] = data;
         self
     }
 
-    fn dimensions(&self) -> &[[Value; 3]] {
-        self.fields[HEADER.len()..].as_chunks().0
-    }
-}
-
-impl Importer<'_> {
-    /// Notes that `address` now holds `value`, which may describe a contiguous array.
-    pub fn note_store(&mut self, value: Value, address: Value) {
-        if !self.ty(value).is_scalar() && self.temporaries.slots.contains(&address) {
-            let array = self.built_descriptor(value).filter(|it| self.is_contiguous(it));
-            self.note_array(address, array);
-        }
-    }
-
-    /// Notes that `to` now holds what `from` does.
-    pub fn note_copy(&mut self, to: Value, from: Value) {
-        if self.temporaries.slots.contains(&to) {
-            self.note_array(to, self.temporaries.arrays.get(&from).cloned());
-        }
-    }
-
-    /// The field of a known descriptor that is at `address`, if the cursor is in a compute region.
-    ///
-    /// There, flang reaches even plain arrays through descriptors, which would hide their strides.
-    pub fn described_field(&self, address: Value) -> Option<Value> {
-        self.acc.compute?;
-        let Op::Gep { ty, base, indices, .. } = self.module.defining_op(address)? else {
-            return None;
-        };
-        let array = self.temporaries.arrays.get(base).filter(|array| array.ty == *ty)?;
-        let number = |&index| usize::try_from(self.module.as_int(index)?).ok();
-        let field = match indices.iter().map(number).collect::<Option<Vec<_>>>()?[..] {
-            [0, field] if field < HEADER.len() => array.fields.get(field),
-            [0, _, dimension, field] => array.dimensions().get(dimension)?.get(field),
-            _ => None,
-        };
-        field.map(|&field| self.renamed(field))
-    }
-
-    fn note_array(&mut self, address: Value, array: Option<Descriptor>) {
-        match array {
-            Some(array) => self.temporaries.arrays.insert(address, array),
-            None => self.temporaries.arrays.remove(&address),
-        };
-    }
-
-    /// The fields of `value`, if it was put together field by field, and will never change.
-    fn built_descriptor(&mut self, value: Value) -> Option<Descriptor> {
-        let ty = self.ty(value);
-        let paths = paths(rank(&self.module, ty)?);
-        let fields = paths.map(|path| self.module.known_member(value, &path));
-        let fields: Vec<_> = fields.collect::<Option<_>>()?;
-        let is_fixed = self.module.as_int(fields[ATTRIBUTE]) == Some(Attribute::Other as i128);
-        is_fixed.then_some(Descriptor { ty, fields })
-    }
-
-    fn is_contiguous(&mut self, array: &Descriptor) -> bool {
-        let mut factors = [array.element_size(), self.int(Type::I64, 1)];
-        array.dimensions().iter().all(|&[_, extent, stride]| {
-            let [lhs, rhs] = std::mem::replace(&mut factors, [stride, extent]);
-            let (op, flags) = (BinaryOp::Mul, Default::default());
-            self.module.fold(&Op::Binary { op, flags, lhs, rhs }) == Some(stride)
-                || match self.module.defining_op(stride) {
-                    Some(&Op::Binary { op: BinaryOp::Mul, lhs: a, rhs: b, .. }) => {
-                        (a, b) == (lhs, rhs)
-                    }
-                    _ => false,
-                }
-        })
-    }
-
-    /// Reads the descriptor of type `ty` and that `rank` at `address`.
-    pub fn load_descriptor(&mut self, ty: Type, rank: u32, address: Value) -> Descriptor {
-        let aggregate = self.load(ty, address);
-        let fields = paths(rank).map(|path| self.value(Op::Extract { aggregate, path })).collect();
-        Descriptor { ty, fields }
-    }
-
-    /// Writes the descriptor of a contiguous array to a new temporary, and gives its address.
-    pub fn store_descriptor(&mut self, array: &Descriptor) -> Value {
-        let mut aggregate = self.module.constant(array.ty, Constant::Undef);
-        for (path, &value) in paths(array.dimensions().len() as u32).zip(&array.fields) {
-            aggregate = self.value(Op::Insert { aggregate, value, path });
-        }
-        let address = self.alloca(array.ty);
-        self.store(aggregate, address);
-        self.temporaries.arrays.insert(address, array.clone());
-        address
-    }
-
-    /// The number of elements. An array that is not allocated has none, whatever its extents.
-    pub fn element_count(&mut self, array: &Descriptor) -> Value {
-        let one = self.int(Type::I64, 1);
-        let extents = array.dimensions().iter().map(|&[_, extent, _]| extent);
-        let count = extents.fold(one, |count, extent| self.mul(count, extent));
-        if self.module.as_int(array.fields[ATTRIBUTE]) == Some(Attribute::Other as i128) {
+    /// Appends the number of elements. An array that is not allocated has none.
+    pub fn count(&self, b: &mut impl Build) -> Value {
+        let one = b.int(Type::I64, 1);
+        let count = self.extents().fold(one, |count, extent| b.mul(count, extent));
+        if self.is_fixed(b.module()) {
             return count;
         }
-        let null = self.module.zero(Type::PTR);
-        let is_allocated = self.icmp(IntPredicate::Ne, array.data(), null);
-        self.select(is_allocated, count, 0)
+        let null = b.module_mut().zero(Type::PTR);
+        let is_allocated = b.icmp(IntPredicate::Ne, self.data(), null);
+        b.select(is_allocated, count, 0)
     }
 
     /// The product of the extents, if all are constants.
-    pub fn constant_count(&self, array: &Descriptor) -> Option<u64> {
-        array.dimensions().iter().try_fold(1u64, |count, &[_, extent, _]| {
-            count.checked_mul(self.module.as_int(extent)?.try_into().ok()?)
-        })
-    }
-
-    /// The size of the data in bytes, if it is a constant.
-    pub fn constant_size(&self, array: &Descriptor) -> Option<u64> {
-        let element_size = self.module.as_int(array.element_size())?;
-        self.constant_count(array)?.checked_mul(element_size.try_into().ok()?)
+    pub fn constant_count(&self, module: &Module) -> Option<u64> {
+        self.extents()
+            .try_fold(1u64, |count, it| count.checked_mul(module.as_int(it)?.try_into().ok()?))
     }
 
     /// A type with the size of an element and at least its alignment, for copies to be made of.
-    pub fn opaque_element(&mut self, array: &Descriptor) -> Option<Type> {
-        let size = u64::try_from(self.module.as_int(array.element_size())?).ok()?;
+    pub fn opaque_element(&self, module: &mut Module) -> Option<Type> {
+        let size = u64::try_from(module.as_int(self.field(Field::ElementSize))?).ok()?;
         let align = 1 << size.trailing_zeros().min(4);
         let unit = Type::int(8 * align as u32)?;
-        Some(if size == align { unit } else { self.module.array_type(unit, size / align) })
+        Some(if size == align { unit } else { module.array_type(unit, size / align) })
+    }
+
+    fn field(&self, field: Field) -> Value {
+        self.fields[field.position() as usize]
+    }
+
+    fn extents(&self) -> impl Iterator<Item = Value> {
+        (0..self.rank).map(|dimension| self.field(Field::Extent(dimension)))
+    }
+
+    fn is_fixed(&self, module: &Module) -> bool {
+        module.as_int(self.field(Field::Kind)) == Some(Kind::Other as i128)
+    }
+
+    fn is_contiguous(&self, module: &mut Module) -> bool {
+        let mut factors = [self.field(Field::ElementSize), module.int(Type::I64, 1)];
+        (0..self.rank).all(|dimension| {
+            let stride = self.field(Field::Stride(dimension));
+            let next = [stride, self.field(Field::Extent(dimension))];
+            let [lhs, rhs] = std::mem::replace(&mut factors, next);
+            let product = Op::Binary { op: BinaryOp::Mul, flags: Default::default(), lhs, rhs };
+            module.fold(&product) == Some(stride)
+                || matches!(module.defining_op(stride),
+                    Some(&Op::Binary { op: BinaryOp::Mul, lhs: a, rhs: b, .. })
+                        if (a, b) == (lhs, rhs))
+        })
     }
 }

@@ -1,5 +1,15 @@
-//! What is particular to flang.
+//! All that is particular to flang 22.
+//!
+//! `hlfir` mends its first MLIR, which flang then lowers. `dialect` reads what remains of FIR in
+//! its last, and `repairs` mends the IR that comes of that. Each repair has a name and a test, and
+//! can be deleted when flang is mended.
 
-pub mod descriptor;
-pub mod dummies;
-pub mod temporaries;
+mod acc;
+mod descriptor;
+mod dialect;
+pub mod hlfir;
+mod marks;
+pub mod repairs;
+mod types;
+
+pub use self::dialect::{VOCABULARY, has_written, operation};

@@ -7,7 +7,7 @@ use omplower_ir::{Code, Constant, Op, Type, TypeData, Value};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::mlir::importer::Importer;
+use crate::mlir::body::Body;
 use crate::syntax::{Attr, Operation};
 
 /// One insertion into a uniform array spells out all of it. This many members may arise that way
@@ -18,137 +18,135 @@ const MEMBERS_PER_NAME: u64 = 16;
 /// A value that takes the place of the member at a path.
 type Insertion = (Vec<u32>, Value);
 
-impl<'a> Importer<'a> {
-    pub fn constant(&mut self, attr: Attr<'a>, ty: Type) -> Result<Value> {
-        let constant = match attr.text().as_bytes() {
-            b"#llvm.zero" => Constant::Zero,
-            b"#llvm.undef" | b"#llvm.poison" => Constant::Undef,
-            [b'@', ..] => Constant::Address { symbol: self.symbol(attr)?, offset: 0 },
-            [b'"', ..] => Constant::Bytes(attr.bytes()?.into_owned()),
-            [b'[', ..] => {
-                let member = |(index, item)| match self.module.member(ty, index) {
-                    Some((ty, _)) => self.constant(item, ty),
-                    None => Err(attr.expected("as many members as the type has")),
-                };
-                Constant::Aggregate((0..).zip(attr.items()).map(member).collect::<Result<_>>()?)
-            }
-            [b'd', b'e', b'n', b's', b'e', b'<', ..] => return self.dense(attr, ty),
-            _ => Constant::Bits(number(attr, ty)?),
-        };
-        Ok(self.module.constant(ty, constant))
-    }
+pub fn constant<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, ty: Type) -> Result<Value> {
+    let constant = match attr.text().as_bytes() {
+        b"#llvm.zero" => Constant::Zero,
+        b"#llvm.undef" | b"#llvm.poison" => Constant::Undef,
+        [b'@', ..] => Constant::Address { symbol: b.symbol(attr)?, offset: 0 },
+        [b'"', ..] => Constant::Bytes(attr.bytes()?.into_owned()),
+        [b'[', ..] => {
+            let member = |(index, item)| match b.module.member(ty, index) {
+                Some((ty, _)) => constant(b, item, ty),
+                None => Err(attr.expected("as many members as the type has")),
+            };
+            Constant::Aggregate((0..).zip(attr.items()).map(member).collect::<Result<_>>()?)
+        }
+        [b'd', b'e', b'n', b's', b'e', b'<', ..] => return dense(b, attr, ty),
+        _ => Constant::Bits(number(attr, ty)?),
+    };
+    Ok(b.module.constant(ty, constant))
+}
 
-    /// Reads `dense<..>` as the nest of arrays `ty`, whose elements are numbers or complex pairs.
-    fn dense(&mut self, attr: Attr<'a>, ty: Type) -> Result<Value> {
-        let mut element = ty;
-        while let TypeData::Array { element: inner, .. } | TypeData::Vector { element: inner, .. } =
-            self.module[element]
-        {
-            element = inner;
-        }
-        let scalar = self.module.member(element, 0).map_or(element, |(first, _)| first);
-        let image = self.dense_image(attr, scalar)?;
-        let size = |ty| self.module.layout(ty).size;
-        if image.len() as u64 != size(element) && image.len() as u64 != size(ty) {
-            Err(attr.expected("one element, or as many as the type has"))
-        } else if image.iter().all(|&byte| byte == 0) {
-            Ok(self.module.zero(ty))
-        } else if element == scalar
-            && image.len() as u64 != size(element)
-            && matches!(self.module[ty], TypeData::Array { .. })
-        {
-            Ok(self.module.constant(ty, Constant::Bytes(image)))
-        } else {
-            Ok(self.module.decode(ty, &image))
-        }
+/// Reads `dense<..>` as the nest of arrays `ty`, whose elements are numbers or complex pairs.
+fn dense<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, ty: Type) -> Result<Value> {
+    let mut element = ty;
+    while let TypeData::Array { element: inner, .. } | TypeData::Vector { element: inner, .. } =
+        b.module[element]
+    {
+        element = inner;
     }
+    let scalar = b.module.member(element, 0).map_or(element, |(first, _)| first);
+    let image = dense_image(b, attr, scalar)?;
+    let size = |ty| b.module.layout(ty).size;
+    if image.len() as u64 != size(element) && image.len() as u64 != size(ty) {
+        Err(attr.expected("one element, or as many as the type has"))
+    } else if image.iter().all(|&byte| byte == 0) {
+        Ok(b.module.zero(ty))
+    } else if element == scalar
+        && image.len() as u64 != size(element)
+        && matches!(b.module[ty], TypeData::Array { .. })
+    {
+        Ok(b.module.constant(ty, Constant::Bytes(image)))
+    } else {
+        Ok(b.module.decode(ty, &image))
+    }
+}
 
-    /// The numbers of `dense<..>`, one after another as they lie in memory.
-    pub fn dense_image(&mut self, attr: Attr<'a>, scalar: Type) -> Result<Vec<u8>> {
-        let bits = scalar.int_bits().or(scalar.float_kind().map(|kind| kind.bits()));
-        let bits = bits.ok_or_else(|| attr.expected("a type of numbers"))?;
-        let size = self.module.layout(scalar).size as usize;
-        let (elements, mut image) = (attr.inner(), Vec::new());
-        if elements.text().starts_with('"') {
-            // MLIR does not pad an 80-bit float.
-            for number in elements.hex_bytes()?.chunks(bits.div_ceil(8) as usize) {
-                image.extend(number.iter().copied().chain(std::iter::repeat(0)).take(size));
-            }
-        } else {
-            let pieces = elements.text().split(['[', ']', '(', ')', ',']).map(Attr::new);
-            for piece in pieces.filter(|piece| !piece.text().is_empty()) {
-                image.extend(&number(piece, scalar)?.to_le_bytes()[..size]);
-            }
+/// The numbers of `dense<..>`, one after another as they lie in memory.
+pub fn dense_image<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, scalar: Type) -> Result<Vec<u8>> {
+    let bits = scalar.int_bits().or(scalar.float_kind().map(|kind| kind.bits()));
+    let bits = bits.ok_or_else(|| attr.expected("a type of numbers"))?;
+    let size = b.module.layout(scalar).size as usize;
+    let (elements, mut image) = (attr.inner(), Vec::new());
+    if elements.text().starts_with('"') {
+        // MLIR does not pad an 80-bit float.
+        for number in elements.hex_bytes()?.chunks(bits.div_ceil(8) as usize) {
+            image.extend(number.iter().copied().chain(std::iter::repeat(0)).take(size));
         }
-        Ok(image)
+    } else {
+        let pieces = elements.text().split(['[', ']', '(', ')', ',']).map(Attr::new);
+        for piece in pieces.filter(|piece| !piece.text().is_empty()) {
+            image.extend(&number(piece, scalar)?.to_le_bytes()[..size]);
+        }
     }
+    Ok(image)
+}
 
-    /// The constant that `value`, in a region of `op`, always is.
-    ///
-    /// Scalars are folded as they are converted. Aggregates are not, because a long chain of
-    /// insertions would then be copied once for each link.
-    pub fn evaluate(&mut self, op: &Operation<'a>, value: Value) -> Result<Value> {
-        self.evaluate_chain(op, value, &mut FxHashMap::default())
-    }
+/// The constant that `value`, in a region of `op`, always is.
+///
+/// Scalars are folded as they are converted. Aggregates are not, because a long chain of
+/// insertions would then be copied once for each link.
+pub fn evaluate<'a>(b: &mut Body<'_, 'a>, op: &Operation<'a>, value: Value) -> Result<Value> {
+    evaluate_chain(b, op, value, &mut FxHashMap::default())
+}
 
-    fn evaluate_chain(
-        &mut self,
-        op: &Operation<'a>,
-        last: Value,
-        known: &mut FxHashMap<Value, Value>,
-    ) -> Result<Value> {
-        let (mut base, mut insertions) = (last, Vec::new());
-        while !known.contains_key(&base)
-            && let Some(Op::Insert { aggregate, value, path }) = self.module.defining_op(base)
-        {
-            insertions.push((path.clone(), *value));
-            base = *aggregate;
-        }
-        let base = known.get(&base).copied().unwrap_or(base);
-        if self.module.as_constant(base).is_none() {
-            return Err(op.unsupported("has an initialiser that is not a constant"));
-        }
-        insertions.reverse();
-        for (_, value) in &mut insertions {
-            *value = self.evaluate_chain(op, *value, known)?;
-        }
-        let constant = self.insert_all(op, base, &mut insertions, 0)?;
-        known.insert(last, constant);
-        Ok(constant)
+fn evaluate_chain<'a>(
+    b: &mut Body<'_, 'a>,
+    op: &Operation<'a>,
+    last: Value,
+    known: &mut FxHashMap<Value, Value>,
+) -> Result<Value> {
+    let (mut base, mut insertions) = (last, Vec::new());
+    while !known.contains_key(&base)
+        && let Some(Op::Insert { aggregate, value, path }) = b.module.defining_op(base)
+    {
+        insertions.push((path.clone(), *value));
+        base = *aggregate;
     }
+    let base = known.get(&base).copied().unwrap_or(base);
+    if b.module.as_constant(base).is_none() {
+        return Err(op.unsupported("has an initialiser that is not a constant"));
+    }
+    insertions.reverse();
+    for (_, value) in &mut insertions {
+        *value = evaluate_chain(b, op, *value, known)?;
+    }
+    let constant = insert_all(b, op, base, &mut insertions, 0)?;
+    known.insert(last, constant);
+    Ok(constant)
+}
 
-    /// Applies `insertions`, whose first `depth` indices lead to `base`, in order.
-    fn insert_all(
-        &mut self,
-        op: &Operation<'a>,
-        mut base: Value,
-        mut insertions: &mut [Insertion],
-        depth: usize,
-    ) -> Result<Value> {
-        if let Some(whole) = insertions.iter().rposition(|(path, _)| path.len() == depth) {
-            base = insertions[whole].1;
-            insertions = &mut insertions[whole + 1..];
-        }
-        if insertions.is_empty() {
-            return Ok(base);
-        }
-        let ty = self.module.ty(base);
-        let allowed = SPARE_MEMBERS + MEMBERS_PER_NAME * self.file.names.len() as u64;
-        if self.module.member(ty, allowed.saturating_sub(self.listed_members)).is_some() {
-            let message = format!("the initialisers list more than {allowed} members");
-            return Err(Error::new(Code::Limit, op.name, message));
-        }
-        let mut members: Vec<_> =
-            (0..).map_while(|index| self.module.constant_member(base, index)).collect();
-        self.listed_members += members.len() as u64;
-        insertions.sort_by_key(|(path, _)| path[depth]);
-        for group in insertions.chunk_by_mut(|a, b| a.0[depth] == b.0[depth]) {
-            let member = members.get_mut(group[0].0[depth] as usize);
-            let member = member.ok_or_else(|| op.malformed("has an ill-typed initialiser"))?;
-            *member = self.insert_all(op, *member, group, depth + 1)?;
-        }
-        Ok(self.module.constant(ty, Constant::Aggregate(members)))
+/// Applies `insertions`, whose first `depth` indices lead to `base`, in order.
+fn insert_all<'a>(
+    b: &mut Body<'_, 'a>,
+    op: &Operation<'a>,
+    mut base: Value,
+    mut insertions: &mut [Insertion],
+    depth: usize,
+) -> Result<Value> {
+    if let Some(whole) = insertions.iter().rposition(|(path, _)| path.len() == depth) {
+        base = insertions[whole].1;
+        insertions = &mut insertions[whole + 1..];
     }
+    if insertions.is_empty() {
+        return Ok(base);
+    }
+    let ty = b.module.ty(base);
+    let allowed = SPARE_MEMBERS + MEMBERS_PER_NAME * b.unit.file.names.len() as u64;
+    if b.module.member(ty, allowed.saturating_sub(b.unit.listed_members)).is_some() {
+        let message = format!("the initialisers list more than {allowed} members");
+        return Err(Error::new(Code::Limit, op.name, message));
+    }
+    let mut members: Vec<_> =
+        (0..).map_while(|index| b.module.constant_member(base, index)).collect();
+    b.unit.listed_members += members.len() as u64;
+    insertions.sort_by_key(|(path, _)| path[depth]);
+    for group in insertions.chunk_by_mut(|a, b| a.0[depth] == b.0[depth]) {
+        let member = members.get_mut(group[0].0[depth] as usize);
+        let member = member.ok_or_else(|| op.malformed("has an ill-typed initialiser"))?;
+        *member = insert_all(b, op, *member, group, depth + 1)?;
+    }
+    Ok(b.module.constant(ty, Constant::Aggregate(members)))
 }
 
 /// The bits of a number. A float may be given by its bits, in hexadecimal.

@@ -16,31 +16,30 @@ pub fn is_ignored_operation(name: &str) -> bool {
 }
 
 /// Whether the property or attribute `key` has no effect on the program.
+#[rustfmt::skip]
 pub fn is_ignored_attribute(key: &str) -> bool {
-    key.starts_with("fir.")
-        || matches!(
-            key,
-            // What remains of FIR.
-            "bindc_name" | "uniq_name" | "in_type" | "pinned" | "procedure_attrs"
-            | "adapt.valuebyref" | "accessGroups" | "inline_attr"
-            // What matters to MLIR alone, or repeats what the structure says.
-            | "name" | "sym_name" | "sym_visibility" | "omp.composite" | "omp.combined"
-            | "reduction_byref" | "in_reduction_byref" | "task_reduction_byref"
-            // What follows from the target.
-            | "dlti.dl_spec" | "llvm.data_layout" | "llvm.ident" | "dso_local" | "uwtable_kind"
-            // Facts that the IR has no place for, and that LLVM can do without.
-            | "dbg_exprs" | "unnamed_addr" | "vscale_range" | "branch_weights" | "nonNeg"
-            | "isDisjoint" | "is_zero_poison" | "is_int_min_poison"
-            // The same, on a call. On an access they are kept.
-            | "tbaa" | "access_groups"
-            // What concerns other devices than the host.
-            | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
-            | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
-            | "private_maps" | "byref_element_type" | "acc.declare_action"
-            | "acc.var_name"
-            // What is read where the function or variable is used.
-            | "acc.routine_info" | "acc.declare"
-        )
+    matches!(
+        key,
+        // What matters to MLIR alone, or repeats what the structure says.
+        "name" | "sym_name" | "sym_visibility" | "omp.composite" | "omp.combined" | "combined"
+        | "reduction_byref" | "in_reduction_byref" | "task_reduction_byref" | "func_name"
+        // What follows from the target.
+        | "dlti.dl_spec" | "llvm.data_layout" | "llvm.ident" | "dso_local" | "uwtable_kind"
+        // Facts that the IR has no place for, and that LLVM can do without.
+        | "dbg_exprs" | "unnamed_addr" | "vscale_range" | "branch_weights" | "nonNeg"
+        | "isDisjoint" | "is_zero_poison" | "is_int_min_poison"
+        // The same, on a call. On an access they are kept.
+        | "tbaa" | "access_groups"
+        // What concerns other devices than the host.
+        | "omp.declare_target" | "omp.target_triples" | "omp.requires" | "omp.version"
+        | "omp.flags" | "atomic_control" | "mapper_id" | "members_index" | "partial_map"
+        | "private_maps" | "byref_element_type" | "acc.declare_action" | "acc.var_name"
+        | "bindIdName" | "bindIdNameDeviceType" | "bindStrName" | "bindStrNameDeviceType"
+        // Why a variable would move to such a device, for how long, and how much of it.
+        | "implicit" | "structured" | "varType" | "strideInBytes"
+        // What is read where the function or variable is used.
+        | "acc.routine_info" | "acc.declare"
+    )
 }
 
 /// Whether `flag`, in the type of a map, only instructs the offloading runtime.

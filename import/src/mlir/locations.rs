@@ -1,44 +1,30 @@
 //! Source locations.
 
-use omplower_ir::Loc;
+use omplower_ir::{Loc, Module};
+use rustc_hash::FxHashMap;
 
-use crate::mlir::importer::Importer;
-use crate::syntax::{Attr, MAX_DEPTH, Operation};
+use crate::syntax::{File, Operation};
 
-impl<'a> Importer<'a> {
-    /// The Fortran location of `op`, or else its place in the input.
-    pub fn location(&mut self, op: &Operation<'a>) -> Loc {
-        let fortran = op.location.and_then(|text| self.cached_place(text));
-        fortran.unwrap_or(Loc { file: self.input, line: op.line, column: op.column })
+pub struct Locations<'a> {
+    file: &'a File<'a>,
+    /// The input itself, as the place of operations that name no other.
+    input: omplower_ir::File,
+    known: FxHashMap<&'a str, Option<Loc>>,
+}
+
+impl<'a> Locations<'a> {
+    pub fn new(file: &'a File<'a>, input: omplower_ir::File) -> Self {
+        Self { file, input, known: FxHashMap::default() }
     }
 
-    fn cached_place(&mut self, text: &'a str) -> Option<Loc> {
-        if let Some(&known) = self.locations.get(text) {
-            return known;
-        }
-        let found = self.first_place(Attr::new(text));
-        *self.locations.entry(text).or_insert(found)
-    }
-
-    /// The first `"file":line:column` in a location. Of included text, that is the text itself.
-    fn first_place(&mut self, mut location: Attr<'a>) -> Option<Loc> {
-        for _ in 0..MAX_DEPTH {
-            let text = location.text();
-            location = if text.starts_with('#') {
-                *self.file.aliases.get(text)?
-            } else if text.ends_with([')', ']']) {
-                // `loc(it)`, `"name"(it)`, `callsite(it at caller)` or `fused<..>[it, ..]`.
-                Attr::new(location.last_group().inner().untyped())
-            } else {
-                let mut numbers = text.rsplit_once("\":")?.1.split([':', ' ']).map(str::parse);
-                let (line, column) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
-                return Some(Loc {
-                    file: self.module.file(&location.string().ok()?),
-                    line,
-                    column,
-                });
-            };
-        }
-        None
+    /// The place in the source that `op` comes from, or else its place in the input.
+    pub fn of(&mut self, module: &mut Module, op: &Operation<'a>) -> Loc {
+        let in_source = op.location.and_then(|text| {
+            *self.known.entry(text).or_insert_with(|| {
+                let (path, line, column) = self.file.first_place(text)?;
+                Some(Loc { file: module.file(&path), line, column })
+            })
+        });
+        in_source.unwrap_or(Loc { file: self.input, line: op.line, column: op.column })
     }
 }

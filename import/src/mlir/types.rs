@@ -1,13 +1,25 @@
 //! Types. The same few spellings recur throughout a file, so each is read once.
 
-use omplower_ir::{Param, Signature, Type, TypeData};
+use omplower_ir::{Module, Param, Signature, Type, TypeData};
+use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::mlir::importer::Importer;
-use crate::syntax::{Attr, Operation};
+use crate::syntax::Attr;
 
-impl<'a> Importer<'a> {
-    pub fn parse_type(&mut self, text: &'a str) -> Result<Type> {
+/// The form in memory of a type of the producer's own dialect, if it is one.
+pub type OwnType = fn(&mut Module, &str) -> Option<Type>;
+
+pub struct Types<'a> {
+    known: FxHashMap<&'a str, Type>,
+    own_type: OwnType,
+}
+
+impl<'a> Types<'a> {
+    pub fn new(own_type: OwnType) -> Self {
+        Self { known: FxHashMap::default(), own_type }
+    }
+
+    pub fn parse(&mut self, module: &mut Module, text: &'a str) -> Result<Type> {
         Ok(match text {
             "!llvm.ptr" | "ptr" => Type::PTR,
             "i1" => Type::I1,
@@ -22,40 +34,25 @@ impl<'a> Importer<'a> {
             "f64" => Type::F64,
             "f80" => Type::F80,
             "f128" => Type::F128,
-            _ => match self.types.get(text) {
+            _ => match self.known.get(text) {
                 Some(&known) => known,
                 None => {
-                    let data = self.compound_type(text)?;
-                    *self.types.entry(text).or_insert(self.module.intern_type(data))
+                    let data = self.compound_type(module, text)?;
+                    *self.known.entry(text).or_insert(module.intern_type(data))
                 }
             },
         })
     }
 
-    pub fn result_type(&mut self, op: &Operation<'a>) -> Result<Type> {
-        // Only the operations of `x87.rs` get this far with an `i80`.
-        self.parse_type(if op.result_type == "i80" { "i128" } else { op.result_type })
-    }
-
-    /// Like [`Importer::result_type`], for an operation that need not have a result.
-    pub fn optional_result_type(&mut self, op: &Operation<'a>) -> Result<Option<Type>> {
-        (op.result_type != "()").then(|| self.result_type(op)).transpose()
-    }
-
-    /// The type that the attribute `key` of `op` holds.
-    pub fn type_attribute(&mut self, op: &Operation<'a>, key: &str) -> Result<Type> {
-        self.parse_type(op.require(key)?.text())
-    }
-
-    fn compound_type(&mut self, text: &'a str) -> Result<TypeData> {
+    fn compound_type(&mut self, module: &mut Module, text: &'a str) -> Result<TypeData> {
         let whole = Attr::new(text.strip_prefix("!llvm.").unwrap_or(text));
         match whole.text().split_once('<') {
             Some(("array", _)) => {
-                let (length, element) = self.counted(whole)?;
+                let (length, element) = self.counted(module, whole)?;
                 Ok(TypeData::Array { element, length })
             }
             Some(("vector", _)) => {
-                let (lanes, element) = self.counted(whole)?;
+                let (lanes, element) = self.counted(module, whole)?;
                 Ok(TypeData::Vector { element, lanes })
             }
             Some(("struct", _)) => {
@@ -65,39 +62,41 @@ impl<'a> Importer<'a> {
                 if !body.text().ends_with(')') {
                     return Err(Error::unsupported(name, "this struct has no list of fields"));
                 }
-                let fields = body.items().map(|field| self.parse_type(field.text()));
+                let fields = body.items().map(|field| self.parse(module, field.text()));
                 let fields = fields.collect::<Result<_>>()?;
                 Ok(TypeData::Struct { fields, packed: body.text().starts_with("packed") })
             }
-            _ if let Some(ty) = crate::mlir::acc::intrinsic_type(&mut self.module, text) => {
-                Ok(self.module[ty].clone())
-            }
+            _ if let Some(ty) = (self.own_type)(module, text) => Ok(module[ty].clone()),
             _ if text.starts_with("!fir.") => Err(Error::leftover_fir(text)),
             _ => Err(Attr::new(text).unsupported("type")),
         }
     }
 
     /// The two halves of `array<4 x f32>`.
-    fn counted<N: std::str::FromStr>(&mut self, whole: Attr<'a>) -> Result<(N, Type)> {
+    fn counted<N: std::str::FromStr>(
+        &mut self,
+        module: &mut Module,
+        whole: Attr<'a>,
+    ) -> Result<(N, Type)> {
         let halves = whole.inner().text().split_once('x');
         let (count, element) = halves.ok_or_else(|| whole.expected("a length and a type"))?;
-        Ok((Attr::new(count).int()?, self.parse_type(element.trim_ascii())?))
+        Ok((Attr::new(count).int()?, self.parse(module, element.trim_ascii())?))
     }
 
     /// Reads `!llvm.func<result (parameter, ...)>`.
-    pub fn function_type(&mut self, attr: Attr<'a>) -> Result<Signature> {
+    pub fn signature(&mut self, module: &mut Module, attr: Attr<'a>) -> Result<Signature> {
         if !attr.text().starts_with("!llvm.func<") {
             return Err(attr.expected("a function type"));
         }
         let result = attr.inner().untyped();
         let mut signature = Signature::default();
         if result != "void" {
-            signature.result = Some(self.parse_type(result)?.into());
+            signature.result = Some(self.parse(module, result)?.into());
         }
         for param in Attr::new(&attr.inner().text()[result.len()..]).items() {
             match param.text() {
                 "..." => signature.variadic = true,
-                text => signature.params.push(Param::from(self.parse_type(text)?)),
+                text => signature.params.push(Param::from(self.parse(module, text)?)),
             }
         }
         Ok(signature)

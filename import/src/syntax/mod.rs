@@ -4,6 +4,7 @@
 //! over. They are read when, and if, conversion asks for them.
 
 mod attribute;
+mod location;
 mod names;
 mod parser;
 mod pieces;
@@ -53,7 +54,7 @@ pub struct Operation<'a> {
 /// A property or attribute, which remembers whether conversion has asked for it.
 pub struct Entry<'a> {
     pub key: &'a str,
-    value: Attr<'a>,
+    pub value: Attr<'a>,
     pub consumed: Flag,
 }
 
@@ -199,6 +200,16 @@ impl<'a> Operation<'a> {
     /// An error whose message is the operation's name and then `complaint`.
     pub fn malformed(&self, complaint: &str) -> Error {
         Error::malformed(self.name, format!("`{}` {complaint}", self.name))
+    }
+
+    /// The error for an operation that no dialect converts.
+    pub fn unknown(&self) -> Error {
+        match self.name.split_once('.') {
+            Some(("fir" | "hlfir" | "func" | "arith" | "cf" | "scf" | "math", _)) => {
+                Error::leftover_fir(self.name)
+            }
+            _ => Attr::new(self.name).unsupported("operation"),
+        }
     }
 
     /// Like [`Operation::malformed`], for what is valid and cannot be converted.

@@ -70,15 +70,19 @@ impl<'a> Names<'a> {
         self.len = self.len.max(other.len);
     }
 
-    /// An error whose message is `name` and then `complaint`, at the first place where it occurs.
-    #[cold]
-    pub fn misused(&self, code: Code, name: Name, complaint: &str) -> Error {
+    pub fn spelling(&self, name: Name) -> String {
         let number = name.index() / KINDS;
-        let spelling = match name.index() % KINDS {
+        match name.index() % KINDS {
             RESULT => format!("%{number}"),
             ARGUMENT => format!("%arg{number}"),
             _ => self.others[number].to_owned(),
-        };
+        }
+    }
+
+    /// An error whose message is `name` and then `complaint`, at the first place where it occurs.
+    #[cold]
+    pub fn misused(&self, code: Code, name: Name, complaint: &str) -> Error {
+        let spelling = self.spelling(name);
         Error::at_first(code, &spelling, format!("`{spelling}` {complaint}"))
     }
 }

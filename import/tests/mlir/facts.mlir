@@ -28,4 +28,4 @@
     "llvm.return"(%result) : (f64) -> ()
   }) : () -> ()
   "llvm.func"() <{arg_attrs = [{llvm.nest}], function_type = !llvm.func<struct<(f64, f64)> (ptr)>, sym_name = "g"}> ({}) : () -> ()
-}) : () -> ()
+}) {fir.kindmap = ""} : () -> ()

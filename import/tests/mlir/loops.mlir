@@ -81,4 +81,4 @@
     "omp.tile"(%outer, %inner, %four, %four) <{operandSegmentSizes = array<i32: 0, 2, 2>}> : (!omp.cli, !omp.cli, i32, i32) -> ()
     "llvm.return"() : () -> ()
   }) : () -> ()
-}) : () -> ()
+}) {fir.kindmap = ""} : () -> ()

@@ -7,15 +7,8 @@ use crate::{Block, Build, Builder, Value};
 
 impl Builder<'_> {
     /// Appends an `if` with an `else`. `arm` builds one when given `true`, and then the other.
-    pub fn either(&mut self, condition: Value, mut arm: impl FnMut(&mut Self, bool)) {
-        let [yes, no, done] = ["then", "else", "endif"].map(|name| self.block(name, &[]));
-        self.branch(condition, yes, no);
-        for (block, holds) in [(yes, true), (no, false)] {
-            self.switch_to(block);
-            arm(self, holds);
-            self.fall_into(done);
-        }
-        self.switch_to(done);
+    pub fn either(&mut self, condition: Value, arm: impl FnMut(&mut Self, bool)) {
+        two_arms(self, condition, arm);
     }
 
     /// Runs `body` over and over, until it jumps to the block that it is given.
@@ -49,4 +42,15 @@ impl Builder<'_> {
         self.branch(condition, next, block);
         self.switch_to(next);
     }
+}
+
+pub(super) fn two_arms<B: Build>(b: &mut B, condition: Value, mut arm: impl FnMut(&mut B, bool)) {
+    let [yes, no, done] = ["then", "else", "endif"].map(|name| b.block(name, &[]));
+    b.branch(condition, yes, no);
+    for (block, holds) in [(yes, true), (no, false)] {
+        b.switch_to(block);
+        arm(b, holds);
+        b.fall_into(done);
+    }
+    b.switch_to(done);
 }

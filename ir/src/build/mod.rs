@@ -15,9 +15,9 @@ pub use symbols::RecipeBuilder;
 pub use typed::{Allows, IntoPayload, TypedClause, TypedDirective, shapes};
 
 use crate::{
-    Access, BinaryOp, Block, BulkOp, Call, CastOp, Clause, Construct, Definition, Directive, Edge,
-    Flags, FloatPredicate, Function, FunctionFlags, Inst, IntPredicate, Loc, Module, Op, Question,
-    Region, Symbol, Type, UnaryOp, Value,
+    Access, Alias, BinaryOp, Binding, Block, BulkOp, Call, CastOp, Clause, Construct, Def,
+    Definition, Directive, Edge, Flags, FloatPredicate, Function, FunctionFlags, Inst,
+    IntPredicate, Loc, Module, Op, Question, Region, Symbol, Type, UnaryOp, Value, Variable,
 };
 
 /// Where new instructions go, and the source location that they get.
@@ -127,6 +127,23 @@ pub trait Build: Sized {
     fn named(&mut self, name: &str, value: Value) -> Value {
         self.module_mut().set_name(value, name);
         value
+    }
+
+    /// `outside`, and a new value with its type and name that stands for it in a region.
+    #[doc(hidden)]
+    fn alias(&mut self, outside: Value) -> Alias {
+        let module = self.module_mut();
+        let inside = module.new_param(module.ty(outside));
+        if let Some(name) = module.name(outside) {
+            module.set_name(inside, name.to_owned());
+        }
+        Alias { outside, inside: Def(inside) }
+    }
+
+    /// `original`, and a new address for a region's copy of it.
+    #[doc(hidden)]
+    fn binding(&mut self, original: Variable) -> Binding {
+        Binding { original, copy: self.alias(original.address).inside, allocate: None }
     }
 
     /// Appends an instruction that is in no block.
@@ -341,15 +358,14 @@ pub trait Build: Sized {
         then: impl FnOnce(&mut Self),
         otherwise: impl FnOnce(&mut Self),
     ) {
-        let [yes, no, done] = ["then", "else", "endif"].map(|name| self.block(name, &[]));
-        self.branch(condition, yes, no);
-        self.switch_to(yes);
-        then(self);
-        self.fall_into(done);
-        self.switch_to(no);
-        otherwise(self);
-        self.fall_into(done);
-        self.switch_to(done);
+        let (mut then, mut otherwise) = (Some(then), Some(otherwise));
+        control::two_arms(self, condition, |b, _| {
+            if let Some(then) = then.take() {
+                then(b);
+            } else if let Some(otherwise) = otherwise.take() {
+                otherwise(b);
+            }
+        });
     }
 
     /// Runs `body` for as long as `condition` gives true.

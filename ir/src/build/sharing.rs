@@ -146,16 +146,11 @@ impl<D: TypedDirective> Pending<'_, '_, D> {
 impl<D: TypedDirective> Pending<'_, '_, D> {
     /// `original`, and a new address for the body's copy of it.
     pub fn binding(&mut self, original: Variable) -> Binding {
-        Binding { original, copy: self.alias(original.address).inside, allocate: None }
+        self.builder.binding(original)
     }
 
     /// `outside`, and a new value that stands for it in the body.
     pub fn alias(&mut self, outside: Value) -> Alias {
-        let module = self.builder.module_mut();
-        let inside = module.new_param(module.ty(outside));
-        if let Some(name) = module.name(outside) {
-            module.set_name(inside, name.to_owned());
-        }
-        Alias { outside, inside: Def(inside) }
+        self.builder.alias(outside)
     }
 }

@@ -1,4 +1,5 @@
 ! An array reduces element by element, whatever its shape, bounds, layout or size.
+! repair: plain-arrays
 program p
   implicit none
   integer :: i, fixed(-2:1, 3), strided(10)

@@ -1,4 +1,5 @@
 ! The last iteration is found from the bounds as they were on entry, and without overflow.
+! repair: lastprivate
 program p
   implicit none
   integer :: i, j, n, x, a(2)

@@ -1,4 +1,5 @@
 ! The variable of a loop directive is lastprivate, and its body may start a team.
+! repair: thread-loops
 program p
   implicit none
   integer :: i, a(6)

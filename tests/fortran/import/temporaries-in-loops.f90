@@ -1,4 +1,5 @@
 ! The compiler's temporaries and a block's variables belong to one iteration of a taskloop or simd.
+! repair: block-variables
 program p
   implicit none
   integer :: i, j, out(400), lanes(400)

@@ -1,4 +1,5 @@
 ! Each iteration of a collapsed or tiled nest runs once, also with code between forced loops.
+! repair: repeated-dimensions
 program collapse_and_tile
   implicit none
   integer, parameter :: n = 301, m = 77

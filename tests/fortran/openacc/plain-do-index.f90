@@ -1,4 +1,5 @@
 ! The index of a plain DO in a compute region has its final value after the loop.
+! repair: plain-loops
 program plain_do_index
   implicit none
   integer, parameter :: n = 20000

@@ -1,5 +1,6 @@
 ! The slots that flang hoists out of a region belong to each gang: argument temporaries,
 ! descriptors, trip counters and the variables of a BLOCK.
+! repair: temporaries
 module temporaries_m
   implicit none
 contains

@@ -1,4 +1,5 @@
 ! A loop with CYCLE, SELECT CASE or an inner EXIT is still shared among all gangs.
+! repair: unstructured-loops
 program unstructured
   use omp_lib
   implicit none

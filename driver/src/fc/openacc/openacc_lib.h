@@ -51,7 +51,7 @@
           integer(8) :: acc_get_property
         end function
         subroutine acc_get_property_string(dev_num, dev_type,           &
-     &      property, string) bind(c, name='acc_get_property_string_f')
+     &      property, string)
           integer(4), value :: dev_num, dev_type, property
           character(*) :: string
         end subroutine
@@ -150,9 +150,10 @@
           use, intrinsic :: iso_c_binding, only: c_ptr
           type(c_ptr), value :: data_dev
         end subroutine
-        function acc_deviceptr(data_arg) bind(c, name='acc_deviceptr_f')
+        function acc_deviceptr(data_arg) bind(c)
           use, intrinsic :: iso_c_binding, only: c_ptr
-          type(*), dimension(..) :: data_arg
+          type(*), dimension(*) :: data_arg
+!dir$ ignore_tkr(rc) data_arg
           type(c_ptr) :: acc_deviceptr
         end function
         function acc_hostptr(data_dev) bind(c)

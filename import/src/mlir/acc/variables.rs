@@ -1,210 +1,117 @@
-//! The variables of a compute region that flang shares among gangs, or forgets to update.
-//!
-//! - It hoists the variables of a BLOCK to the function. They move back, as temporaries do.
-//! - It makes the index of a plain DO private to that loop. The loop is given its final value.
-//! - In `kernels` those indices, and scalars that no clause names, are shared. A loop that sets one
-//!   gets a copy, and passes on the last value that is set.
+//! The operations that name a variable for a clause, and the recipes of those that copy it.
 
-use omplower_ir::{
-    Build, Clause, ClauseKind, Dimension, Directive, Inst, Lastprivate, Module, Op, Region, Type,
-    Value, Variable, Walk,
-};
-use rustc_hash::{FxHashMap, FxHashSet};
+use omplower_ir::{Build, Clause, Recipe, Reduction, Type, Value, ValueDef, Variable};
+use rustc_hash::FxHashMap;
 
-use crate::mlir::importer::Importer;
+use crate::edit::rename;
+use crate::error::Result;
+use crate::mlir::body::{Body, PendingCopy};
+use crate::mlir::recipes::{self, close_step, open_step, step, yielded_slot};
+use crate::mlir::unit::Role;
+use crate::syntax::{Attr, Name, Operation};
 
-/// How the stack slots of a function are used.
-#[derive(Default)]
-struct Uses {
-    /// Those that it has.
-    slots: Vec<Value>,
-    /// The values that are used outside compute regions.
-    by_host: FxHashSet<Value>,
-    /// Those that are used inside.
-    by_device: FxHashSet<Value>,
-    /// Those that are more than the original of a `private` clause.
-    accessed: FxHashSet<Value>,
+/// Modifiers of data clauses that mean nothing where the device shares the host's memory.
+const IDLE_MODIFIERS: [&str; 6] = ["none", "zero", "readonly", "alwaysin", "alwaysout", "always"];
+
+/// Keeps `op` for the construct that lists it. Gives the name of its result, and its variable.
+pub fn describe_variable<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<(Name, Value)> {
+    let &variable = op.operands.first().ok_or_else(|| op.malformed("needs a variable"))?;
+    op.exact_groups::<4>()?;
+    // The construct that lists it reads which clause it is.
+    op.require("dataClause")?;
+    if let Some(modifiers) = op.get("modifiers")
+        && !modifiers.word().split([',', '|']).all(|word| IDLE_MODIFIERS.contains(&word))
+    {
+        return Err(modifiers.unsupported("modifier"));
+    }
+    // Every queue is empty, so it does not matter which one would move the data.
+    op.get("asyncOnly");
+    op.get("asyncOperandsDeviceType");
+    Ok((b.describe(op)?, b.lookup(variable)?))
 }
 
-/// The scalars that a piece of code sets, in the order first met.
-type Assigned = Vec<Assignment>;
-
-#[derive(Clone, Copy)]
-struct Assignment {
-    variable: Value,
-    ty: Type,
-    is_index: bool,
-    /// It is set whenever the code runs.
-    is_certain: bool,
+/// Converts an operation of a data clause, and gives the address of its variable.
+pub fn shared<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<Value> {
+    let (name, address) = describe_variable(b, op)?;
+    if b.ty(address) != Type::PTR {
+        return Err(op.malformed("needs an address"));
+    }
+    b.scope.bind(name, address)?;
+    Ok(address)
 }
 
-impl Uses {
-    fn survey(&mut self, module: &Module, region: Region, on_device: bool) {
-        for inst in module.insts(region) {
-            let op = &module[inst].op;
-            self.slots.extend(module[inst].result.filter(|_| matches!(op, Op::Alloca { .. })));
-            let users = if on_device { &mut self.by_device } else { &mut self.by_host };
-            op.each_use(|value| _ = users.insert(value));
-            let mut access = |value| _ = self.accessed.insert(value);
-            match op {
-                Op::Loop(nest) => (nest.levels.iter().flat_map(|level| level.clauses.iter()))
-                    .filter(|clause| clause.kind() != ClauseKind::Private)
-                    .for_each(|clause| clause.each_use(&mut access)),
-                _ => op.each_use(access),
-            }
-            for inner in op.regions() {
-                self.survey(module, inner, on_device || compute_directive(op).is_some());
-            }
-        }
+/// Converts `acc.private`, `acc.firstprivate` or `acc.reduction`.
+pub fn copied<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<()> {
+    let (name, address) = describe_variable(b, op)?;
+    if let [_, _, [_, ..], _] = op.exact_groups()? {
+        return Err(op.unsupported("copies a section"));
     }
+    let reference = op.require("recipe")?;
+    if !b.unit.copiers.contains_key(&reference.symbol()?) {
+        let recipe = b.unit.definer(reference)?;
+        b.consume(recipe, |b| convert_recipe(b, recipe))?;
+    }
+    let copier = recipes::find(b, reference)?;
+    let binding = b.binding(Variable { storage: copier.storage, count: None, address });
+    let clause = match copier.role {
+        Role::Private => Clause::Private(binding),
+        Role::Firstprivate => Clause::Firstprivate(binding),
+        Role::Reduction(operator) => {
+            Clause::Reduction(Reduction { modifier: None, operator, binding })
+        }
+    };
+    await_construct(b, name, clause)
 }
 
-fn compute_directive(op: &Op) -> Option<Directive> {
-    match op {
-        Op::Construct(construct) => Some(construct.directive).filter(|it| it.is_acc_compute()),
-        _ => None,
-    }
+/// Leaves `clause`, which makes a copy, for the construct that lists `name`.
+pub fn await_construct(b: &mut Body<'_, '_>, name: Name, clause: Clause) -> Result<()> {
+    let stand_in = b.module.new_param(Type::PTR);
+    b.pending.copies.insert(name, PendingCopy { clause, stand_in });
+    b.scope.bind(name, stand_in)
 }
 
-impl Importer<'_> {
-    pub(super) fn mend_variables(&mut self, body: Region) {
-        let mut uses = Uses::default();
-        uses.survey(&self.module, body, false);
-        let is_local = |it: &&Value| uses.by_device.contains(it) && !uses.by_host.contains(it);
-        self.temporaries.slots.extend(uses.slots.iter().filter(is_local));
-        self.mend_region(body, None, &uses);
-    }
-
-    fn mend_region(&mut self, region: Region, compute: Option<Directive>, uses: &Uses) -> Assigned {
-        let mut assigned = Assigned::new();
-        for block in self.module[region].blocks.clone() {
-            let is_entry = block == self.module.entry(region);
-            for inst in std::mem::take(&mut self.module[block].insts) {
-                self.module[block].insts.push(inst);
-                let mut found = self.mend_inst(inst, compute, uses);
-                if let Some(variable) = self.index_to_update(inst, compute, uses) {
-                    let outer = self.cursor;
-                    (self.cursor.block, self.cursor.loc) = (block, self.module[inst].loc);
-                    let ty = self.store_final_index(inst, variable);
-                    found.push(Assignment { variable, ty, is_index: true, is_certain: true });
-                    self.cursor = outer;
-                }
-                let within =
-                    |it: Assignment| Assignment { is_certain: it.is_certain && is_entry, ..it };
-                assigned.extend(found.into_iter().map(within));
-            }
-        }
-        merged(assigned)
-    }
-
-    fn mend_inst(&mut self, inst: Inst, compute: Option<Directive>, uses: &Uses) -> Assigned {
-        let op = &self.module[inst].op;
-        let in_kernels = compute == Some(Directive::AccKernels);
-        if let Op::Store { value, address: variable, .. } = *op {
-            let ty = self.ty(value);
-            let is_shared = in_kernels && self.acc.implicit_scalars.get(&variable) == Some(&ty);
-            let assignment = Assignment { variable, ty, is_index: false, is_certain: true };
-            return is_shared.then_some(assignment).into_iter().collect();
-        }
-        let inside = compute.or(compute_directive(op));
-        let regions = op.regions().into_iter();
-        let mut assigned: Assigned =
-            regions.flat_map(|it| self.mend_region(it, inside, uses)).collect();
-        if in_kernels {
-            self.pass_on_last_values(inst, &assigned);
-        } else {
-            assigned.clear();
-        }
-        assigned.iter_mut().for_each(|assignment| assignment.is_certain = false);
-        assigned
-    }
-
-    /// The variable of the index of `inst`, if that is a plain DO whose final index may be read.
-    fn index_to_update(
-        &self,
-        inst: Inst,
-        compute: Option<Directive>,
-        uses: &Uses,
-    ) -> Option<Value> {
-        let &variable = self.acc.plain_loops.get(&inst)?;
-        let is_slot = matches!(self.module.defining_op(variable), Some(Op::Alloca { .. }));
-        let is_read = match compute? {
-            Directive::AccKernels => !is_slot || uses.accessed.contains(&variable),
-            // A gang that reads it has a copy, whose address the host never sees.
-            _ => uses.accessed.contains(&variable) && !uses.by_host.contains(&variable),
-        };
-        is_read.then_some(variable)
-    }
-
-    fn store_final_index(&mut self, inst: Inst, variable: Value) -> Type {
-        let Op::Loop(nest) = &self.module[inst].op else { unreachable!("only loops are noted") };
-        let Dimension { start, end, step, .. } = nest.dimensions[0];
-        let step = step.unwrap_or_else(|| self.int(self.ty(start), 1));
-        let [from, to, by] = [start, end, step].map(|it| self.resize(it, Type::I64));
-        let distance = self.sub(to, from);
-        let distance = self.add(distance, by);
-        let trips = self.sdiv(distance, by);
-        let trips = self.smax(trips, 0);
-        let travelled = self.mul(trips, by);
-        let last = self.add(from, travelled);
-        let last = self.resize(last, self.ty(start));
-        self.store(last, variable);
-        self.ty(start)
-    }
-
-    /// Gives the loop `inst`, if it may be shared, a copy of the scalars that its body sets.
-    fn pass_on_last_values(&mut self, inst: Inst, assigned: &Assigned) {
-        let Op::Loop(nest) = &self.module[inst].op else { return };
-        let (body, clauses) = (nest.body, nest.levels[0].clauses.on_our_device());
-        // An `auto` loop may carry a scalar from one iteration to the next, and a copy would hide it.
-        let is_marked = clauses.has(ClauseKind::Independent);
-        let is_wanted =
-            |it: &&Assignment| (is_marked || it.is_index) && !clauses.has(ClauseKind::Seq);
-        let mut wanted: FxHashSet<Value> =
-            assigned.iter().filter(is_wanted).map(|it| it.variable).collect();
-        if wanted.is_empty() {
-            return;
-        }
-        let insts = self.module.nested_insts(body);
-        let mut read = FxHashSet::default();
-        for &inner in &insts {
-            match &self.module[inner].op {
-                Op::Atomic(atomic) => _ = wanted.remove(&atomic.address),
-                Op::Store { .. } | Op::Loop(_) => {}
-                op => op.each_use(|value| _ = read.insert(value)),
-            }
-        }
-        clauses.iter().filter_map(Clause::binding).for_each(|it| _ = wanted.remove(&it.copy.0));
-
-        let (mut copies, mut added) = (FxHashMap::default(), Vec::new());
-        for assignment in assigned.iter().filter(|it| wanted.contains(&it.variable)) {
-            let &Assignment { variable, ty, is_certain, .. } = assignment;
-            let binding = self.binding(Variable::plain(ty, variable));
-            copies.insert(variable, binding.copy.0);
-            let (first, conditional) = (read.contains(&variable), !is_certain);
-            added.push(Clause::Lastprivate(Lastprivate { first, conditional, binding }));
-        }
-        for inner in insts {
-            self.module[inner].op.map_uses(|value| copies.get(&value).copied().unwrap_or(value));
-        }
-        if let Op::Loop(nest) = &mut self.module[inst].op {
-            nest.levels[0].clauses.splice(..0, added);
-        }
-    }
+/// A recipe is converted when it is first used, unless its producer makes the copies another way.
+pub fn check_recipe(op: &Operation<'_>) -> Result<()> {
+    let operators = "add mul max min iand ior xor eqv neqv land lor";
+    let is_operator = |word: &str| operators.split(' ').any(|it| it == word).then_some(());
+    op.require("type")?;
+    op.read("reductionOperator", |it: Attr<'_>| it.keyword(is_operator)).map(drop)
 }
 
-/// One entry for each variable.
-fn merged(assigned: Assigned) -> Assigned {
-    let (mut merged, mut places) = (Assigned::new(), FxHashMap::default());
-    for assignment in assigned {
-        let place = *places.entry(assignment.variable).or_insert(merged.len());
-        match merged.get_mut(place) {
-            Some(known) => {
-                known.is_certain |= assignment.is_certain;
-                known.is_index &= assignment.is_index;
-            }
-            None => merged.push(assignment),
+fn convert_recipe<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<()> {
+    let (role, init, copy, combine, destroy) = match (op.name, op.regions) {
+        ("acc.private.recipe", [init, destroy]) => (Role::Private, init, None, None, destroy),
+        ("acc.firstprivate.recipe", [init, copy, destroy]) => {
+            (Role::Firstprivate, init, Some(copy), None, destroy)
         }
+        ("acc.reduction.recipe", [init, combine, destroy]) => {
+            (Role::Reduction(None), init, None, Some(combine), destroy)
+        }
+        _ => return Err(op.malformed("is no recipe with its regions")),
+    };
+
+    // `init` makes the copy in a stack slot, whose place the address that we give it takes.
+    let init = open_step(b, op, init, 2, &[1])?;
+    let (slot, storage) = yielded_slot(b.module, op, init)?;
+    let (entry, given) = (b.module.entry(init), b.module.params(init)[0]);
+    let allocation = b.module.def(slot);
+    b.module[entry].insts.retain(|&inst| ValueDef::Result(inst) != allocation);
+    rename(b.module, init, &FxHashMap::from_iter([(slot, given)]));
+    close_step(b, op, init)?;
+
+    let mut recipe = Recipe { storage, init: Some(init), copy: None, combine: None, destroy: None };
+    if let Some(copy) = copy {
+        recipe.copy = step(b, op, copy, 2, &[1, 0])?;
     }
-    merged
+    if let Some(combine) = combine {
+        recipe.combine = step(b, op, combine, 2, &[0, 1])?;
+    }
+    // Its first argument is the original, which our recipes do not get.
+    recipe.destroy = step(b, op, destroy, 1, &[0, 0])?;
+    if destroy.blocks.iter().flat_map(|block| block.operations).any(|inner| {
+        destroy.arguments().first().is_some_and(|original| inner.operands.contains(&original.name))
+    }) {
+        return Err(op.unsupported("reads the original when it destroys a copy"));
+    }
+    recipes::define(b, op, role, recipe)
 }

@@ -5,8 +5,10 @@ use omplower_ir::{
     Module, Op, Type, TypeData, UnaryOp, Value,
 };
 
+use super::calls::{call_operands, signature_of};
 use crate::error::Result;
-use crate::mlir::importer::Importer;
+use crate::mlir::body::Body;
+use crate::mlir::facts::{flags, flags_for};
 use crate::syntax::{Attr, Operation};
 
 /// What it takes to call an intrinsic.
@@ -37,83 +39,82 @@ fn describe(name: &str) -> Option<Intrinsic> {
     })
 }
 
-impl<'a> Importer<'a> {
-    /// Converts `llvm.call_intrinsic`.
-    pub(super) fn named_intrinsic(&mut self, op: &Operation<'a>) -> Result<Option<Value>> {
-        let name = op.require("intrin")?.string()?;
-        self.intrinsic(name.strip_prefix("llvm.").unwrap_or(&name), op)
-    }
+/// Converts `llvm.call_intrinsic`.
+pub(super) fn named_intrinsic<'a>(
+    b: &mut Body<'_, 'a>,
+    op: &Operation<'a>,
+) -> Result<Option<Value>> {
+    let name = op.require("intrin")?.string()?;
+    intrinsic(b, name.strip_prefix("llvm.").unwrap_or(&name), op)
+}
 
-    /// Converts a use of the intrinsic `llvm.<name>`.
-    pub(super) fn intrinsic(&mut self, name: &str, op: &Operation<'a>) -> Result<Option<Value>> {
-        let (args, flags) = (self.call_operands(op)?, self.flags(op)?);
+/// Converts a use of the intrinsic `llvm.<name>`.
+pub(super) fn intrinsic<'a>(
+    b: &mut Body<'_, 'a>,
+    name: &str,
+    op: &Operation<'a>,
+) -> Result<Option<Value>> {
+    let (args, flags) = (call_operands(b, op)?, flags(op)?);
 
-        let native = match (name, &args[..]) {
-            ("stacksave", []) => Op::StackSave,
-            ("stackrestore", &[saved]) => Op::StackRestore { saved },
-            ("fma", &[lhs, rhs, addend]) => Op::Fma { flags, lhs, rhs, addend },
-            ("trunc", &[value]) => Op::Unary { op: UnaryOp::Ftrunc, flags, value },
-            ("maxnum", &[lhs, rhs]) => Op::Binary { op: BinaryOp::Fmax, flags, lhs, rhs },
-            ("minnum", &[lhs, rhs]) => Op::Binary { op: BinaryOp::Fmin, flags, lhs, rhs },
-            ("fptosi.sat" | "fptoui.sat", &[value]) => {
-                let cast = if name == "fptosi.sat" { CastOp::FptosiSat } else { CastOp::FptouiSat };
-                Op::Cast { op: cast, flags: Default::default(), value, to: self.result_type(op)? }
-            }
-            (_, &[value]) if let Some(op) = UnaryOp::from_name(name) => {
-                Op::Unary { op, flags, value }
-            }
-            (_, &[lhs, rhs]) if let Some(op) = BinaryOp::from_name(name) => {
-                Op::Binary { op, flags, lhs, rhs }
-            }
-            (_, &[to, source, bytes]) if let Some(bulk) = BulkOp::from_name(name) => {
-                self.note_copy(to, source);
-                Op::Bulk { op: bulk, to, source, bytes, access: self.access(op)? }
-            }
-            _ => self.intrinsic_call(name, op, args)?,
-        };
-        Ok(self.emit(native))
-    }
-
-    fn intrinsic_call(
-        &mut self,
-        name: &str,
-        op: &Operation<'a>,
-        mut args: Vec<Value>,
-    ) -> Result<Op> {
-        let unsupported =
-            || op.unsupported(&format!("calls the unsupported intrinsic `llvm.{name}`"));
-        let Intrinsic { overloads, immediates, is_pure } =
-            describe(name).ok_or_else(unsupported)?;
-        for key in immediates {
-            args.push(self.int(Type::I32, op.require(key).and_then(Attr::int)?));
+    let native = match (name, &args[..]) {
+        ("stacksave", []) => Op::StackSave,
+        ("stackrestore", &[saved]) => Op::StackRestore { saved },
+        ("fma", &[lhs, rhs, addend]) => Op::Fma { flags, lhs, rhs, addend },
+        ("trunc", &[value]) => Op::Unary { op: UnaryOp::Ftrunc, flags, value },
+        ("maxnum", &[lhs, rhs]) => Op::Binary { op: BinaryOp::Fmax, flags, lhs, rhs },
+        ("minnum", &[lhs, rhs]) => Op::Binary { op: BinaryOp::Fmin, flags, lhs, rhs },
+        ("fptosi.sat" | "fptoui.sat", &[value]) => {
+            let cast = if name == "fptosi.sat" { CastOp::FptosiSat } else { CastOp::FptouiSat };
+            Op::Cast { op: cast, flags: Default::default(), value, to: b.result_type(op)? }
         }
-        let result = self.optional_result_type(op)?;
-        let mut signature = self.signature_of(&args, result);
-        signature.raw = result.is_some_and(|ty| !ty.is_scalar());
-
-        let mut mangled = format!("llvm.{name}");
-        for &position in overloads {
-            let ty =
-                if position == 0 { result } else { args.get(position - 1).map(|&it| self.ty(it)) };
-            let suffix = ty.and_then(|ty| mangle(&self.module, ty)).ok_or_else(unsupported)?;
-            mangled = format!("{mangled}.{suffix}");
+        (_, &[value]) if let Some(op) = UnaryOp::from_name(name) => Op::Unary { op, flags, value },
+        (_, &[lhs, rhs]) if let Some(op) = BinaryOp::from_name(name) => {
+            Op::Binary { op, flags, lhs, rhs }
         }
-        let symbol = self.external(&mangled, || {
-            let memory = is_pure.then_some(MemoryEffects::NONE);
-            let mut flags = FunctionFlags::NOUNWIND | FunctionFlags::NOSYNC;
-            flags.set(FunctionFlags::WILLRETURN, is_pure);
-            Definition::Function(Function { signature, flags, memory, ..Function::default() })
-        })?;
-        let flags = self.flags(op)?;
-        Ok(Op::Call(Box::new(Call {
-            flags: result.map(|ty| self.flags_for(ty, flags)).unwrap_or_default(),
-            callee: self.module.address(symbol),
-            args,
-            signature: None,
-            attributes: FunctionFlags::empty(),
-            memory: None,
-        })))
+        (_, &[to, source, bytes]) if let Some(bulk) = BulkOp::from_name(name) => {
+            Op::Bulk { op: bulk, to, source, bytes, access: b.unit.facts.access(b.module, op)? }
+        }
+        _ => intrinsic_call(b, name, op, args)?,
+    };
+    Ok(b.emit(native))
+}
+
+fn intrinsic_call<'a>(
+    b: &mut Body<'_, 'a>,
+    name: &str,
+    op: &Operation<'a>,
+    mut args: Vec<Value>,
+) -> Result<Op> {
+    let unsupported = || op.unsupported(&format!("calls the unsupported intrinsic `llvm.{name}`"));
+    let Intrinsic { overloads, immediates, is_pure } = describe(name).ok_or_else(unsupported)?;
+    for key in immediates {
+        args.push(b.int(Type::I32, op.require(key).and_then(Attr::int)?));
     }
+    let result = b.optional_result_type(op)?;
+    let mut signature = signature_of(b, &args, result);
+    signature.raw = result.is_some_and(|ty| !ty.is_scalar());
+
+    let mut mangled = format!("llvm.{name}");
+    for &position in overloads {
+        let ty = if position == 0 { result } else { args.get(position - 1).map(|&it| b.ty(it)) };
+        let suffix = ty.and_then(|ty| mangle(b.module, ty)).ok_or_else(unsupported)?;
+        mangled = format!("{mangled}.{suffix}");
+    }
+    let symbol = b.unit.external(b.module, &mangled, || {
+        let memory = is_pure.then_some(MemoryEffects::NONE);
+        let mut flags = FunctionFlags::NOUNWIND | FunctionFlags::NOSYNC;
+        flags.set(FunctionFlags::WILLRETURN, is_pure);
+        Definition::Function(Function { signature, flags, memory, ..Function::default() })
+    })?;
+    let flags = flags(op)?;
+    Ok(Op::Call(Box::new(Call {
+        flags: result.map(|ty| flags_for(b.module, ty, flags)).unwrap_or_default(),
+        callee: b.module.address(symbol),
+        args,
+        signature: None,
+        attributes: FunctionFlags::empty(),
+        memory: None,
+    })))
 }
 
 /// How `ty` is spelt in the name of an intrinsic.

@@ -3,7 +3,6 @@
 use omplower_ir::Directive;
 
 use crate::error::Result;
-use crate::mlir::importer::unknown;
 use crate::syntax::{Name, Operation};
 
 /// A run of operands that belong to one clause.
@@ -53,7 +52,7 @@ pub struct Groups<'a> {
 impl<'a> Groups<'a> {
     /// The directive that `op` is, and its operands.
     pub fn of(op: &Operation<'a>) -> Result<(Directive, Self)> {
-        let (directive, order) = layout(op.name).ok_or_else(|| unknown(op))?;
+        let (directive, order) = layout(op.name).ok_or_else(|| op.unknown())?;
         Ok((directive, Self { order, operands: op.groups(order.len())? }))
     }
 
@@ -61,6 +60,29 @@ impl<'a> Groups<'a> {
     pub fn get(&self, group: Group) -> &'a [Name] {
         self.order.iter().position(|&it| it == group).map_or(&[], |index| self.operands[index])
     }
+}
+
+/// The groups of the operands of the operation called `name`.
+pub fn operand_order(name: &str) -> Option<&'static [Group]> {
+    layout(name).map(|(_, order)| order)
+}
+
+/// The groups whose operands each give its region an argument, in the order of those.
+pub fn argument_order(name: &str) -> impl Iterator<Item = Group> {
+    use Group::*;
+    let all = [
+        HasDeviceAddr,
+        HostEval,
+        InReduction,
+        Map,
+        Private,
+        Reduction,
+        TaskReduction,
+        UseDeviceAddr,
+        UseDevicePtr,
+    ];
+    let is_target = name == "omp.target";
+    all.into_iter().filter(move |&group| group != Map || is_target)
 }
 
 #[rustfmt::skip]

@@ -1,23 +1,20 @@
 //! Maps, and the other ways in which values enter the region of a device construct.
 
 use omplower_ir::{
-    Alias, Clause, ClauseKind, Code, Directive, Map, MapKind, MapModifiers, Type, TypeData, Value,
-    Variable,
+    Alias, Build, Clause, Directive, Map, MapKind, MapModifiers, Type, TypeData, Value, Variable,
 };
 use rustc_hash::FxHashSet;
 
-use super::clauses::Header;
 use super::groups::Group;
-use super::sharing::Inside;
+use super::header::{Argument, Header};
 use crate::error::Result;
-use crate::flang::descriptor;
+use crate::mlir::body::Body;
 use crate::mlir::ignored::is_ignored_map_flag;
-use crate::mlir::importer::Importer;
-use crate::syntax::{Name, Operation};
+use crate::syntax::Operation;
 
 /// The content of an `omp.map.info`.
 #[derive(Clone, Copy)]
-pub struct MapInfo {
+struct MapInfo {
     ty: Type,
     modifiers: MapModifiers,
     to: bool,
@@ -25,12 +22,10 @@ pub struct MapInfo {
     delete: bool,
     /// The only sign that a scalar is firstprivate.
     by_copy: bool,
-    /// It is a part of another entry's variable, or the data that its descriptor points to.
-    is_member: bool,
 }
 
 impl MapInfo {
-    /// flang gives a descriptor a direction of its own, which its directive may not allow.
+    /// An entry for a part of a variable may have a direction that its directive may not allow.
     fn kind(self, directive: Directive) -> MapKind {
         match (directive, self.to, self.from) {
             (Directive::TargetExitData, ..) if self.delete => MapKind::Delete,
@@ -45,102 +40,93 @@ impl MapInfo {
     }
 }
 
-impl<'a> Importer<'a> {
-    /// Notes how a variable is mapped, and gives its address.
-    pub(super) fn map_info(&mut self, op: &Operation<'a>) -> Result<Value> {
-        let ([&[variable], _data_field, members, bounds], Some(result)) =
-            (op.exact_groups()?, op.result)
-        else {
-            return Err(op.malformed("takes one variable, and has a result"));
-        };
-        let ty = self.type_attribute(op, "var_type")?;
-        // flang asks for a copy of a character variable too, which OpenMP does not count as scalar.
-        let is_scalar = bounds.is_empty() && !matches!(self.module[ty], TypeData::Array { .. });
-        let mut info = MapInfo {
-            ty,
-            modifiers: MapModifiers::empty(),
-            to: false,
-            from: false,
-            delete: false,
-            by_copy: op.require("map_capture_type")?.word() == "ByCopy" && is_scalar,
-            is_member: false,
-        };
-        let flags = op.require("map_type")?;
-        for flag in flags.word().split('|') {
-            match flag {
-                "to" => info.to = true,
-                "from" => info.from = true,
-                "del" => info.delete = true,
-                "always" => info.modifiers |= MapModifiers::ALWAYS,
-                "close" => info.modifiers |= MapModifiers::CLOSE,
-                "present" => info.modifiers |= MapModifiers::PRESENT,
-                _ if is_ignored_map_flag(flag) => {}
-                _ => return Err(flags.unsupported("map type")),
+/// Keeps `op` for the construct that lists it, and gives the address of its variable.
+pub fn map_info<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<Value> {
+    let [&[variable], ..] = op.exact_groups::<4>()? else {
+        return Err(op.malformed("takes one variable"));
+    };
+    read_map(b, op)?;
+    b.describe(op)?;
+    b.lookup(variable)
+}
+
+fn read_map<'a>(b: &mut Body<'_, 'a>, op: &Operation<'a>) -> Result<MapInfo> {
+    let [_variable, _data_field, _members, bounds] = op.exact_groups()?;
+    let ty = b.type_attribute(op, "var_type")?;
+    // Only a scalar can be passed by value.
+    let is_scalar = bounds.is_empty() && !matches!(b.module[ty], TypeData::Array { .. });
+    let mut info = MapInfo {
+        ty,
+        modifiers: MapModifiers::empty(),
+        to: false,
+        from: false,
+        delete: false,
+        by_copy: op.require("map_capture_type")?.word() == "ByCopy" && is_scalar,
+    };
+    let flags = op.require("map_type")?;
+    for flag in flags.word().split('|') {
+        match flag {
+            "to" => info.to = true,
+            "from" => info.from = true,
+            "del" => info.delete = true,
+            "always" => info.modifiers |= MapModifiers::ALWAYS,
+            "close" => info.modifiers |= MapModifiers::CLOSE,
+            "present" => info.modifiers |= MapModifiers::PRESENT,
+            _ if is_ignored_map_flag(flag) => {}
+            _ => return Err(flags.unsupported("map type")),
+        }
+    }
+    Ok(info)
+}
+
+pub(super) fn maps<'a>(b: &mut Body<'_, 'a>, header: &mut Header<'a>) -> Result<()> {
+    // Each of these is among the maps too.
+    b.lookup_all(header.groups.get(Group::IsDevicePtr))?;
+    if header.groups.get(Group::Map).is_empty() {
+        return Ok(());
+    }
+    // A private variable is mapped too, for its recipe to read.
+    let privates = b.lookup_all(header.groups.get(Group::Private))?;
+    let mut has_role = FxHashSet::from_iter(privates);
+    let mut members = FxHashSet::default();
+    for &name in header.groups.get(Group::Map) {
+        members.extend(b.described(name)?.exact_groups::<4>()?[2].iter().copied());
+    }
+    for &name in header.groups.get(Group::Map) {
+        let (info, address) = (read_map(b, b.described(name)?)?, b.lookup(name)?);
+        // A member is a part of another entry's variable, or data that this points to.
+        let is_first = !members.contains(&name) && has_role.insert(address);
+        let variable = Variable::plain(info.ty, address);
+        let (modifiers, kind) = (info.modifiers, info.kind(header.directive));
+        let map = Map { modifiers, kind, variable, inside: None };
+        if header.directive != Directive::Target {
+            if is_first {
+                header.clauses.push(Clause::Map(map));
             }
+            continue;
         }
-
-        for member in members {
-            self.omp.maps.entry(*member).and_modify(|member| member.is_member = true);
-        }
-        self.omp.maps.insert(result, info);
-        self.lookup(variable)
+        let binding = b.binding(variable);
+        header.clauses.push(match is_first {
+            false => Clause::Capture(Alias { outside: address, inside: binding.copy }),
+            true if info.by_copy => Clause::Firstprivate(binding),
+            true => Clause::Map(Map { inside: Some(binding.copy), ..map }),
+        });
+        header.arguments.push(Argument::Value(binding.copy.0));
     }
+    Ok(())
+}
 
-    pub(super) fn maps(&mut self, header: &mut Header<'a>) -> Result<()> {
-        // Each of these is among the maps too.
-        self.lookup_all(header.groups.get(Group::IsDevicePtr))?;
-        if header.groups.get(Group::Map).is_empty() {
-            return Ok(());
-        }
-        // flang maps a private variable too, for its recipe to read.
-        let privates = self.lookup_all(header.groups.get(Group::Private))?;
-        let mut has_role = FxHashSet::from_iter(privates);
-        let is_deferred = header.clauses.has(ClauseKind::Nowait);
-        for &name in header.groups.get(Group::Map) {
-            let (info, address) = (self.find_map(name)?, self.lookup(name)?);
-            let is_first = !info.is_member && has_role.insert(address);
-            let variable = Variable::plain(info.ty, address);
-            let (modifiers, kind) = (info.modifiers, info.kind(header.directive));
-            let map = Map { modifiers, kind, variable, inside: None };
-            if header.directive != Directive::Target {
-                header.clauses.extend(is_first.then_some(Clause::Map(map)));
-                continue;
-            }
-            // A deferred task may outlive the frame, and the descriptors made for it there.
-            let is_transient = is_deferred
-                && self.temporaries.slots.contains(&address)
-                && descriptor::refers_to_data(&self.module, info.ty);
-            let binding = self.binding(variable);
-            header.clauses.push(match is_first {
-                false => Clause::Capture(Alias { outside: address, inside: binding.copy }),
-                true if info.by_copy || is_transient => Clause::Firstprivate(binding),
-                true => Clause::Map(Map { inside: Some(binding.copy), ..map }),
-            });
-            header.arguments.push(Inside::Value(binding.copy.0));
-        }
-        Ok(())
+/// Converts a group of operands that have another name inside, and the same value.
+pub(super) fn aliases<'a>(
+    b: &mut Body<'_, 'a>,
+    header: &mut Header<'a>,
+    group: Group,
+    clause: fn(Alias) -> Clause,
+) -> Result<()> {
+    for outside in b.lookup_all(header.groups.get(group))? {
+        let alias = b.alias(outside);
+        header.clauses.push(clause(alias));
+        header.arguments.push(Argument::Value(alias.inside.0));
     }
-
-    /// Converts a group of operands that have another name inside, and the same value.
-    pub(super) fn aliases(
-        &mut self,
-        header: &mut Header<'a>,
-        group: Group,
-        clause: fn(Alias) -> Clause,
-    ) -> Result<()> {
-        for outside in self.lookup_all(header.groups.get(group))? {
-            let inside = self.namesake(outside);
-            header.clauses.push(clause(Alias { outside, inside }));
-            header.arguments.push(Inside::Value(inside.0));
-        }
-        Ok(())
-    }
-
-    fn find_map(&self, name: Name) -> Result<MapInfo> {
-        self.omp
-            .maps
-            .get(&name)
-            .copied()
-            .ok_or_else(|| self.misused(Code::Syntax, name, "is not an `omp.map.info`"))
-    }
+    Ok(())
 }

@@ -79,10 +79,9 @@ pub(super) const ROUTINES: &[Routines] = &[
         let none = b.module_mut().zero(PTR);
         Some(property_text(b, params, none))
     }),
-    // Fortran counts from 1, and passes descriptors, which start with an address and a length.
-    ("acc_deviceptr_f", &[PTR], Some(PTR), |b, params| Some(b.load(PTR, params[0]))),
+    // Fortran counts from 1, and passes the length of a string after all else.
     ("acc_wait_any_f", &[INT, PTR], Some(INT), |b, params| first_queue(b, params, 1)),
-    ("acc_get_property_string_f", &[INT, INT, INT, PTR], None, property_for_fortran),
+    ("acc_get_property_string_", &[INT, INT, INT, PTR, SIZE], None, property_for_fortran),
 ];
 
 /// The function that gives the `i64` that `ACC_NUM_CORES` holds if that is positive, or else 0.
@@ -206,8 +205,7 @@ fn property_for_fortran(b: &mut Builder, params: &[Value]) -> Option<Value> {
     let empty = b.string("");
     let text = property_text(b, params, empty);
     let length = externals::call(b, "strlen", &[text], Some(Type::I64))?;
-    let (to, room) = (b.load(Type::PTR, params[3]), b.offset(params[3], 8));
-    let (bytes, source) = (b.load(Type::I64, room), b.int(Type::I8, b' '.into()));
+    let (to, bytes, source) = (params[3], params[4], b.int(Type::I8, b' '.into()));
     bulk(b, BulkOp::Memset, to, source, bytes);
     let length = b.umin(length, bytes);
     b.memcpy(to, text, length);

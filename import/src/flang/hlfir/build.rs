@@ -1,0 +1,224 @@
+//! Inserts operations of FIR and of MLIR's own dialects.
+
+use super::tree::{Block, Op, OpData, Renaming, Tree, Value};
+use crate::flang::types::{Layers, pointee};
+
+pub struct Builder<'t, 'a> {
+    pub tree: &'t mut Tree<'a>,
+    block: Block,
+    position: usize,
+    location: Option<&'a str>,
+}
+
+impl<'a> Tree<'a> {
+    pub fn before(&mut self, op: Op) -> Builder<'_, 'a> {
+        let block = self[op].parent.expect("it is in a block");
+        let position = self[block].ops.iter().position(|&it| it == op).expect("its block lists it");
+        Builder { block, position, location: self[op].location, tree: self }
+    }
+
+    pub fn after(&mut self, op: Op) -> Builder<'_, 'a> {
+        let before = self.before(op);
+        Builder { position: before.position + 1, ..before }
+    }
+
+    pub fn at_start(&mut self, block: Block) -> Builder<'_, 'a> {
+        Builder { block, position: 0, location: self[self[block].owner].location, tree: self }
+    }
+
+    /// Adds a top-level definition, written in its dialect's own syntax.
+    pub fn define(&mut self, text: &str) {
+        let name = self.keep(text);
+        let op = self.new_op(OpData { name, ..OpData::default() }, &[]);
+        let members = self.entry(Self::MODULE);
+        self[members].ops.push(op);
+    }
+
+    /// Adds a subroutine that only returns, at the location of `cause`. Gives it and its arguments.
+    pub fn define_subroutine(
+        &mut self,
+        name: &str,
+        types: &[&'a str],
+        cause: Op,
+    ) -> (Op, Vec<Value>) {
+        let attributes = [
+            ("sym_name", &*format!("\"{name}\"")),
+            ("function_type", &format!("({}) -> ()", types.join(", "))),
+            ("llvm.linkage", "#llvm.linkage<internal>"),
+        ];
+        let function =
+            self.at_start(self.entry(Self::MODULE)).op("func.func", &[], &attributes, &[]);
+        self[function].location = self[cause].location;
+        let entry = self.add_region(function, types);
+        self.at_start(entry).op("func.return", &[], &[], &[]);
+        (function, self[entry].arguments.clone())
+    }
+}
+
+impl<'a> Builder<'_, 'a> {
+    /// Moves `op` here.
+    pub fn put(&mut self, op: Op) -> Op {
+        let earlier = &self.tree[self.block].ops[..self.position];
+        if self.tree[op].parent == Some(self.block) && earlier.contains(&op) {
+            self.position -= 1;
+        }
+        self.tree.detach(op);
+        self.tree[op].parent = Some(self.block);
+        self.tree[self.block].ops.insert(self.position, op);
+        self.position += 1;
+        op
+    }
+
+    /// Inserts a copy of `op`. See [`Tree::clone_op`].
+    pub fn copy(&mut self, op: Op, renamed: &mut Renaming) -> Op {
+        let clone = self.tree.clone_op(op, renamed);
+        self.put(clone)
+    }
+
+    pub fn op(
+        &mut self,
+        name: &'a str,
+        operands: &[Value],
+        attributes: &[(&'a str, &str)],
+        types: &[&str],
+    ) -> Op {
+        let data = OpData {
+            name,
+            operands: operands.to_vec(),
+            attributes: attributes.iter().map(|&(key, it)| (key, self.tree.keep(it))).collect(),
+            location: self.location,
+            ..OpData::default()
+        };
+        let types: Vec<_> = types.iter().map(|ty| self.tree.keep(ty)).collect();
+        let op = self.tree.new_op(data, &types);
+        self.put(op)
+    }
+
+    /// An operation whose operands come in groups.
+    pub fn grouped(
+        &mut self,
+        name: &'a str,
+        groups: &[Vec<Value>],
+        attributes: &[(&'a str, &str)],
+        types: &[&str],
+    ) -> Op {
+        let op = self.op(name, &[], attributes, types);
+        self.tree.set_groups(op, groups);
+        op
+    }
+
+    pub fn value(&mut self, name: &'a str, operands: &[Value], ty: &str) -> Value {
+        let op = self.op(name, operands, &[], &[ty]);
+        self.tree[op].results[0]
+    }
+
+    /// Gives `op`, which has just been inserted, a region that `fill` fills, and that ends in `terminator`.
+    pub fn region(&mut self, op: Op, terminator: &'a str, fill: impl FnOnce(&mut Builder<'_, 'a>)) {
+        let block = self.tree.add_region(op, &[]);
+        let mut inner = self.tree.at_start(block);
+        fill(&mut inner);
+        inner.op(terminator, &[], &[], &[]);
+        // `fill` may have taken operations from our block.
+        self.position = self.tree.after(op).position;
+    }
+
+    pub fn if_else(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Builder<'_, 'a>),
+        otherwise: impl FnOnce(&mut Builder<'_, 'a>),
+    ) {
+        let op = self.op("fir.if", &[condition], &[], &[]);
+        self.region(op, "fir.result", then);
+        self.region(op, "fir.result", otherwise);
+    }
+
+    pub fn int(&mut self, number: i64, ty: &str) -> Value {
+        let op = self.op("arith.constant", &[], &[("value", &format!("{number} : {ty}"))], &[ty]);
+        self.tree[op].results[0]
+    }
+
+    pub fn compare(&mut self, predicate: Predicate, lhs: Value, rhs: Value) -> Value {
+        let predicate = format!("{} : i64", predicate as u8);
+        let op = self.op("arith.cmpi", &[lhs, rhs], &[("predicate", &predicate)], &["i1"]);
+        self.tree[op].results[0]
+    }
+
+    pub fn and(&mut self, lhs: Value, rhs: Value) -> Value {
+        self.value("arith.andi", &[lhs, rhs], "i1")
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.value("arith.select", &[condition, then, otherwise], self.tree.ty(then))
+    }
+
+    pub fn convert(&mut self, value: Value, ty: &str) -> Value {
+        if self.tree.ty(value) == ty { value } else { self.value("fir.convert", &[value], ty) }
+    }
+
+    pub fn alloca(&mut self, ty: &str) -> Value {
+        let reference = format!("!fir.ref<{ty}>");
+        let op = self.grouped("fir.alloca", &[vec![], vec![]], &[("in_type", ty)], &[&reference]);
+        self.tree[op].results[0]
+    }
+
+    pub fn load(&mut self, address: Value) -> Value {
+        self.value("fir.load", &[address], pointee(self.tree.ty(address)))
+    }
+
+    pub fn store(&mut self, value: Value, address: Value) {
+        self.op("fir.store", &[value, address], &[], &[]);
+    }
+
+    /// The address of the data that `descriptor` describes.
+    pub fn data(&mut self, descriptor: Value) -> Value {
+        self.value("fir.box_addr", &[descriptor], &data_type(self.tree.ty(descriptor)))
+    }
+
+    pub fn is_allocated(&mut self, descriptor: Value) -> Value {
+        let data = self.data(descriptor);
+        let (address, null) = (self.convert(data, "i64"), self.int(0, "i64"));
+        self.compare(Predicate::Unequal, address, null)
+    }
+
+    /// The lower bound and the extent of one dimension of `descriptor`.
+    pub fn bounds(&mut self, descriptor: Value, dimension: usize) -> [Value; 2] {
+        let dimension = self.int(dimension as i64, "index");
+        let op = self.op("fir.box_dims", &[descriptor, dimension], &[], &["index"; 3]);
+        [self.tree[op].results[0], self.tree[op].results[1]]
+    }
+
+    /// A descriptor of type `ty`.
+    pub fn describe(&mut self, data: Value, shape: &[Value], lengths: &[Value], ty: &str) -> Value {
+        let groups = [vec![data], shape.to_vec(), vec![], lengths.to_vec(), vec![]];
+        let op = self.grouped("fir.embox", &groups, &[], &[ty]);
+        self.tree[op].results[0]
+    }
+
+    /// A descriptor of type `ty` that has no data.
+    pub fn describe_nothing(&mut self, ty: &str) -> Value {
+        let layers = Layers::of(ty);
+        let (null, zero) = (self.value("fir.zero_bits", &[], &data_type(ty)), self.int(0, "index"));
+        let mut shape = Vec::new();
+        if let rank @ 1.. = layers.extents.len() {
+            shape.push(self.value("fir.shape", &vec![zero; rank], &format!("!fir.shape<{rank}>")));
+        }
+        let lengths = if layers.element.ends_with(",?>") { vec![zero] } else { Vec::new() };
+        self.describe(null, &shape, &lengths, ty)
+    }
+}
+
+/// As `arith.cmpi` numbers them.
+pub enum Predicate {
+    Equal = 0,
+    Unequal = 1,
+    AtMost = 3,
+}
+
+/// The type of the address of what a descriptor of type `ty` describes.
+pub fn data_type(ty: &str) -> String {
+    match pointee(ty) {
+        data if data.starts_with("!fir.heap<") || data.starts_with("!fir.ptr<") => data.to_owned(),
+        data => format!("!fir.ref<{data}>"),
+    }
+}

@@ -1,0 +1,165 @@
+//! Lets an OpenMP construct copy or map an optional argument that is absent, and keeps it absent.
+//!
+//! ```text
+//! omp.task firstprivate(%x -> %own) {        %present = fir.is_present %x
+//!   declare %own                        =>   omp.task firstprivate(%present ? %x : %spare -> %own) {
+//! }                                            declare %present ? %own : absent
+//!                                            }
+//! ```
+
+use super::program::Program;
+use crate::error::Result;
+use crate::flang::hlfir::clauses::Item;
+use crate::flang::hlfir::tree::{Def, Op, Renaming, Tree, Value};
+use crate::flang::hlfir::variables::DECLARE;
+use crate::flang::types::pointee;
+use crate::mlir::omp::Group;
+
+pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
+    for inner in p.all(&[DECLARE]) {
+        let tree = &mut p.tree;
+        if tree.is(inner, "optional")
+            && let Some(item) = tree.item_behind(tree[inner].operands[0])
+            && let Some(outer) = tree.original(item.construct, inner)
+            && let Some(fault) = Fault::of(tree, item, outer)
+        {
+            mend(tree, item, outer, inner, fault);
+        }
+    }
+    Ok(())
+}
+
+enum Fault {
+    /// The variable is read, to be copied.
+    Read,
+    /// Its descriptor is stored in a slot, which is never absent, by this operation.
+    Stored(Op),
+    /// The same, if it is present, for a map.
+    Mapped,
+}
+
+impl Fault {
+    fn of(tree: &Tree<'_>, item: Item, outer: Op) -> Option<Self> {
+        let is_descriptor = tree.ty(tree[outer].results[1]).starts_with("!fir.box<");
+        let is_direct =
+            |it| tree.declaration(it) == Some(outer) && tree.ty(it).starts_with("!fir.ref<");
+        match item.group {
+            Group::Private if is_direct(item.operand) => Some(Self::Read),
+            Group::Private => {
+                let block = tree[tree.outermost_wrapper(item.construct)].parent?;
+                let stores = tree[block].ops.iter().filter(|&&it| tree[it].name == "fir.store");
+                let earlier = stores.filter(|&&it| tree[it].operands[1] == item.operand);
+                earlier
+                    .copied()
+                    .find(|&it| tree.variable_of(tree[it].operands[0]) == Some(outer))
+                    .map(Self::Stored)
+            }
+            Group::Map if is_descriptor => {
+                tree.ty(item.argument).starts_with("!fir.box<").then_some(Self::Mapped)
+            }
+            Group::Map => {
+                let map = tree.definer(item.operand)?;
+                let is_copied = tree[map].text("map_capture_type").contains("ByCopy");
+                (is_copied && is_direct(tree[map].operands[0])).then_some(Self::Read)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
+    let construct = item.construct;
+    let maps: Vec<Op> =
+        tree.clause(construct, Group::Map).iter().filter_map(|&it| tree.definer(it)).collect();
+    let is_its_map = |&&map: &&Op| tree.declaration(tree[map].operands[0]) == Some(outer);
+    let mut readers: Vec<Op> = maps.iter().filter(is_its_map).copied().collect();
+    readers.push(construct);
+    let first = match fault {
+        Fault::Stored(store) => store,
+        _ => tree.outermost_wrapper(readers[0]),
+    };
+
+    let mut b = tree.before(first);
+    let mut is_present = b.is_present(outer);
+    match fault {
+        Fault::Read => {
+            let results = b.tree[outer].results.clone();
+            let safe = b.or_spare(is_present, results[1]);
+            tree.rename(&readers, &results.into_iter().map(|it| (it, safe)).collect());
+        }
+        Fault::Stored(store) => {
+            let descriptor = b.tree[store].operands[0];
+            let ty = b.tree.ty(descriptor);
+            let nothing = if ty.contains('?') {
+                b.describe_nothing(ty)
+            } else {
+                // The copy takes its shape from the type.
+                let spare = b.alloca(pointee(ty));
+                let shape =
+                    b.tree.definer(descriptor).map_or_else(Vec::new, |it| b.tree.group(it, 1));
+                b.describe(spare, &shape, &[], ty)
+            };
+            tree[store].operands[0] = b.select(is_present, descriptor, nothing);
+        }
+        Fault::Mapped => {}
+    }
+    if tree[construct].name == "omp.target" {
+        is_present = pass_into_target(tree, construct, is_present);
+    }
+
+    if let Fault::Stored(_) = fault {
+        return hide_descriptor(tree, construct, inner, is_present);
+    }
+    let copy = tree[inner].operands[0];
+    tree[inner].operands[0] = tree.before(inner).or_absent(is_present, copy);
+}
+
+/// The region takes the descriptor in its copy, and the address in that, for a present argument.
+fn hide_descriptor(tree: &mut Tree<'_>, construct: Op, inner: Op, is_present: Value) {
+    let is_copy = |tree: &Tree<'_>, value| {
+        let address = tree.made_by(value, "fir.load").map_or(value, |it| tree[it].operands[0]);
+        tree.declaration(address) == Some(inner)
+    };
+    let (users, mut renamed) = (tree.inside(construct), Renaming::default());
+    for &user in &users {
+        for (position, operand) in tree[user].operands.clone().into_iter().enumerate() {
+            match (tree[user].name, tree[user].results.first()) {
+                _ if !is_copy(tree, operand) => {}
+                ("fir.is_present", Some(&answer)) => _ = renamed.insert(answer, is_present),
+                ("fir.box_addr", Some(&data)) => {
+                    renamed.insert(data, tree.after(user).or_absent(is_present, data));
+                }
+                ("fir.call" | "fir.convert", _) => {
+                    tree[user].operands[position] =
+                        tree.before(user).or_absent(is_present, operand);
+                }
+                _ => {}
+            }
+        }
+    }
+    tree.rename(&users, &renamed);
+}
+
+/// The value that `flag` has within `target`.
+fn pass_into_target(tree: &mut Tree<'_>, target: Op, flag: Value) -> Value {
+    let mut b = tree.before(target);
+    let slot = b.alloca("i1");
+    b.store(flag, slot);
+    let attributes = [
+        ("map_capture_type", "#omp<variable_capture_kind(ByCopy)>"),
+        ("map_type", "#omp<clause_map_flags implicit>"),
+        ("var_type", "i1"),
+    ];
+    let map = b.grouped(
+        "omp.map.info",
+        &[vec![slot], vec![], vec![], vec![]],
+        &attributes,
+        &["!fir.ref<i1>"],
+    );
+    let (map, entry) = (tree[map].results[0], tree.entry(target));
+    let position = tree.items(target).iter().take_while(|it| it.group != Group::Private).count();
+    let argument = tree.new_value("!fir.ref<i1>", Def::Argument(entry));
+    tree.edit_clause(target, Group::Map, |maps| maps.push(map));
+    tree[entry].arguments.insert(position, argument);
+    tree.at_start(entry).load(argument)
+}

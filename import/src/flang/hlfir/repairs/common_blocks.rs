@@ -1,0 +1,151 @@
+//! Restores the items of `copyin` and `copyprivate` that follow a common block, where flang stops.
+//!
+//! ```text
+//! copyin(/a/, x):        omp.parallel { COPY a; omp.barrier }   =>   omp.parallel { COPY a; COPY x; omp.barrier }
+//! copyprivate(/a/, x):   omp.single copyprivate(a)              =>   omp.single copyprivate(a, x)
+//! ```
+
+use super::program::Program;
+use crate::error::Result;
+use crate::flang::hlfir::build::Builder;
+use crate::flang::hlfir::source::{Statement, split};
+use crate::flang::hlfir::tree::{Op, Tree, Value};
+use crate::flang::hlfir::variables::{DECLARE, STORAGE};
+use crate::flang::types::{Layers, pointee};
+use crate::mlir::omp::Group;
+
+pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
+    for op in p.all(&["omp.parallel"]) {
+        let ops = p.tree[p.tree.entry(op)].ops.clone();
+        let Some(barrier) = ops.iter().position(|&it| p.tree[it].name == "omp.barrier") else {
+            continue;
+        };
+        let mut copies = ops[..barrier].to_vec();
+        copies.retain(|&it| p.tree[it].name == DECLARE && p.tree.original(op, it).is_some());
+        if !copies.iter().any(|&it| block_name(&p.tree, it).is_some()) {
+            continue;
+        }
+        let directive = p.directive(op);
+        for item in dropped(directive.as_slice(), "copyin") {
+            for copy in named(p, op, &copies, &item, "copyin")? {
+                let original = p.tree.original(op, copy).expect("it has been found above");
+                let [to, from] = [copy, original].map(|it| p.tree[it].results[0]);
+                assign(&mut p.tree.before(ops[barrier]), to, from);
+            }
+        }
+    }
+
+    for op in p.all(&["omp.single"]) {
+        let listed = p.tree.clause(op, Group::Copyprivate).into_iter();
+        if listed
+            .filter_map(|it| p.tree.declaration(it))
+            .any(|it| block_name(&p.tree, it).is_some())
+        {
+            let variables = visible_variables(&p.tree, op);
+            for item in dropped(&both_ends(p.statements(op)), "copyprivate") {
+                for variable in named(p, op, &variables, &item, "copyprivate")? {
+                    broadcast(p, op, p.tree[variable].results[0]);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The items that follow a common block in one of the clauses called `clause`.
+fn dropped(directives: &[Statement], clause: &str) -> Vec<String> {
+    let lists = directives.iter().flat_map(|it| it.arguments(clause));
+    let after_block =
+        |list| split(list, ',').into_iter().skip_while(|it| !it.starts_with('/')).skip(1);
+    lists.flat_map(after_block).map(str::to_owned).collect()
+}
+
+/// The `single` with which `statements` start, and its `end single`.
+fn both_ends(statements: &[Statement]) -> Vec<Statement> {
+    let mut depth = 0;
+    let end = statements.iter().find(|it| {
+        depth += i32::from(it.text.starts_with("!$ompsingle"));
+        depth -= i32::from(it.text.starts_with("!$ompendsingle"));
+        depth == 0
+    });
+    statements.first().into_iter().chain(end).cloned().collect()
+}
+
+/// The innermost declaration of each variable around `op`.
+fn visible_variables(tree: &Tree<'_>, op: Op) -> Vec<Op> {
+    let mut found: Vec<Op> = Vec::new();
+    let is_new = |found: &[Op], it| {
+        found.iter().all(|&known| tree.source_name(known) != tree.source_name(it))
+    };
+    while let Some(next) = tree.visible(op, |it| is_new(&found, it)) {
+        found.push(next);
+    }
+    found
+}
+
+/// Those of `variables` that `item` names.
+fn named(
+    p: &Program<'_, '_>,
+    op: Op,
+    variables: &[Op],
+    item: &str,
+    clause: &str,
+) -> Result<Vec<Op>> {
+    let tree = &p.tree;
+    let mut found = variables.to_vec();
+    found.retain(|&it| match item.strip_prefix('/') {
+        Some(block) => block_name(tree, it) == Some(block.trim_end_matches(['/', '_'])),
+        None => tree.source_name(it) == item,
+    });
+    let can_be_assigned = |&it: &Op| {
+        let ty = tree.ty(tree[it].results[0]);
+        pointee(ty) != ty && !ty.starts_with("!fir.box") && !Layers::of(ty).is_polymorphic
+    };
+    if found.is_empty() || !found.iter().all(can_be_assigned) {
+        let message = format!("flang drops `{item}`, which follows a common block in `{clause}`");
+        return Err(p.refuse(op, message, &format!("give it a `{clause}` clause of its own")));
+    }
+    Ok(found)
+}
+
+/// The name of the threadprivate common block that holds `variable`.
+fn block_name<'a>(tree: &Tree<'a>, variable: Op) -> Option<&'a str> {
+    let copy = tree.made_by(*tree.group(variable, STORAGE).first()?, "omp.threadprivate")?;
+    let global = tree.made_by(tree[copy].operands[0], "fir.address_of")?;
+    Some(tree[global].text("symbol").trim_start_matches('@').trim_end_matches('_'))
+}
+
+fn broadcast(p: &mut Program<'_, '_>, single: Op, address: Value) {
+    let (name, ty) = (p.fresh_name("copy"), p.tree.ty(address));
+    let (function, addresses) = p.tree.define_subroutine(&name, &[ty; 2], single);
+    let end = p.tree[p.tree.entry(function)].ops[0];
+    assign(&mut p.tree.before(end), addresses[0], addresses[1]);
+
+    let mut functions = p.tree[single].list("copyprivate_syms");
+    functions.push(p.tree.keep(format!("@{name}")));
+    p.tree.set_list(single, "copyprivate_syms", &functions);
+    p.tree.edit_clause(single, Group::Copyprivate, |items| items.push(address));
+}
+
+/// Copies as both clauses do: a pointer's association, and an allocatable's status too.
+fn assign(b: &mut Builder<'_, '_>, to: Value, from: Value) {
+    let layers = Layers::of(b.tree.ty(to));
+    if layers.is_allocatable {
+        let source = b.load(from);
+        let is_allocated = b.is_allocated(source);
+        let copy = |b: &mut Builder<'_, '_>| {
+            _ = b.op("hlfir.assign", &[source, to], &[("realloc", "")], &[])
+        };
+        b.if_else(is_allocated, copy, |b| {
+            let old = b.load(to);
+            let (data, nothing) = (b.data(old), b.describe_nothing(b.tree.ty(old)));
+            b.op("fir.freemem", &[data], &[], &[]);
+            b.store(nothing, to);
+        });
+    } else if layers.is_pointer || layers.extents.is_empty() && layers.is_intrinsic() {
+        let value = b.load(from);
+        b.store(value, to);
+    } else {
+        b.op("hlfir.assign", &[from, to], &[], &[]);
+    }
+}

@@ -1,0 +1,94 @@
+//! Passes that mend flang's high-level MLIR, or mark in it what later repairs need to know.
+
+mod absent_arguments;
+mod acc_copies;
+mod acc_returns;
+mod array_assignments;
+mod array_parts;
+mod block_scopes;
+mod common_blocks;
+mod concurrent_locals;
+mod concurrent_masks;
+mod declared_reductions;
+mod implicit_data;
+mod implied_loops;
+mod linear_descriptors;
+mod loop_constructs;
+mod privatizers;
+mod program;
+mod shared_data;
+mod target_characters;
+mod threadprivate_in_tasks;
+mod workdistribute;
+mod zero_arrays;
+
+use bumpalo::Bump;
+
+use self::program::Program;
+use super::source::{ReadSource, Source};
+use super::text;
+use crate::error::Result;
+use crate::syntax::File;
+
+type Repair = fn(&mut Program<'_, '_>) -> Result<()>;
+
+/// In the order in which they run.
+const REPAIRS: &[(&str, Repair)] = &[
+    ("zero-arrays", zero_arrays::run),
+    ("concurrent-masks", concurrent_masks::run),
+    ("concurrent-locals", concurrent_locals::run),
+    ("common-blocks", common_blocks::run),
+    ("threadprivate-in-tasks", threadprivate_in_tasks::run),
+    ("implied-loops", implied_loops::run),
+    ("privatizers", privatizers::run),
+    ("target-characters", target_characters::run),
+    ("absent-arguments", absent_arguments::run),
+    ("declared-reductions", declared_reductions::run),
+    ("linear-descriptors", linear_descriptors::run),
+    ("loop-constructs", loop_constructs::run),
+    ("acc-returns", acc_returns::run),
+    ("shared-data", shared_data::run),
+    ("implicit-data", implicit_data::run),
+    ("acc-copies", acc_copies::run),
+    ("array-parts", array_parts::run),
+    ("block-scopes", block_scopes::run),
+    ("workdistribute", workdistribute::run),
+    ("array-assignments", array_assignments::run),
+];
+
+/// What has come of flang's high-level MLIR.
+#[derive(Debug)]
+pub enum Mended {
+    /// It was right.
+    Unchanged,
+    /// This is to take its place.
+    Changed(String),
+    /// flang has lost a part of a loop in making an `acc.loop` of it, though it has no directive.
+    NeedsPlainLoops,
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    REPAIRS.iter().map(|&(name, _)| name)
+}
+
+/// Runs every repair but those that are `skipped`.
+pub fn run<'a>(
+    file: &'a File<'a>,
+    arena: &'a Bump,
+    read: ReadSource<'_>,
+    skipped: &[String],
+) -> Result<Mended> {
+    let mut program = Program::new(file, text::load(file, arena), Source::new(read));
+    for (name, repair) in REPAIRS {
+        if !skipped.iter().any(|it| it == name) {
+            repair(&mut program)?;
+        }
+    }
+    Ok(if program.needs_plain_loops {
+        Mended::NeedsPlainLoops
+    } else if program.tree.is_changed {
+        Mended::Changed(text::print(&program.tree, file))
+    } else {
+        Mended::Unchanged
+    })
+}

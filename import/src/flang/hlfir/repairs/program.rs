@@ -1,0 +1,106 @@
+//! What a repair works on.
+
+use omplower_ir::Location;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::error::Error;
+use crate::flang::hlfir::source::{Source, Statement};
+use crate::flang::hlfir::tree::{Op, Tree, Value};
+use crate::syntax::File;
+
+pub struct Program<'r, 'a> {
+    pub tree: Tree<'a>,
+    pub needs_plain_loops: bool,
+    file: &'a File<'a>,
+    source: Source<'r>,
+    /// What flang has defined at the top level, by `@name`.
+    symbols: FxHashMap<String, Op>,
+    /// The top-level operations that are of OpenMP or OpenACC, or hold something that is.
+    directed: Vec<Op>,
+    /// The functions of marks that have been declared.
+    marks: FxHashSet<String>,
+    last_number: u32,
+}
+
+impl<'r, 'a> Program<'r, 'a> {
+    pub fn new(file: &'a File<'a>, tree: Tree<'a>, source: Source<'r>) -> Self {
+        let members = &tree[tree.entry(Tree::MODULE)].ops;
+        let symbols = members.iter().map(|&op| (format!("@{}", tree[op].string("sym_name")), op));
+        let is_directive =
+            |&op: &Op| matches!(tree[op].name.split_once('.'), Some(("omp" | "acc", _)));
+        let directed =
+            members.iter().filter(|&&op| tree.with_all_inside(op).iter().any(is_directive));
+        let (symbols, directed) = (symbols.collect(), directed.copied().collect());
+        let marks = FxHashSet::default();
+        Self {
+            tree,
+            needs_plain_loops: false,
+            file,
+            source,
+            symbols,
+            directed,
+            marks,
+            last_number: 0,
+        }
+    }
+
+    /// The operations with one of these names, in those top-level ones that have directives.
+    pub fn all(&self, names: &[&str]) -> Vec<Op> {
+        let mut found = self.everything();
+        found.retain(|&op| names.contains(&self.tree[op].name));
+        found
+    }
+
+    pub fn everything(&self) -> Vec<Op> {
+        self.directed.iter().flat_map(|&op| self.tree.with_all_inside(op)).collect()
+    }
+
+    /// What defines `@name`.
+    pub fn symbol(&self, reference: &str) -> Option<Op> {
+        self.symbols.get(reference).copied()
+    }
+
+    /// A name for a new symbol.
+    pub fn fresh_name(&mut self, stem: &str) -> String {
+        self.last_number += 1;
+        format!("omplower.{stem}.{}", self.last_number)
+    }
+
+    pub fn location(&self, op: Op) -> Option<Location> {
+        let (file, line, column) = self.file.first_place(self.tree[op].location?)?;
+        Some(Location { file: file.into_owned(), line, column })
+    }
+
+    /// The statement that `op` comes from, and those after it. None if the source cannot be read.
+    pub fn statements(&mut self, op: Op) -> &[Statement] {
+        match self.location(op) {
+            Some(location) => self.source.from(&location.file, location.line),
+            None => &[],
+        }
+    }
+
+    /// Every statement of the file that `op` comes from.
+    pub fn whole_file(&mut self, op: Op) -> &[Statement] {
+        self.location(op).map_or(&[], |location| self.source.from(&location.file, 0))
+    }
+
+    /// The directive that `op` comes from.
+    pub fn directive(&mut self, op: Op) -> Option<Statement> {
+        self.statements(op).first().filter(|it| it.is_directive()).cloned()
+    }
+
+    pub fn refuse(&self, op: Op, message: impl Into<String>, hint: &str) -> Error {
+        let unknown = || Location { file: "unknown".to_owned(), line: 0, column: 0 };
+        Error::at(self.location(op).unwrap_or_else(unknown), message).hint(hint)
+    }
+
+    /// Puts the mark called `name` on the variable at `address`, before `op`.
+    pub fn mark(&mut self, op: Op, name: &str, address: Value) {
+        if self.marks.insert(name.to_owned()) {
+            self.tree.define(&format!("func.func private @\"{name}\"(!fir.ref<i8>)"));
+        }
+        let mut b = self.tree.before(op);
+        let address = b.convert(address, "!fir.ref<i8>");
+        b.op("fir.call", &[address], &[("callee", &format!("@\"{name}\""))], &[]);
+    }
+}

@@ -1,0 +1,179 @@
+//! The statements of the Fortran itself, for the few facts that flang drops before it writes MLIR.
+
+use rustc_hash::FxHashMap;
+
+/// Gives free-form text that holds the file at a path: the file itself, or what the preprocessor
+/// makes of the whole source, with `#line` markers.
+pub type ReadSource<'r> = &'r mut dyn FnMut(&str) -> Option<String>;
+
+/// A statement or directive, in lower case and without blanks, comments or what strings hold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub last_line: u32,
+    /// That of a directive starts with its sentinel, as in `!$ompdo`.
+    pub text: String,
+}
+
+pub struct Source<'r> {
+    read: ReadSource<'r>,
+    files: FxHashMap<String, Vec<Statement>>,
+}
+
+impl<'r> Source<'r> {
+    pub fn new(read: ReadSource<'r>) -> Self {
+        Self { read, files: FxHashMap::default() }
+    }
+
+    /// The statement at a line of a file, and those that follow it.
+    pub fn from(&mut self, path: &str, line: u32) -> &[Statement] {
+        let read = || (self.read)(path).map_or_else(Vec::new, |text| statements(&text, path));
+        let all = self.files.entry(path.to_owned()).or_insert_with(read);
+        &all[all.iter().take_while(|it| it.last_line < line).count()..]
+    }
+}
+
+impl Statement {
+    pub fn is_directive(&self) -> bool {
+        self.text.starts_with("!$")
+    }
+
+    /// What stands before the first parenthesis.
+    pub fn head(&self) -> &str {
+        self.text.split('(').next().unwrap_or("")
+    }
+
+    /// What the parentheses after each `word` enclose, if they stand in no others.
+    pub fn arguments(&self, word: &str) -> Vec<&str> {
+        let (mut found, mut open) = (Vec::new(), 0);
+        for (position, character, depth) in nesting(&self.text) {
+            match (character, depth) {
+                ('(', 0) => open = position,
+                (')', 0) if self.text[..open].ends_with(word) => {
+                    found.push(&self.text[open + 1..position]);
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// The items of every clause called `word`.
+    pub fn items(&self, word: &str) -> Vec<&str> {
+        self.arguments(word).into_iter().flat_map(|list| split(list, ',')).collect()
+    }
+}
+
+/// The parts of `text` between those `separator`s that stand in no brackets.
+pub fn split(text: &str, separator: char) -> Vec<&str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for (position, character, depth) in nesting(text) {
+        if character == separator && depth == 0 {
+            parts.push(&text[start..position]);
+            start = position + 1;
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
+/// Each character, where it is, and how many pairs of brackets are around it.
+fn nesting(text: &str) -> impl Iterator<Item = (usize, char, i32)> {
+    let mut depth = 0;
+    text.char_indices().map(move |(position, character)| {
+        depth -= i32::from(matches!(character, ')' | ']'));
+        let around = depth;
+        depth += i32::from(matches!(character, '(' | '['));
+        (position, character, around)
+    })
+}
+
+/// The statements of `text` that come from the file at `path`.
+fn statements(text: &str, path: &str) -> Vec<Statement> {
+    let file_name = |path: &str| path.rsplit('/').next().unwrap_or("").to_owned();
+    let (mut found, mut reader) = (Vec::new(), LineReader::default());
+    let (mut number, mut is_wanted) = (0, true);
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        number += 1;
+        if let Some(marker) = line.strip_prefix("#line ") {
+            let (file, next) = marker.rsplit_once(' ').unwrap_or(("", marker));
+            if !file.is_empty() {
+                is_wanted = file_name(file.trim_matches('"')) == file_name(path);
+            }
+            number = next.trim().parse().map_or(number, |next: u32| next.saturating_sub(1));
+        } else if is_wanted {
+            found.extend(
+                reader.read(line).into_iter().map(|text| Statement { last_line: number, text }),
+            );
+        }
+    }
+    found
+}
+
+/// Joins continuation lines.
+#[derive(Default)]
+struct LineReader {
+    text: String,
+    /// The mark that has opened a string.
+    quote: Option<char>,
+}
+
+impl LineReader {
+    /// The statements that `line` ends.
+    fn read(&mut self, line: &str) -> Vec<String> {
+        let line = line.trim().to_ascii_lowercase();
+        let code = if line.starts_with("!$omp") || line.starts_with("!$acc") {
+            if self.text.is_empty() { line.as_str() } else { &line[5..] }
+        } else {
+            line.strip_prefix("!$ ").or(line.strip_prefix("!$&")).unwrap_or(&line)
+        };
+        let (sentinel, code) = code
+            .split_at(if code.starts_with("!$omp") || code.starts_with("!$acc") { 5 } else { 0 });
+        self.text += sentinel;
+
+        let (mut ended, mut last) = (Vec::new(), None);
+        for character in code.chars().filter(|it| !it.is_whitespace()) {
+            match (self.quote, character) {
+                (Some(quote), _) if character == quote => self.quote = None,
+                (Some(_), _) | (None, '&') => {}
+                (None, '!') => break,
+                (None, '"' | '\'') => self.quote = Some(character),
+                (None, ';') => ended.push(std::mem::take(&mut self.text)),
+                (None, _) => self.text.push(character),
+            }
+            last = Some(character);
+        }
+        if last.is_some_and(|last| last != '&') {
+            self.quote = None;
+            ended.push(std::mem::take(&mut self.text));
+        }
+        ended
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(text: &str) -> Vec<(u32, String)> {
+        statements(text, "/a/x.f90").into_iter().map(|it| (it.last_line, it.text)).collect()
+    }
+
+    #[test]
+    fn continuations_are_joined_and_comments_dropped() {
+        let text = "\u{feff}  !$OMP Parallel copyin(/a/, & ! first\r\n! note\r\n\t!$omp& B)\r\nx = ';!(' ; y = 1";
+        let expected = [(3, "!$ompparallelcopyin(/a/,b)"), (4, "x="), (4, "y=1")];
+        assert_eq!(texts(text), expected.map(|(line, text)| (line, text.to_owned())));
+    }
+
+    #[test]
+    fn markers_choose_the_file_and_the_line() {
+        let text = "#line \"./x.f90\" 7\na = 1\n#line \"y.h\" 1\nb = 1\n#line \"./x.f90\" 9\nc = 1\n#line 20\nd = 1";
+        assert_eq!(texts(text).iter().map(|it| it.0).collect::<Vec<_>>(), [7, 9, 20]);
+    }
+
+    #[test]
+    fn items_come_from_every_clause_of_one_name() {
+        let text = "!$ompdoif(copyin(z))copyin(a,b(1,2))private(c)copyin(/d/)".to_owned();
+        assert_eq!(Statement { last_line: 1, text }.items("copyin"), ["a", "b(1,2)", "/d/"]);
+    }
+}

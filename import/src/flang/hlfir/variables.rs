@@ -1,0 +1,146 @@
+//! Variables. An `hlfir.declare` names each, and gives the value by which statements use it.
+
+use rustc_hash::FxHashSet;
+
+use super::build::Builder;
+use super::tree::{Op, Renaming, Tree, Value};
+use crate::flang::types::{Layers, pointee};
+
+pub const DECLARE: &str = "hlfir.declare";
+
+/// The groups of operands of a declaration, after its address.
+pub const SHAPE: usize = 1;
+pub const LENGTHS: usize = 2;
+const DUMMY_SCOPE: usize = 3;
+pub const STORAGE: usize = 4;
+
+/// What only gives another view of its first operand, or a part of that.
+const VIEWS: &[&str] = &[
+    "hlfir.designate",
+    "hlfir.parent_comp",
+    "fir.box_addr",
+    "fir.convert",
+    "fir.coordinate_of",
+    "fir.embox",
+    "fir.emboxchar",
+    "fir.rebox",
+    "fir.unboxchar",
+];
+
+impl<'a> Tree<'a> {
+    pub fn declaration(&self, value: Value) -> Option<Op> {
+        self.made_by(value, DECLARE)
+    }
+
+    /// The variable of which `value` is the whole or a part, or whose descriptor leads there.
+    pub fn variable_of(&self, mut value: Value) -> Option<Op> {
+        loop {
+            let op = self.definer(value)?;
+            match self[op].name {
+                DECLARE => return Some(op),
+                "fir.load" if Layers::of(self.ty(value)).is_described => {}
+                name if VIEWS.contains(&name) => {}
+                _ => return None,
+            }
+            value = self[op].operands[0];
+        }
+    }
+
+    /// Its name in the source, which ends its unique name.
+    pub fn source_name(&self, declaration: Op) -> &'a str {
+        let unique = self[declaration].string("uniq_name");
+        unique.rsplit(|it: char| it.is_ascii_uppercase()).next().unwrap_or(unique)
+    }
+
+    /// Whether it has an attribute such as `optional`.
+    pub fn is(&self, declaration: Op, attribute: &str) -> bool {
+        self[declaration].list("fortran_attrs").contains(&attribute)
+    }
+
+    /// The type of a variable that is one number or logical value, and has memory to itself.
+    pub fn scalar_type(&self, declaration: Op) -> Option<&'a str> {
+        let ty = self.ty(self[declaration].results[0]);
+        let is_plain = ty.starts_with("!fir.ref<") && !ty.ends_with(", volatile>");
+        let (layers, is_part) =
+            (Layers::of(ty), self.made_by(self[declaration].operands[0], VIEWS[0]));
+        let is_scalar = !layers.is_described && layers.extents.is_empty() && layers.is_intrinsic();
+        (is_plain && is_scalar && is_part.is_none() && !self.is(declaration, "parameter"))
+            .then_some(layers.element)
+    }
+
+    /// The declarations outside `op` that its regions use, in the order first met.
+    pub fn captured(&self, op: Op) -> Vec<Op> {
+        let mut seen = FxHashSet::default();
+        let operands = self.inside(op).into_iter().flat_map(|inner| &self[inner].operands);
+        let declarations = operands.filter_map(|&operand| self.declaration(operand));
+        declarations
+            .filter(|&it| seen.insert(it) && !self.is_within(self[it].results[0], op))
+            .collect()
+    }
+
+    /// The innermost declaration before `op` for which `is_wanted` holds.
+    pub fn visible(&self, op: Op, is_wanted: impl Fn(Op) -> bool) -> Option<Op> {
+        [op].into_iter().chain(self.ancestors(op)).find_map(|inner| {
+            let block = self[inner].parent?;
+            let mut regions = self[self[block].owner].regions.iter();
+            let entry = regions.find(|region| region.contains(&block))?[0];
+            let earlier = self[block].ops.iter().rev().skip_while(|&&it| it != inner);
+            let at_entry = if entry == block { &[][..] } else { &self[entry].ops };
+            let mut candidates = earlier.chain(at_entry.iter().rev()).copied();
+            candidates.find(|&it| self[it].name == DECLARE && is_wanted(it))
+        })
+    }
+
+    /// The declaration around `op` of the variable that `inner` declares again inside it.
+    pub fn original(&self, op: Op, inner: Op) -> Option<Op> {
+        self.visible(op, |it| self[it].text("uniq_name") == self[inner].text("uniq_name"))
+    }
+
+    /// The renaming of the results of `old` to those of `new`.
+    pub fn renaming(&self, old: Op, new: Op) -> Renaming {
+        self[old].results.iter().copied().zip(self[new].results.iter().copied()).collect()
+    }
+}
+
+impl Builder<'_, '_> {
+    /// Declares a variable like `model` at `address`, which is no argument and has its own storage.
+    pub fn redeclare(&mut self, model: Op, address: Value) -> Op {
+        let declaration = self.copy(model, &mut Renaming::default());
+        let mut groups = self.tree.groups(declaration);
+        (groups[0], groups[STORAGE], groups[DUMMY_SCOPE]) = (vec![address], vec![], vec![]);
+        self.tree.set_groups(declaration, &groups);
+        self.tree[declaration].set("storage_offset", "0 : ui64");
+        self.tree[declaration].unset("dummy_arg_no");
+        declaration
+    }
+
+    /// Whether the optional `variable` is present.
+    pub fn is_present(&mut self, variable: Op) -> Value {
+        self.value("fir.is_present", &[self.tree[variable].results[1]], "i1")
+    }
+
+    /// The address or descriptor `value` if `is_present` holds, or else one that can be read.
+    pub fn or_spare(&mut self, is_present: Value, value: Value) -> Value {
+        let ty = self.tree.ty(value);
+        let spare = if ty.starts_with("!fir.box<") {
+            self.describe_nothing(ty)
+        } else {
+            let content = pointee(ty);
+            let nothing = if Layers::of(ty).is_described {
+                self.describe_nothing(content)
+            } else {
+                self.value("fir.zero_bits", &[], content)
+            };
+            let slot = self.alloca(content);
+            self.store(nothing, slot);
+            slot
+        };
+        self.select(is_present, value, spare)
+    }
+
+    /// `value` if `is_present` holds, or else an absent argument.
+    pub fn or_absent(&mut self, is_present: Value, value: Value) -> Value {
+        let absent = self.value("fir.absent", &[], self.tree.ty(value));
+        self.select(is_present, value, absent)
+    }
+}

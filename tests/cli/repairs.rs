@@ -1,0 +1,201 @@
+//! The repairs of flang's output, and what `fc` refuses because flang has lost it.
+//!
+//! A program under `tests/fortran` names the repairs that it is for in a line `! repair: NAME...`.
+//! `tests/run.rs` checks its results. Here we check that each repair really changes it.
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::Trial;
+
+use crate::Folder;
+use crate::support::{self, FORTRAN, Outcome, succeed};
+
+/// Its program needs a module from another file.
+const ACROSS_FILES: &str = "declared-scalars";
+/// It changes no code. Without it, `zero-array-with-directives.f90` runs out of time or memory.
+const SAVES_TIME: &str = "zero-arrays";
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = trials![FORTRAN;
+        declared_scalars_are_shared_across_files,
+        what_flang_has_lost_is_refused,
+        a_crash_of_flang_is_blamed_on_its_directive,
+        a_missing_version_of_openmp_is_named,
+        a_file_without_directives_promises_nothing_false,
+        directives_are_read_from_fixed_form_and_through_macros,
+    ];
+    for name in
+        omplower_import::repairs().filter(|&name| name != ACROSS_FILES && name != SAVES_TIME)
+    {
+        let test = move || changes_its_programs(name, &Folder::new()?);
+        trials.push(support::trial(format!("repairs::{name}"), FORTRAN, test));
+    }
+    trials
+}
+
+fn changes_its_programs(name: &str, folder: &Folder) -> Outcome {
+    let mut programs = support::files("tests/fortran", "f90");
+    programs.retain(|path| settings(path, "repair").iter().any(|it| it == name));
+    assert!(!programs.is_empty(), "no program is for this repair");
+    for program in programs {
+        let is_changed = |level| is_changed_by(name, &program, level, folder);
+        assert!(is_changed("-O0")? || is_changed("-O2")?, "{} is the same", program.display());
+    }
+    Ok(())
+}
+
+fn is_changed_by(repair: &str, program: &Path, level: &str, folder: &Folder) -> Outcome<bool> {
+    let is_acc = fs::read_to_string(program)?.contains("!$acc");
+    let flags = if is_acc { &["-fopenacc"][..] } else { &["-fopenmp", "-fopenmp-version=52"] };
+    let compile = |skipped: &str| {
+        let mut command = folder.omplower("fc -S -emit-llvm -o -");
+        command.arg(level).args(flags).args(settings(program, "flags")).arg(program);
+        support::run(command.env("OMPLOWER_SKIP_REPAIRS", skipped))
+    };
+    // The first two lines name the temporary file that the back end has read.
+    let [with, without] = [compile("")?.exits(0)?, compile(repair)?];
+    Ok(!with.stdout.lines().skip(2).eq(without.stdout.lines().skip(2)))
+}
+
+fn settings(program: &Path, key: &str) -> Vec<String> {
+    let (text, start) = (fs::read_to_string(program).unwrap_or_default(), format!("! {key}: "));
+    let values = text.lines().filter_map(|line| line.strip_prefix(&start));
+    values.flat_map(str::split_whitespace).map(str::to_owned).collect()
+}
+
+fn declared_scalars_are_shared_across_files(folder: &Folder) -> Outcome {
+    folder.write("m.f90", "module m\ninteger :: k = 0\n!$acc declare create(k)\nend\n")?;
+    folder
+        .write("p.f90", "use m\n!$acc serial\nk = 7\n!$acc end serial\nprint '(i0)', k\nend\n")?;
+    for (skipped, expected) in [("", "7\n"), (ACROSS_FILES, "0\n")] {
+        let mut command = folder.omplower("fc -fopenacc m.f90 p.f90");
+        succeed(command.env("OMPLOWER_SKIP_REPAIRS", skipped))?;
+        assert_eq!(folder.execute("a.out")?, expected);
+    }
+    Ok(())
+}
+
+const MASK: &str = "integer :: a(9), i
+!$acc parallel loop
+do concurrent (i = 1:9, i /= 4)
+  a(i) = 1
+end do
+end
+";
+const TWO_TYPES: &str =
+    "!$omp declare reduction(f : integer : omp_out = omp_out + omp_in) initializer(omp_priv = 0)
+!$omp declare reduction(f : real : omp_out = omp_out + omp_in) initializer(omp_priv = 0.0)
+!$omp parallel reduction(f : x)
+x = x + 1
+!$omp end parallel
+end
+";
+const TWO_SCOPES: &str = "subroutine a(k)
+!$omp declare reduction(f : integer : omp_out = omp_out + omp_in) initializer(omp_priv = 0)
+!$omp parallel reduction(f : k)
+!$omp end parallel
+end
+subroutine b(k)
+!$omp declare reduction(f : integer : omp_out = omp_out * omp_in) initializer(omp_priv = 1)
+!$omp parallel reduction(f : k)
+!$omp end parallel
+end
+";
+const COMPUTED_PARTS: &str = "subroutine s(a, k)
+integer :: a(9)
+!$omp parallel reduction(+: a(k + 1)) reduction(max: a(k))
+a(k) = max(a(k), 1)
+!$omp end parallel
+end
+";
+
+fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
+    for (source, line, help) in [
+        (MASK, 2, "test the mask with an `if`"),
+        (TWO_TYPES, 3, "a name of its own"),
+        (TWO_SCOPES, 8, "a name of its own"),
+        (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
+    ] {
+        folder.write("p.f90", source)?;
+        let mut command = folder.omplower("fc -fopenmp -fopenacc -c p.f90");
+        support::run(&mut command)?.exits(1)?.says(&format!("p.f90:{line}:"))?.says(help)?;
+    }
+    Ok(())
+}
+
+fn a_crash_of_flang_is_blamed_on_its_directive(folder: &Folder) -> Outcome {
+    // flang 22 crashes on an index of DO CONCURRENT that has no declaration.
+    let crashing = MASK.replace(", i\n", "\n!$acc kernels\na = 0\n!$acc end kernels\n");
+    folder.write("p.f90", crashing)?;
+    let ran = folder.run("fc -fopenacc -c p.f90")?.exits(1)?;
+    let ran = ran.says("flang crashed")?.says("p.f90:5:")?.says("without this directive")?;
+    ran.require(|it| !it.stderr.contains("Stack dump"), "no stack dump").map(drop)
+}
+
+fn a_missing_version_of_openmp_is_named(folder: &Folder) -> Outcome {
+    folder.write("p.f90", "integer(8) :: i\n!$omp simd\ndo i = 1, 9\nend do\nend\n")?;
+    let ran = folder.run("fc -fopenmp -c p.f90")?.exits(1)?;
+    ran.says("--> ")?.says("p.f90:2:")?.says("add `-fopenmp-version=52`").map(drop)
+}
+
+const MEETING: &str = "subroutine meet()
+!$omp barrier
+end
+program p
+  use omp_lib
+  integer :: box(2), got
+  box = 0
+  !$omp parallel num_threads(2) private(got)
+  if (omp_get_thread_num() == 0) then
+    call receive(box, got)
+    print '(i0)', got
+  else
+    call send(box)
+  end if
+  !$omp end parallel
+end
+";
+const NO_DIRECTIVES: &str = "subroutine receive(box, got)
+  integer :: box(2), got
+  box(1) = 1
+  call meet()
+  call meet()
+  got = box(1)
+end
+subroutine send(box)
+  integer :: box(2)
+  call meet()
+  box(1) = 7
+  call meet()
+end
+";
+
+fn a_file_without_directives_promises_nothing_false(folder: &Folder) -> Outcome {
+    folder.write("p.f90", MEETING)?;
+    folder.write("plain.f90", NO_DIRECTIVES)?;
+    folder.run("fc -fopenmp -O2 p.f90 plain.f90")?.exits(0)?;
+    assert_eq!(folder.execute("a.out")?, "7\n");
+    Ok(())
+}
+
+const FIXED_FORM: &str = "#define BLOCKS /A/,
+      COMMON /A/ I /B/ J
+C$OMP THREADPRIVATE(/A/, /B/)
+      J = 2
+      N = 0
+C$OMP PARALLEL NUM_THREADS(3) REDUCTION(+: N) COPYIN(BLOCKS
+C     A comment between the lines.
+C$OMP&  /B/)
+      N = N + J
+C$OMP END PARALLEL
+      PRINT '(I0)', N
+      END
+";
+
+fn directives_are_read_from_fixed_form_and_through_macros(folder: &Folder) -> Outcome {
+    folder.write("p.F", FIXED_FORM)?;
+    succeed(&mut folder.omplower("fc -fopenmp p.F"))?;
+    assert_eq!(folder.execute("a.out")?, "6\n");
+    Ok(())
+}
