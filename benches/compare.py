@@ -5,14 +5,13 @@ Needs flang-22, gfortran, mlir-translate-22, GNU time and an otherwise idle mach
 """
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from comparison import chart, fortran, lowering
-from comparison.common import BENCHES, Failure, Setup, execute
+from comparison.common import Failure, Setup, build_release
 
 SUITES = {
     "kernels": "the overhead of single constructs, against flang and gfortran",
@@ -26,7 +25,7 @@ CHARTED = ("kernels", "apps")
 
 def main() -> None:
     arguments = parse_arguments()
-    omplower = arguments.omplower or build_omplower()
+    omplower = arguments.omplower or build_release("--bin=omplower")
     with tempfile.TemporaryDirectory() as scratch:
         setup = Setup(omplower.resolve(), Path(scratch), arguments.runs, arguments.timeout)
         fortran.build_all(setup, arguments.suites)
@@ -43,7 +42,7 @@ def main() -> None:
                 case "openacc":
                     fortran.openacc(setup)
                 case "lowering":
-                    lowering.compare(setup)
+                    lowering.compare(setup, arguments.mlir)
     if arguments.chart:
         arguments.chart.write_text(chart.draw(ratios), encoding="utf-8")
 
@@ -60,6 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--runs", type=int, default=7, metavar="N", help="rounds to time (default: 7)")
     option("--timeout", type=float, default=20, metavar="SECONDS", help="per run (default: 20)")
     option("--chart", type=Path, metavar="FILE.svg", help="draw the kernels' and apps' ratios")
+    option("--mlir", type=Path, action="append", default=[], help="another input for lowering")
     arguments = parser.parse_args()
     if unknown := [suite for suite in arguments.suites if suite not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}; choose from {', '.join(SUITES)}")
@@ -68,12 +68,6 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.chart and not any(suite in CHARTED for suite in arguments.suites):
         parser.error(f"--chart needs the suite {' or '.join(CHARTED)}")
     return arguments
-
-
-def build_omplower() -> Path:
-    flags = ["--release", "--bin=omplower", "--message-format=json-render-diagnostics"]
-    messages = map(json.loads, execute(["cargo", "build", *flags], BENCHES).splitlines())
-    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 //! Times each stage on a generated module of many functions, each a parallel reduction loop.
 
+use std::process::Command;
+
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use omplower::{Module, Options, Target};
 use omplower_codegen::Fragment;
@@ -7,13 +9,11 @@ use omplower_passes::{Pass, Plan, RuntimeCalls, Settings, Stage};
 
 const FUNCTIONS: u64 = 500;
 
-/// Repeats what stands between the template's two rules, counting in `NUMBER`.
 fn generate_mlir() -> String {
-    let (head, rest) = include_str!("shapes/functions.mlir").split_once("// ---").unwrap();
-    let (function, tail) = rest.split_once("// ---").unwrap();
-    let functions: String =
-        (1..=FUNCTIONS).map(|number| function.replace("NUMBER", &number.to_string())).collect();
-    format!("{head}{functions}{tail}")
+    let arguments = ["benches/shapes.py", "functions", &FUNCTIONS.to_string()];
+    let generated = Command::new("python3").args(arguments).output().expect("Python is installed");
+    assert!(generated.status.success(), "{}", String::from_utf8_lossy(&generated.stderr));
+    String::from_utf8(generated.stdout).unwrap()
 }
 
 fn stages(criterion: &mut Criterion) {

@@ -1,5 +1,6 @@
 """What the suites share: running commands, comparing times and printing tables."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -43,6 +44,13 @@ def execute(
     if done.returncode != 0:
         raise Failure(f"`{shlex.join(words)}` ended with status {done.returncode}\n{done.stderr}")
     return done.stdout
+
+
+def build_release(target: str) -> Path:
+    """Has cargo build the executable that the flag `target` selects."""
+    flags = ["--release", target, "--message-format=json-render-diagnostics"]
+    messages = map(json.loads, execute(["cargo", "build", *flags], BENCHES).splitlines())
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 def ratio(numerators: Sequence[float], denominators: Sequence[float]) -> float:

@@ -1,17 +1,18 @@
 """The cost of turning MLIR into LLVM assembly, as whole processes."""
 
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from .common import BENCHES, Setup, execute, print_header, print_row, ratio
+from .common import BENCHES, Setup, build_release, execute, print_header, print_row, ratio
 
 PEER = "mlir-translate-22"
 # The peer takes far more than linear time over regions and tasks, so those are kept small.
 SIZES = {"functions": 1000, "regions": 300, "tasks": 300, "captures": 5000, "nest": 20}
-GROWTH = 10
+GROWN_SIZES = SIZES | {"regions": 1000, "tasks": 1000}
 
 Command = Sequence[str | Path]
 
@@ -24,7 +25,7 @@ class Cost:
     mebibytes: list[float] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{median(self.seconds):.3f} s, {median(self.mebibytes):.0f} MiB"
+        return f"{1000 * median(self.seconds):.0f} ms, {median(self.mebibytes):.0f} MiB"
 
     def over(self, other: "Cost") -> tuple[str, str]:
         return (
@@ -33,34 +34,52 @@ class Cost:
         )
 
 
-def compare(setup: Setup) -> None:
-    growths = {}
+def compare(setup: Setup, other_inputs: Sequence[Path]) -> None:
     print("Time and peak memory, and how many times more of each the peer needs.\n")
-    print_header("Shape", "Size", "omplower", PEER, "Time", "Memory")
-    for shape, size in SIZES.items():
-        small, large = (generate(setup, shape, size * scale) for scale in (1, GROWTH))
-        ours, peer, grown = measure_in_turn(
-            setup,
-            [[setup.omplower, small], [PEER, "--mlir-to-llvmir", small], [setup.omplower, large]],
-        )
-        print_row(shape, str(size), str(ours), str(peer), *peer.over(ours))
-        growths[shape] = (str(size * GROWTH), str(grown), *grown.over(ours))
-    print(f"\nThe growth of omplower's cost for {GROWTH} times the input.\n")
-    print_header("Shape", "Size", "omplower", "Time", "Memory")
-    for shape, cells in growths.items():
-        print_row(shape, *cells)
+    print_header("Input", "MLIR", "omplower", PEER, "Time", "Memory")
+    sources = {shape: generate(setup, shape, size) for shape, size in SIZES.items()}
+    for shape, source in sources.items():
+        against_peer(setup, f"{SIZES[shape]} {shape}", source, [setup.omplower, source])
+
+    functions, text = sources["functions"], setup.scratch / "functions.omp"
+    execute([setup.omplower, functions, "--emit=ir", "-o", text], setup.scratch)
+    against_peer(setup, "the functions as `.omp`", functions, [setup.omplower, text])
+    built: Command = [build_release("--example=built"), str(SIZES["functions"])]
+    against_peer(setup, "the functions from the builder", functions, built)
+
+    apps = [run_front_end(setup, app) for app in sorted((BENCHES / "apps").glob("*.f90"))]
+    for source in [*apps, *other_inputs]:
+        against_peer(setup, source.stem, source, [setup.omplower, source.resolve()])
+
+    print("\nThe growth of omplower's cost for ten times the input.\n")
+    print_header("Shape", "From", "To", "Time", "Memory")
+    for shape, size in GROWN_SIZES.items():
+        pair = [generate(setup, shape, size * scale) for scale in (1, 10)]
+        small, large = measure_in_turn(setup, [[setup.omplower, source] for source in pair])
+        print_row(f"{size} {shape}", str(small), str(large), *large.over(small))
     print()
 
 
+def against_peer(setup: Setup, name: str, mlir: Path, command: Command) -> None:
+    translate: Command = [PEER, "--allow-unregistered-dialect", "--mlir-to-llvmir", mlir.resolve()]
+    ours, peer = measure_in_turn(setup, [command, translate])
+    print_row(name, f"{mlir.stat().st_size / 1e6:.2f} MB", str(ours), str(peer), *peer.over(ours))
+
+
 def generate(setup: Setup, shape: str, size: int) -> Path:
-    """Repeats what stands between each pair of rules in a template, counting in `NUMBER`."""
-    template = (BENCHES / "shapes" / f"{shape}.mlir").read_text(encoding="utf-8")
     path = setup.scratch / f"{shape}-{size}.mlir"
-    with path.open("w", encoding="utf-8") as file:
-        for index, piece in enumerate(template.split("// ---")):
-            copies = size if index % 2 else 1
-            file.writelines(piece.replace("NUMBER", str(copy + 1)) for copy in range(copies))
+    mlir = execute([sys.executable, BENCHES / "shapes.py", shape, str(size)], setup.scratch)
+    path.write_text(mlir, encoding="utf-8")
     return path
+
+
+def run_front_end(setup: Setup, source: Path) -> Path:
+    """The MLIR that flang would translate, with the source's locations."""
+    flags = ["-fopenmp", "-fopenmp-version=52", "-O1", "-S", "-emit-llvm", "-save-temps=cwd"]
+    printing = ["-mmlir", "--mlir-print-op-generic", "-mmlir", "--mlir-print-debuginfo"]
+    execute(["flang-22", *flags, *printing, source], setup.scratch)
+    saved = setup.scratch / f"{source.stem}-llvmir.mlir"
+    return saved.rename(saved.with_stem(source.stem))
 
 
 def measure_in_turn(setup: Setup, commands: Sequence[Command]) -> list[Cost]:
