@@ -4,7 +4,7 @@ use std::process::Command;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use omplower::{Module, Options, Target};
-use omplower_codegen::Fragment;
+use omplower_codegen::{Assembler, Fragment};
 use omplower_passes::{Pass, Plan, RuntimeCalls, Settings, Stage};
 
 const FUNCTIONS: u64 = 500;
@@ -54,8 +54,9 @@ fn stages(criterion: &mut Criterion) {
     let options = omplower_codegen::Options { target, dwarf_version: None, sanitize_thread: false };
     group.bench_function("emit", |bencher| {
         bencher.iter(|| {
-            let whole = (Fragment::new(lowered, &options), Default::default());
-            omplower_codegen::assemble(&lowered, vec![whole], &options)
+            let mut assembler = Assembler::new(&lowered, 1, &options);
+            assembler.append(&Fragment::new(lowered, &options), &lowered, &Default::default());
+            assembler.finish()
         })
     });
     group.bench_function("whole", |bencher| {

@@ -1,4 +1,4 @@
-//! Joins fragments into one file, and fills in their references.
+//! Joins fragments into one file as they arrive, and fills in their references.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
 use omplower_ir::limits::SPLAT_TEXT;
-use omplower_ir::{Diagnostic, Loc, Module, Placement, Symbol};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use omplower_ir::{Diagnostic, Module, Placement, Symbol};
+use rustc_hash::FxBuildHasher;
 
 use crate::library::Namesakes;
 use crate::names::{Quoted, push_identifier, push_quoted};
@@ -15,186 +15,210 @@ use crate::references::Reference;
 use crate::splats::{self, Splat};
 use crate::{Fragment, Options, debug_info};
 
-/// The text of a `.ll` file, from the fragment of each unit of `module`, which needs only headers.
-///
-/// # Errors
-///
-/// If its splats are too long to write out.
-pub fn assemble(
-    module: &Module,
-    fragments: Vec<(Fragment, Placement)>,
-    options: &Options,
-) -> Result<String, Diagnostic> {
-    let mut assembler = Assembler::new(module, options);
-    let number = |(fragment, placement)| assembler.number(fragment, placement);
-    let parts: Vec<Part> = fragments.into_iter().map(number).collect();
-    // Names are longer than their references.
-    let length: usize = parts.iter().map(|part| part.fragment.length()).sum();
-    assembler.out.reserve(length + length / 4);
+type Table = IndexSet<String, FxBuildHasher>;
 
-    assembler.header();
-    assembler.definitions(&parts);
-    if let Some(loc) = assembler.excess {
-        return Err(splats::too_long(module, loc));
-    }
-    assembler.declarations(&parts);
-    assembler.attribute_groups();
-    assembler.metadata(&parts);
-    Ok(assembler.out)
+/// A `.ll` file in the making.
+pub struct Assembler {
+    out: String,
+    /// How many fragments have been appended, and how many there will be.
+    appended: usize,
+    expected: usize,
+    has_definitions: bool,
+    dwarf_version: Option<u8>,
+    namesakes: Namesakes,
+    structs: Table,
+    // These come last in the file.
+    declarations: Table,
+    attribute_groups: Table,
+    metadata: String,
+    nodes: u32,
+    /// The text that splats have needed so far.
+    splat_bytes: u64,
+    /// The error for where that passed the limit. From there on, none is written out.
+    excess: Option<Diagnostic>,
 }
 
-/// A fragment, and what its numbers are in the whole file.
-struct Part {
-    fragment: Fragment,
-    placement: Placement,
+/// A fragment, and what its references stand for in the file.
+struct Part<'a> {
+    fragment: &'a Fragment,
+    linked: &'a Module,
+    placement: &'a Placement,
+    /// How each symbol is spelt, as a range of `spellings`.
+    names: SecondaryMap<Symbol, Range<usize>>,
+    spellings: String,
     structs: Vec<usize>,
     attribute_groups: Vec<usize>,
     first_node: u32,
 }
 
-struct Assembler<'m> {
-    module: &'m Module,
-    options: &'m Options,
-    out: String,
-    namesakes: Namesakes,
-    /// How each symbol is spelt, as a range of `spellings`.
-    names: SecondaryMap<Symbol, Range<usize>>,
-    spellings: String,
-    structs: IndexSet<String, FxBuildHasher>,
-    attribute_groups: IndexSet<String, FxBuildHasher>,
-    nodes: u32,
-    /// The text that splats have needed so far.
-    splat_bytes: u64,
-    /// Where that passed the limit. From there on, none is written out.
-    excess: Option<Loc>,
-}
-
-impl<'m> Assembler<'m> {
-    fn new(module: &'m Module, options: &'m Options) -> Self {
-        let namesakes = Namesakes::new(module);
-        let (mut names, mut spellings) = (SecondaryMap::new(), String::new());
-        for &symbol in module.symbols() {
-            let renamed = namesakes.renamed.get(&symbol).map(String::as_str);
-            let start = spellings.len();
-            push_identifier(&mut spellings, renamed.unwrap_or(module[symbol].name()));
-            names[symbol] = start..spellings.len();
-        }
+impl Assembler {
+    /// Starts the file for `whole`, which need not have been lowered yet, in so many `fragments`.
+    pub fn new(whole: &Module, fragments: usize, options: &Options) -> Self {
+        let source = Quoted(whole.file_path(debug_info::main_file(whole)));
+        let triple = Quoted(options.target.triple());
+        let (metadata, nodes) = match options.dwarf_version {
+            Some(_) => (debug_info::compile_unit(whole), debug_info::UNIT_NODES),
+            None => (String::new(), 0),
+        };
         Self {
-            module,
-            options,
-            out: String::new(),
-            namesakes,
-            names,
-            spellings,
-            structs: IndexSet::default(),
-            attribute_groups: IndexSet::default(),
-            nodes: if options.dwarf_version.is_some() { debug_info::UNIT_NODES } else { 0 },
+            out: format!("source_filename = {source}\ntarget triple = {triple}\n\n"),
+            appended: 0,
+            expected: fragments,
+            has_definitions: false,
+            dwarf_version: options.dwarf_version,
+            namesakes: Namesakes::new(whole),
+            structs: Table::default(),
+            declarations: Table::default(),
+            attribute_groups: Table::default(),
+            metadata,
+            nodes,
             splat_bytes: 0,
             excess: None,
         }
     }
 
-    /// Gives the structs and attribute groups of `fragment` the numbers of their equals, or new ones.
-    fn number(&mut self, fragment: Fragment, placement: Placement) -> Part {
-        let (structs, attribute_groups, first_node) = (Vec::new(), Vec::new(), self.nodes);
+    /// Appends the `fragment` of the next unit, whose symbols have their places in `linked`.
+    pub fn append(&mut self, fragment: &Fragment, linked: &Module, placement: &Placement) {
+        self.make_room(fragment);
+        let (names, spellings, structs, attribute_groups) = Default::default();
+        let first_node = self.nodes;
+        let mut part = Part {
+            fragment,
+            linked,
+            placement,
+            names,
+            spellings,
+            structs,
+            attribute_groups,
+            first_node,
+        };
+        self.name_symbols(&mut part);
+        self.define_structs(&mut part);
+        for attributes in &fragment.attribute_groups {
+            let attributes = self.filled(&part, attributes);
+            part.attribute_groups.push(self.attribute_groups.insert_full(attributes).0);
+        }
+        self.definitions(&part);
+
+        for declaration in &fragment.declarations {
+            let declaration = self.filled(&part, declaration);
+            self.declarations.insert(declaration);
+        }
+        let metadata = self.filled(&part, &fragment.metadata.text);
+        self.metadata += &metadata;
         self.nodes += fragment.metadata.count;
-        let mut part = Part { fragment, placement, structs, attribute_groups, first_node };
-        // A struct comes after those that it contains, so they have their numbers.
-        for body in &part.fragment.structs {
-            self.append(&part, body);
-            part.structs.push(self.structs.insert_full(std::mem::take(&mut self.out)).0);
-        }
-        for attributes in &part.fragment.attribute_groups {
-            self.append(&part, attributes);
-            let number = self.attribute_groups.insert_full(std::mem::take(&mut self.out)).0;
-            part.attribute_groups.push(number);
-        }
-        part
     }
 
-    fn header(&mut self) {
-        let source = Quoted(self.module.file_path(debug_info::main_file(self.module)));
-        let triple = Quoted(self.options.target.triple());
-        _ = writeln!(self.out, "source_filename = {source}\ntarget triple = {triple}\n");
-        for (number, body) in self.structs.iter().enumerate() {
-            _ = writeln!(self.out, "%struct.{number} = type {body}");
+    /// The text of the file.
+    ///
+    /// # Errors
+    ///
+    /// If its splats are too long to write out.
+    pub fn finish(mut self) -> Result<String, Diagnostic> {
+        if let Some(error) = self.excess {
+            return Err(error);
         }
-        if !self.structs.is_empty() {
-            self.out.push('\n');
-        }
-    }
-
-    /// Appends the globals, then the functions.
-    fn definitions(&mut self, parts: &[Part]) {
-        let start = self.out.len();
-        for part in parts {
-            part.defined(&part.fragment.globals).for_each(|global| self.append(part, global));
-        }
-        for part in parts {
-            for function in part.defined(&part.fragment.functions) {
-                if self.out.len() > start {
-                    self.out.push('\n');
-                }
-                self.append(part, function);
-            }
-        }
-    }
-
-    fn declarations(&mut self, parts: &[Part]) {
-        let mut seen = FxHashSet::default();
-        for part in parts {
-            for declaration in part.fragment.declarations.iter().filter(|it| seen.insert(*it)) {
-                self.append(part, declaration);
-            }
-        }
-    }
-
-    fn attribute_groups(&mut self) {
+        self.out.extend(self.declarations.iter().map(String::as_str));
         if !self.attribute_groups.is_empty() {
             self.out.push('\n');
         }
         for (number, attributes) in self.attribute_groups.iter().enumerate() {
             _ = writeln!(self.out, "attributes #{number} = {{{attributes} }}");
         }
+        self.flags_and_metadata();
+        Ok(self.out)
     }
 
-    /// Appends the module's flags, and every node.
-    fn metadata(&mut self, parts: &[Part]) {
-        let (mut flags, mut unit) =
-            (vec![r#"i32 8, !"PIC Level", i32 2"#.to_owned()], String::new());
+    /// Takes the fragments to come to be like those so far, so that the text is seldom moved.
+    fn make_room(&mut self, fragment: &Fragment) {
+        self.appended += 1;
+        let with_margin = |bytes: usize| bytes.saturating_add(bytes / 4);
+        let needed = with_margin(fragment.text.len()) + self.out.len();
+        if needed > self.out.capacity() {
+            let bytes = needed + self.metadata.len() + fragment.metadata.text.len();
+            let guess = (bytes / self.appended).saturating_mul(self.expected);
+            // It is only a guess, and may be far too much.
+            _ = self.out.try_reserve(guess.max(needed) - self.out.len());
+        }
+    }
+
+    fn name_symbols(&self, part: &mut Part) {
+        for &symbol in &part.fragment.symbols {
+            let linked = part.placement.linked(symbol);
+            let renamed = self.namesakes.renamed.get(&linked).map(String::as_str);
+            let start = part.spellings.len();
+            push_identifier(&mut part.spellings, renamed.unwrap_or(part.linked[linked].name()));
+            part.names[symbol] = start..part.spellings.len();
+        }
+    }
+
+    /// Gives the structs of `part` the numbers of their equals, and defines those that are new.
+    fn define_structs(&mut self, part: &mut Part) {
+        let known = self.structs.len();
+        // A struct comes after those that it contains, so they have their numbers.
+        for body in &part.fragment.structs {
+            let body = self.filled(part, body);
+            part.structs.push(self.structs.insert_full(body).0);
+        }
+        for (number, body) in self.structs.iter().enumerate().skip(known) {
+            _ = writeln!(self.out, "%struct.{number} = type {body}");
+        }
+        if self.structs.len() > known {
+            self.out.push('\n');
+        }
+    }
+
+    /// Appends the globals and then the functions for which no other unit's have been chosen.
+    fn definitions(&mut self, part: &Part) {
+        let Fragment { text, globals, functions, .. } = part.fragment;
+        for (definitions, gap) in [(globals, ""), (functions, "\n")] {
+            for (_, range) in definitions.iter().filter(|it| part.placement.defines(it.0)) {
+                if std::mem::replace(&mut self.has_definitions, true) {
+                    self.out += gap;
+                }
+                self.fill(part, &text[range.clone()]);
+            }
+        }
+    }
+
+    fn flags_and_metadata(&mut self) {
+        let mut flags = vec![r#"i32 8, !"PIC Level", i32 2"#.to_owned()];
         self.out.push('\n');
-        if let Some(version) = self.options.dwarf_version {
+        if let Some(version) = self.dwarf_version {
             _ = writeln!(self.out, "!llvm.dbg.cu = !{{{}}}", debug_info::UNIT);
             flags.push(format!(r#"i32 7, !"Dwarf Version", i32 {version}"#));
             flags.push(r#"i32 2, !"Debug Info Version", i32 3"#.to_owned());
-            unit = debug_info::compile_unit(self.module);
         }
         let nodes = (self.nodes..).take(flags.len());
         let nodes: Vec<String> = nodes.map(|number| format!("!{number}")).collect();
-        _ = write!(self.out, "!llvm.module.flags = !{{{}}}\n\n{unit}", nodes.join(", "));
-        parts.iter().for_each(|part| self.append(part, &part.fragment.metadata.text));
+        _ = write!(self.out, "!llvm.module.flags = !{{{}}}\n\n{}", nodes.join(", "), self.metadata);
         for (node, flag) in nodes.iter().zip(flags) {
             _ = writeln!(self.out, "{node} = !{{{flag}}}");
         }
     }
 
+    /// What [`Self::fill`] appends, kept out of the file.
+    fn filled(&mut self, part: &Part, text: &str) -> String {
+        let file = std::mem::replace(&mut self.out, String::with_capacity(text.len()));
+        self.fill(part, text);
+        std::mem::replace(&mut self.out, file)
+    }
+
     /// Appends `text` of `part`, with its references filled in.
-    fn append(&mut self, part: &Part, mut text: &str) {
+    fn fill(&mut self, part: &Part, mut text: &str) {
         while let Some((before, reference, after)) = Reference::split(text) {
             self.out.push_str(before);
-            self.fill_in(part, reference);
+            self.reference(part, reference);
             text = after;
         }
         self.out.push_str(text);
     }
 
-    fn fill_in(&mut self, part: &Part, reference: Reference) {
+    fn reference(&mut self, part: &Part, reference: Reference) {
         match reference {
-            Reference::Name(symbol) => {
-                self.out += &self.spellings[self.names[part.placement.linked(symbol)].clone()];
-            }
+            Reference::Name(symbol) => self.out += &part.spellings[part.names[symbol].clone()],
             Reference::QuotedName(symbol) => {
-                let name = self.module[part.placement.linked(symbol)].name();
+                let name = part.linked[part.placement.linked(symbol)].name();
                 push_quoted(&mut self.out, name.as_bytes());
             }
             Reference::Struct(number) => self.numbered("%struct.", part.structs[number as usize]),
@@ -216,12 +240,12 @@ impl<'m> Assembler<'m> {
 
     fn splat(&mut self, part: &Part, Splat { member, length, loc }: &Splat) {
         let start = self.out.len();
-        self.append(part, member);
+        self.fill(part, member);
         self.out += ", ";
         let rest = ((self.out.len() - start) as u64).saturating_mul(length - 1);
         self.splat_bytes = self.splat_bytes.saturating_add(rest);
         if self.splat_bytes > SPLAT_TEXT {
-            self.excess.get_or_insert(*loc);
+            self.excess.get_or_insert_with(|| splats::too_long(part.linked, *loc));
             return;
         }
         let end = self.out.len() + rest as usize;
@@ -231,16 +255,5 @@ impl<'m> Assembler<'m> {
             self.out.extend_from_within(start..start + bytes);
         }
         self.out.truncate(end - ", ".len());
-    }
-}
-
-impl Part {
-    /// The text of each of `symbols` for which no other unit's has been chosen.
-    fn defined<'p>(
-        &'p self,
-        symbols: &'p [(Symbol, Range<usize>)],
-    ) -> impl Iterator<Item = &'p str> {
-        let chosen = symbols.iter().filter(|(symbol, _)| self.placement.defines(*symbol));
-        chosen.map(|(_, range)| &self.fragment.text[range.clone()])
     }
 }

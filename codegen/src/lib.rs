@@ -4,7 +4,7 @@
 //! data layout, since clang would override it; every alignment is explicit instead. It assumes
 //! nothing of where symbols bind, so it suits executables and shared libraries alike.
 //!
-//! Each unit of the module is printed as a [`Fragment`], on any thread, and [`assemble`] joins them.
+//! Each unit of the module is printed as a [`Fragment`], on any thread, and an [`Assembler`] joins them.
 
 #[macro_use]
 mod print;
@@ -29,7 +29,7 @@ use std::ops::Range;
 
 use omplower_ir::{Loc, Lowered, Module, Symbol, Target};
 
-pub use crate::assemble::assemble;
+pub use crate::assemble::Assembler;
 use crate::attributes::AttributeGroups;
 use crate::debug_info::DebugInfo;
 use crate::functions::Edges;
@@ -40,7 +40,7 @@ use crate::splats::Splat;
 use crate::types::Types;
 
 /// About as much text as an instruction comes to.
-const BYTES_PER_INST: usize = 40;
+const BYTES_PER_INST: usize = 48;
 
 /// What to generate code for.
 #[derive(Clone, Debug)]
@@ -56,6 +56,7 @@ pub struct Options {
 /// The assembly of one unit, with references in place of what the whole module decides.
 pub struct Fragment {
     text: String,
+    symbols: Vec<Symbol>,
     /// Where each definition stands in the text.
     globals: Vec<(Symbol, Range<usize>)>,
     functions: Vec<(Symbol, Range<usize>)>,
@@ -75,12 +76,18 @@ impl Fragment {
         let mut declarations = emitter.intrinsic_declarations();
         declarations.extend(emitter.detector());
         let Emitter { out: text, types, attribute_groups, metadata, splats, .. } = emitter;
-        let structs = types.definitions;
-        Self { text, globals, functions, declarations, structs, attribute_groups, metadata, splats }
-    }
-
-    fn length(&self) -> usize {
-        self.text.len() + self.metadata.text.len()
+        let (symbols, structs) = (unit.symbols().to_vec(), types.definitions);
+        Self {
+            text,
+            symbols,
+            globals,
+            functions,
+            declarations,
+            structs,
+            attribute_groups,
+            metadata,
+            splats,
+        }
     }
 }
 
@@ -105,12 +112,14 @@ struct Emitter<'m> {
 
 impl<'m> Emitter<'m> {
     fn new(module: &'m Module, options: &'m Options) -> Self {
+        let blocks = module.bodies().into_iter().flat_map(|(_, body)| &module[body].blocks);
+        let size: usize = blocks.map(|&block| module[block].insts.len()).sum();
         let mut metadata = Metadata::new(module);
         let debug_info = options.dwarf_version.map(|_| DebugInfo::new(&mut metadata));
         Self {
             module,
             options,
-            out: String::with_capacity(BYTES_PER_INST * module.inst_count()),
+            out: String::with_capacity(BYTES_PER_INST * size),
             loc: Loc::default(),
             types: Types::new(module),
             splats: Vec::new(),

@@ -97,7 +97,7 @@ pub use {
     effects::{Category, Effects, NamedAccess, Properties},
     fold::GepTerm,
     intrinsics::Intrinsic,
-    link::{Linker, Placement},
+    link::{Clash, Linker, Placement},
     module::ValueDef,
     routines::Routines,
     trips::{Axis, Rank, Span, runs_at_all},

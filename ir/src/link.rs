@@ -15,6 +15,11 @@ pub struct Linker {
     shared: FxHashMap<String, Symbol>,
 }
 
+/// A unit needs something of the runtime's under a name that the program uses for something else.
+/// That must be renamed everywhere, so the module cannot be divided.
+#[derive(Debug)]
+pub struct Clash;
+
 /// What has become of each symbol of a unit. The default is for a module that was not divided.
 #[derive(Debug, Default)]
 pub struct Placement(SecondaryMap<Symbol, Option<Resolution>>);
@@ -62,10 +67,10 @@ impl Linker {
     }
 
     /// Appends the definitions that `unit` owns, and those that passes have added to it.
-    pub fn add(&mut self, mut unit: Unit) -> Placement {
+    pub fn add(&mut self, mut unit: Unit) -> Result<Placement, Clash> {
         let mut placement = Placement::default();
         for &symbol in unit.module.symbols() {
-            placement.0[symbol] = Some(self.resolve(&unit, symbol));
+            placement.0[symbol] = Some(self.resolve(&unit, symbol)?);
         }
         if unit.has_bodies {
             self.state_signatures(&mut unit, &placement);
@@ -85,7 +90,12 @@ impl Linker {
                 copier.to[placement.linked(symbol)].owner = Owner::Other { is_declaration };
             }
         }
-        placement
+        Ok(placement)
+    }
+
+    /// The units so far, and the headers of the others.
+    pub fn linked(&self) -> &Module {
+        &self.linked
     }
 
     /// The module, once it has every unit.
@@ -93,16 +103,16 @@ impl Linker {
         self.linked
     }
 
-    fn resolve(&mut self, unit: &Unit, symbol: Symbol) -> Resolution {
+    fn resolve(&mut self, unit: &Unit, symbol: Symbol) -> Result<Resolution, Clash> {
         let data = &unit.module[symbol];
-        match (unit.origins.get(symbol.index()), data.naming) {
+        Ok(match (unit.origins.get(symbol.index()), data.naming) {
             (Some(&origin), _) if data.owner == Owner::This => Resolution::Defines(origin),
             (Some(&origin), _) => Resolution::Refers(origin),
             (None, Naming::Fresh { stem, is_shared }) => {
                 self.resolve_fresh(&data.name[..stem], is_shared)
             }
-            (None, Naming::Exact) => self.resolve_exact(&unit.module, symbol),
-        }
+            (None, Naming::Exact) => self.resolve_exact(&unit.module, symbol)?,
+        })
     }
 
     fn resolve_fresh(&mut self, stem: &str, is_shared: bool) -> Resolution {
@@ -116,28 +126,22 @@ impl Linker {
         Resolution::Defines(fresh)
     }
 
-    /// The unit needs something of the runtime's by its name. A namesake that cannot be that makes
-    /// way, as it would have if the unit had known of it.
-    fn resolve_exact(&mut self, unit: &Module, symbol: Symbol) -> Resolution {
+    /// Resolves what the unit needs of the runtime's, by its name.
+    fn resolve_exact(&mut self, unit: &Module, symbol: Symbol) -> Result<Resolution, Clash> {
         let name = unit[symbol].name();
-        if let Some(namesake) = self.linked.find_symbol(name) {
-            let is_same = match (&unit[symbol].definition, &self.linked[namesake].definition) {
-                (Definition::Function(_), Definition::Function(other)) => !other.linking.is_local(),
-                (Definition::Global(own), Definition::Global(other))
-                    if own.initialiser.is_some() =>
-                {
-                    own.linking == other.linking
-                        && unit.layout(own.ty).size == self.linked.layout(other.ty).size
-                }
-                (Definition::Global(_), Definition::Global(other)) => !other.linking.is_local(),
-                _ => false,
-            };
-            if is_same {
-                return Resolution::Refers(namesake);
+        let Some(namesake) = self.linked.find_symbol(name) else {
+            return Ok(Resolution::Defines(self.linked.symbol(name)));
+        };
+        let is_same = match (&unit[symbol].definition, &self.linked[namesake].definition) {
+            (Definition::Function(_), Definition::Function(other)) => !other.linking.is_local(),
+            (Definition::Global(own), Definition::Global(other)) if own.initialiser.is_some() => {
+                own.linking == other.linking
+                    && unit.layout(own.ty).size == self.linked.layout(other.ty).size
             }
-            self.linked.rename_aside(namesake);
-        }
-        Resolution::Defines(self.linked.symbol(name))
+            (Definition::Global(_), Definition::Global(other)) => !other.linking.is_local(),
+            _ => false,
+        };
+        if is_same { Ok(Resolution::Refers(namesake)) } else { Err(Clash) }
     }
 
     /// Gives a call its own signature if the whole declares the callee otherwise than passes have.

@@ -241,12 +241,6 @@ impl Module {
         found
     }
 
-    /// How many instructions have been made, with those that passes have dropped.
-    #[doc(hidden)]
-    pub fn inst_count(&self) -> usize {
-        self.insts.len()
-    }
-
     /// How many instructions the definition of `symbol` has.
     #[doc(hidden)]
     pub fn size_of(&self, symbol: Symbol) -> usize {

@@ -5,6 +5,7 @@
 
 mod abi;
 mod analysis;
+mod back_end;
 mod context;
 mod duplicates;
 mod edit;
@@ -22,6 +23,7 @@ mod units;
 mod vectorise;
 mod warn;
 
+pub use back_end::BackEnd;
 pub use context::{RuntimeCalls, Settings};
 pub use edit::{Edit, edit};
 pub use manager::{Plan, Report, blame};

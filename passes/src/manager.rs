@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use omplower_ir::{
-    Code, Diagnostic, DiagnosticLevel, Diagnostics, Linker, Module, Op, Placement, Region, Walk,
-    parallel,
+    Clash, Code, Diagnostic, DiagnosticLevel, Diagnostics, Linker, Module, Op, Placement, Region,
+    Walk, parallel,
 };
 
 use crate::analysis::{Analyses, Changed};
+use crate::back_end::BackEnd;
 use crate::context::{Context, Settings};
+use crate::findings::Findings;
 use crate::pipeline::{FunctionPass, Pass, Run, Stage};
 use crate::units::{Division, UNIT_SIZE};
 
@@ -34,12 +36,9 @@ pub struct Plan<'a> {
     pub print_after: &'a [Pass],
     /// How many instructions make a unit.
     pub unit_size: usize,
-    /// Whether the caller needs more of the module than its headers, once it has been finished.
+    /// Whether the caller needs more of the module than its headers, after the back end.
     pub keeps_bodies: bool,
 }
-
-/// What was made of each unit, or of a module that was not divided.
-type Finished<T> = Vec<(T, Placement)>;
 
 impl<'a> Plan<'a> {
     /// The plan that runs `passes`, and prints nothing.
@@ -53,15 +52,15 @@ impl<'a> Plan<'a> {
     ///
     /// If a pass refuses the module. A debug build also verifies it after each pass that changes it.
     pub fn run(&self, module: &mut Module) -> Result<Report, Diagnostics> {
-        Ok(self.run_and_finish(module, |_| Ok(()))?.0)
+        Ok(self.run_into(module, &())?.0)
     }
 
-    /// Like [`Self::run`], and has `finish` make something of each unit while it is in the cache.
-    pub fn run_and_finish<T: Send>(
+    /// Like [`Self::run`], and gives what `back_end` makes of the result.
+    pub fn run_into<B: BackEnd>(
         &self,
         module: &mut Module,
-        finish: impl Fn(&Module) -> Result<T, Diagnostics> + Sync,
-    ) -> Result<(Report, Finished<T>), Diagnostics> {
+        back_end: &B,
+    ) -> Result<(Report, B::Joined), Diagnostics> {
         let (mut manager, mut printed) = (Manager::new(Context::new(self.settings)), Vec::new());
         let is_printed = |pass: &&Pass| self.print_after.contains(pass);
         let mut print = |module: &Module, group: &[Pass]| {
@@ -72,17 +71,17 @@ impl<'a> Plan<'a> {
         let mut groups = self.passes.chunk_by(go_together);
         let last = groups.next_back().unwrap_or_default();
         for passes in groups {
-            manager.group(module, Plan { passes, keeps_bodies: true, ..*self }, |_| Ok(()))?;
+            manager.group(module, Plan { passes, keeps_bodies: true, ..*self }, &())?;
             print(module, passes);
         }
         let keeps_bodies = self.keeps_bodies || !self.print_after.is_empty();
-        let finished =
-            manager.group(module, Plan { passes: last, keeps_bodies, ..*self }, finish)?;
+        let joined =
+            manager.group(module, Plan { passes: last, keeps_bodies, ..*self }, back_end)?;
         print(module, last);
 
         let Manager { cx: Context { mut findings, .. }, times } = manager;
         let remarks = findings.take_remarks(module);
-        Ok((Report { warnings: findings.diagnostics, remarks, printed, times }, finished))
+        Ok((Report { warnings: findings.diagnostics, remarks, printed, times }, joined))
     }
 }
 
@@ -101,49 +100,73 @@ impl<'a> Manager<'a> {
         Self { cx, times: Vec::new() }
     }
 
-    /// Runs one pass, or several that suit units. For those a large module is divided, and its
-    /// units are compiled side by side and linked.
-    fn group<T: Send>(
+    /// Runs one pass, or several that suit units, for which a large module is divided.
+    fn group<B: BackEnd>(
         &mut self,
         module: &mut Module,
         plan: Plan,
-        finish: impl Fn(&Module) -> Result<T, Diagnostics> + Sync,
-    ) -> Result<Finished<T>, Diagnostics> {
-        let calls = (plan.passes.len() > 1).then(|| self.cx.calls(module));
-        let divide = |calls| Division::new(module, calls, plan.unit_size);
-        let Some(division) = calls.as_deref().and_then(divide) else {
-            self.run(module, plan.passes)?;
-            return Ok(vec![(finish(module)?, Placement::default())]);
-        };
+        back_end: &B,
+    ) -> Result<B::Joined, Diagnostics> {
+        // Anything less takes about as long as copying the module would.
+        if plan.passes.iter().skip(1).any(|pass| pass.stage >= Stage::Simplify) {
+            let calls = self.cx.calls(module);
+            if let Some(division) = Division::new(module, &calls, plan.unit_size)
+                && let Some((linked, joined)) = self.on_units(module, &division, plan, back_end)?
+            {
+                *module = linked;
+                self.cx.forget_calls();
+                return Ok(joined);
+            }
+        }
+        self.run(module, plan.passes)?;
+        let (piece, mut joined) = (back_end.piece(module)?, back_end.start(module, 1));
+        back_end.join(&mut joined, piece, module, &Placement::default());
+        Ok(joined)
+    }
+
+    /// Compiles the units of `whole` side by side, and links them. Gives nothing if their names clash.
+    fn on_units<B: BackEnd>(
+        &mut self,
+        whole: &Module,
+        division: &Division,
+        plan: Plan,
+        back_end: &B,
+    ) -> Result<Option<(Module, B::Joined)>, Diagnostics> {
         let compile = |number| {
             let (mut unit, calls) = division.unit(number);
             let mut manager = Manager::new(Context::of_unit(plan.settings, calls));
             manager.run(&mut unit.module, plan.passes)?;
-            let product = finish(&unit.module)?;
+            let piece = back_end.piece(&unit.module)?;
             if !plan.keeps_bodies {
                 unit.drop_bodies();
             }
-            Ok((unit, product, manager.cx.findings, manager.times))
+            Ok((unit, piece, manager.cx.findings, manager.times))
         };
-
-        let (mut linker, mut finished) = (Linker::new(module), Vec::new());
+        let (mut linker, mut joined) =
+            (Linker::new(whole), back_end.start(whole, division.units()));
+        let (mut found, mut has_clash) = (Findings::default(), false);
         let mut totals: Vec<_> = plan.passes.iter().map(|&pass| (pass, Duration::ZERO)).collect();
         parallel::in_order(0..division.units(), compile, |compiled| match compiled {
-            Ok((unit, product, findings, times)) => {
-                finished.push((product, linker.add(unit)));
-                self.cx.findings.append(findings);
+            Ok((unit, piece, findings, times)) => {
+                match linker.add(unit) {
+                    Ok(places) => back_end.join(&mut joined, piece, linker.linked(), &places),
+                    Err(Clash) => has_clash = true,
+                }
+                found.append(findings);
                 totals.iter_mut().zip(times).for_each(|(total, (_, time))| total.1 += time);
             }
-            Err(Diagnostics(errors)) => self.cx.findings.diagnostics.extend(errors),
+            Err(Diagnostics(errors)) => found.diagnostics.extend(errors),
         });
+        if has_clash {
+            return Ok(None);
+        }
+        self.cx.findings.append(found);
         self.stop_on_errors()?;
-        *module = linker.finish();
-        self.cx.forget_calls();
         self.times.extend(totals);
         if cfg!(debug_assertions) && plan.keeps_bodies {
-            verify_after(module, "linker")?;
+            verify_after(linker.linked(), "linker")?;
         }
-        Ok(finished)
+        Ok(Some((linker.finish(), joined)))
     }
 
     fn stop_on_errors(&mut self) -> Result<(), Diagnostics> {

@@ -1,16 +1,16 @@
 //! Takes a module through verification, the passes and printing.
 
+mod back_end;
 mod libraries;
 mod options;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
 use omplower_passes::{self as passes, Pass, Plan, Report, Stage};
 
+use crate::back_end::{BackEnd, Made};
 pub use crate::libraries::Library;
 pub use crate::options::{Emit, OptLevel, Options};
 
@@ -76,28 +76,17 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
         ..usual
     };
     let (dwarf_version, sanitize_thread) = (options.dwarf_version()?, options.sanitize_thread);
-    let emitting =
-        codegen::Options { target: settings.target.clone(), dwarf_version, sanitize_thread };
-    let calls_for_atomics = AtomicBool::new(false);
-    let finish = |unit: &Module| {
-        calls_for_atomics.fetch_or(libraries::has_atomics_without_instruction(unit), Relaxed);
-        if !matches!(form, Emit::Lowered | Emit::Ll) {
-            return Ok(None);
-        }
-        let lowered = unit.verify_lowered(&settings.target).map_err(blame_passes)?;
-        Ok((form == Emit::Ll).then(|| codegen::Fragment::new(lowered, &emitting)))
-    };
-    let (report, finished) = plan.run_and_finish(&mut module, finish)?;
+    let target = settings.target.clone();
+    let back_end =
+        BackEnd { form, options: codegen::Options { target, dwarf_version, sanitize_thread } };
+    let (report, Made { assembly, calls_for_atomics }) = plan.run_into(&mut module, &back_end)?;
     let Report { warnings, remarks, printed, times } = report;
     all_warnings.extend(warnings);
 
-    let text = match form {
-        Emit::Ir | Emit::Optimised | Emit::Lowered => module.to_string(),
-        Emit::Dot => module.to_dot(),
-        Emit::Ll => {
-            let fragments = finished.into_iter().filter_map(|(it, place)| Some((it?, place)));
-            codegen::assemble(&module, fragments.collect(), &emitting)?
-        }
+    let text = match assembly {
+        Some(assembler) => assembler.finish()?,
+        None if form == Emit::Dot => module.to_dot(),
+        None => module.to_string(),
     };
     Ok(Output {
         text,
@@ -107,7 +96,7 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
         printed,
         times,
         is_sanitized: sanitize_thread,
-        calls_for_atomics: calls_for_atomics.into_inner(),
+        calls_for_atomics,
     })
 }
 
