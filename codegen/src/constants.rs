@@ -1,6 +1,6 @@
 //! Operands: the names of local values, and constants of every type.
 
-use omplower_ir::{Constant, FloatKind, Symbol, Type, TypeData, Value};
+use omplower_ir::{Constant, FloatKind, Symbol, Type, TypeData, Value, ValueDef};
 
 use crate::Emitter;
 use crate::names::Quoted;
@@ -18,11 +18,11 @@ impl Print for Typed {
 }
 
 impl Print for Value {
+    #[inline]
     fn print(self, emitter: &mut Emitter<'_>) {
-        let module = emitter.module;
-        match module.as_constant(self) {
-            Some(constant) => emitter.constant(module.ty(self), constant),
-            None => put!(emitter, "%", emitter.locals.values[self]),
+        match emitter.module.def(self) {
+            ValueDef::Constant(_) => emitter.constant_operand(self),
+            _ => put!(emitter, "%", emitter.locals.values[self]),
         }
     }
 }
@@ -38,6 +38,12 @@ impl Print for Hex {
 }
 
 impl Emitter<'_> {
+    #[inline(never)]
+    fn constant_operand(&mut self, value: Value) {
+        let module = self.module;
+        self.constant(module.ty(value), module.as_constant(value).expect("it is a constant"));
+    }
+
     fn constant(&mut self, ty: Type, constant: &Constant) {
         match *constant {
             Constant::Bits(bits) => self.scalar(ty, bits),

@@ -78,7 +78,15 @@ impl Emitter<'_> {
     }
 
     /// Ends the line of an instruction from `loc`.
+    #[inline]
     pub(crate) fn end_line(&mut self, loc: Loc) {
+        if self.debug_info.is_some() {
+            self.location(loc);
+        }
+        put!(self, "\n");
+    }
+
+    fn location(&mut self, loc: Loc) {
         if let Some(DebugInfo { files, subprogram, scopes, .. }) = &mut self.debug_info {
             let scope = *scopes.entry(loc.file).or_insert_with(|| {
                 let file = files.node(self.module, &mut self.metadata, loc.file);
@@ -91,6 +99,5 @@ impl Emitter<'_> {
             put!(self, ", !dbg !DILocation(line: ", loc.line, ", column: ", column);
             put!(self, ", scope: ", scope, ")");
         }
-        put!(self, "\n");
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_entity::SecondaryMap;
 use omplower_ir::{Block, Symbol, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Emitter;
 use crate::print::Print;
@@ -12,6 +12,8 @@ use crate::references::Reference;
 
 /// LLVM refuses local names of more than 1,024 bytes; this leaves room for a suffix.
 const LONGEST_LOCAL: usize = 1000;
+
+const USUAL_NAMES: usize = 28;
 
 /// Text or bytes as a string literal.
 pub(crate) struct Quoted<T>(pub T);
@@ -67,6 +69,7 @@ pub(crate) struct Local {
 }
 
 impl Print for Local {
+    #[inline]
     fn print(self, emitter: &mut Emitter<'_>) {
         emitter.out.push_str(&emitter.locals.spellings[self.start..self.end]);
     }
@@ -90,7 +93,7 @@ impl<'m> Locals<'m> {
     pub fn start_function(&mut self) {
         self.spellings.clear();
         // Clearing would cost every later function the capacity that the largest one needed.
-        self.taken = FxHashSet::default();
+        self.taken = FxHashSet::with_capacity_and_hasher(USUAL_NAMES, FxBuildHasher);
         (self.last_suffix, self.next_number) = (0, 0);
     }
 
@@ -115,12 +118,13 @@ impl<'m> Locals<'m> {
     pub fn fresh(&mut self, stem: &'m str) -> Local {
         let start = self.spellings.len();
         push_identifier(&mut self.spellings, stem);
-        let seems_suffixed = stem.rsplit_once('.').is_some_and(|(_, last)| is_number(last));
+        let seems_suffixed = stem.trim_end_matches(|it: char| it.is_ascii_digit()).ends_with('.');
         if seems_suffixed || !self.taken.insert(stem) {
             self.last_suffix += 1;
-            let inside_quotes = self.spellings.len() - usize::from(self.spellings.ends_with('"'));
-            self.spellings.insert_str(inside_quotes, itoa::Buffer::new().format(self.last_suffix));
-            self.spellings.insert(inside_quotes, '.');
+            let quote = self.spellings.ends_with('"').then(|| self.spellings.pop()).flatten();
+            self.spellings.push('.');
+            self.spellings.push_str(itoa::Buffer::new().format(self.last_suffix));
+            self.spellings.extend(quote);
         }
         Local { start, end: self.spellings.len() }
     }

@@ -15,7 +15,7 @@ pub(crate) trait Print {
 }
 
 impl Print for &str {
-    #[inline]
+    #[inline(always)]
     fn print(self, emitter: &mut Emitter<'_>) {
         emitter.out.push_str(self);
     }

@@ -63,10 +63,25 @@ fn needs_spacer(module: &Module, mut field: Type) -> bool {
 
 impl Print for Type {
     fn print(self, emitter: &mut Emitter<'_>) {
-        if emitter.types.spellings[self].is_empty() {
-            emitter.spell_type(self);
+        // A copy of a known length is far quicker than any other.
+        match self {
+            Self::PTR => put!(emitter, "ptr"),
+            Self::I64 => put!(emitter, "i64"),
+            Self::I32 => put!(emitter, "i32"),
+            _ => put!(emitter, Spelt(self)),
         }
-        emitter.out.push_str(&emitter.types.spellings[self]);
+    }
+}
+
+struct Spelt(Type);
+
+impl Print for Spelt {
+    fn print(self, emitter: &mut Emitter<'_>) {
+        let Self(ty) = self;
+        if emitter.types.spellings[ty].is_empty() {
+            emitter.spell_type(ty);
+        }
+        emitter.out.push_str(&emitter.types.spellings[ty]);
     }
 }
 

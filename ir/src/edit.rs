@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::arena::Arena;
 use crate::module::ValueData;
 use crate::{
-    Block, Inst, InstData, Module, Op, PartMut, Region, RegionData, Value, ValueDef, Walk,
+    Block, BlockData, Inst, InstData, Module, Op, PartMut, Region, RegionData, Value, ValueDef,
+    Walk,
 };
 
 #[doc(hidden)]
@@ -34,24 +36,11 @@ impl Module {
     }
 
     /// Resolves the operands of one instruction.
+    #[inline]
     pub fn settle_inst(&mut self, inst: Inst) {
-        if self.is_settled {
-            return;
+        if !self.is_settled {
+            settle(&mut self.values, &mut self.insts[inst].op);
         }
-        let values = &mut self.values;
-        self.insts[inst].op.map_uses(|operand| {
-            let mut last = operand;
-            while let ValueDef::Replaced(new) = values[last].def {
-                last = new;
-            }
-            // Shorten the chain, or a long one would be followed once for every use.
-            let mut link = operand;
-            while let ValueDef::Replaced(next) = values[link].def {
-                values[link].def = ValueDef::Replaced(last);
-                link = next;
-            }
-            last
-        });
     }
 
     /// Resolves every operand in the module.
@@ -59,9 +48,7 @@ impl Module {
         if self.is_settled {
             return;
         }
-        for inst in self.insts.keys() {
-            self.settle_inst(inst);
-        }
+        self.insts.values_mut().for_each(|inst| settle(&mut self.values, &mut inst.op));
         self.is_settled = true;
     }
 
@@ -96,11 +83,15 @@ impl Module {
         region: Region,
         renamed: &mut FxHashMap<Value, Value>,
     ) -> Region {
+        let first = self.insts.len();
+        renamed.reserve(self[region].blocks.iter().map(|&block| self[block].insts.len()).sum());
         let clone = self.clone_definitions(region, renamed);
         // Blocks come in any order, so a use can be renamed only when all definitions are.
-        for inst in self.nested_insts(clone) {
-            self.settle_inst(inst);
-            self[inst].op.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
+        for InstData { op, .. } in self.insts.values_mut().skip(first) {
+            op.map_uses(|value| {
+                let value = settled(&mut self.values, value);
+                renamed.get(&value).copied().unwrap_or(value)
+            });
         }
         clone
     }
@@ -117,24 +108,27 @@ impl Module {
         for original in originals {
             let block = blocks[&original];
             self.place_block(clone, block);
-            self[block].name = self[original].name.clone();
-            for param in self[original].params.clone() {
-                let param = self.clone_value(param, ValueDef::Param, renamed);
-                self[block].params.push(param);
+            let mut data = BlockData { placed: true, ..self[original].clone() };
+            for param in &mut data.params {
+                *param = self.clone_value(*param, ValueDef::Param, renamed);
             }
-            for inst in self[original].insts.clone() {
-                let InstData { mut op, result, loc } = self[inst].clone();
-                op.walk_mut(&mut |part| match part {
-                    PartMut::Def(def) => *def = self.clone_value(*def, ValueDef::Param, renamed),
-                    PartMut::Successor(successor) => *successor = blocks[successor],
-                    PartMut::Region(inner) => *inner = self.clone_definitions(*inner, renamed),
-                    _ => {}
-                });
+            for inst in &mut data.insts {
+                let InstData { mut op, result, loc } = self[*inst].clone();
+                if op.is_construct() || op.is_terminator() {
+                    op.walk_mut(&mut |part| match part {
+                        PartMut::Def(def) => {
+                            *def = self.clone_value(*def, ValueDef::Param, renamed)
+                        }
+                        PartMut::Successor(successor) => *successor = blocks[successor],
+                        PartMut::Region(inner) => *inner = self.clone_definitions(*inner, renamed),
+                        _ => {}
+                    });
+                }
                 let def = ValueDef::Result(self.insts.next_key());
                 let result = result.map(|result| self.clone_value(result, def, renamed));
-                let inst = self.insts.push(InstData { op, result, loc });
-                self[block].insts.push(inst);
+                *inst = self.insts.push(InstData { op, result, loc });
             }
+            self[block] = data;
         }
         clone
     }
@@ -150,4 +144,32 @@ impl Module {
         renamed.insert(old, new);
         new
     }
+}
+
+fn settle(values: &mut Arena<Value, ValueData>, op: &mut Op) {
+    op.map_uses(|operand| settled(values, operand));
+}
+
+/// The value that stands for `operand` now.
+#[inline(always)]
+fn settled(values: &mut Arena<Value, ValueData>, operand: Value) -> Value {
+    match values.get(operand) {
+        Some(ValueData { def: ValueDef::Replaced(_), .. }) => follow_replacements(values, operand),
+        _ => operand,
+    }
+}
+
+#[inline(never)]
+fn follow_replacements(values: &mut Arena<Value, ValueData>, operand: Value) -> Value {
+    let mut last = operand;
+    while let ValueDef::Replaced(new) = values[last].def {
+        last = new;
+    }
+    // Shorten the chain, or a long one would be followed once for every use.
+    let mut link = operand;
+    while let ValueDef::Replaced(next) = values[link].def {
+        values[link].def = ValueDef::Replaced(last);
+        link = next;
+    }
+    last
 }

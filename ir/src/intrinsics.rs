@@ -154,7 +154,16 @@ impl Intrinsic {
 impl Module {
     /// The intrinsic that `symbol` names, if it begins with `llvm.`.
     #[doc(hidden)]
+    #[inline]
     pub fn intrinsic(&self, symbol: Symbol) -> Option<Intrinsic> {
+        self[symbol].intrinsic.copied()
+    }
+}
+
+impl Intrinsic {
+    /// The intrinsic that a symbol with this `name` is.
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        const UNKNOWN: Intrinsic = Intrinsic { stem: "", is_bound_to_frame: false, usage: Unknown };
         static BY_STEM: LazyLock<FxHashMap<&str, Intrinsic>> = LazyLock::new(|| {
             let mut by_stem = FxHashMap::default();
             for (table, is_bound_to_frame) in [(BOUND_TO_FRAME, true), (OTHERS, false)] {
@@ -166,9 +175,8 @@ impl Module {
             by_stem
         });
         // As in LLVM, the longest stem wins, and what follows it does not count.
-        let name = self[symbol].name().strip_prefix("llvm.")?;
+        let name = name.strip_prefix("llvm.")?;
         let mut stems = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
-        let known = stems.find_map(|stem| BY_STEM.get(stem).copied());
-        Some(known.unwrap_or(Intrinsic { stem: "", is_bound_to_frame: false, usage: Unknown }))
+        Some(stems.find_map(|stem| BY_STEM.get(stem)).unwrap_or(&UNKNOWN))
     }
 }

@@ -17,6 +17,9 @@ use crate::{
     Type, Value, Walk,
 };
 
+/// Most blocks have no more instructions, so that they never grow.
+const USUAL_BLOCK: usize = 8;
+
 /// One translation unit.
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -191,7 +194,8 @@ impl Module {
     /// A new block, in no region yet, with parameters of these types.
     pub fn new_block(&mut self, params: &[Type]) -> Block {
         let params = params.iter().map(|&ty| self.new_param(ty)).collect();
-        self.blocks.push(BlockData { params, ..BlockData::default() })
+        let insts = Vec::with_capacity(USUAL_BLOCK);
+        self.blocks.push(BlockData { params, insts, ..BlockData::default() })
     }
 
     /// A new region that holds one empty block, with parameters of these types.
@@ -258,6 +262,7 @@ impl Module {
 
     fn collect_insts(&self, region: Region, found: &mut Vec<Inst>) {
         for &block in &self[region].blocks {
+            found.reserve(self[block].insts.len());
             for &inst in &self[block].insts {
                 found.push(inst);
                 if self[inst].op.is_construct() {

@@ -1,8 +1,8 @@
 //! The named things of a module: functions, globals and recipes.
 
 use crate::{
-    FunctionFlags, Loc, MemoryEffects, Module, Region, Regions, Signature, Storage, Symbol, Type,
-    Value,
+    FunctionFlags, Intrinsic, Loc, MemoryEffects, Module, Region, Regions, Signature, Storage,
+    Symbol, Type, Value,
 };
 
 /// What a [`Symbol`] stands for.
@@ -26,6 +26,8 @@ pub struct SymbolData {
     pub source_name: Option<String>,
     pub loc: Loc,
     pub definition: Definition,
+    /// What the name makes it.
+    pub(crate) intrinsic: Option<&'static Intrinsic>,
     pub(crate) naming: Naming,
     pub(crate) owner: Owner,
 }
@@ -215,7 +217,8 @@ impl Module {
 
     fn new_symbol(&mut self, name: String, naming: Naming) -> Symbol {
         self.symbols_by_name.insert(name.clone(), self.symbols.next_key());
-        self.symbols.push(SymbolData { name, naming, ..SymbolData::default() })
+        let intrinsic = Intrinsic::named(&name);
+        self.symbols.push(SymbolData { name, intrinsic, naming, ..SymbolData::default() })
     }
 
     /// Says of a fresh symbol that every unit means the same by its stem, so that linking keeps one.

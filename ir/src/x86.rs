@@ -29,6 +29,9 @@ const PROCESSORS: [(u64, &str); 3] = [
 
 /// The size of the widest vector registers of `processor`, if it is known.
 pub(crate) fn processor_vector_bytes(processor: &str) -> Option<u64> {
+    if processor.is_empty() {
+        return None;
+    }
     // LLVM spells some names in both ways.
     let name = processor.replace('_', "-");
     let found = PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|it| it == name));

@@ -21,7 +21,8 @@ pub(crate) fn rewrite(
     let mut builder = Builder::new(module, region, Loc::default());
     for block in blocks {
         builder.switch_to(block);
-        for inst in std::mem::take(&mut builder.module_mut()[block].insts) {
+        let insts = &mut builder.module_mut()[block].insts;
+        for inst in std::mem::replace(insts, Vec::with_capacity(insts.len())) {
             builder.module_mut().settle_inst(inst);
             builder.cursor().loc = builder.module()[inst].loc;
             replace(&mut builder, inst);

@@ -54,7 +54,8 @@ const FLOAT_FUNCTIONS: &str = "sqrtf cbrtf expf exp2f expm1f logf log2f log10f l
 
 /// What the external function `name` does, if its parameters are those of a known routine.
 pub fn role_of(name: &str, params: &[Kind]) -> Option<Role> {
-    let is_it = |names: &str| names.split(' ').any(|known| known == name);
+    let is_it =
+        |names: &str| names.as_bytes().split(|&it| it == b' ').any(|it| it == name.as_bytes());
     ROUTINES.iter().find(|routine| routine.1 == params && is_it(routine.0)).map(|routine| routine.2)
 }
 

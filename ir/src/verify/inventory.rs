@@ -1,7 +1,7 @@
 //! The first walk: ids resolve, everything has one owner, and nothing exceeds a limit.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::constants::Constants;
 use super::names::value_name;
@@ -56,8 +56,8 @@ impl Inventory {
         report: &mut Report<'m>,
     ) -> Option<Self> {
         let inventory = Self {
-            sites: SecondaryMap::with_capacity(module.values.len()),
-            regions: SecondaryMap::with_capacity(module.blocks.len()),
+            sites: sized(module.values.len()),
+            regions: sized(module.blocks.len()),
             types: Types::new(module, lowered_for),
             constants: Constants::default(),
             threadprivate: EntitySet::new(),
@@ -209,8 +209,25 @@ impl Survey<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn part(&mut self, part: Part) {
+        let module = self.module;
+        // Nearly all are one of these, which need no more than a glance.
+        let is_plain = match part {
+            Part::Use(value) => module.values.get(value).is_some_and(|data| match data.def {
+                ValueDef::Result(_) | ValueDef::Param => true,
+                ValueDef::Constant(_) => self.inventory.sites[value] == Site::Constant,
+                ValueDef::Replaced(_) => false,
+            }),
+            Part::Type(ty) => self.inventory.types.is_valid(module, ty),
+            _ => false,
+        };
+        if !is_plain {
+            self.examine(part);
+        }
+    }
+
+    fn examine(&mut self, part: Part) {
         let module = self.module;
         let check = match part {
             Part::Use(value) => self.operand(value),
@@ -230,7 +247,6 @@ impl Survey<'_, '_> {
         let Inventory { sites, types, constants, .. } = &mut self.inventory;
         match self.module.values.get(value).map(|data| data.def) {
             Some(ValueDef::Result(_) | ValueDef::Param) => Ok(()),
-            Some(ValueDef::Constant(_)) if sites[value] == Site::Constant => Ok(()),
             Some(ValueDef::Constant(_)) => {
                 sites[value] = Site::Constant;
                 types.check(self.module, self.module.ty(value))?;
@@ -241,6 +257,13 @@ impl Survey<'_, '_> {
             None => known(false, "a value"),
         }
     }
+}
+
+/// A map that need not grow for so many `keys`.
+fn sized<K: EntityRef, V: Clone + Default>(keys: usize) -> SecondaryMap<K, V> {
+    let mut map = SecondaryMap::new();
+    map.resize(keys);
+    map
 }
 
 /// Checks what no instruction refers to.

@@ -90,10 +90,25 @@ impl Verifier<'_, '_> {
     /// Checks a use of `value` by the current instruction.
     #[inline]
     pub(super) fn operand(&mut self, value: Value) {
-        self.report.check(self.is_visible(value));
+        if !self.is_earlier_in_block(value) {
+            self.report.check(self.is_visible(value));
+        }
         if self.directives.has_default_none() {
             self.default_none(value);
         }
+    }
+
+    /// The commonest way to be visible.
+    #[inline]
+    fn is_earlier_in_block(&self, value: Value) -> bool {
+        let (Site::Block { block, position }, Some(here)) =
+            (self.inventory.sites[value], self.scope.frames.last())
+        else {
+            return false;
+        };
+        here.block == Some(block)
+            && position <= here.position
+            && self.scope.horizon < self.scope.frames.len()
     }
 
     /// The depth of the region that defines `value`, if that is around the current instruction.

@@ -58,6 +58,7 @@ impl Types {
         self.facts[ty]
     }
 
+    #[inline]
     pub fn is_valid(&self, module: &Module, ty: Type) -> bool {
         (ty.0 as usize) < module.types().len() && self.facts[ty].fault.is_none()
     }

@@ -25,6 +25,9 @@ pub(super) fn reconcile(module: &mut Module, target: &Target) -> Vec<Diagnostic>
     }
     for (caller, body) in module.bodies() {
         for block in module[body].blocks.clone() {
+            if !module[block].insts.iter().any(|&inst| pass.passes_wide_type(module, inst)) {
+                continue;
+            }
             let insts = std::mem::take(&mut module[block].insts);
             let mut builder = Builder::new(module, body, Loc::default());
             builder.switch_to(block);
@@ -51,6 +54,12 @@ impl Reconciler<'_> {
         };
         let mut types = signature.params.iter().chain(&signature.result).map(|param| param.ty);
         types.find(depends).filter(|_| !signature.raw)
+    }
+
+    fn passes_wide_type(&self, module: &Module, inst: Inst) -> bool {
+        let Op::Call(call) = &module[inst].op else { return false };
+        module.as_symbol(call.callee).is_none_or(|callee| module.intrinsic(callee).is_none())
+            && module.call_signature(call).is_some_and(|it| self.wide_type(module, it).is_some())
     }
 
     fn function(&mut self, module: &mut Module, symbol: Symbol) {

@@ -48,8 +48,12 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         answer(module, body, Machine::of(module, function, cx.settings).register_bytes);
     }
 
+    let calls_arithmetic = |&(_, body): &(Symbol, Region)| {
+        let mut callees = module.insts(body).filter_map(|inst| callee(module, inst));
+        callees.any(|it| !module.is_declaration(it) && may_fuse(module, it))
+    };
     let mut copier = Copier {
-        calls: cx.calls(module),
+        calls: portable.iter().any(calls_arithmetic).then(|| cx.calls(module)),
         settings: cx.settings,
         askers: portable.iter().map(|it| it.0).collect(),
         made: FxHashMap::default(),
@@ -96,7 +100,8 @@ fn can_move(module: &Module, function: Symbol) -> bool {
 }
 
 struct Copier<'a> {
-    calls: Rc<CallGraph>,
+    /// It is dear, and is left out where no callee could be worth copying.
+    calls: Option<Rc<CallGraph>>,
     settings: &'a Settings,
     askers: FxHashSet<Symbol>,
     made: FxHashMap<(Symbol, u64), Symbol>,
@@ -166,20 +171,19 @@ impl Copier<'_> {
     }
 
     fn is_worth_copying(&self, module: &Module, function: Symbol) -> bool {
-        let is_short = || {
-            module
-                .function(function)
-                .and_then(|it| it.body)
-                .is_some_and(|body| module.insts(body).nth(MOST_INSTS).is_none())
-        };
+        if self.askers.contains(&function) {
+            return true;
+        }
+        let body = module.function(function).and_then(|it| it.body);
+        if body.is_none_or(|body| module.insts(body).nth(MOST_INSTS).is_some()) {
+            return false;
+        }
         // The promises of another unit's function have not been withdrawn here.
-        let is_known = self.calls.is_known_and_finite(function)
-            && (module.owns(function) || !self.calls.meets_outsiders(function));
-        self.askers.contains(&function)
-            || is_known
-                && is_short()
-                && Machine::of(module, function, self.settings).has_versions
-                && can_move(module, function)
+        let Some(calls) = &self.calls else { return false };
+        calls.is_known_and_finite(function)
+            && (module.owns(function) || !calls.meets_outsiders(function))
+            && Machine::of(module, function, self.settings).has_versions
+            && can_move(module, function)
     }
 }
 
@@ -221,9 +225,10 @@ fn multiply_then_add(b: &mut Builder, inst: Inst) {
 fn answer(module: &mut Module, body: Region, bytes: u64) {
     module[body].blocks = module.reverse_postorder(body);
     rewrite(module, body, |b, inst| {
-        let known = match b.module()[inst].op.clone() {
+        let known = match &b.module()[inst].op {
             Op::VectorBytes => Some(b.int(Type::I64, bytes as i64)),
             op @ (Op::Icmp { .. } | Op::Binary { op: BinaryOp::And, .. }) => {
+                let op = op.clone();
                 b.module_mut().fold(&op)
             }
             _ => None,
