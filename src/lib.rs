@@ -46,6 +46,8 @@ pub use omplower_ir::{
     Value, Variable, clauses, directives, parse, with_threads,
 };
 pub use omplower_passes::{Edit, Pass, UnknownPass, edit};
+#[doc(hidden)]
+pub use omplower_pipeline::compile_in_pieces;
 pub use omplower_pipeline::{Emit, Library, OptLevel, Options, Output, check, compile};
 #[cfg(feature = "testgen")]
 pub use omplower_testgen as testgen;

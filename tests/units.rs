@@ -40,7 +40,10 @@ fn any_number_of_threads_gives_the_same_bytes() {
         };
         let alone = on(1, false);
         assert!(on(2, true) == alone && on(7, false) == alone, "{path}");
-        let whole = compile(&module, &Options { debug_info: true, ..Options::default() });
+        let options = Options { debug_info: true, ..divided() };
+        let (_, pieces) = omplower::compile_in_pieces(module.clone(), &options).unwrap();
+        assert!(pieces.concat() == alone.1, "{path}");
+        let whole = compile(&module, &Options { unit_size: Some(usize::MAX), ..options });
         differ_from_whole += usize::from(whole.text != alone.1);
     }
     assert!(differ_from_whole > 0, "no program was divided");

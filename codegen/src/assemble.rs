@@ -20,7 +20,7 @@ type Table = IndexSet<String, FxBuildHasher>;
 /// A `.ll` file in the making.
 pub struct Assembler {
     out: String,
-    /// How many fragments have been appended, and how many there will be.
+    /// How many fragments have been appended, and for how many there should be room.
     appended: usize,
     expected: usize,
     has_definitions: bool,
@@ -52,7 +52,8 @@ struct Part<'a> {
 }
 
 impl Assembler {
-    /// Starts the file for `whole`, which need not have been lowered yet, in so many `fragments`.
+    /// Starts the file for `whole`, which need not have been lowered yet, with room for so many
+    /// `fragments`.
     pub fn new(whole: &Module, fragments: usize, options: &Options) -> Self {
         let source = Quoted(whole.file_path(debug_info::main_file(whole)));
         let triple = Quoted(options.target.triple());
@@ -109,6 +110,11 @@ impl Assembler {
         self.nodes += fragment.metadata.count;
     }
 
+    /// Takes the text so far, which [`Self::finish`] then leaves out.
+    pub fn take_text(&mut self) -> String {
+        std::mem::take(&mut self.out)
+    }
+
     /// The text of the file.
     ///
     /// # Errors
@@ -132,7 +138,7 @@ impl Assembler {
     /// Takes the fragments to come to be like those so far, so that the text is seldom moved.
     fn make_room(&mut self, fragment: &Fragment) {
         self.appended += 1;
-        let with_margin = |bytes: usize| bytes.saturating_add(bytes / 4);
+        let with_margin = |bytes: usize| bytes.saturating_add(bytes / 8);
         let needed = with_margin(fragment.text.len()) + self.out.len();
         if needed > self.out.capacity() {
             let bytes = needed + self.metadata.len() + fragment.metadata.text.len();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::CallGraph;
 
 /// How many instructions a unit has at least, unless it is the last.
-pub(crate) const UNIT_SIZE: usize = 1000;
+pub(crate) const UNIT_SIZE: usize = 500;
 
 /// Each unit has a cost in proportion to the whole module, so their number is bounded.
 const MOST_UNITS: usize = 256;

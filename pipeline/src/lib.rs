@@ -10,7 +10,7 @@ use omplower_codegen as codegen;
 use omplower_ir::{Code, Diagnostic, DiagnosticLevel, Diagnostics, Module};
 use omplower_passes::{self as passes, Pass, Plan, Report, Stage};
 
-use crate::back_end::{BackEnd, Made};
+use crate::back_end::{BackEnd, Joined, Text};
 pub use crate::libraries::Library;
 pub use crate::options::{Emit, OptLevel, Options};
 
@@ -54,6 +54,27 @@ impl Output {
 
 /// Verifies, optimises and lowers `module`, and prints it.
 pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics> {
+    Ok(compile_as(Text::Whole, module, options)?.0)
+}
+
+/// Like [`compile`], but gives the text in pieces, and leaves [`Output::text`] empty. Pieces fit in
+/// the memory that the input has left free, where one long string needs more.
+#[doc(hidden)]
+pub fn compile_in_pieces(
+    module: Module,
+    options: &Options,
+) -> Result<(Output, Vec<String>), Diagnostics> {
+    let (mut output, mut pieces) = compile_as(Text::InPieces, module, options)?;
+    pieces.push(std::mem::take(&mut output.text));
+    Ok((output, pieces))
+}
+
+/// Gives the output, and the pieces of text that come before its own.
+fn compile_as(
+    text: Text,
+    module: Module,
+    options: &Options,
+) -> Result<(Output, Vec<String>), Diagnostics> {
     let settings = options.settings_for(&module)?;
     let verified = module.verify()?;
     let mut all_warnings = verified.warnings().to_vec();
@@ -77,18 +98,22 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
     };
     let (dwarf_version, sanitize_thread) = (options.dwarf_version()?, options.sanitize_thread);
     let target = settings.target.clone();
-    let back_end =
-        BackEnd { form, options: codegen::Options { target, dwarf_version, sanitize_thread } };
-    let (report, Made { assembly, calls_for_atomics }) = plan.run_into(&mut module, &back_end)?;
+    let back_end = BackEnd {
+        form,
+        text,
+        options: codegen::Options { target, dwarf_version, sanitize_thread },
+    };
+    let (report, Joined { assembler, pieces, calls_for_atomics }) =
+        plan.run_into(&mut module, &back_end)?;
     let Report { warnings, remarks, printed, times } = report;
     all_warnings.extend(warnings);
 
-    let text = match assembly {
+    let text = match assembler {
         Some(assembler) => assembler.finish()?,
         None if form == Emit::Dot => module.to_dot(),
         None => module.to_string(),
     };
-    Ok(Output {
+    let output = Output {
         text,
         warnings: all_warnings,
         remarks,
@@ -97,7 +122,8 @@ pub fn compile(module: Module, options: &Options) -> Result<Output, Diagnostics>
         times,
         is_sanitized: sanitize_thread,
         calls_for_atomics,
-    })
+    };
+    Ok((output, pieces))
 }
 
 /// Verifies `module`, and gives the warnings about it.

@@ -29,6 +29,9 @@ const WINDOW: usize = 64;
 
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     let mut changed = Changed::Nothing;
+    if !module.types().any(|ty| is_large(module, ty)) {
+        return changed;
+    }
     for (_, body) in module.bodies() {
         if !module.insts(body).any(|inst| large_type_in(module, inst).is_some()) {
             continue;

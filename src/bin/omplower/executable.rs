@@ -41,7 +41,7 @@ pub fn build(args: &args::Program, wanted: &args::Destination, reporter: &mut Re
     for (inputs, destination) in &builds {
         let built =
             args.tools.toolchain().build(program(inputs, args, reporter)?, product, reporter)?;
-        output::write(destination, &fs::read(built.path()).cannot("read", built.path())?, mode)?;
+        output::write(destination, &[fs::read(built.path()).cannot("read", built.path())?], mode)?;
     }
     Ok(())
 }

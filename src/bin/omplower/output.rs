@@ -21,20 +21,25 @@ pub enum Mode {
 
 /// Writes to standard output.
 pub fn print(bytes: &[u8]) -> Result {
-    let mut out = io::stdout().lock();
-    ignore_closed_pipe(out.write_all(bytes).and_then(|()| out.flush())).cannot("write", "<stdout>")
+    write(Path::new("-"), &[bytes], Mode::Plain)
 }
 
-/// Writes to the file that `path` leads to, or for `-`, to standard output.
-pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result {
+/// Writes `pieces` to the file that `path` leads to, or for `-`, to standard output.
+pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>], mode: Mode) -> Result {
     if is_standard_stream(path) {
-        return print(bytes);
+        return ignore_closed_pipe(write_all(io::stdout().lock(), pieces))
+            .cannot("write", "<stdout>");
     }
     let written = match replaceable_file(path) {
-        Some(file) => replace(&file, bytes, mode),
-        None => File::options().append(true).open(path).and_then(|mut out| out.write_all(bytes)),
+        Some(file) => replace(&file, pieces, mode),
+        None => File::options().append(true).open(path).and_then(|out| write_all(out, pieces)),
     };
     ignore_closed_pipe(written).cannot("write", path)
+}
+
+fn write_all(mut out: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
+    out.flush()
 }
 
 /// Fails if writing `output` would destroy `input`, under whatever names the two go.
@@ -59,7 +64,7 @@ fn replaceable_file(path: &Path) -> Option<PathBuf> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+fn replace(path: &Path, pieces: &[impl AsRef<[u8]>], mode: Mode) -> io::Result<()> {
     let mut file = tempfile::Builder::new()
         .prefix(".omplower")
         .make_in(path.parent().unwrap_or(path), |name| create(name, mode))?;
@@ -67,7 +72,7 @@ fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
         access(path, AccessFlags::W_OK)?;
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(bytes)?;
+    write_all(&mut file, pieces)?;
     file.persist(path)?;
     Ok(())
 }

@@ -20,10 +20,11 @@ pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let options =
         Options { emit: args.emit, passes: args.passes.clone(), ..args.codegen.options() };
     // Exiting frees the module far sooner than dropping it would.
-    let compiled = ManuallyDrop::new(omplower::compile(module, &options)?);
+    let compiled = ManuallyDrop::new(omplower::compile_in_pieces(module, &options)?);
+    let (output, pieces) = &*compiled;
     reporter.show(&args.codegen.lowering);
-    reporter.compiled(&compiled);
-    output::write(&args.output, compiled.text.as_bytes(), Mode::Plain)
+    reporter.compiled(output);
+    output::write(&args.output, pieces, Mode::Plain)
 }
 
 pub fn check(inputs: &[PathBuf], reporter: &mut Reporter) {
@@ -58,7 +59,7 @@ fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result
         return Ok(false);
     }
     if !only_check && (differs || is_standard_stream(input)) {
-        output::write(input, formatted.as_bytes(), Mode::Plain)?;
+        output::write(input, &[formatted], Mode::Plain)?;
     }
     Ok(true)
 }
