@@ -194,3 +194,15 @@ fn damaged_input_is_refused_with_a_place_or_can_be_checked() {
         }
     }
 }
+
+#[test]
+fn flang_is_known_by_its_functions_alone() {
+    let source = r#""builtin.module"() ({
+      "llvm.func"() <{arg_attrs = [{fir.bindc_name = "n"}], function_type = !llvm.func<void (ptr)>,
+          sym_name = "f_"}> ({
+      ^bb0(%arg0: !llvm.ptr):
+        "llvm.return"() : () -> ()
+      }) {fir.internal_name = "_QPf"} : () -> ()
+    }) : () -> ()"#;
+    assert!(import(source, "cut.mlir").unwrap().to_string().contains("@f_(%n: ptr)"));
+}

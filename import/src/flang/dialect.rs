@@ -13,9 +13,12 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     parameter_name: Some("fir.bindc_name"),
 };
 
-/// Whether flang has written `file`.
+/// Whether flang has written `file`. One that has been cut down may show it only in its functions.
 pub fn has_written(file: &File<'_>) -> bool {
-    file.module.entries.iter().any(|entry| entry.key.starts_with("fir."))
+    let is_marked =
+        |op: &Operation<'_>| op.entries.iter().any(|entry| entry.key.starts_with("fir."));
+    let blocks = file.module.regions.iter().flat_map(|region| region.blocks);
+    is_marked(&file.module) || blocks.flat_map(|block| block.operations).any(is_marked)
 }
 
 /// These have had their effect in flang's own passes.
