@@ -38,6 +38,7 @@ impl Module {
                 let offset = offset.checked_add(self.constant_offset(ty, indices)?)?;
                 Some(self.constant(Type::PTR, Constant::Address { symbol, offset }))
             }
+            Op::Freeze { value } => self.as_int(value).map(|_| value),
             Op::Extract { aggregate, ref path } => self.known_member(aggregate, path),
             _ => None,
         }

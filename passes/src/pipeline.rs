@@ -88,7 +88,13 @@ impl Pass {
                 Module(normalise::lifetimes::freeze_alloca_counts),
             ),
             pass("define-routines", Normalise, Always, Module(normalise::library::define_declared)),
-            // It asks about the whole module, so it comes before that is divided.
+            // These ask about the whole module, so they come before that is divided.
+            pass(
+                "idle-initialisations",
+                Normalise,
+                Optimising,
+                Module(simplify::initialisations::run),
+            ),
             pass("cheap-locks", Normalise, Lean, Module(optimise::locks::run)),
             pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
             pass("check-copies", Normalise, Always, Function(warn::copies::run)),
@@ -99,6 +105,7 @@ impl Pass {
             pass("await-tasks", Normalise, Always, Function(normalise::lifetimes::await_tasks)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
             pass("expand-assignments", Simplify, Optimising, Function(simplify::assignments::run)),
+            pass("small-allocations", Simplify, Optimising, Function(simplify::allocations::run)),
             pass("split-aggregates", Simplify, Optimising, Function(simplify::split::run)),
             pass("promote", Simplify, Optimising, Function(simplify::promote::run)),
             pass("number-values", Simplify, Optimising, Function(simplify::number::run)),

@@ -195,6 +195,10 @@ pub mod descriptor {
     pub const MEMBERS: [u32; 3] = [0, 1, 4];
     /// The member that is the array of dimensions. It is the last, unless the type is derived.
     pub const DIMENSIONS: usize = 7;
+    /// The member that points to the description of a scalar's derived type.
+    pub const TYPE_OF_SCALAR: u32 = 7;
+    /// The member of that description that is 1 if no component has to be initialised.
+    pub const NEEDS_NO_INITIALISATION: u32 = 11;
     /// The codes of the integer, real, complex and logical types.
     pub const NUMERIC_TYPES: std::ops::RangeInclusive<i128> = 1..=39;
 

@@ -112,3 +112,6 @@ pub fn depends_on_runtime(name: &str) -> bool {
 
 /// The routine of flang's runtime that assigns what one descriptor describes to what another does.
 pub const FORTRAN_ASSIGN: &str = "_FortranAAssign";
+
+/// The routine of flang's runtime that gives the components of a derived type their defaults.
+pub const FORTRAN_INITIALIZE: &str = "_FortranAInitialize";

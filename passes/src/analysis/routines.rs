@@ -71,3 +71,9 @@ pub(crate) fn returns_twice(module: &Module, function: Symbol) -> bool {
 fn only_touches_arguments(memory: MemoryEffects) -> bool {
     memory.other == Effect::None && memory.inaccessible == Effect::None
 }
+
+/// Whether `inst` calls the C library's allocator of that `name`.
+pub(crate) fn calls_allocator(module: &Module, inst: omplower_ir::Inst, name: &str) -> bool {
+    super::callee(module, inst)
+        .is_some_and(|it| module[it].name() == name && role_of(module, it) == Some(Role::Allocator))
+}

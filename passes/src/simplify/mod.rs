@@ -1,9 +1,11 @@
 //! Turns what front ends keep in memory into values, so that the analyses can follow them.
 
+pub(crate) mod allocations;
 pub(crate) mod assignments;
 pub(crate) mod branches;
 pub(crate) mod dead;
 mod frontiers;
+pub(crate) mod initialisations;
 pub(crate) mod number;
 pub(crate) mod promote;
 pub(crate) mod split;

@@ -15,11 +15,12 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use omplower_ir::{
-    Access, BinaryOp, Block, Effects, Flags, Inst, IntPredicate, Module, Op, Properties, Region,
-    Type, Value, Walk,
+    Access, BinaryOp, Block, Constant, Effects, Flags, Inst, IntPredicate, Linkage, Module, Op,
+    Properties, Region, Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::split::path_to;
 use crate::analysis::{
     Analyses, Changed, Footprint, Memory, MemoryAccess, Visit, dominator_walk, is_thread_local,
 };
@@ -120,7 +121,7 @@ impl Numbering<'_> {
     /// A simpler value that is the result of `inst`. It may instead give `inst` a simpler operation.
     fn simplify(&mut self, module: &mut Module, inst: Inst) -> Option<Value> {
         if !module[inst].op.is_pure() {
-            return None;
+            return constant_at(module, inst).filter(|&value| !is_thread_local(module, value));
         }
         let op = module.take_op(inst);
         let folded = module.fold(&op).or_else(|| unmoved_base(module, &op));
@@ -216,6 +217,20 @@ fn essence(op: &Op) -> Cow<'_, Op> {
 fn unmoved_base(module: &Module, op: &Op) -> Option<Value> {
     let Op::Gep { base, indices, .. } = op else { return None };
     indices.iter().all(|&index| module.as_int(index) == Some(0)).then_some(*base)
+}
+
+/// The number that `inst` loads, if it is in a constant whose definition cannot be replaced.
+fn constant_at(module: &mut Module, inst: Inst) -> Option<Value> {
+    let Op::Load { ty, address, access } = module[inst].op else { return None };
+    let &Constant::Address { symbol, offset } = module.as_constant(address)? else { return None };
+    let global =
+        module.global(symbol).filter(|it| it.constant && access.is_plain() && ty.is_scalar())?;
+    if matches!(global.linking.linkage, Some(Linkage::Weak | Linkage::Linkonce)) {
+        return None;
+    }
+    let (content, path) =
+        (global.initialiser?, path_to(module, global.ty, offset.try_into().ok()?, ty)?);
+    module.known_member(content, &path)
 }
 
 /// The one spelling of the address of a member of an object, which has many.

@@ -15,16 +15,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use omplower_ir::{Access, Build, Builder, BulkOp, Inst, Module, Op, Type, Value, Walk};
+use omplower_ir::{Access, Build, Builder, BulkOp, Constant, Inst, Module, Op, Type, Value, Walk};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Changed, base_of, constant_offset_from_base};
 use crate::findings::Findings;
+use crate::inline::forget_content;
 use crate::rewrite::apply_edits;
 
 /// flang's largest descriptor fits.
 const MOST_BYTES: u64 = 512;
 const MOST_FIELDS: usize = 64;
+const MOST_ROUNDS: usize = 3;
 
 #[derive(Default)]
 struct Aggregate {
@@ -36,6 +38,12 @@ struct Aggregate {
 }
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
+    // A slot that has been copied from can be split once its copies have been.
+    let rounds = (0..MOST_ROUNDS).take_while(|_| split_some(module, analyses)).count();
+    Changed::Instructions.only_if(rounds > 0)
+}
+
+fn split_some(module: &mut Module, analyses: &Analyses) -> bool {
     let insts = module.nested_insts(analyses.body);
     let mut aggregates: FxHashMap<Value, Aggregate> = FxHashMap::default();
     for &inst in &insts {
@@ -51,19 +59,20 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         }
     }
     if aggregates.is_empty() {
-        return Changed::Nothing;
+        return false;
     }
     insts.iter().for_each(|&inst| note_uses(module, inst, &mut aggregates));
     aggregates.retain(|_, aggregate| aggregate.can_split(module));
 
     let mut edits = FxHashMap::default();
-    for (&slot, aggregate) in &aggregates {
+    for (&slot, aggregate) in aggregates.iter().filter(|(_, it)| it.insts.len() > 1) {
         edits.extend(aggregate.insts.iter().map(|(inst, bytes)| (*inst, (slot, bytes.clone()))));
     }
     let changed = apply_edits(module, analyses.body, edits, |b, inst, (slot, bytes)| {
         aggregates.get_mut(&slot).expect("the edit is for an aggregate").rewrite(b, inst, bytes);
     });
-    Changed::Instructions.only_if(changed)
+    module.settle_region(analyses.body);
+    changed
 }
 
 /// Records the access that `inst` is, and forgets any aggregate that it uses in another way.
@@ -120,6 +129,9 @@ impl Aggregate {
                 extents().filter(|(field, _)| field.start < bytes.end && bytes.start < field.end);
             met.all(|(field, ty)| match module[*inst].op {
                 _ if field.start < bytes.start || field.end > bytes.end => false,
+                Op::Store { value, .. } if module.as_constant(value) == Some(&Constant::Undef) => {
+                    true
+                }
                 Op::Store { value, .. } => {
                     path_to(module, module.ty(value), field.start - bytes.start, ty).is_some()
                 }
@@ -145,6 +157,11 @@ impl Aggregate {
                     b.module_mut()[inst].op =
                         Op::Load { ty, address: slot, access: Access::default() };
                     b.append(inst);
+                }
+                Op::Store { value, .. }
+                    if b.module().as_constant(value) == Some(&Constant::Undef) =>
+                {
+                    forget_content(b, slot)
                 }
                 Op::Store { value, .. } => {
                     let path =
@@ -174,7 +191,12 @@ impl Aggregate {
 }
 
 /// The path to the member of type `wanted` that lies at `offset` in a `whole`.
-fn path_to(module: &Module, mut whole: Type, mut offset: u64, wanted: Type) -> Option<Vec<u32>> {
+pub(super) fn path_to(
+    module: &Module,
+    mut whole: Type,
+    mut offset: u64,
+    wanted: Type,
+) -> Option<Vec<u32>> {
     let mut path = Vec::new();
     while whole != wanted || offset != 0 {
         if module.lane_type(whole) != whole {

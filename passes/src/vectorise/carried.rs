@@ -69,6 +69,30 @@ impl DataFlow {
         self.users.get(&value).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether `start` can reach any instruction but `end`, beyond those that only pass it on.
+    pub fn is_read(&self, module: &Module, start: Value, end: Inst) -> bool {
+        let (mut pending, mut seen) = (vec![start], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            for &user in self.users(value).iter().filter(|&&user| user != end) {
+                let op = &module[user].op;
+                let is_passed_on = match *op {
+                    Op::Select { condition, .. } | Op::Branch { condition, .. } => {
+                        condition != value
+                    }
+                    _ => matches!(op, Op::Jump { .. }),
+                };
+                if !is_passed_on {
+                    return true;
+                }
+                let passed =
+                    op.edges().flat_map(|edge| module[edge.block].params.iter().zip(&edge.args));
+                let params = passed.filter(|&(_, &arg)| arg == value).map(|(&param, _)| param);
+                pending.extend(params.chain(module[user].result).filter(|&next| seen.insert(next)));
+            }
+        }
+        false
+    }
+
     /// The role of each parameter of the header of `tree`.
     pub fn roles(
         &self,

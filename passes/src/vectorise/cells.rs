@@ -18,8 +18,9 @@ use omplower_ir::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::carried::DataFlow;
 use super::trial::is_candidate;
-use crate::analysis::{Analyses, Root, constant_offset_from_base};
+use crate::analysis::{Analyses, Root, base_of, constant_offset_from_base};
 use crate::rewrite::{prepend, rewrite};
 
 /// A variable with more cells is an array.
@@ -35,6 +36,16 @@ pub(super) struct Variables {
     /// The same, of the threads that run each of the loops.
     runners: FxHashMap<Inst, Option<Inst>>,
     operators: FxHashMap<Value, Operator>,
+    /// The loop that uses each object, unless other code does too.
+    users: FxHashMap<Value, Option<Inst>>,
+}
+
+/// The cells that a trial has been given.
+#[derive(Default)]
+pub(super) struct Cells {
+    pub totals: Vec<Total>,
+    /// For each that no other code uses, its value at the start of the row, and the store at the end.
+    unshared: Vec<(Value, Inst)>,
 }
 
 /// A number in the copy of a reduction.
@@ -56,6 +67,7 @@ impl Variables {
     fn add_region(&mut self, module: &Module, region: Region, runner: Option<Inst>) {
         for inst in module.insts(region) {
             let op = &module[inst].op;
+            self.add_uses(module, inst, None);
             if let (Op::Alloca { .. }, Some(slot)) = (op, module[inst].result) {
                 self.makers.insert(slot, runner);
             } else if op.is_construct() {
@@ -63,6 +75,8 @@ impl Variables {
                 op.clauses().for_each(|clause| self.add_copy(clause, inside));
                 if matches!(op, Op::Loop(nest) if is_candidate(module, nest)) {
                     self.loops.push(inst);
+                    let inner = op.regions().into_iter().flat_map(|body| module.nested_insts(body));
+                    inner.for_each(|part| self.add_uses(module, part, Some(inst)));
                     self.runners.insert(inst, inside);
                 } else {
                     op.regions()
@@ -70,6 +84,17 @@ impl Variables {
                         .for_each(|inner| self.add_region(module, inner, inside));
                 }
             }
+        }
+    }
+
+    fn add_uses(&mut self, module: &Module, inst: Inst, user: Option<Inst>) {
+        if !matches!(module[inst].op, Op::Gep { .. }) {
+            module[inst].op.each_use(|value| {
+                if module.ty(value) == Type::PTR {
+                    let known = self.users.entry(base_of(module, value)).or_insert(user);
+                    *known = known.filter(|&it| Some(it) == user);
+                }
+            });
         }
     }
 
@@ -81,6 +106,10 @@ impl Variables {
                 self.operators.extend(it.operator.map(|operator| (it.binding.copy.0, operator)));
             }
             _ => {}
+        }
+        // The construct itself reads any other kind of copy.
+        if !matches!(clause, Clause::Private(_) | Clause::Firstprivate(_)) {
+            self.users.extend(clause.binding().map(|binding| (binding.copy.0, None)));
         }
         self.makers.extend(clause.binding().map(|binding| (binding.copy.0, maker)));
     }
@@ -103,14 +132,14 @@ impl Usage {
     }
 }
 
-/// Gives stack slots of their own to the cells that a trial of the loop `construct` writes, and
-/// gives those that are reductions. If there are no cells, it changes nothing.
+/// Gives stack slots of their own to the cells that a trial of the loop `construct` writes. If there
+/// are none, it changes nothing.
 pub(super) fn localise(
     module: &mut Module,
     trial: &Analyses,
     variables: &Variables,
     construct: Inst,
-) -> Option<Vec<Total>> {
+) -> Option<Cells> {
     let mut usages = usages(module, trial, variables, construct);
     usages.retain(|_, usage| usage.suits_cells(module));
     if usages.is_empty() {
@@ -137,14 +166,17 @@ pub(super) fn localise(
         }
     });
 
-    let mut totals = Vec::new();
+    let mut made = Cells::default();
     rewrite(module, trial.body, |b, inst| {
         if b.module()[inst].op.is_region_exit() {
             for &(variable, address, access, own, start) in &cells {
                 let value = b.load(b.ty(start), own);
                 let end = b.module_mut().new_inst(Op::Store { value, address, access }, loc);
                 b.append(end);
-                totals.extend(variables.operators.get(&variable).map(|&operator| Total {
+                if variables.users.get(&variable) == Some(&Some(construct)) {
+                    made.unshared.push((start, end));
+                }
+                made.totals.extend(variables.operators.get(&variable).map(|&operator| Total {
                     start,
                     end,
                     operator,
@@ -153,7 +185,21 @@ pub(super) fn localise(
         }
         b.append(inst);
     });
-    Some(totals)
+    Some(made)
+}
+
+impl Cells {
+    /// Drops the last store to each cell that nothing reads: the row writes it first, if it reads it.
+    pub fn drop_scratch(&self, module: &mut Module, region: Region) {
+        let flow = DataFlow::new(module, region, &[]);
+        let is_scratch =
+            |&&(start, end): &&(Value, Inst)| !flow.is_read(module, module.resolve(start), end);
+        let doomed: Vec<Inst> =
+            self.unshared.iter().filter(is_scratch).map(|&(_, end)| end).collect();
+        for block in module[region].blocks.clone() {
+            module[block].insts.retain(|inst| !doomed.contains(inst));
+        }
+    }
 }
 
 /// An access that asks no more alignment than any of `insts` does.

@@ -15,7 +15,7 @@
 //!
 //! | Step | Modules |
 //! |---|---|
-//! | Make the body one graph of plain blocks | [`trial`], [`cells`], [`strides`] |
+//! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`cells`], [`strides`] |
 //! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
 //! | Choose a width | [`cost`], [`machine`] |
@@ -34,6 +34,7 @@ mod references;
 mod strides;
 mod tree;
 mod trial;
+mod unroll;
 pub(crate) mod versions;
 mod widen;
 

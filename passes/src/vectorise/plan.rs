@@ -9,18 +9,19 @@ use super::cost::{self, Estimate};
 use super::divergence::{Divergence, Seeds, Shape};
 use super::machine::Machine;
 use super::maths;
-use super::references::{Base, Reference, References, allocation, calls_allocator, stores_nothing};
+use super::references::{Base, Reference, References, allocation, stores_nothing};
 use super::tree::{ROOT, Tree};
 use super::trial::{Promise, Trial};
-use crate::analysis::{InductionVariable, LoopId, LoopKind, Memory, Recurrence, base_of};
+use super::unroll::FEWEST_TRIPS;
+use crate::analysis::{
+    InductionVariable, LoopId, LoopKind, Memory, Recurrence, base_of, calls_allocator,
+};
 use crate::findings::Obstacle;
 
 /// A loop around a deeper nest than this is not examined.
 const MOST_HEIGHT: usize = 4;
 /// A loop must gain this much over the best that can be done inside it.
 const LEAST_GAIN: f32 = 1.25;
-/// LLVM unrolls a loop that is known to be shorter.
-const FEWEST_TRIPS: i128 = 8;
 /// No more lanes than this lie between those of a vector that is loaded whole.
 const MOST_INTERLEAVED: i64 = 4;
 

@@ -7,12 +7,11 @@ use indexmap::IndexMap;
 use omplower_ir::{
     BinaryOp, Bound, CastOp, Constant, Inst, Module, Op, Symbol, Type, Value, ValueDef, Walk,
 };
-use omplower_runtime_abi::Role;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::tree::{ROOT, Tree};
 use crate::analysis::{
-    Analyses, End, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of, callee, role_of,
+    Analyses, End, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of, calls_allocator,
 };
 
 /// How often a value in an address is replaced by what it is computed from.
@@ -151,12 +150,6 @@ pub(super) fn allocation(module: &Module, inst: Inst) -> Option<(u64, Option<Val
         Op::Call(call) if calls_allocator(module, inst, "malloc") => Some((1, Some(call.args[0]))),
         _ => None,
     }
-}
-
-/// Whether `inst` calls the C library's allocator of that `name`.
-pub(super) fn calls_allocator(module: &Module, inst: Inst, name: &str) -> bool {
-    callee(module, inst)
-        .is_some_and(|it| module[it].name() == name && role_of(module, it) == Some(Role::Allocator))
 }
 
 struct Reader<'a> {

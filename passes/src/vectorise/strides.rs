@@ -84,8 +84,10 @@ fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, 
                 access.ty.zip(loaded_from(module, base_of(module, access.address)))
             {
                 let known = arrays.entry(object).or_default();
-                if known.iter().all(|array| array.0 != start) {
-                    known.push((start, element_size(module, access.address, ty)));
+                let size = element_size(module, access.address, ty);
+                match known.iter_mut().find(|array| array.0 == start) {
+                    Some(array) => array.1 = array.1.max(size),
+                    None => known.push((start, size)),
                 }
             }
         });

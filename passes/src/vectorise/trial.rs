@@ -15,13 +15,13 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{self, Total, Variables};
-use super::strides;
+use super::{strides, unroll};
 use crate::analysis::{Analyses, Changed, Root, frame_bytes};
 use crate::findings::{Findings, Obstacle};
 use crate::inline::{forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
 use crate::rewrite::{linear_value, rewrite};
-use crate::simplify::{branches, dead, number, promote, split, unreachable};
+use crate::simplify::{allocations, branches, dead, number, promote, split, unreachable};
 
 /// No longer body is tried, and no callee makes it longer than this.
 const MOST_INSTS: usize = 6000;
@@ -137,10 +137,13 @@ impl Trial {
         trial.flatten(module);
         separate_members(module, region);
         trial.simplify(module);
-        if let Some(totals) = cells::localise(module, &trial.analyses, variables, inst) {
-            trial.totals = totals;
+        if let Some(cells) = cells::localise(module, &trial.analyses, variables, inst) {
             trial.analyses.invalidate(Changed::Everything);
             trial.simplify(module);
+            cells.drop_scratch(module, region);
+            trial.totals = cells.totals;
+            trial.analyses.invalidate(Changed::Instructions);
+            trial.run(module, dead::run);
         }
         trial.run(module, invariants::run);
         let as_written = |b: &mut Builder| _ = append_row(b, &nest, length, false);
@@ -173,13 +176,22 @@ impl Trial {
     fn simplify(&mut self, module: &mut Module) {
         self.run(module, unreachable::run);
         for _ in 0..MOST_ROUNDS {
+            let has_unrolled = self.run(module, unroll::run) != Changed::Nothing;
+            if has_unrolled {
+                // The indices become constants.
+                for pass in [branches::run as Pass, number::run, dead::run] {
+                    self.run(module, pass);
+                }
+            }
+            self.run(module, allocations::run);
             let has_split = self.run(module, split::run) != Changed::Nothing;
             self.run(module, promote::run);
             let has_folded = self.run(module, number::run) != Changed::Nothing;
             let has_straightened = self.run(module, branches::run) != Changed::Nothing;
             self.run(module, dead::run);
             // What the function held itself has been simplified before.
-            if !has_split && !(self.sees_more && (has_folded || has_straightened)) {
+            if !has_unrolled && !has_split && !(self.sees_more && (has_folded || has_straightened))
+            {
                 break;
             }
         }

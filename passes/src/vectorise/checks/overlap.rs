@@ -49,8 +49,12 @@ pub(super) fn require_apart(
                 .filter(|(a, b)| conflict(a, b));
             let failed = if base != other_base || *base == Base::Unknown {
                 let pair = pairs.next();
+                let these: Vec<_> =
+                    group.iter().filter(|a| others.iter().any(|b| conflict(a, b))).collect();
+                let those: Vec<_> =
+                    others.iter().filter(|b| these.iter().any(|a| conflict(a, b))).collect();
                 pair.filter(|_| {
-                    require_disjoint(e, (*base, group), (*other_base, others)).is_none()
+                    require_disjoint(e, (*base, &these), (*other_base, &those)).is_none()
                 })
             } else if private.contains(base) {
                 None
@@ -78,10 +82,11 @@ pub(super) fn require_apart(
 
 fn require_disjoint(
     e: &mut Evaluator,
-    a: (Base, &[Reference]),
-    b: (Base, &[Reference]),
+    a: (Base, &[&Reference]),
+    b: (Base, &[&Reference]),
 ) -> Option<()> {
-    let ((a_start, a_end), (b_start, b_end)) = (e.addresses(a.0, a.1)?, e.addresses(b.0, b.1)?);
+    let ((a_start, a_end), (b_start, b_end)) =
+        (e.addresses(a.0, a.1.iter().copied())?, e.addresses(b.0, b.1.iter().copied())?);
     let (is_before, is_after) = (
         e.compare(IntPredicate::Ule, a_end, b_start),
         e.compare(IntPredicate::Ule, b_end, a_start),
@@ -140,6 +145,22 @@ fn is_finer(slope: &Polynomial, stride: &Polynomial) -> bool {
     }
 }
 
+/// Whether `a` and `b` move only by whole elements, and lie at different places within one.
+fn are_different_members(a: &Reference, b: &Reference) -> bool {
+    let ((a_moves, a_start), (b_moves, b_start)) =
+        (a.offset.without_constant(), b.offset.without_constant());
+    let gcd = |mut x: u64, step: i64| {
+        let mut y = step.unsigned_abs();
+        while y != 0 {
+            (x, y) = (y, x % y);
+        }
+        x
+    };
+    let element = i128::from(a_moves.coefficients().chain(b_moves.coefficients()).fold(0, gcd));
+    let gap = (i128::from(b_start) - i128::from(a_start)).checked_rem_euclid(element);
+    gap.is_some_and(|gap| gap >= a.size.into() && element - gap >= b.size.into())
+}
+
 /// Requires that what `a` accesses in one lane, `b` accesses in no other.
 fn require_lanes_apart(
     e: &mut Evaluator,
@@ -150,13 +171,12 @@ fn require_lanes_apart(
 ) -> Option<()> {
     use BinaryOp::{Add, And, Mul, Or, Smax, Smin, Srem, Sub, Udiv, Urem};
     use IntPredicate::{Eq, Sge, Sle};
+    if are_different_members(a, b) {
+        return Some(());
+    }
     let (x, y) = (Lattice::of(e.space, &a.offset)?, Lattice::of(e.space, &b.offset)?);
     if x.stride != y.stride {
-        return require_disjoint(
-            e,
-            (base, std::slice::from_ref(a)),
-            (base, std::slice::from_ref(b)),
-        );
+        return require_disjoint(e, (base, &[a]), (base, &[b]));
     }
     let distance = x.fixed.minus(&y.fixed)?;
     let iterations = distance.without_constant().0.ratio_to(&x.stride);

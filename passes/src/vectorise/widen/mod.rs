@@ -225,12 +225,14 @@ fn each_vector(b: &mut Lanes, start: Value, end: Value, body: impl FnOnce(&mut L
 
 /// An innermost loop that is left with only the odd cases is not worth LLVM's time.
 fn keep_scalar(module: &mut Module, plan: &Plan) {
-    let tree = &plan.tree;
+    let (tree, always_passes) = (&plan.tree, module.as_int(plan.checks.passes).is_some());
     if tree.nodes[1..].iter().all(|node| node.heads.is_none()) {
         let latch = tree.nodes[tree.links[tree.nodes[ROOT].returning[0]].from].block;
         let last = *module[latch].insts.last().expect("a block ends in a terminator");
         if let Op::Jump { hints, .. } | Op::Branch { hints, .. } = &mut module[last].op {
-            *hints = Some(Box::new(as_it_is()));
+            // If the checks fail, it does all the work.
+            let unroll = as_it_is().unroll.filter(|_| always_passes);
+            *hints = Some(Box::new(LoopHints { unroll, ..as_it_is() }));
         }
     }
 }
