@@ -60,7 +60,7 @@ impl<'a> Checker<'a> {
                 pending.clear();
             }
             if !task.clauses.has(ClauseKind::If) && pending.len() < MOST_TASKS {
-                self.check_repeated(cfg, block, task, &accesses);
+                self.check_repeated(&mut region.scope, cfg, block, task, &accesses);
                 pending.push(Pending { task, accesses });
             }
         } else if !pending.is_empty() && self.may_wait(inst) {
@@ -90,6 +90,7 @@ impl<'a> Checker<'a> {
     /// Warns if every iteration of a loop that never waits makes a task that updates one variable.
     fn check_repeated(
         &mut self,
+        scope: &mut Scope,
         cfg: &Cfg,
         block: Block,
         task: &Construct,
@@ -106,7 +107,7 @@ impl<'a> Checker<'a> {
         let (Some(header), Some(own)) = (cfg.number(header), cfg.number(block)) else { return };
         let Some(numbers) = loops.numbers_in(id, cfg, MOST_BLOCKS) else { return };
         let mut insts = numbers.iter().flat_map(|&number| &module[cfg.blocks()[number]].insts);
-        let is_short = matches!(induction.bounds().map(|it| module.as_int(it)), [Some(start), Some(limit)] if start.abs_diff(limit) < 2 || limit < 2);
+        let is_short = scope.trip_count(induction).is_some_and(|trips| trips < 2);
         if task.clauses.has(ClauseKind::Depend)
             || !latches(cfg, header).all(|latch| cfg.dominates(own, latch))
             || is_short

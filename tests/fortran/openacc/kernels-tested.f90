@@ -8,7 +8,8 @@ program kernels_tested
   real, allocatable, target :: a(:, :), b(:, :)
   real, pointer :: left(:, :), right(:, :)
   integer(8) :: stacks(n)
-  integer :: i, j
+  integer :: i, j, total
+  real :: largest
   allocate(a(m, n), b(m, n))
   b = reshape([(real(mod(i, 16)), i=1, m*n)], [m, n])
   a = 0
@@ -33,6 +34,9 @@ program kernels_tested
 
   call across_rows(a, stacks)
   if (any(a(n, :) /= [(n + j, j=1, n)]) .or. gangs(n) /= omp_get_max_threads()) error stop 7
+  call measure(a, largest, total, stacks)
+  if (largest /= maxval(a) .or. total /= 5 + count(a > 7)) error stop 9
+  if (gangs(n) /= omp_get_max_threads()) error stop 10
   print '(a)', 'ok'
 contains
   subroutine smooth(to, from, stacks)
@@ -84,6 +88,26 @@ contains
       end block
       do j = 1, size(grid, 2)
         grid(i, j) = i + j
+      end do
+    end do
+    !$acc end kernels
+  end subroutine
+
+  subroutine measure(grid, largest, total, stacks)
+    real :: grid(:, :), largest
+    integer(8) :: stacks(*)
+    integer :: total, i, j
+    largest = -1
+    total = 5
+    !$acc kernels
+    do j = 1, size(grid, 2)
+      block
+        integer :: here
+        stacks(j) = loc(here)
+      end block
+      do i = 1, size(grid, 1)
+        largest = max(largest, grid(i, j))
+        if (grid(i, j) > 7) total = total + 1
       end do
     end do
     !$acc end kernels

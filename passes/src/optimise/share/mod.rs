@@ -7,10 +7,11 @@
 //! ```
 //!
 //! Unless the program has promised independence, the loop does not synchronise, use what is a
-//! thread's own, take much stack or call what writes memory. Each scalar that it assigns is assigned
-//! before it is read in every iteration. Every other pair of accesses is proved independent, or left
-//! to the [test at run time](crate::analysis::OverlapTest).
+//! thread's own, take much stack or call what writes memory. Each scalar that it assigns is reduced, or
+//! assigned before it is read in every iteration. Every other pair of accesses is proved independent,
+//! or left to the [test at run time](crate::analysis::OverlapTest).
 
+mod reductions;
 mod scalars;
 mod work;
 

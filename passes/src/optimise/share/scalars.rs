@@ -1,11 +1,14 @@
-//! The scalars that a loop assigns before it reads them, of which each thread can have its own.
+//! The scalars of which each thread can have its own: those that a loop reduces, or assigns before
+//! it reads them.
 
 use indexmap::IndexSet;
 use omplower_ir::{
-    Binding, Clause, Def, Inst, Lastprivate, Module, Op, Region, Type, Value, Variable, Walk,
+    Binding, Clause, Def, Inst, Lastprivate, Module, Op, Operator, Reduction, Region, Type, Value,
+    Variable, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::reductions::take_reduced;
 use crate::analysis::{Reference, Root, Scope, Uses, base_of};
 use crate::findings::Obstacle;
 
@@ -24,6 +27,8 @@ enum Afterwards {
     /// What the last iteration assigns, as every iteration does.
     LastIteration,
     LastAssignment,
+    /// What it held before, combined with every update.
+    Reduced(Operator),
 }
 
 /// Takes the accesses of such scalars out of `references`.
@@ -33,6 +38,10 @@ pub(super) fn take_private(
     references: &mut Vec<Reference>,
 ) -> Result<Vec<Scalar>, Obstacle> {
     let module = scope.module;
+    let as_scalar =
+        |(variable, operator)| Scalar { variable, afterwards: Afterwards::Reduced(operator) };
+    let mut scalars: Vec<Scalar> =
+        take_reduced(scope, body, references).into_iter().map(as_scalar).collect();
     let mut written: IndexSet<(Value, Type), FxBuildHasher> = IndexSet::default();
     for Reference { access, .. } in references.iter() {
         if let Root::Slot(slot) = access.root
@@ -49,7 +58,7 @@ pub(super) fn take_private(
     }
 
     let uses_inside = Uses::new(module, module.nested_insts(body));
-    let mut scalars = Vec::new();
+
     for &(slot, ty) in &written {
         let mut walk = Assignments { scope, slot, ty, is_exposed: false, is_lent: false };
         let is_always_assigned = walk.region(body, false);
@@ -88,6 +97,9 @@ pub(super) fn privatise(module: &mut Module, inst: Inst, scalars: &[Scalar]) -> 
             Afterwards::Anything => Clause::Private(binding),
             Afterwards::LastIteration => last(false),
             Afterwards::LastAssignment => last(true),
+            Afterwards::Reduced(operator) => {
+                Clause::Reduction(Reduction { modifier: None, operator: Some(operator), binding })
+            }
         });
     }
     for region in module[inst].op.regions() {
