@@ -5,6 +5,7 @@
 //! [`Program::expected`] computes that answer from a small model, without any IR. [`module`] turns
 //! any number of programs into one module, whose `main` prints a line for each.
 //! [`two_modules`] splits that code, so that a compiler meets callees which it cannot see.
+//! [`lanes`] does the same for loops that a vectoriser might take.
 //!
 //! ```
 //! use omplower_testgen::{module, programs};
@@ -24,6 +25,7 @@
 mod dice;
 mod emit;
 mod generate;
+pub mod lanes;
 mod model;
 mod oracle;
 mod strategy;

@@ -1,5 +1,7 @@
 //! The proptest strategy, which shrinks a program by muting the decisions that made it.
 
+use std::fmt::Debug;
+
 use proptest::prelude::Rng;
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -10,47 +12,49 @@ use crate::generate::generate;
 
 /// Any program. Every step of shrinking gives a race-free program again.
 pub fn programs() -> impl Strategy<Value = Program> {
-    Programs
+    Generated(generate)
 }
 
+/// Whatever a function makes of its dice.
 #[derive(Debug)]
-struct Programs;
+pub struct Generated<T>(pub fn(Dice) -> T);
 
-impl Strategy for Programs {
-    type Tree = Shrinker;
-    type Value = Program;
+impl<T: Clone + Debug + PartialEq> Strategy for Generated<T> {
+    type Tree = Shrinker<T>;
+    type Value = T;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let seed = runner.rng().next_u64();
-        let current = Attempt::new(seed, Tape::default());
-        Ok(Shrinker { seed, current, previous: None, next: 0, tried: Vec::new() })
+        let (generate, seed) = (self.0, runner.rng().next_u64());
+        let current = Attempt::new(generate, seed, Tape::default());
+        Ok(Shrinker { generate, seed, current, previous: None, next: 0, tried: Vec::new() })
     }
 }
 
-struct Attempt {
+struct Attempt<T> {
     tape: Tape,
-    program: Program,
+    program: T,
 }
 
-impl Attempt {
-    fn new(seed: u64, tape: Tape) -> Self {
+impl<T> Attempt<T> {
+    fn new(generate: fn(Dice) -> T, seed: u64, tape: Tape) -> Self {
         Self { program: generate(Dice::new(seed, &tape)), tape }
     }
 }
 
 /// Mutes each decision in turn, and goes round again for as long as that helps.
-struct Shrinker {
+pub struct Shrinker<T> {
+    generate: fn(Dice) -> T,
     seed: u64,
-    current: Attempt,
+    current: Attempt<T>,
     /// What to go back to if `current` passes, and the `tried` that belongs to it.
-    previous: Option<(Attempt, Vec<u64>)>,
+    previous: Option<(Attempt<T>, Vec<u64>)>,
     /// Where in the tape to go on.
     next: usize,
     /// The decisions that `current` needs in order to fail.
     tried: Vec<u64>,
 }
 
-impl Shrinker {
+impl<T> Shrinker<T> {
     fn untried(&mut self) -> Option<u64> {
         let taken = self.current.tape.taken.borrow();
         let mut positions = (self.next..taken.len()).chain(0..taken.len());
@@ -59,10 +63,10 @@ impl Shrinker {
     }
 }
 
-impl ValueTree for Shrinker {
-    type Value = Program;
+impl<T: Clone + Debug + PartialEq> ValueTree for Shrinker<T> {
+    type Value = T;
 
-    fn current(&self) -> Program {
+    fn current(&self) -> T {
         self.current.program.clone()
     }
 
@@ -72,7 +76,7 @@ impl ValueTree for Shrinker {
             self.tried.push(decision);
             let mut muted = self.current.tape.muted.clone();
             muted.insert(decision);
-            let simpler = Attempt::new(self.seed, Tape { muted, ..Tape::default() });
+            let simpler = Attempt::new(self.generate, self.seed, Tape { muted, ..Tape::default() });
             if simpler.program != self.current.program {
                 let current = std::mem::replace(&mut self.current, simpler);
                 self.previous = Some((current, std::mem::take(&mut self.tried)));

@@ -6,6 +6,7 @@ mod support;
 mod breakage;
 mod builder;
 mod found;
+mod lanes;
 mod mutation;
 mod optimiser;
 mod results;
@@ -26,6 +27,7 @@ fn main() {
     let groups = [
         results::trials(),
         optimiser::trials(),
+        lanes::trials(),
         stages::trials(),
         breakage::trials(),
         mutation::trials(),
