@@ -48,6 +48,7 @@ fn main() {
     add("examples", "omp", &[&thorough[..], &clangs].concat());
     add("tests/run", "omp", &thorough);
     add("tests/run/optimiser", "omp", &[Mode::Remarks]);
+    add("tests/run/vectorise", "omp", &[Mode::Remarks]);
     add("tests/fortran", "f90", &native);
     add("tests/fortran/core", "f90", &[Mode::Aarch64]);
     support::run_trials(trials);

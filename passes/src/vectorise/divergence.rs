@@ -268,9 +268,13 @@ impl Divergence {
             return Shape::Uniform;
         }
         let number = |value| i64::try_from(module.as_int(value)?).ok();
+        // A header runs once more than the iterations for which that has been tested.
+        let is_tested = tree.nodes[node].heads.is_none();
         let cannot_wrap = |flags: Flags| {
             flags.contains(Flags::NSW)
-                || module[inst].result.is_some_and(|it| is_exact(module, seeds.space, it))
+                || module[inst].result.is_some_and(|it| {
+                    module.ty(it) == Type::I64 || is_tested && seeds.space.exact.contains_key(&it)
+                })
         };
         let shape = match *op {
             Op::Binary { op, flags, lhs, rhs } if cannot_wrap(flags) => {

@@ -169,8 +169,14 @@ impl<'t> Planner<'t> {
             &tree,
             &Recurrence::of_header(module, &cfg, number).unwrap_or_default(),
         )?;
-        let references =
-            References::new(module, analyses, &tree, &self.counters, !opaque.is_empty());
+        let references = References::new(
+            module,
+            analyses,
+            &tree,
+            &self.counters,
+            !opaque.is_empty(),
+            promise.is_some(),
+        );
         if tree.side_exits.iter().any(|&(condition, _)| !references.space.is_known(condition)) {
             return Err("it can be left early".into());
         }

@@ -11,7 +11,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::tree::{ROOT, Tree};
 use crate::analysis::{
-    Analyses, End, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of, calls_allocator,
+    Analyses, End, Footprint, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of,
+    calls_allocator,
 };
 
 /// How often a value in an address is replaced by what it is computed from.
@@ -82,15 +83,19 @@ impl Space {
 
 impl References {
     /// `counters` has an unused value for each loop. Unless the loop `calls_unknown` functions, only
-    /// its own stores can change memory.
+    /// its own stores can change memory. If it `has_promise`, they are not tested for that.
     pub fn new(
         module: &Module,
         analyses: &Analyses,
         tree: &Tree,
         counters: &FxHashMap<LoopId, Value>,
         calls_unknown: bool,
+        has_promise: bool,
     ) -> Self {
-        let mut reader = Reader::new(module, analyses, tree, calls_unknown, &[]);
+        let read = |changing: &[Value]| {
+            Reader::new(module, analyses, tree, calls_unknown, has_promise, changing)
+        };
+        let mut reader = read(&[]);
         let stored: Vec<Base> = tree
             .insts(module)
             .filter_map(|(_, inst)| match module[inst].op {
@@ -108,7 +113,7 @@ impl References {
             })
             .collect();
         if changing.iter().any(|&load| reader.space.is_known(load)) {
-            reader = Reader::new(module, analyses, tree, calls_unknown, &changing);
+            reader = read(&changing);
         }
         reader.count_loops(counters);
 
@@ -160,6 +165,10 @@ struct Reader<'a> {
     space: Space,
     /// Each with the header of its loop.
     recurrences: FxHashMap<Value, (usize, Recurrence)>,
+    /// What the loop writes, with nothing taken on trust.
+    written: Footprint,
+    /// The early values that a store through an alias could change.
+    trusted: FxHashSet<Value>,
 }
 
 impl<'a> Reader<'a> {
@@ -168,10 +177,12 @@ impl<'a> Reader<'a> {
         analyses: &'a Analyses,
         tree: &'a Tree,
         calls_unknown: bool,
+        has_promise: bool,
         changing: &[Value],
     ) -> Self {
         let blocks: Vec<_> = tree.nodes.iter().map(|node| node.block).collect();
         let mut scope = Scope::of_blocks(module, analyses, &blocks);
+        let written = scope.footprint.clone();
         if !calls_unknown {
             scope.footprint.keep_visible_writes();
         }
@@ -180,13 +191,18 @@ impl<'a> Reader<'a> {
         let inside =
             params.chain(tree.insts(module).filter_map(|(_, inst)| module[inst].result)).collect();
         let space = Space { inside, ..Space::default() };
+        let (recurrences, trusted) = Default::default();
         let mut reader =
-            Self { module, analyses, tree, scope, space, recurrences: FxHashMap::default() };
-        tree.insts(module).for_each(|(node, inst)| reader.note_if_early(node, inst));
+            Self { module, analyses, tree, scope, space, recurrences, written, trusted };
+        let mut has_stored = false;
+        for (node, inst) in tree.insts(module) {
+            reader.note_if_early(node, inst, has_stored, has_promise);
+            has_stored |= matches!(module[inst].op, Op::Store { .. });
+        }
         reader
     }
 
-    fn note_if_early(&mut self, node: usize, inst: Inst) {
+    fn note_if_early(&mut self, node: usize, inst: Inst, has_stored: bool, has_promise: bool) {
         let (module, op) = (self.module, &self.module[inst].op);
         let Some((value, first)) =
             module[inst].result.and_then(|it| Some((it, self.scope.invariant(it)?)))
@@ -198,7 +214,17 @@ impl<'a> Reader<'a> {
             && node.heads.is_none()
             && node.is_on_every_way
             && self.tree.side_exits.is_empty();
-        let mut is_safe = always_runs
+        let mut rests_on_trust = false;
+        op.each_use(|operand| rests_on_trust |= self.trusted.contains(&operand));
+        let memory = self.scope.memory;
+        let may_change = matches!(*op, Op::Load { address, access, .. }
+            if self.written.may_write(module, memory, &memory.read_at(module, address, access)));
+        // A promise does not keep some iterations from writing what only distant ones read.
+        if has_promise && may_change && !always_runs && !self.space.early.contains_key(&first) {
+            return;
+        }
+        // It is computed before the trust is tested, so it needs the first iteration's operands.
+        let mut is_safe = always_runs && !(has_stored && rests_on_trust)
             || match *op {
                 Op::Load { .. } => self.scope.memory.is_safe_to_load(module, op),
                 Op::Binary {
@@ -211,6 +237,7 @@ impl<'a> Reader<'a> {
         op.each_use(|operand| is_safe &= self.space.is_known(operand));
         if self.space.early.contains_key(&first) || is_safe && first == value {
             self.space.early.insert(value, first);
+            self.trusted.extend((may_change || rests_on_trust).then_some(value));
         }
     }
 

@@ -7,13 +7,14 @@
 //! ```
 //!
 //! Every version gives the same bits. So none fuses a multiplication with an addition, and nor does
-//! anything that LLVM could inline into it. With a named processor, the answer is just a constant.
+//! anything that LLVM could inline into it. None makes LLVM vectorise a sum, whose order would
+//! follow the width. With a named processor, the answer is just a constant.
 
 use std::rc::Rc;
 
 use omplower_ir::{
-    BinaryOp, Build, Builder, Definition, Flags, Function, FunctionFlags, Inst, IntPredicate,
-    Linkage, Module, Op, Region, Setting, Symbol, Type, Value,
+    BinaryOp, Block, Build, Builder, Definition, Flags, Function, FunctionFlags, Inst,
+    IntPredicate, Linkage, Module, Op, Region, Setting, Symbol, Toggle, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -123,6 +124,7 @@ impl Copier<'_> {
         let body =
             module.clone_region(function.body.expect("it has a body"), &mut FxHashMap::default());
         answer(module, body, bytes);
+        keep_order_of_sums(module, body);
         (function.body, function.linking) = (Some(body), Linkage::Internal.into());
         if bytes == NARROW {
             // Its frame would otherwise lie under that of every other version.
@@ -171,11 +173,15 @@ impl Copier<'_> {
     }
 
     fn is_worth_copying(&self, module: &Module, function: Symbol) -> bool {
+        let Some(&Function { body: Some(body), ref linking, .. }) = module.function(function)
+        else {
+            return false;
+        };
         if self.askers.contains(&function) {
-            return true;
+            return !matches!(linking.linkage, Some(Linkage::Weak | Linkage::Linkonce));
         }
-        let body = module.function(function).and_then(|it| it.body);
-        if body.is_none_or(|body| module.insts(body).nth(MOST_INSTS).is_some()) {
+        // The narrowest version calls the original, which keeps its hints.
+        if module.insts(body).nth(MOST_INSTS).is_some() || !forced_sums(module, body).is_empty() {
             return false;
         }
         // The promises of another unit's function have not been withdrawn here.
@@ -184,6 +190,51 @@ impl Copier<'_> {
             && (module.owns(function) || !calls.meets_outsiders(function))
             && Machine::of(module, function, self.settings).has_versions
             && can_move(module, function)
+    }
+}
+
+/// The branches that tell LLVM to vectorise a loop in which that may reorder a sum of floats.
+fn forced_sums(module: &Module, body: Region) -> Vec<Inst> {
+    let blocks = module.reverse_postorder(body);
+    let is_forced_sum = |&(position, last): &(usize, Inst)| {
+        let op = &module[last].op;
+        let (Op::Jump { hints: Some(hints), .. } | Op::Branch { hints: Some(hints), .. }) = op
+        else {
+            return false;
+        };
+        let is_header = |block: &Block| op.edges().any(|edge| edge.block == *block);
+        (hints.vectorize == Some(Toggle::On) || hints.width > Some(1))
+            && (blocks[..=position].iter().rposition(is_header))
+                .is_some_and(|header| may_accumulate(module, &blocks[header..=position]))
+    };
+    let lasts = blocks.iter().filter_map(|&block| module[block].insts.last().copied());
+    lasts.enumerate().filter(is_forced_sum).map(|(_, last)| last).collect()
+}
+
+/// Whether the loop of these `blocks` may hand a float from one iteration to the next.
+fn may_accumulate(module: &Module, blocks: &[Block]) -> bool {
+    let mut loaded = FxHashSet::default();
+    let updates = |&inst: &Inst| match module[inst].op {
+        Op::Load { address, .. } => {
+            loaded.insert(address);
+            false
+        }
+        Op::Store { value, address, .. } => !module.ty(value).is_int() && loaded.contains(&address),
+        Op::Call(_) => callee(module, inst).is_none_or(|it| module.intrinsic(it).is_none()),
+        _ => false,
+    };
+    module[blocks[0]].params.iter().any(|&param| module.ty(param).is_float())
+        || blocks.iter().flat_map(|&block| &module[block].insts).any(updates)
+}
+
+/// Lets LLVM choose whether to vectorise such loops, which it then does only if the order is kept.
+fn keep_order_of_sums(module: &mut Module, body: Region) {
+    for last in forced_sums(module, body) {
+        if let Op::Jump { hints: Some(hints), .. } | Op::Branch { hints: Some(hints), .. } =
+            &mut module[last].op
+        {
+            (hints.vectorize, hints.width) = (None, None);
+        }
     }
 }
 

@@ -103,12 +103,19 @@ impl<'m, 's> Evaluator<'m, 's> {
         early
     }
 
-    /// The same, as an `i64`. It may come from a descriptor that the loop never uses.
-    pub fn wide(&mut self, value: Value) -> Value {
-        let mut value = self.known(value);
-        if self.b.module().as_int(value).is_none() {
-            value = self.compute(Op::Freeze { value });
+    /// The same, fit to be tested. It may come from a descriptor that the loop never uses.
+    pub fn frozen(&mut self, value: Value) -> Value {
+        let value = self.known(value);
+        if self.b.module().as_int(value).is_some() {
+            value
+        } else {
+            self.compute(Op::Freeze { value })
         }
+    }
+
+    /// The same, as an `i64`.
+    pub fn wide(&mut self, value: Value) -> Value {
+        let value = self.frozen(value);
         let op = match self.b.ty(value) {
             Type::I64 => return value,
             Type::PTR => CastOp::Ptrtoint,

@@ -1,7 +1,7 @@
 //! Shows that an array which every iteration reuses carries nothing between them.
 //!
-//! Each iteration writes all that it reads before reading it. And whatever it may write, it does
-//! write, so that the last iteration leaves the array as all of them would.
+//! Each iteration writes all that it reads before reading it. And whatever any may write, the last
+//! does write, so that it leaves the array as all of them would.
 //!
 //! ```text
 //! w(1) = ...                  defined: 1..1
@@ -51,7 +51,8 @@ pub(super) fn require_defined(e: &mut Evaluator, tree: &Tree, group: &[Reference
     for (span, node, defined) in reads {
         walk.require_within(span, node, defined, true)?;
     }
-    let at_end = walk.at_latch(ROOT)?.to_vec();
+    let mut at_end = walk.at_latch(ROOT)?.to_vec();
+    at_end.retain(|span| span.never_shrinks(walk.e.space.lane_counter()));
     writes
         .into_iter()
         .try_for_each(|(span, node)| walk.require_within(span, node, at_end.clone(), false))
@@ -91,6 +92,12 @@ impl Span {
 
     fn has(&self, counter: Value) -> bool {
         self.start.has(counter) || self.end.has(counter)
+    }
+
+    /// Whether each iteration of the loop of `counter` has it cover what the one before did.
+    fn never_shrinks(&self, counter: Value) -> bool {
+        let slope = |bound: &Polynomial| bound.split(counter)?.0.as_number();
+        slope(&self.start).zip(slope(&self.end)).is_some_and(|(start, end)| start <= 0 && end >= 0)
     }
 
     /// How far it moves in each iteration of the loop of `counter`.

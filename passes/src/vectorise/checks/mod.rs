@@ -7,7 +7,7 @@ mod coverage;
 mod overlap;
 
 use omplower_ir::{
-    BinaryOp, Block, Build, Builder, Inst, IntPredicate, Module, Op, Type, Value, ValueDef,
+    BinaryOp, Block, Build, Builder, Inst, IntPredicate, Module, Op, Value, ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,7 +58,7 @@ pub(super) fn build(
     let mut e = Evaluator::new(b, space);
 
     for &(condition, stays) in &tree.side_exits {
-        let (condition, stays) = (e.known(condition), e.b.int(Type::I1, stays.into()));
+        let (condition, stays) = (e.frozen(condition), e.truth(stays));
         let does_stay = e.compare(IntPredicate::Eq, condition, stays);
         e.require(does_stay).ok_or("it can be left early")?;
     }
