@@ -169,6 +169,11 @@ impl<'a> Theme<'a> {
             uses_pointer: dice.one_in("pointer", 8),
         };
         theme.add_variables(dice.at("variables"));
+        // `collapse(1)` changes what these count as an iteration.
+        let counts = |it: &Variable| matches!(it.home, Home::Linear(_) | Home::Lastprivate);
+        if theme.construct.planes.is_some() && theme.variables.iter().any(counts) {
+            theme.construct.extra = "";
+        }
         theme
     }
 
