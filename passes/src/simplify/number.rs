@@ -18,7 +18,7 @@ use omplower_ir::{
     Access, BinaryOp, Block, Constant, Effects, Flags, Inst, IntPredicate, Linkage, Module, Op,
     Properties, Region, Type, Value, Walk,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::split::path_to;
 use crate::analysis::{
@@ -31,10 +31,16 @@ const MOST_WRITES: usize = 16;
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
     let memory = analyses.memory(module);
+    let insts = module.nested_insts(analyses.body);
+    let count_of = |&inst: &Inst| match module[inst].op {
+        Op::Alloca { count, .. } => count,
+        _ => None,
+    };
     let mut numbering = Numbering {
+        counts: insts.iter().filter_map(count_of).collect(),
         analyses,
         memory,
-        footprint: memory.footprint(module, module.nested_insts(analyses.body)),
+        footprint: memory.footprint(module, insts),
         available: FxHashMap::default(),
         added: Vec::new(),
         writes: Vec::new(),
@@ -52,6 +58,8 @@ type Key = (u64, u32);
 struct Numbering<'a> {
     analyses: &'a Analyses,
     memory: &'a Memory,
+    /// The counts of `alloca`s. With a constant one, it would take its space even where it is not reached.
+    counts: FxHashSet<Value>,
     /// Of the whole function.
     footprint: Footprint,
     /// The instructions that dominate the current one.
@@ -122,6 +130,11 @@ impl Numbering<'_> {
     fn simplify(&mut self, module: &mut Module, inst: Inst) -> Option<Value> {
         if !module[inst].op.is_pure() {
             return constant_at(module, inst).filter(|&value| !is_thread_local(module, value));
+        }
+        if let (Op::Freeze { .. }, Some(result)) = (&module[inst].op, module[inst].result)
+            && self.counts.contains(&result)
+        {
+            return None;
         }
         let op = module.take_op(inst);
         let folded = module.fold(&op).or_else(|| unmoved_base(module, &op));
