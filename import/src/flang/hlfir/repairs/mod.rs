@@ -14,6 +14,7 @@ mod implicit_data;
 mod implied_loops;
 mod linear_descriptors;
 mod loop_constructs;
+mod outer_indices;
 mod privatizers;
 mod program;
 mod shared_data;
@@ -48,6 +49,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("loop-constructs", loop_constructs::run),
     ("acc-returns", acc_returns::run),
     ("shared-data", shared_data::run),
+    ("outer-indices", outer_indices::run),
     ("implicit-data", implicit_data::run),
     ("acc-copies", acc_copies::run),
     ("array-parts", array_parts::run),
