@@ -1,12 +1,17 @@
 //! Puts the body of a function in the place of a call.
 
 use omplower_ir::{
-    Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, Region, Value,
+    AliasClass, Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, Region,
+    Value,
 };
+use omplower_runtime_abi::alias_classes;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{CallGraph, SMALL_FRAME, callee};
 use crate::rewrite::absorb;
+
+/// flang's classes are not as deep.
+const MOST_CLASS_DEPTH: usize = 16;
 
 /// The body of the function that `call` calls, if it would mean the same in `caller`.
 pub(crate) fn inlinable_body(
@@ -32,8 +37,16 @@ pub(crate) fn inlinable_body(
     fits.then_some(body)
 }
 
-/// Appends a copy of `body`, in place of the call `inst`.
-pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region) {
+/// The root of the alias classes of the function that has this `body`, if flang has made them.
+pub(crate) fn flang_root(module: &Module, body: Region) -> Option<AliasClass> {
+    let class =
+        module.nested_insts(body).into_iter().find_map(|inst| module[inst].op.facts()?.alias)?;
+    let root = lineage(module, class)[0];
+    module.alias_class_data(root).0.starts_with(alias_classes::ROOT).then_some(root)
+}
+
+/// Appends a copy of `body`, in place of the call `inst`. Its caller's classes have that `root`.
+pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, root: Option<AliasClass>) {
     let Op::Call(call) = b.module_mut().take_op(inst) else {
         unreachable!("only calls are inlined")
     };
@@ -44,7 +57,9 @@ pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region) {
         module.replace_value(param, arg);
     }
     for inner in module.nested_insts(copy) {
-        forget_facts_of_call(&mut module[inner].op);
+        let class = module[inner].op.facts().and_then(|it| it.alias).zip(root);
+        let class = class.and_then(|(class, root)| class_in_caller(module, class, root));
+        forget_facts_of_call(&mut module[inner].op, class);
     }
 
     let result = module[inst].result;
@@ -116,11 +131,31 @@ pub(crate) fn forget_content(b: &mut Builder, slot: Value) {
     }
 }
 
-/// Alias classes may hold only within one call, and groups are numbered within one function.
-fn forget_facts_of_call(op: &mut Op) {
+/// `class` and those above it, from the root down.
+fn lineage(module: &Module, class: AliasClass) -> Vec<AliasClass> {
+    let mut all: Vec<_> = std::iter::successors(Some(class), |&it| module.alias_class_data(it).1)
+        .take(MOST_CLASS_DEPTH)
+        .collect();
+    all.reverse();
+    all
+}
+
+/// As much of one of flang's classes as means the same in every function, under another `root`.
+fn class_in_caller(module: &mut Module, class: AliasClass, root: AliasClass) -> Option<AliasClass> {
+    let names: Vec<String> =
+        lineage(module, class).iter().map(|&it| module.alias_class_data(it).0.to_owned()).collect();
+    if !names[0].starts_with(alias_classes::ROOT) {
+        return None;
+    }
+    let lasting = names[1..].iter().take_while(|name| alias_classes::holds_everywhere(name));
+    Some(lasting.fold(root, |parent, name| module.alias_class(name, Some(parent))))
+}
+
+/// Other alias classes may hold only within one call, and groups are numbered within one function.
+fn forget_facts_of_call(op: &mut Op, class: Option<AliasClass>) {
     match op {
         Op::Load { access, .. } | Op::Store { access, .. } | Op::Bulk { access, .. } => {
-            (access.alias, access.group) = (None, None);
+            (access.alias, access.group) = (class, None);
         }
         Op::Jump { hints: Some(hints), .. } | Op::Branch { hints: Some(hints), .. } => {
             hints.independent = None

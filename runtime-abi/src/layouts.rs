@@ -212,3 +212,25 @@ pub mod descriptor {
         extent(dimension) + 8
     }
 }
+
+/// The names of the alias classes that flang makes anew for each function.
+pub mod alias_classes {
+    /// How that of the root starts.
+    pub const ROOT: &str = "Flang function root";
+
+    /// Whether a class holds the same objects in every function. Those of dummy arguments, local
+    /// variables and parts of common blocks do not.
+    pub fn holds_everywhere(name: &str) -> bool {
+        match name.split_once('/') {
+            // A variable of a module.
+            Some(("global data" | "direct data", variable)) => {
+                variable.starts_with("_QM") && !variable.contains('/')
+            }
+            Some(_) => false,
+            None => {
+                ["any access", "descriptor member", "any data access", "global data", "direct data"]
+                    .contains(&name)
+            }
+        }
+    }
+}

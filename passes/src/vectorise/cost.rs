@@ -233,14 +233,18 @@ pub(super) fn of_vector_loop(
         |lanes, bytes, is_masked| model(lanes, bytes, is_masked).of_loop(ROOT) / lanes as f32;
     let widest = machine.widest_bytes();
     let mut lanes = (widest.max(MEDIUM) / element_bytes(module, tree, methods)).min(32) as u32;
+    // More lanes than a register has can hide a latency, or share the control of an inner loop.
+    let id = tree.nodes[ROOT].heads?.0;
+    let waits =
+        !analyses.loops(module)[id].children.is_empty() || recurrence(module, analyses, id) > 0.0;
     if lanes < 32
+        && waits
         && LEAST_GAIN_OF_WIDTH * cost(2 * lanes, widest, false) < cost(lanes, widest, false)
     {
         lanes *= 2;
     }
     let lanes = lanes.min(1 << most_lanes.checked_ilog2()?);
     let usual_cost = cost(lanes, machine.usual_bytes(), false);
-    let id = tree.nodes[ROOT].heads?.0;
     (lanes >= 2).then(|| Estimate {
         lanes,
         cost: usual_cost,

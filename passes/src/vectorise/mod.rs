@@ -81,8 +81,9 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 }
 
 enum Verdict {
-    Scalar,
-    LeftToLlvm,
+    Unchanged,
+    /// LLVM can vectorise it, and would gain from wider registers.
+    WantsVersions,
     /// The loop's new body, and the value by which that knows a row's length.
     Vectorised {
         body: Region,
@@ -103,26 +104,28 @@ fn try_construct(
         Ok(trial) => trial,
         Err(obstacle) => {
             remarks.did_not(module[inst].loc, DID_NOT, obstacle);
-            return Verdict::Scalar;
+            return Verdict::Unchanged;
         }
     };
     let Choice { plans, obstacles, cost, scalar_cost } =
         Planner::new(module, &trial, machine).choose(module);
     if plans.is_empty() {
         obstacles.into_iter().for_each(|(loc, obstacle)| remarks.did_not(loc, DID_NOT, obstacle));
-        return Verdict::Scalar;
-    } else if plans.iter().all(|plan| plan.is_plain) && !trial.sees_more {
+        return Verdict::Unchanged;
+    }
+    let only_copies = plans.iter().all(|plan| plan.only_copies(module));
+    if only_copies || plans.iter().all(|plan| plan.is_plain) && !trial.sees_more {
         plans.iter().for_each(|plan| {
             remarks.did(plan.loc, "left this loop to LLVM, which vectorises it as well")
         });
-        return Verdict::LeftToLlvm;
+        return if only_copies { Verdict::Unchanged } else { Verdict::WantsVersions };
     } else if scalar_cost < LEAST_GAIN * cost {
         remarks.did_not(
             module[inst].loc,
             DID_NOT,
             "the loops that could gain are a small part of it".into(),
         );
-        return Verdict::Scalar;
+        return Verdict::Unchanged;
     }
 
     for plan in plans {
@@ -138,8 +141,8 @@ impl Verdict {
         let loc: Loc = module[inst].loc;
         let Op::Loop(nest) = &mut module[inst].op else { unreachable!("the verdict is on a loop") };
         match self {
-            Self::Scalar => return Changed::Nothing,
-            Self::LeftToLlvm => {}
+            Self::Unchanged => return Changed::Nothing,
+            Self::WantsVersions => {}
             Self::Vectorised { body, length } => {
                 nest.body = body;
                 nest.levels[0].clauses.push(Clause::Rows(length));

@@ -44,6 +44,16 @@ pub(super) struct Plan {
     pub is_plain: bool,
 }
 
+impl Plan {
+    /// Whether it does so little with its data that memory sets its pace, with any registers.
+    pub fn only_copies(&self, module: &Module) -> bool {
+        let computes = |&(_, inst): &(usize, Inst)| {
+            self.methods[&inst] == Method::Vector && !module[inst].op.is_terminator()
+        };
+        self.is_plain && self.tree.insts(module).filter(computes).count() < 2
+    }
+}
+
 /// How an instruction is done for all lanes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Method {

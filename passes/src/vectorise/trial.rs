@@ -18,7 +18,7 @@ use super::cells::{self, Total, Variables};
 use super::{strides, unroll};
 use crate::analysis::{Analyses, Changed, Root, frame_bytes};
 use crate::findings::{Findings, Obstacle};
-use crate::inline::{forget_content, inlinable_body, inline, splice};
+use crate::inline::{flang_root, forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
 use crate::rewrite::{linear_value, rewrite};
 use crate::simplify::{allocations, branches, dead, number, promote, split, unreachable};
@@ -201,6 +201,7 @@ impl Trial {
     fn flatten(&mut self, module: &mut Module) {
         let (calls, caller) = (self.analyses.calls.clone(), self.analyses.function);
         let (mut insts, mut frame) = (module.nested_insts(self.region).len(), 0);
+        let root = flang_root(module, self.region);
         for _ in 0..2 * MOST_DEPTH {
             let mut has_more = false;
             rewrite(module, self.region, |b, inst| match &b.module()[inst].op {
@@ -219,7 +220,7 @@ impl Trial {
                         && holds_only_plain_loops(b.module(), body, MOST_DEPTH) =>
                 {
                     (insts, frame) = (insts + more_insts, frame + more_frame);
-                    inline(b, inst, body);
+                    inline(b, inst, body, root);
                     (has_more, self.sees_more) = (true, true);
                 }
                 _ => b.append(inst),
