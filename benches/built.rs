@@ -1,14 +1,14 @@
 //! Makes the `functions` of `shapes.py` with the builder, as a front end would, and compiles them.
 //!
-//! `compare.py` times it as a process: `built COUNT -o FILE`. It has the system's allocator.
+//! `compare.py` times it as a process: `built COUNT MODE -o FILE`, with the system's allocator.
 
 use omplower::ir::{BinaryOp, Flags};
 use omplower::{Build, Builder, Module, Operator, Options, Signature, Type, Value, Variable};
-use omplower::{compile, directives};
+use omplower::{OptLevel, compile, directives};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [_, count, _, output] = &Vec::from_iter(std::env::args())[..] else {
-        return Err("usage: built COUNT -o FILE".into());
+    let [_, count, mode, _, output] = &Vec::from_iter(std::env::args())[..] else {
+        return Err("usage: built COUNT -O2|--no-vectorise|-O0 -o FILE".into());
     };
     let mut module = Module::new();
     for number in 0..count.parse::<u32>()? {
@@ -18,8 +18,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             function(b, params, f64::from(number) + 1.5);
         });
     }
-    let compiled = compile(module, &Options { headers_only: true, ..Options::default() })?;
-    Ok(std::fs::write(output, compiled.text)?)
+    let opt_level = if mode == "-O0" { OptLevel::O0 } else { OptLevel::O2 };
+    let no_vectorise = mode == "--no-vectorise";
+    let options = Options { opt_level, no_vectorise, headers_only: true, ..Options::default() };
+    Ok(std::fs::write(output, compile(module, &options)?.text)?)
 }
 
 /// A parallel loop of `t = factor*a(i) + b(i); b(i) = t; r = r + t*t`.

@@ -13,6 +13,8 @@ PEER = "mlir-translate-22"
 # The peer takes far more than linear time over regions and tasks, so those are kept small.
 SIZES = {"functions": 1000, "regions": 300, "tasks": 300, "captures": 5000, "nest": 20}
 GROWN_SIZES = SIZES | {"regions": 1000, "tasks": 1000}
+# The peer optimises nothing, as in the last of these.
+MODES = ("-O2", "--no-vectorise", "-O0")
 
 Command = Sequence[str | Path]
 
@@ -35,8 +37,13 @@ class Cost:
 
 
 def compare(setup: Setup, other_inputs: Sequence[Path]) -> None:
-    print("Time and peak memory, and how many times more of each the peer needs.\n")
-    print_header("Input", "MLIR", "omplower", PEER, "Time", "Memory")
+    compare_with_peer(setup, other_inputs)
+    measure_growth(setup)
+
+
+def compare_with_peer(setup: Setup, other_inputs: Sequence[Path]) -> None:
+    print("The peer's cost, and how many times less time and memory omplower needs.\n")
+    print_header("Input", "MLIR", PEER, *(f"`{mode}`" for mode in MODES))
     sources = {shape: generate(setup, shape, size) for shape, size in SIZES.items()}
     for shape, source in sources.items():
         against_peer(setup, f"{SIZES[shape]} {shape}", source, [setup.omplower, source])
@@ -51,6 +58,8 @@ def compare(setup: Setup, other_inputs: Sequence[Path]) -> None:
     for source in [*apps, *other_inputs]:
         against_peer(setup, source.stem, source, [setup.omplower, source.resolve()])
 
+
+def measure_growth(setup: Setup) -> None:
     print("\nThe growth of omplower's cost for ten times the input.\n")
     print_header("Shape", "From", "To", "Time", "Memory")
     for shape, size in GROWN_SIZES.items():
@@ -62,8 +71,9 @@ def compare(setup: Setup, other_inputs: Sequence[Path]) -> None:
 
 def against_peer(setup: Setup, name: str, mlir: Path, command: Command) -> None:
     translate: Command = [PEER, "--allow-unregistered-dialect", "--mlir-to-llvmir", mlir.resolve()]
-    ours, peer = measure_in_turn(setup, [command, translate])
-    print_row(name, f"{mlir.stat().st_size / 1e6:.2f} MB", str(ours), str(peer), *peer.over(ours))
+    peer, *ours = measure_in_turn(setup, [translate, *([*command, mode] for mode in MODES)])
+    ratios = (", ".join(peer.over(cost)) for cost in ours)
+    print_row(name, f"{mlir.stat().st_size / 1e6:.1f} MB", str(peer), *ratios)
 
 
 def generate(setup: Setup, shape: str, size: int) -> Path:
