@@ -167,6 +167,10 @@ impl CallGraph {
         !self.summaries.get(&recipe).is_some_and(|summary| summary.forgets_addresses)
     }
 
+    pub fn is_recursive(&self, function: Symbol) -> bool {
+        self.summaries.get(&function).is_some_and(|summary| summary.is_recursive)
+    }
+
     /// Whether the code that runs for `function` is the code that the module has, and cannot call it.
     pub fn is_known_and_finite(&self, function: Symbol) -> bool {
         self.summaries.get(&function).is_some_and(|summary| !summary.is_recursive)

@@ -26,8 +26,11 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
     let mut dead = unread_stores(module, analyses.memory(module), &insts);
     overwritten_stores(module, analyses.memory(module), &insts, &mut dead);
 
-    let is_removable =
-        |op: &Op| op.is_pure() || op.is_plain_load() || matches!(op, Op::Alloca { .. });
+    let is_removable = |op: &Op| {
+        op.is_pure()
+            || op.is_plain_load()
+            || matches!(op, Op::Alloca { .. } | Op::Threadprivate { .. })
+    };
     let mut liveness = Liveness::new(module, &insts);
     for &inst in &insts {
         if !is_removable(&module[inst].op) && !dead.contains(&inst) {

@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use omplower_ir::{
-    Access, Build, Builder, Clause, Inst, Module, Op, Operator, Properties, Region, Type, Value,
-    Walk,
+    Access, Build, Builder, Clause, Inst, Module, Op, Operator, Properties, Region, Storage, Type,
+    Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -30,6 +30,8 @@ const MOST_CELLS: usize = 16;
 #[derive(Default)]
 pub(super) struct Variables {
     pub loops: Vec<Inst>,
+    /// Some copy is made by a recipe, so its data may lie behind any pointer.
+    pub has_recipes: bool,
     /// For each stack slot and copy, the construct each of whose threads has one. For the function's
     /// own, there is none.
     makers: FxHashMap<Value, Option<Inst>>,
@@ -62,6 +64,11 @@ impl Variables {
         let mut variables = Self::default();
         variables.add_region(module, body, None);
         variables
+    }
+
+    /// Whether the loop `construct` runs in a function other than the one that holds it.
+    pub fn is_outlined(&self, construct: Inst) -> bool {
+        self.runners[&construct].is_some()
     }
 
     fn add_region(&mut self, module: &Module, region: Region, runner: Option<Inst>) {
@@ -107,6 +114,8 @@ impl Variables {
             }
             _ => {}
         }
+        self.has_recipes |=
+            clause.binding().is_some_and(|it| matches!(it.original.storage, Storage::Recipe(_)));
         // The construct itself reads any other kind of copy.
         if !matches!(clause, Clause::Private(_) | Clause::Firstprivate(_)) {
             self.users.extend(clause.binding().map(|binding| (binding.copy.0, None)));

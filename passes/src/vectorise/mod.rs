@@ -19,7 +19,7 @@
 //! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
 //! | Choose a width | [`cost`], [`machine`] |
-//! | Build the tests that make it right | [`checks`] |
+//! | Build the tests that make it right | [`checks`], [`traps`] |
 //! | Emit it | [`widen`] |
 
 mod carried;
@@ -32,6 +32,7 @@ mod maths;
 mod plan;
 mod references;
 mod strides;
+mod traps;
 mod tree;
 mod trial;
 mod unroll;
@@ -100,6 +101,14 @@ fn try_construct(
     remarks: &mut Findings,
 ) -> Verdict {
     const DID_NOT: &str = "did not vectorise this loop";
+    if analyses.calls.is_recursive(analyses.function) && !variables.is_outlined(inst) {
+        remarks.did_not(
+            module[inst].loc,
+            DID_NOT,
+            "its lanes would add to each frame of a recursion".into(),
+        );
+        return Verdict::Unchanged;
+    }
     let mut trial = match Trial::prepare(module, analyses, variables, inst) {
         Ok(trial) => trial,
         Err(obstacle) => {
@@ -128,9 +137,17 @@ fn try_construct(
         return Verdict::Unchanged;
     }
 
+    let mut no_traps = None;
+    if plans.iter().any(|plan| plan.speculates(module)) {
+        let loc = module[inst].loc;
+        prepend(&mut Builder::new(module, trial.region, loc), trial.region, |b| {
+            no_traps = Some(traps::are_off(b, machine.arch))
+        });
+    }
     for plan in plans {
         remarks.did(plan.loc, format!("vectorised this loop, with {} lanes", plan.lanes));
-        widen::emit(module, trial.region, &plan, machine);
+        let permission = no_traps.filter(|_| plan.speculates(module));
+        widen::emit(module, trial.region, &plan, machine, permission);
     }
     trial.tidy(module);
     Verdict::Vectorised { body: trial.region, length: Def(trial.length) }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::carried::{Carried, DataFlow};
 use super::checks::{self, Checks};
 use super::cost::{self, Estimate};
-use super::divergence::{Divergence, Seeds, Shape};
+use super::divergence::{Divergence, MaskId, Seeds, Shape};
 use super::machine::Machine;
 use super::maths;
 use super::references::{Base, Reference, References, allocation, stores_nothing};
@@ -45,6 +45,14 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// Whether lanes do floating-point work that their iterations would have branched past.
+    pub fn speculates(&self, module: &Module) -> bool {
+        let is_masked = |node: usize| self.divergence.masks[node] != MaskId::Reaching(ROOT);
+        self.tree
+            .insts(module)
+            .any(|(node, inst)| is_masked(node) && module[inst].op.uses_float_environment())
+    }
+
     /// Whether it does so little with its data that memory sets its pace, with any registers.
     pub fn only_copies(&self, module: &Module) -> bool {
         let computes = |&(_, inst): &(usize, Inst)| {
@@ -218,6 +226,7 @@ impl<'t> Planner<'t> {
             .map(|(node, inst)| Ok((inst, survey.method(node, inst)?)))
             .collect::<Result<_, Obstacle>>()?;
         survey.check_params()?;
+        survey.check_calls(&methods)?;
 
         let most_lanes = promise
             .map_or(u32::MAX, |it| it.safe_lanes)
@@ -518,6 +527,41 @@ impl Survey<'_> {
             .filter(is_private)
             .flatten()
             .any(|it| base_of(self.module, it.address) == base)
+    }
+
+    /// A call runs for every lane before the next instruction runs for any. Programs hand a result
+    /// on through one variable, promise or not, and every lane would get the last one's.
+    fn check_calls(&self, methods: &FxHashMap<Inst, Method>) -> Result<(), Obstacle> {
+        let module = self.module;
+        let calls = || {
+            self.tree.insts(module).filter(|(_, inst)| {
+                self.opaque.contains(inst) && matches!(module[*inst].op, Op::Call(_))
+            })
+        };
+        let Some((_, first)) = calls().next() else { return Ok(()) };
+        let rereads = |(_, inst): (usize, Inst)| match module[inst].op {
+            Op::Load { address, .. } => {
+                methods[&inst] == Method::Once
+                    || self.private.contains_key(&inst)
+                        && self.memory.escapes(self.memory.root(module, address))
+            }
+            _ => false,
+        };
+        let shares_argument = |(node, inst): (usize, Inst)| {
+            let Op::Call(call) = &module[inst].op else { return false };
+            call.args.iter().any(|&arg| {
+                module.ty(arg) == Type::PTR
+                    && self.divergence.shape(self.tree, arg, node) == Shape::Uniform
+            })
+        };
+        if self.tree.insts(module).any(rereads) || calls().any(shares_argument) {
+            return Err(Obstacle::at(
+                module,
+                first,
+                "it calls a function that may set a variable that all lanes share",
+            ));
+        }
+        Ok(())
     }
 
     fn check_params(&self) -> Result<(), Obstacle> {

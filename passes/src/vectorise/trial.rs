@@ -54,6 +54,8 @@ pub(super) struct Trial {
 pub(super) struct Promise {
     /// Except through its copies.
     pub copies: FxHashSet<Value>,
+    /// Only `simd` speaks of what the thread keeps for itself, such as an outer construct's copies.
+    pub covers_slots: bool,
     /// Or if they are this far apart.
     pub safe_lanes: u32,
 }
@@ -75,7 +77,7 @@ fn holds_only_plain_loops(module: &Module, region: Region, depth: usize) -> bool
         Op::Loop(nest) => {
             depth > 0 && is_plain_loop(nest) && holds_only_plain_loops(module, nest.body, depth - 1)
         }
-        op => !op.is_construct() || matches!(op, Op::Atomic(_)),
+        op => !op.is_construct() || matches!(op, Op::Atomic(_) | Op::Threadprivate { .. }),
     })
 }
 
@@ -153,7 +155,8 @@ impl Trial {
             trial.simplify(module);
             trial.run(module, invariants::run);
         }
-        trial.promise = trial.promise_of(module, &nest);
+        trial.promise =
+            trial.promise_of(module, &nest).filter(|it| it.covers_slots || !variables.has_recipes);
         Ok(trial)
     }
 
@@ -254,8 +257,11 @@ impl Trial {
             .clauses
             .get(key::Collapse)
             .is_none_or(|&depth| depth as usize == nest.dimensions.len());
-        (is_whole && bindings().all(is_in_sight))
-            .then(|| Promise { copies: bindings().map(|it| it.copy.0).collect(), safe_lanes })
+        (is_whole && bindings().all(is_in_sight)).then(|| Promise {
+            copies: bindings().map(|it| it.copy.0).collect(),
+            covers_slots: nest.level(Directive::Simd).is_some(),
+            safe_lanes,
+        })
     }
 }
 

@@ -79,7 +79,7 @@ pub(super) fn build(
     for (&base, group) in references.groups.iter().filter(|(base, _)| private.contains(base)) {
         let culprit =
             |e: &Evaluator, reason| Obstacle::of_variable(e.b.module(), group[0].address, reason);
-        if !has_one_grid(e.b.module(), group) {
+        if require_one_grid(&mut e, group).is_none() {
             return Err(culprit(&e, "its iterations reuse a variable whose parts differ in size"));
         } else if !matches!(base, Base::Fresh(_)) {
             let reused = reused_storage(&mut e, tree, base, group);
@@ -114,25 +114,31 @@ fn check_assumptions(e: &mut Evaluator) -> Option<()> {
             e.require(fits)?;
         }
     }
-    for (polynomial, unit) in &space.multiples {
-        for (coefficient, factors) in polynomial.terms() {
-            let fixed = Polynomial::term(coefficient, factors.filter(|&it| space.is_known(it)))?;
-            e.require_multiple(&fixed, *unit)?;
+    space
+        .multiples
+        .iter()
+        .try_for_each(|(polynomial, unit)| require_multiples(e, polynomial, *unit))
+}
+
+/// Requires that all of `group` access whole elements of one array, so that lanes can be put between.
+fn require_one_grid(e: &mut Evaluator, group: &[Reference]) -> Option<()> {
+    for reference in group {
+        let is_plain =
+            matches!(e.b.module()[reference.inst].op, Op::Load { .. } | Op::Store { .. });
+        if !is_plain || reference.size != group[0].size || reference.size.count_ones() != 1 {
+            return None;
         }
+        require_multiples(e, &reference.offset, reference.size)?;
     }
     Some(())
 }
 
-/// Whether all of `group` access whole elements of one array, so that lanes can be put between them.
-fn has_one_grid(module: &Module, group: &[Reference]) -> bool {
-    let size = group[0].size;
-    let is_on_grid = |it: &Reference| {
-        let is_plain = matches!(module[it.inst].op, Op::Load { .. } | Op::Store { .. });
-        is_plain
-            && it.size == size
-            && it.offset.coefficients().all(|coefficient| coefficient % size == 0)
-    };
-    group.iter().all(is_on_grid)
+/// Requires that each term of `polynomial` is a multiple of a power of two, whatever varies in it.
+fn require_multiples(e: &mut Evaluator, polynomial: &Polynomial, unit: i64) -> Option<()> {
+    polynomial.terms().try_for_each(|(coefficient, factors)| {
+        let fixed = Polynomial::term(coefficient, factors.filter(|&it| e.space.is_known(it)))?;
+        e.require_multiple(&fixed, unit)
+    })
 }
 
 fn fresh_storage(e: &mut Evaluator, pointer: Value) -> Option<Storage> {

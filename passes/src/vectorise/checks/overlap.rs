@@ -31,7 +31,7 @@ pub(super) fn require_apart(
         return Err("it has too many accesses to examine".into());
     }
     let is_promised = |base: &Base, it: &Reference| {
-        let is_copy = |promise: &Promise| matches!(it.access.root, Root::Slot(slot) if promise.copies.contains(&slot));
+        let is_copy = |promise: &Promise| matches!(it.access.root, Root::Slot(slot) if !promise.covers_slots || promise.copies.contains(&slot));
         promise.is_some_and(|promise| !private.contains(base) && !is_copy(promise))
     };
     let mut tested = FxHashSet::default();

@@ -1,8 +1,9 @@
 //! Builds vectors of one width. In a vector, an address is an `i64`.
 
 use omplower_ir::{
-    BinaryOp, Block, Build, Builder, CastOp, Constant, Cursor, Flags, Function, FunctionFlags,
-    IntPredicate, Module, Op, Operand, Operator, Signature, Type, TypeData, Value,
+    BinaryOp, Block, Build, Builder, CastOp, Constant, Cursor, Effect, Flags, Function,
+    FunctionFlags, IntPredicate, MemoryEffects, Module, Op, Operand, Operator, Signature, Type,
+    TypeData, Value,
 };
 
 use crate::externals;
@@ -172,7 +173,7 @@ impl<'m> Lanes<'m> {
     }
 
     pub fn any(&mut self, mask: Value) -> Value {
-        self.intrinsic("vector.reduce.or", &[self.ty(mask)], &[mask], Some(Type::I1))
+        call_intrinsic(self, "vector.reduce.or", &[self.ty(mask)], &[mask], Some(Type::I1))
             .expect("it has a result")
     }
 
@@ -189,33 +190,38 @@ impl<'m> Lanes<'m> {
         });
         operator.apply(self, low, high)
     }
+}
 
-    /// Calls `llvm.STEM`, whose name ends in the types `overloads`.
-    pub fn intrinsic(
-        &mut self,
-        stem: &str,
-        overloads: &[Type],
-        args: &[Value],
-        result: Option<Type>,
-    ) -> Option<Value> {
-        let params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
-        let (signature, module) = (Signature::new(&params, result), self.module_mut());
-        let mut name = overloads
-            .iter()
-            .fold(format!("llvm.{stem}"), |name, &ty| format!("{name}.{}", mangled(module, ty)));
-        // The program may have declared it as another version of LLVM does. LLVM corrects a suffix.
-        while module
-            .find_symbol(&name)
-            .and_then(|it| module.function(it))
-            .is_some_and(|it| it.signature != signature)
-        {
-            name += ".0";
-        }
-        let declaration =
-            || Function { signature, flags: FunctionFlags::NOUNWIND, ..Function::default() };
-        let function = externals::declare(module, &name, declaration);
-        self.call(function, args)
+/// Calls `llvm.STEM`, whose name ends in the types `overloads`. It touches only what `args` point to.
+pub(in crate::vectorise) fn call_intrinsic(
+    b: &mut impl Build,
+    stem: &str,
+    overloads: &[Type],
+    args: &[Value],
+    result: Option<Type>,
+) -> Option<Value> {
+    let params: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
+    let (signature, module) = (Signature::new(&params, result), b.module_mut());
+    let mut name = overloads
+        .iter()
+        .fold(format!("llvm.{stem}"), |name, &ty| format!("{name}.{}", mangled(module, ty)));
+    // The program may have declared it as another version of LLVM does. LLVM corrects a suffix.
+    while module
+        .find_symbol(&name)
+        .and_then(|it| module.function(it))
+        .is_some_and(|it| it.signature != signature)
+    {
+        name += ".0";
     }
+    let argument = if params.contains(&Type::PTR) { Effect::ReadWrite } else { Effect::None };
+    let declaration = || Function {
+        signature,
+        flags: FunctionFlags::NOUNWIND | FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK,
+        memory: Some(MemoryEffects { argument, ..MemoryEffects::NONE }),
+        ..Function::default()
+    };
+    let function = externals::declare(module, &name, declaration);
+    b.call(function, args)
 }
 
 fn mangled(module: &Module, ty: Type) -> String {

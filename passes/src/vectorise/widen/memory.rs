@@ -4,7 +4,7 @@ use omplower_ir::{Access, BinaryOp, Build, Constant, Directive, Op, Type, Value}
 use rustc_hash::FxHashMap;
 
 use super::control::Body;
-use super::lanes::{Form, Lanes, Mask};
+use super::lanes::{Form, Lanes, Mask, call_intrinsic};
 use crate::rewrite::scratch;
 use crate::vectorise::checks::Storage;
 use crate::vectorise::divergence::MaskId;
@@ -247,7 +247,7 @@ fn load_neighbours(b: &mut Lanes, ty: Type, address: Value, access: Access, mask
         mask,
         b.module_mut().zero(ty),
     ];
-    b.intrinsic("masked.load", &[ty, Type::PTR], &args, Some(ty)).expect("it has a result")
+    call_intrinsic(b, "masked.load", &[ty, Type::PTR], &args, Some(ty)).expect("it has a result")
 }
 
 fn store_neighbours(b: &mut Lanes, value: Value, address: Value, access: Access, mask: Mask) {
@@ -256,5 +256,5 @@ fn store_neighbours(b: &mut Lanes, value: Value, address: Value, access: Access,
         return;
     };
     let args = [value, address, b.int(Type::I32, access.align.unwrap_or(1).into()), mask];
-    b.intrinsic("masked.store", &[b.ty(value), Type::PTR], &args, None);
+    call_intrinsic(b, "masked.store", &[b.ty(value), Type::PTR], &args, None);
 }

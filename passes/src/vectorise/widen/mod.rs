@@ -22,6 +22,7 @@ use omplower_ir::{
 use rustc_hash::FxHashMap;
 
 use self::control::Body;
+pub(super) use self::lanes::call_intrinsic;
 use self::lanes::{Form, Lanes};
 use self::memory::Copies;
 use super::carried::Carried;
@@ -34,7 +35,14 @@ use crate::analysis::End;
 /// What starting the vector loop costs, beside its checks.
 const START_COST: f32 = 20.0;
 
-pub(super) fn emit(module: &mut Module, region: Region, plan: &Plan, machine: Machine) {
+/// The vector loop runs only if `permission` holds too.
+pub(super) fn emit(
+    module: &mut Module,
+    region: Region,
+    plan: &Plan,
+    machine: Machine,
+    permission: Option<Value>,
+) {
     let header = plan.tree.nodes[ROOT].block;
     let last = *module[plan.entry].insts.last().expect("a block ends in a terminator");
     let mut b = Builder::new(module, region, plan.loc);
@@ -54,6 +62,9 @@ pub(super) fn emit(module: &mut Module, region: Region, plan: &Plan, machine: Ma
         let bytes = b.value(Op::VectorBytes);
         let is_wide = b.icmp(IntPredicate::Sge, bytes, MEDIUM as i64);
         is_worthwhile = b.and(is_worthwhile, is_wide);
+    }
+    if let Some(permission) = permission {
+        is_worthwhile = b.and(is_worthwhile, permission);
     }
     b.branch(is_worthwhile, plan.checks.block, scalar.clone());
     b.switch_to(plan.checks.block);

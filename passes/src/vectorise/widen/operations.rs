@@ -7,7 +7,7 @@ use omplower_ir::{
 use rustc_hash::FxHashMap;
 
 use super::control::{Body, operands};
-use super::lanes::{Form, Lanes};
+use super::lanes::{Form, Lanes, call_intrinsic};
 use crate::externals;
 use crate::vectorise::machine::{MEDIUM, NARROW, WIDE};
 use crate::vectorise::maths;
@@ -217,8 +217,8 @@ impl Body<'_, '_> {
                 form => all.push(self.b.vector(form)),
             }
         }
-        let result =
-            self.b.intrinsic(stem, &overloads, &all, Some(overloads[0])).expect("it has a result");
+        let result = call_intrinsic(self.b, stem, &overloads, &all, Some(overloads[0]))
+            .expect("it has a result");
         if let ValueDef::Result(inst) = self.b.module().def(result)
             && let Op::Call(call) = &mut self.b.module_mut()[inst].op
         {
