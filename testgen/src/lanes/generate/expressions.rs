@@ -280,10 +280,16 @@ impl Theme<'_> {
             2 | 3 if !self.is_inner_long && self.construct.planes.is_none() => index,
             _ => self.plus(index, self.times(slow, self.input(Input::Pitch))),
         };
-        if dice.one_in("shifted", if array == 0 { 8 } else { 3 }) {
-            let fixed = dice.maybe("distance", &DISTANCES).map(|it| self.index_number(it));
-            index = self.plus(index, fixed.unwrap_or_else(|| self.input(Input::Shift)));
-        }
-        Place::Element(array, Box::new(index))
+        let place = Place::Element(array, Box::new(index));
+        let is_shifted = dice.one_in("shifted", if array == 0 { 8 } else { 3 });
+        if is_shifted { self.beside(&place, dice) } else { place }
+    }
+
+    /// Another element of the same array, about as far off as a vector is long.
+    pub(super) fn beside(&self, element: &Place, dice: Dice) -> Place {
+        let Place::Element(array, index) = element else { unreachable!("it is an element") };
+        let fixed = dice.maybe("distance", &DISTANCES).map(|it| self.index_number(it));
+        let distance = fixed.unwrap_or_else(|| self.input(Input::Shift));
+        Place::Element(*array, Box::new(self.plus(*index.clone(), distance)))
     }
 }

@@ -26,7 +26,8 @@ const INTEGERS: [Type; 6] = [Type::I32, Type::I64, Type::I32, Type::I64, Type::I
 const FLOATS: [Type; 2] = [Type::F64, Type::F32];
 const LONG_TRIPS: [i64; 20] =
     [67, 0, 1, 2, 7, 8, 9, 15, 16, 17, 23, 31, 32, 33, 47, 48, 63, 64, 65, 97];
-const DISTANCES: [i64; 16] = [1, -1, 2, -2, 3, 4, -4, 7, -7, 8, -8, 9, 15, -16, 17, -33];
+const DISTANCES: [i64; 20] =
+    [1, -1, 2, -2, 3, -3, 4, -4, 7, -7, 8, -8, -9, 15, -15, -16, 17, -31, -32, -33];
 const SCHEDULES: [&str; 9] = [
     "static",
     "static",

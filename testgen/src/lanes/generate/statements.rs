@@ -82,7 +82,9 @@ impl Theme<'_> {
         let ty = self.type_at(&place);
         let op = if ty.is_float() { BinaryOp::Fadd } else { BinaryOp::Xor };
         let locals = LOCALS.filter(|&it| dice.at("shown").nth(it).below("is", 4) > 0);
-        let result = locals.map(|it| self.read(it).converted(ty)).reduce(|a, b| a.with(op, b));
+        let terms = locals.map(|it| self.read(it).converted(ty));
+        let neighbour = dice.one_in("depends", 8).then(|| self.load(self.beside(&place, dice)));
+        let result = terms.chain(neighbour).reduce(|a, b| a.with(op, b));
         body.extend(result.map(|result| Statement::Assign(place, result)));
         body
     }
@@ -249,7 +251,8 @@ impl Theme<'_> {
             // Only the first few iterations run it, or the last few.
             1 => less(self.index_number(9), fast),
             2 if self.construct.step == 1 => less(self.plus(fast, self.index_number(7)), long),
-            3..7 => self.index_number(4),
+            3..6 => self.index_number(4),
+            6 => self.index_number(9),
             _ if self.is_inner_long => self.index_number(4),
             _ => self.input(Input::InnerTrips),
         }
