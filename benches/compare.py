@@ -2,6 +2,7 @@
 """Compare omplower with flang, gfortran and mlir-translate, and print Markdown tables.
 
 Needs flang-22, gfortran, mlir-translate-22, GNU time and an otherwise idle machine.
+The variable GFORTRAN names the gfortran to use.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from comparison.common import Failure, Setup, build_release
 SUITES = {
     "kernels": "the overhead of single constructs, against flang and gfortran",
     "apps": "small applications, against flang and gfortran, and their load balance",
+    "native": "the applications again, with -march=native for every compiler",
     "oversubscribed": "the kernels and applications on five threads, against flang",
     "openacc": "OpenACC programs, against their OpenMP twins and gfortran",
     "lowering": "the time and memory of lowering itself, against mlir-translate",
@@ -37,6 +39,8 @@ def main() -> None:
                     ratios["Kernels"] = fortran.against_peers(setup, suite, balance=False)
                 case "apps":
                     ratios["Applications"] = fortran.against_peers(setup, suite, balance=True)
+                case "native":
+                    fortran.against_peers(setup, suite, balance=False)
                 case "oversubscribed":
                     fortran.oversubscribed(setup)
                 case "openacc":

@@ -1,16 +1,20 @@
 """Suites that time self-checking Fortran programs, built by each compiler at -O3."""
 
+import os
 import subprocess
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from .common import BENCHES, Failure, Setup, execute, print_header, print_row, ratio
 
 OURS, FLANG, GFORTRAN = COMPILERS = ("omplower", "flang-22", "gfortran")
+# The variable GFORTRAN names another than the one on the search path.
+COMMANDS = {FLANG: FLANG, GFORTRAN: os.environ.get("GFORTRAN") or GFORTRAN}
+NATIVE = ("-march=native",)
 THREADS = 2
 TOO_MANY_THREADS = 5
 
@@ -22,13 +26,15 @@ class Program:
     source: Path
     compiler: str
     directives: str = "openmp"
+    flags: tuple[str, ...] = ()
 
     def executable(self, setup: Setup) -> Path:
-        return setup.scratch / self.source.parent.name / self.source.stem / self.compiler / "run"
+        build = "".join((self.compiler, *self.flags))
+        return setup.scratch / self.source.parent.name / self.source.stem / build / "run"
 
     def build(self, setup: Setup) -> None:
-        driver = [str(setup.omplower), "fc"] if self.compiler == OURS else [self.compiler]
-        flags = ["-O3", f"-f{self.directives}"]
+        driver = [str(setup.omplower), "fc"] if self.compiler == OURS else [COMMANDS[self.compiler]]
+        flags = ["-O3", f"-f{self.directives}", *self.flags]
         if self.directives == "openmp" and self.compiler != GFORTRAN:
             flags.append("-fopenmp-version=52")
         executable = self.executable(setup)
@@ -53,6 +59,11 @@ def contests(suite: str) -> dict[str, list[Program]]:
     match suite:
         case "kernels" | "apps":
             return {file.stem: [Program(file, name) for name in COMPILERS] for file in sources}
+        case "native":
+            return {
+                name: [replace(program, flags=NATIVE) for program in programs]
+                for name, programs in contests("apps").items()
+            }
         case "oversubscribed":
             return {
                 name: [program for program in programs if program.compiler != GFORTRAN]
