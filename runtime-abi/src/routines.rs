@@ -84,13 +84,27 @@ pub fn is_fortran_runtime(name: &str) -> bool {
 }
 
 /// The routines by which a program sees floating-point flags, or makes them trap.
-pub const FLOAT_FLAG_ROUTINES: [&str; 6] = [
+///
+/// flang also calls C's at the start and end of a procedure that deals with flags or modes. Those
+/// that only raise a flag are left out, since `nearest` and the like call them.
+pub const FLOAT_FLAG_ROUTINES: &[&str] = &[
     "fetestexcept",
     "fegetexceptflag",
     "feenableexcept",
     "feholdexcept",
+    "feupdateenv",
+    // Also `ieee_get_status`, `ieee_set_status` and `ieee_set_modes`.
+    "fegetenv",
+    "fesetenv",
+    "fesetmode",
+    // `ieee_get_flag` and `ieee_set_halting_mode`.
+    "_FortranAfetestexcept",
     "_FortranAfeenableexcept",
-    "_FortranAMapException",
+    // The processor's own registers.
+    "llvm.x86.sse.stmxcsr",
+    "llvm.x86.sse.ldmxcsr",
+    "llvm.aarch64.get.fpsr",
+    "llvm.aarch64.set.fpcr",
 ];
 
 /// If `name` initialises a lock, the routine that takes a hint as well, as an `i64`.
