@@ -41,6 +41,7 @@ fn stages(criterion: &mut Criterion) {
         vectorise: true,
         versions: true,
         vector_maths: false,
+        libmvec_functions: None,
     };
     for pass in Pass::usual(&settings, Stage::Lower) {
         let run = |module: &mut Module| drop(Plan::new(&[pass], &settings).run(module).unwrap());

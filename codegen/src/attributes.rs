@@ -1,7 +1,9 @@
 //! The attributes of instructions, parameters, calls and functions.
 
 use indexmap::IndexSet;
-use omplower_ir::{Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags, Symbol};
+use omplower_ir::{
+    Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags, Symbol, Target,
+};
 use rustc_hash::FxBuildHasher;
 
 use crate::Emitter;
@@ -83,8 +85,14 @@ impl Emitter<'_> {
                 let is_apple = this.options.target.os() == Os::MacOs;
                 put!(this, is_apple.then_some(r#" "frame-pointer"="non-leaf""#));
             }
+            let processor = processor_settings(&this.options.target, function);
             for setting in &function.settings {
-                put!(this, " ", Quoted(&setting.key), "=", Quoted(&setting.value));
+                if processor.iter().all(|(key, _)| *key != setting.key) {
+                    put!(this, " ", Quoted(&setting.key), "=", Quoted(&setting.value));
+                }
+            }
+            for (key, value) in &processor {
+                put!(this, " ", Quoted(key), "=", Quoted(value));
             }
         });
         if !attributes.is_empty() {
@@ -92,4 +100,26 @@ impl Emitter<'_> {
             put!(self, " ", Reference::AttributeGroup(number as u32));
         }
     }
+}
+
+/// The settings in which `target` has a say. A definition states them in full, since its own
+/// features hide those of clang's command line, and link-time optimisation forgets those.
+fn processor_settings(target: &Target, function: &Function) -> Vec<(&'static str, String)> {
+    let mut settings = Vec::new();
+    if function.body.is_none() {
+        return settings;
+    }
+    if target.cpu().is_some()
+        && let Some(cpu) = target.cpu_for(Some(function))
+    {
+        settings.push(("target-cpu", cpu.to_owned()));
+    }
+    if !target.features().is_empty() {
+        let features = match function.setting("target-features") {
+            None | Some("") => target.features().to_owned(),
+            Some(own) => format!("{},{own}", target.features()),
+        };
+        settings.push(("target-features", features));
+    }
+    settings
 }

@@ -1,4 +1,4 @@
-//! Asks clang which features of the processor its arguments turn on.
+//! Asks clang which processor its arguments name, and which features they turn on.
 
 use std::ffi::OsString;
 use std::fs;
@@ -11,16 +11,22 @@ use crate::error::Context;
 use crate::session::Session;
 use crate::{Result, libraries};
 
-/// `target` with the features that `clang` gives a C function under `args`.
+/// The argument that has clang compile for the processor of `target`, if that names one.
+pub fn cpu_flag(target: &Target) -> Option<OsString> {
+    let flag = match target.arch() {
+        Arch::X86_64 => "-march",
+        Arch::Aarch64 => "-mcpu",
+    };
+    Some(format!("{flag}={}", target.cpu()?).into())
+}
+
+/// `target` with the processor and the features that `clang` gives a C function under `args`.
 pub fn of_clang(
     target: Target,
     clang: &Path,
     args: &[OsString],
     session: &Session,
 ) -> Result<Target> {
-    if target.arch() != Arch::X86_64 {
-        return Ok(target);
-    }
     let source = session.workspace.path("features.c");
     fs::write(&source, "void f(void) {}\n").cannot("write", &source)?;
     let mut command = Command::new(clang);
@@ -29,7 +35,13 @@ pub fn of_clang(
     let output =
         session.capture(command.args(["-S", "-emit-llvm", "-o", "-"]).stdout(Stdio::piped()))?;
     let assembly = String::from_utf8_lossy(&output.stdout);
-    let features =
-        assembly.split_once(r#""target-features"=""#).and_then(|it| it.1.split_once('"'));
-    Ok(target.with_features(features.map_or("", |it| it.0)))
+    let setting =
+        |key: &str| Some(assembly.split_once(&format!(r#""{key}"=""#))?.1.split_once('"')?.0);
+    let target = target.with_features(setting("target-features").unwrap_or_default());
+    let names_cpu = |arg: &OsString| {
+        [b"-march=".as_slice(), b"-mcpu="].iter().any(|it| arg.as_encoded_bytes().starts_with(it))
+    };
+    let cpu = setting("target-cpu").filter(|_| args.iter().any(names_cpu));
+    // The features say enough of a processor that is newer than we know.
+    Ok(cpu.and_then(|cpu| target.clone().with_cpu(cpu).ok()).unwrap_or(target))
 }

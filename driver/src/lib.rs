@@ -31,6 +31,7 @@
 mod error;
 mod fc;
 mod features;
+mod libmvec;
 mod libomp_version;
 mod libraries;
 mod plan;

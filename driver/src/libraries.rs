@@ -41,6 +41,7 @@ pub fn file_names(library: Library) -> Vec<String> {
     let extensions: &[&str] = match library {
         Library::FlangRt => &["a"],
         Library::Libomp => &["so", "so.5", "dylib", "a"],
+        Library::Libmvec => &["so.1", "so", "a"],
         _ => &["so", "dylib"],
     };
     extensions.iter().map(|extension| format!("lib{}.{extension}", library.name())).collect()
@@ -55,8 +56,20 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     /// The folders in which `driver` has its linker look, for a program that uses OpenMP.
     pub fn like(driver: &Path, target: &'a Target, session: &mut Session) -> Result<Self> {
-        let args = ["-fopenmp".to_owned(), "-lm".to_owned()].into_iter().chain(target_flag(target));
-        let plan = Plan::new(driver, &args.collect::<Vec<_>>(), session)?;
+        Self::with_args(driver, target, &[], session)
+    }
+
+    /// The same, when it is given `args` too.
+    pub fn with_args(
+        driver: &Path,
+        target: &'a Target,
+        args: &[OsString],
+        session: &mut Session,
+    ) -> Result<Self> {
+        let mut all = vec![OsString::from("-fopenmp"), "-lm".into()];
+        all.extend(target_flag(target).map(OsString::from));
+        all.extend_from_slice(args);
+        let plan = Plan::new(driver, &all, session)?;
         Ok(Self {
             target,
             folders: plan.jobs.iter().flat_map(|job| job.library_folders()).collect(),

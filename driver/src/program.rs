@@ -14,7 +14,7 @@ use crate::session::Session;
 use crate::source::refuse_fortran;
 use crate::workspace::Workspace;
 use crate::{Error, Format, Observer, Result, Source, Tool, Toolchain};
-use crate::{features, libomp_version};
+use crate::{features, libmvec, libomp_version};
 
 /// We may spell the triple our way; and `omp.simd` only asks for vectors.
 pub const QUIET: [&str; 2] = ["-Wno-override-module", "-Wno-pass-failed"];
@@ -56,7 +56,7 @@ impl Program {
         self
     }
 
-    /// Says how to lower the modules. clang follows the target, level, `debug_info` and
+    /// Says how to lower the modules. clang follows the target, `cpu`, level, `debug_info` and
     /// `sanitize_thread` too; `emit` and `passes` do not apply.
     pub fn options(mut self, options: Options) -> Self {
         self.options = Options { emit: Emit::Ll, passes: None, ..options };
@@ -155,7 +155,7 @@ struct Lowered {
 }
 
 fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
-    let mut options = program.options.clone();
+    let mut target = None;
     let mut needs_flang_rt = false;
     let mut has_mlir = false;
     let mut files = Vec::new();
@@ -173,28 +173,50 @@ fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
                 continue;
             }
         };
-        let may_add_features = |arg: &OsString| !arg.as_encoded_bytes().starts_with(b"-O");
-        if program.clang_args.iter().any(may_add_features)
-            && options.target.as_ref().is_none_or(|it| it.features().is_empty())
-        {
-            let target = options.target.or(module.target.clone()).map_or_else(Target::host, Ok)?;
-            let clang = session.toolchain.find(Tool::Clang)?;
-            options.target =
-                Some(features::of_clang(target, &clang, &program.clang_args, session)?);
+        if target.is_none() {
+            target = Some(settle_target(program, module.target.as_ref(), session)?);
         }
-        let compiled = session.compile(module, &options)?;
+        let (options, args) = (&program.options, &program.clang_args);
+        let libmvec_functions =
+            libmvec::functions_for(&module, options, Tool::Clang, args, session)?;
+        let compiled =
+            session.compile(module, &Options { libmvec_functions, ..options.clone() })?;
         needs_flang_rt |= compiled.libraries().contains(&Library::FlangRt);
-        options.target = compiled.module.target;
         let file = session.workspace.path(format!("{}.ll", files.len()));
         fs::write(&file, compiled.text).cannot("write", &file)?;
         files.push(file);
     }
-    Ok(Lowered {
-        files,
-        target: options.target.map_or_else(Target::host, Ok)?,
-        needs_flang_rt,
-        has_mlir,
-    })
+    let target = match target {
+        Some(target) => target,
+        None => settle_target(program, None, session)?,
+    };
+    Ok(Lowered { files, target, needs_flang_rt, has_mlir })
+}
+
+/// Makes the options and clang's arguments agree on one target, by default that of the `first` module.
+fn settle_target(
+    program: &mut Program,
+    first: Option<&Target>,
+    session: &Session,
+) -> Result<Target> {
+    let Program { options, clang_args, .. } = program;
+    let mut target = match (options.target.take(), first) {
+        (Some(target), _) => target,
+        // The processor that a module names is its own affair.
+        (None, Some(first)) => first.triple().parse()?,
+        (None, None) => Target::host()?,
+    };
+    if let Some(cpu) = options.cpu.take() {
+        target = target.with_cpu(&cpu)?;
+    }
+    clang_args.splice(..0, features::cpu_flag(&target));
+    let may_add_features = |arg: &OsString| !arg.as_encoded_bytes().starts_with(b"-O");
+    if target.features().is_empty() && clang_args.iter().any(may_add_features) {
+        let clang = session.toolchain.find(Tool::Clang)?;
+        target = features::of_clang(target, &clang, clang_args, session)?;
+    }
+    options.target = Some(target.clone());
+    Ok(target)
 }
 
 fn run_clang(

@@ -17,6 +17,7 @@ mod arena;
 mod attributes;
 #[macro_use]
 mod build;
+mod aarch64;
 mod cfg;
 mod clause;
 mod constant;

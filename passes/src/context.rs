@@ -22,6 +22,8 @@ pub struct Settings {
     pub versions: bool,
     /// Whether libmvec may compute any mathematical function.
     pub vector_maths: bool,
+    /// The functions that libmvec has, if that is known.
+    pub libmvec_functions: Option<Vec<String>>,
 }
 
 /// How closely the output keeps to libomp's protocols.

@@ -17,6 +17,8 @@ pub enum Library {
     Archer,
     /// The atomic operations that no instruction does. Apple's C library has them itself.
     Libatomic,
+    /// glibc's vector mathematics. A linker finds it through libm, but a JIT must load it.
+    Libmvec,
     /// C's mathematics. Every module may need it, since LLVM turns instructions into calls.
     Libm,
 }
@@ -29,6 +31,7 @@ impl Library {
             Self::Libomp => "omp",
             Self::Archer => "archer",
             Self::Libatomic => "atomic",
+            Self::Libmvec => "mvec",
             Self::Libm => "m",
         }
     }
@@ -57,6 +60,9 @@ pub(crate) fn needed_by(output: &Output) -> Vec<Library> {
     let calls_atomics = names.iter().any(|name| name.starts_with("__atomic_"));
     if is_linux && (calls_atomics || calls_for_atomics) {
         needed.push(Library::Libatomic);
+    }
+    if is_linux && names.iter().any(|name| name.starts_with("_ZGV")) {
+        needed.push(Library::Libmvec);
     }
     needed.push(Library::Libm);
     needed

@@ -10,6 +10,8 @@ use omplower_passes::{Pass, RuntimeCalls, Settings};
 pub struct Options {
     /// The machine to compile for; by default the module's own target, or else the host.
     pub target: Option<Target>,
+    /// The processor, as [`Target::with_cpu`] takes it; by default `target`'s, or else the module's.
+    pub cpu: Option<String>,
     /// Whether to optimise.
     pub opt_level: OptLevel,
     /// Whether to emit line tables for debuggers.
@@ -26,6 +28,11 @@ pub struct Options {
     pub no_cpu_versions: bool,
     /// Whether vector loops may call glibc's libmvec, which is less exact than its libm.
     pub vector_maths: bool,
+    /// The functions that the target's libmvec has, such as `"erf"`. The driver finds them out.
+    ///
+    /// By default `vector_maths` counts on all, and the flag `afn` on those that every libmvec for
+    /// x86-64 has.
+    pub libmvec_functions: Option<Vec<String>>,
     /// What to print.
     pub emit: Emit,
     /// Runs just these passes, in this order, and prints the `.omp` text that they leave.
@@ -85,6 +92,7 @@ impl Options {
             vectorise: !self.no_vectorise,
             versions: !self.no_cpu_versions,
             vector_maths: self.vector_maths,
+            libmvec_functions: self.libmvec_functions.clone(),
         })
     }
 
@@ -111,6 +119,16 @@ impl Options {
     }
 
     fn target_for(&self, module: &Module) -> Result<Target, Diagnostic> {
+        let target = self.family_for(module)?;
+        let named = [&self.target, &module.target].into_iter().find_map(|it| it.as_ref()?.cpu());
+        match self.cpu.as_deref().or(named) {
+            Some(cpu) => target.with_cpu(cpu),
+            None => Ok(target),
+        }
+    }
+
+    /// The target, whatever its processor.
+    fn family_for(&self, module: &Module) -> Result<Target, Diagnostic> {
         match (&self.target, &module.target) {
             (Some(wanted), Some(own)) if !wanted.has_abi_of(own) => {
                 let (wanted, own) = (wanted.triple(), own.triple());

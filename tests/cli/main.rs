@@ -16,6 +16,8 @@ mod executable;
 mod files;
 mod fortran;
 mod library;
+mod maths;
+mod processors;
 mod repairs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -45,6 +47,8 @@ fn main() {
         files::trials(),
         executable::trials(),
         fortran::trials(),
+        processors::trials(),
+        maths::trials(),
         repairs::trials(),
         drop_in::trials(),
         build_systems::trials(),

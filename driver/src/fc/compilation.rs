@@ -4,11 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+use omplower_ir::{Arch, Target};
+
 use super::meson::CLANGS_WARNINGS;
 use crate::plan::Job;
 
 /// The actions that go through LLVM.
 const CODE_ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+const LIBMVEC: &str = "-fveclib=libmvec";
 const DWARF_VERSION: &str = "-dwarf-version=";
 
 #[derive(Clone)]
@@ -48,8 +51,27 @@ impl Compilation {
         self.job.joined("-O").last().is_some_and(|level| level != "0")
     }
 
-    pub fn allows_libmvec(&self) -> bool {
-        self.job.joined("-fveclib=").last().is_some_and(|library| library == "libmvec")
+    /// Whether mathematical functions may be less exact. flang leaves `afn` off its calls of `erf`
+    /// and some others, so that flag does not tell.
+    pub fn approximates(&self) -> bool {
+        [LIBMVEC, "-ffast-math", "-fapprox-func"].iter().any(|flag| self.job.has(flag))
+    }
+
+    /// Whether another library of vector functions is named, or `NoLibrary`.
+    pub fn declines_libmvec(&self) -> bool {
+        self.job.joined("-fveclib=").last().is_some_and(|library| library != "libmvec")
+    }
+
+    /// LLVM 22 calls libmvec's functions for AVX2 even from code that has no such registers, and
+    /// so gets wrong results.
+    fn would_miscall_libmvec(&self) -> bool {
+        let value = |flag| self.job.value(flag)?.to_str();
+        let target = value("-triple").and_then(|triple| triple.parse::<Target>().ok());
+        let Some(target) = target.filter(|it| it.arch() == Arch::X86_64) else { return false };
+        let named = value("-target-cpu").and_then(|cpu| target.clone().with_cpu(cpu).ok());
+        let pairs = self.job.args.windows(2).filter(|pair| pair[0] == "-target-feature");
+        let features: Vec<&str> = pairs.filter_map(|pair| pair[1].to_str()).collect();
+        named.unwrap_or(target).with_features(&features.join(",")).x86_vector_bytes(None) < 32
     }
 
     pub fn has_debug_info(&self) -> bool {
@@ -71,6 +93,9 @@ impl Compilation {
         let front_end_flags = [b"-fopenmp".as_slice(), b"-fopenacc"];
         job.args
             .retain(|arg| !front_end_flags.iter().any(|it| arg.as_encoded_bytes().starts_with(it)));
+        if self.would_miscall_libmvec() {
+            job.args.retain(|arg| arg != LIBMVEC);
+        }
         Self { job, language: "ir".into(), input: assembly, ..*self }
     }
 

@@ -41,7 +41,7 @@ impl Request<'_> {
 impl Toolchain {
     /// Does what flang would do with `args`, with omplower as its middle end.
     ///
-    /// The target, the level and debug information follow `args`, and not `options`. What `args`
+    /// The target, the processor, the level and debug information follow `args`, and not `options`. What `args`
     /// send to standard output, as `-E` does, goes to this process's.
     pub fn fc(&self, args: &[OsString], options: &Options, observer: &mut dyn Observer) -> Result {
         let request = Request { args, options };
@@ -94,7 +94,7 @@ fn run_job(number: usize, plan: &Plan, request: &Request, session: &mut Session)
     }
     let folder = session.workspace.path(number.to_string());
     fs::create_dir(&folder).cannot("make", &folder)?;
-    stages::compile(&compilation, request.options, &folder, session)
+    stages::compile(&compilation, request, &folder, session)
 }
 
 /// Removes what an earlier run made, so that nobody links it. Devices and links stay.

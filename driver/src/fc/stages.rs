@@ -7,37 +7,43 @@ use std::process::Command;
 use omplower_pipeline::{Emit, OptLevel, Options};
 
 use super::compilation::Compilation;
-use super::{blame, front_end, serial};
+use super::{Request, blame, front_end, serial};
 use crate::error::Context;
 use crate::program::QUIET;
 use crate::session::Session;
-use crate::{Result, Tool, libraries};
+use crate::{Result, Tool, libmvec, libraries};
 
 /// Keeps its intermediate files in `folder`.
 pub fn compile(
     fortran: &Compilation,
-    options: &Options,
+    request: &Request,
     folder: &Path,
     session: &mut Session,
 ) -> Result {
     let assembly = folder.join("lowered.ll");
     // The sanitizer must see every function.
-    if !options.sanitize_thread
+    if !request.options.sanitize_thread
         && let Some(text) = serial::assembly(fortran, &assembly, session)?
     {
         fs::write(&assembly, text).cannot("write", &assembly)?;
         return run_back_end(fortran, assembly, session);
     }
     let module = front_end::module(fortran, folder, session)?;
-    let options = Options {
+    let mut options = Options {
         target: None,
+        cpu: None,
         opt_level: if fortran.optimises() { OptLevel::O2 } else { OptLevel::O0 },
         debug_info: fortran.has_debug_info(),
         dwarf_version: fortran.dwarf_version,
-        vector_maths: fortran.allows_libmvec(),
+        vector_maths: fortran.approximates(),
         emit: Emit::Ll,
         passes: None,
-        ..options.clone()
+        ..request.options.clone()
+    };
+    options.libmvec_functions = if fortran.declines_libmvec() {
+        Some(Vec::new())
+    } else {
+        libmvec::functions_for(&module, &options, Tool::Flang, request.args, session)?
     };
     let compiled = session.compile(module, &options)?;
     fs::write(&assembly, compiled.text).cannot("write", &assembly)?;

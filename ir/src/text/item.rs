@@ -5,7 +5,8 @@ use super::lex::Kind;
 use super::syntax::Guarded;
 use super::{Parsed, Parser, Printer, Syntax};
 use crate::{
-    Code, Definition, Diagnostic, Function, Global, Param, Signature, Symbol, SymbolData, Value,
+    Code, Definition, Diagnostic, Function, Global, Param, Setting, Signature, Symbol, SymbolData,
+    Target, Value,
 };
 
 /// The version of the text form.
@@ -18,6 +19,9 @@ impl Printer<'_> {
             p.token("version").print(&VERSION);
             if let Some(target) = &module.target {
                 p.mark(Role::Line).token("target").print(&target.triple().to_owned());
+                if let Some(cpu) = target.cpu() {
+                    p.token("cpu").print(&cpu.to_owned());
+                }
             }
         });
         let mut after_body = false;
@@ -51,7 +55,8 @@ impl Printer<'_> {
         let Signature { params, variadic, result, raw } = signature;
         let entry = body.and_then(|body| module[body].blocks.first());
         let mut names = entry.into_iter().flat_map(|&entry| &module[entry].params);
-        self.token("func").print(linking).print(&symbol).token("(").list(params, |p, param| {
+        self.token("func").print(linking).mark(Role::Name).print(&symbol);
+        self.token("(").list(params, |p, param| {
             if let Some(&name) = names.next() {
                 p.local(name);
                 p.token(":");
@@ -61,7 +66,10 @@ impl Printer<'_> {
         variadic.print_after("...", self);
         result.print_after("->", self.token(")"));
         raw.print_after("raw", self);
-        self.print(flags).print(memory).print(settings);
+        self.print(flags).print(memory);
+        if !settings.is_empty() {
+            self.mark(Role::Wrap).print(settings);
+        }
         if let Some(body) = *body {
             self.exit_type = result.map(|result| result.ty);
             self.body(body);
@@ -72,7 +80,7 @@ impl Printer<'_> {
         let Global { linking, ty, constant, thread_local, align, initialiser } = global;
         self.token(if *constant { "constant" } else { "global" }).print(linking);
         thread_local.print_after("thread_local", self);
-        align.print_after("align", self.print(&symbol).token(":").print(ty));
+        align.print_after("align", self.mark(Role::Name).print(&symbol).token(":").print(ty));
         if let Some(initialiser) = *initialiser {
             self.token("=").constant(initialiser);
         }
@@ -126,7 +134,13 @@ impl Parser<'_> {
         if self.eat("target") {
             let location = self.location(self.peek());
             let target = self.parse::<String>()?.parse();
-            self.module.target = Some(target.map_err(|error: Diagnostic| error.at(location))?);
+            let mut target: Target = target.map_err(|error: Diagnostic| error.at(location))?;
+            if self.eat("cpu") {
+                let location = self.location(self.peek());
+                let cpu: String = self.parse()?;
+                target = target.with_cpu(&cpu).map_err(|error| error.at(location))?;
+            }
+            self.module.target = Some(target);
         }
         Ok(version)
     }
@@ -134,6 +148,7 @@ impl Parser<'_> {
     /// Parses the name of the item that is being defined.
     fn new_symbol(&mut self) -> Parsed<Symbol> {
         let token = self.peek();
+        self.mark(Role::Name);
         let symbol: Symbol = self.parse()?;
         if matches!(self.module[symbol].definition, Definition::Missing) {
             return Ok(symbol);
@@ -151,7 +166,11 @@ impl Parser<'_> {
         self.expect(")")?;
         let result = Guarded::parse_after("->", self)?;
         let signature = Signature { params, variadic, result, raw: self.eat("raw") };
-        let (flags, memory, settings) = (self.parse()?, self.parse()?, self.parse()?);
+        let (flags, memory) = (self.parse()?, self.parse()?);
+        if Setting::starts(self) {
+            self.mark(Role::Wrap);
+        }
+        let settings = self.parse()?;
         let body = if self.at("{") { Some(self.body(values)?) } else { None };
         if let Some(body) = body {
             self.unresolved.exit_types[body] = result.map(|result| result.ty);

@@ -10,6 +10,8 @@ pub(crate) enum Role {
     Inline,
     /// A long line may be wrapped before it.
     Wrap,
+    /// It names an item, and stays on the line of the words before it.
+    Name,
     /// It starts a line.
     Line,
     /// It starts a line, one level further out.
@@ -49,8 +51,10 @@ impl Writer {
         if matches!(role, Role::Line | Role::Label | Role::Close) || self.after_comment {
             self.start_line(role);
         } else if is_spaced(&self.text, token) {
-            if role == Role::Wrap {
-                self.wrap = Some(self.text.len());
+            match role {
+                Role::Wrap => self.wrap = Some(self.text.len()),
+                Role::Name => self.wrap = None,
+                _ => {}
             }
             self.text.push(' ');
         }
@@ -119,7 +123,7 @@ impl Writer {
         "  ".repeat(match role {
             Role::Line | Role::Close => self.level,
             Role::Label => self.level - 1,
-            Role::Inline | Role::Wrap | Role::Open => self.level + 2,
+            Role::Inline | Role::Wrap | Role::Name | Role::Open => self.level + 2,
         })
     }
 }

@@ -6,20 +6,17 @@
 
 use omplower_ir::{
     Arch, Build, Builder, Call, Code, Diagnostic, DiagnosticLevel, Function, Inst, Linkage, Loc,
-    Module, Op, Os, Setting, Signature, Symbol, Target, Type, Value,
+    Module, Op, Os, Signature, Symbol, Target, Type, Value,
 };
-use rustc_hash::FxHashSet;
 
 use super::{NARROW, x86_64};
-
-const FEATURES: &str = "target-features";
 
 /// Bridges the calls that need it. Gives errors and warnings where the other side is in doubt.
 pub(super) fn reconcile(module: &mut Module, target: &Target) -> Vec<Diagnostic> {
     if target.arch() != Arch::X86_64 {
         return Vec::new();
     }
-    let mut pass = Reconciler { target, pinned: FxHashSet::default(), found: Vec::new() };
+    let mut pass = Reconciler { target, found: Vec::new() };
     for symbol in module.symbols().to_vec() {
         pass.function(module, symbol);
     }
@@ -40,7 +37,6 @@ pub(super) fn reconcile(module: &mut Module, target: &Target) -> Vec<Diagnostic>
 
 struct Reconciler<'t> {
     target: &'t Target,
-    pinned: FxHashSet<Symbol>,
     found: Vec<Diagnostic>,
 }
 
@@ -82,7 +78,7 @@ impl Reconciler<'_> {
             let warning = Diagnostic::new(DiagnosticLevel::Warning, Code::VectorAbi, message);
             self.found.push(warning.at(module.location(module[symbol].loc)).hint(hint));
         }
-        self.pin(module, symbol);
+        allow_wide_registers(module, symbol);
     }
 
     /// Appends `inst` of `caller`, or what calls through a bridge in its place.
@@ -100,10 +96,10 @@ impl Reconciler<'_> {
                 self.found.extend(self.doubt(module, inst, callee, ty, bytes(caller)));
                 let call = Call::clone(call);
                 let bridge = call_through_bridge(b, inst, call, callee);
-                self.pin(b.module_mut(), bridge);
+                allow_wide_registers(b.module_mut(), bridge);
             }
             _ => {
-                self.pin(b.module_mut(), caller);
+                allow_wide_registers(b.module_mut(), caller);
                 b.append(inst);
             }
         }
@@ -134,28 +130,17 @@ impl Reconciler<'_> {
             Diagnostic::error(Code::VectorAbi, message).at(module.location(module[call].loc));
         Some(error.note(module.location(module[callee].loc), "it is declared here").hint(hint))
     }
+}
 
-    /// Has LLVM use the registers that we count on.
-    ///
-    /// A function's own features would hide the target's, and link-time optimisation forgets those.
-    fn pin(&mut self, module: &mut Module, symbol: Symbol) {
-        let Some(function) = module.function_mut(symbol) else { return };
-        if function.body.is_none() || !self.pinned.insert(symbol) {
-            return;
-        }
-        let mut lists =
-            vec![self.target.features(), function.setting(FEATURES).unwrap_or_default()];
-        lists.retain(|list| !list.is_empty());
-        let value = lists.join(",");
-        function.settings.retain(|it| it.key != FEATURES && it.key != "min-legal-vector-width");
-        if !value.is_empty() {
-            function.settings.push(Setting { key: FEATURES.to_owned(), value });
-        }
+/// Has LLVM use the registers that we count on.
+fn allow_wide_registers(module: &mut Module, symbol: Symbol) {
+    if let Some(function) = module.function_mut(symbol).filter(|it| it.body.is_some()) {
+        function.settings.retain(|it| it.key != "min-legal-vector-width");
     }
 }
 
 fn states_features(function: &Function) -> bool {
-    function.setting(FEATURES).or(function.setting("target-cpu")).is_some()
+    function.setting("target-features").or(function.setting("target-cpu")).is_some()
 }
 
 /// The feature that gives registers of so many bytes.

@@ -1,7 +1,8 @@
 //! What the vectoriser knows of the processor that a function is compiled for.
 
-use omplower_ir::{Arch, Module, Os, Symbol};
+use omplower_ir::{Arch, Module, Symbol};
 
+use super::maths::VectorMaths;
 use crate::context::Settings;
 
 /// The sizes of vector registers: of SSE and NEON, of AVX2, and of AVX-512.
@@ -19,15 +20,6 @@ pub(super) struct Machine {
     pub maths: VectorMaths,
 }
 
-/// When glibc's vector functions may stand in for its scalar ones.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum VectorMaths {
-    Never,
-    /// For a call that has the `afn` flag.
-    IfApproximate,
-    Always,
-}
-
 impl Machine {
     pub fn of(module: &Module, function: Symbol, settings: &Settings) -> Self {
         let (target, function) = (&settings.target, module.function(function));
@@ -37,17 +29,11 @@ impl Machine {
         let setting = |key| function.and_then(|it| it.setting(key)).unwrap_or_default();
         let is_portable = arch == Arch::X86_64
             && register_bytes == NARROW
-            && ["", "x86-64", "generic"].contains(&setting("target-cpu"))
+            && target.cpu_for(function).is_none()
             && setting("target-features").is_empty()
             && !target.features().split(',').any(|feature| feature.starts_with('-'));
 
-        // On AArch64, few systems have a glibc that is new enough.
-        let has_glibc = target.os() == Os::Linux && !target.triple().ends_with("musl");
-        let maths = match (has_glibc, settings.vector_maths, arch) {
-            (true, true, _) => VectorMaths::Always,
-            (true, false, Arch::X86_64) => VectorMaths::IfApproximate,
-            _ => VectorMaths::Never,
-        };
+        let maths = VectorMaths::of(settings);
         Self { arch, register_bytes, has_versions: is_portable && settings.versions, maths }
     }
 

@@ -1,17 +1,53 @@
 //! Mathematical functions: which there are, and their vector forms in glibc's libmvec.
 
-use omplower_ir::{Arch, BinaryOp, Constant, Flags, Inst, Module, Op, Type, UnaryOp, Value};
+use omplower_ir::{Arch, BinaryOp, Constant, Flags, Inst, Module, Op, Os, Type, UnaryOp, Value};
 use omplower_runtime_abi::Role;
 
-use super::machine::{MEDIUM, Machine, NARROW, VectorMaths};
+use super::machine::{MEDIUM, Machine, NARROW};
 use crate::analysis::{callee, role_of};
+use crate::context::Settings;
 
 const IN_LIBMVEC: &str = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 \
     log log2 log10 log1p pow cbrt hypot erf erfc";
 
+/// All that it had on x86-64 before glibc 2.35.
+const IN_FIRST_LIBMVEC: &str = "sin cos exp log pow";
+
 /// The intrinsics that work on each lane of their operands, and need no library.
 const LANE_WISE: &str = "fabs sqrt floor ceil trunc round roundeven rint nearbyint copysign minnum maxnum minimum \
     maximum fma fmuladd ctpop bitreverse bswap smin smax umin umax fshl fshr sadd.sat uadd.sat ssub.sat usub.sat";
+
+/// Which of glibc's vector functions may stand in for its scalar ones.
+#[derive(Clone, Copy)]
+pub(super) struct VectorMaths {
+    /// A bit for each name in [`IN_LIBMVEC`] that the program can be linked with.
+    available: u32,
+    /// Even for a call that lacks the `afn` flag.
+    is_always_allowed: bool,
+}
+
+impl VectorMaths {
+    pub fn of(settings: &Settings) -> Self {
+        let target = &settings.target;
+        let has_glibc = target.os() == Os::Linux && !target.triple().ends_with("musl");
+        let is_available = |name: &str| match &settings.libmvec_functions {
+            _ if !has_glibc => false,
+            Some(functions) => functions.iter().any(|it| it == name),
+            None if settings.vector_maths => true,
+            // On AArch64, few systems have a glibc that is new enough.
+            None => target.arch() == Arch::X86_64 && is_in(IN_FIRST_LIBMVEC, name),
+        };
+        let names = IN_LIBMVEC.split(' ').enumerate();
+        let available = names.filter(|(_, name)| is_available(name)).map(|(bit, _)| 1 << bit).sum();
+        Self { available, is_always_allowed: settings.vector_maths }
+    }
+
+    fn allows(self, function: &str, flags: Flags) -> bool {
+        let bit = IN_LIBMVEC.split(' ').position(|name| name == function);
+        (self.is_always_allowed || flags.contains(Flags::AFN))
+            && bit.is_some_and(|bit| self.available & (1 << bit) != 0)
+    }
+}
 
 /// The name that the C library has, for `double`s, for the function that `inst` computes.
 pub(super) fn library_function(module: &Module, inst: Inst) -> Option<&str> {
@@ -49,12 +85,7 @@ pub(super) fn vector_function(module: &Module, inst: Inst, machine: Machine) -> 
         Op::Call(call) => call.flags,
         _ => return None,
     };
-    let is_allowed = match machine.maths {
-        VectorMaths::Never => false,
-        VectorMaths::IfApproximate => flags.contains(Flags::AFN),
-        VectorMaths::Always => true,
-    };
-    library_function(module, inst).filter(|name| is_allowed && is_in(IN_LIBMVEC, name))
+    library_function(module, inst).filter(|name| machine.maths.allows(name, flags))
 }
 
 /// The symbol of the form of `function` for registers of so many `bytes`, and the features that its

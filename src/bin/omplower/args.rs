@@ -146,7 +146,7 @@ pub struct Program {
     /// Look for libraries in a folder
     #[arg(short = 'L', value_name = "FOLDER")]
     pub library_folders: Vec<PathBuf>,
-    /// Pass an argument to clang, such as -X -march=native
+    /// Pass an argument to clang, such as -X -flto
     #[arg(short = 'X', long = "clang-arg", value_name = "ARG", allow_hyphen_values = true)]
     pub clang_args: Vec<OsString>,
     #[command(flatten)]
@@ -178,6 +178,9 @@ pub struct Codegen {
     /// The machine to compile for [default: the input's own, or else this one]
     #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
     target: Option<Target>,
+    /// The processor to compile for, such as x86-64-v3, znver4 or neoverse-v2, or native
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
     /// The optimisation level: 0 lowers each construct as written, and the others optimise
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, overrides_with = "level")]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
@@ -242,6 +245,7 @@ impl Codegen {
     pub fn options(&self) -> Options {
         Options {
             target: self.target.clone(),
+            cpu: self.cpu.clone(),
             opt_level: if self.level == 0 { OptLevel::O0 } else { OptLevel::O2 },
             debug_info: self.debug_info,
             vector_maths: self.vector_maths,
