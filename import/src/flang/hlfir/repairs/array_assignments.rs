@@ -22,6 +22,7 @@ use crate::flang::types::Layers;
 
 const ASSIGN: &str = "hlfir.assign";
 const ELEMENTAL: &str = "hlfir.elemental";
+const EXPRESSION: &str = "!hlfir.expr<";
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for workshare in p.all(&["omp.workshare"]) {
@@ -67,6 +68,9 @@ fn divide(tree: &mut Tree<'_>, workshare: Op) {
         others.retain(|op| !assignment.ops.contains(op));
         if others.iter().all(|&op| any_thread_may_run(b.tree, op)) {
             put_all(&mut b, &others);
+            if others.iter().any(|&op| may_load_element(b.tree, op)) {
+                b.op("omp.barrier", &[], &[], &[]);
+            }
             assignment.share(&mut b, |b, ops| {
                 // No thread may still be looking at the old shape.
                 b.op("omp.barrier", &[], &[], &[]);
@@ -128,14 +132,20 @@ fn can_be_shared(tree: &Tree<'_>, statement: &[Op]) -> bool {
             .flat_map(|&it| &tree[it].results)
             .any(|&it| is_array_value(tree, it)),
         "fir.alloca" | "hlfir.associate" | "hlfir.copy_in" => false,
+        // It becomes one elemental operation.
+        "hlfir.transpose" => true,
         _ => {
+            // When flang optimises, an intrinsic such as CSHIFT becomes loops that fill a temporary.
+            let needs_memory =
+                tree[op].results.iter().any(|&it| tree.ty(it).starts_with(EXPRESSION));
             tree[op].regions.is_empty()
+                && !needs_memory
                 && !tree[op].operands.iter().any(|&it| is_temporary(tree, it))
         }
     })
 }
 
-/// Whether `op` has no effect, and reads nothing that an assignment to an array of numbers changes.
+/// Whether `op` has no effect, and reads only scalar variables and descriptors.
 fn any_thread_may_run(tree: &Tree<'_>, op: Op) -> bool {
     match tree[op].name {
         "fir.load" => {
@@ -149,8 +159,20 @@ fn any_thread_may_run(tree: &Tree<'_>, op: Op) -> bool {
     }
 }
 
+/// Whether `op` loads a scalar that may be another name for an element of an array.
+fn may_load_element(tree: &Tree<'_>, op: Op) -> bool {
+    let ("fir.load", &[address]) = (tree[op].name, &tree[op].operands[..]) else { return false };
+    let has_one_name = |variable: Op| {
+        let source = tree.definer(tree[variable].operands[0]);
+        source.is_none_or(|it| matches!(tree[it].name, "fir.alloca" | "fir.address_of"))
+            && !tree.is(variable, "target")
+    };
+    !Layers::of(tree.ty(address)).is_described
+        && !tree.declaration(address).is_some_and(has_one_name)
+}
+
 fn is_array_value(tree: &Tree<'_>, value: Value) -> bool {
-    let content = tree.ty(value).strip_prefix("!hlfir.expr<");
+    let content = tree.ty(value).strip_prefix(EXPRESSION);
     content.is_some_and(|it| it.starts_with(|it: char| it == '?' || it.is_ascii_digit()))
 }
 
