@@ -61,7 +61,7 @@ fn mend_loop(f: &mut Function<'_, '_>, site: Site, scalars: &Scalars) {
     let mut plans = Vec::new();
     for &(variable, ty) in scalars {
         let Some(users) = survey.users.get(&variable) else { continue };
-        match survey.plan(f.b.module, variable, ty, users) {
+        match survey.plan(f.b.module, variable, ty, users, is_acc) {
             Plan::Share => {}
             Plan::Keep { .. } if !is_independent && !f.indices.contains(&variable) => {}
             Plan::Reduce(_) | Plan::Carry if !is_independent => {}
@@ -169,13 +169,21 @@ impl Survey {
         Self { users, certain: certain.flat_map(|it| &module[it.1].insts).copied().collect() }
     }
 
-    fn plan(&self, module: &mut Module, variable: Value, ty: Type, users: &[Inst]) -> Plan {
+    fn plan(
+        &self,
+        module: &mut Module,
+        variable: Value,
+        ty: Type,
+        users: &[Inst],
+        is_acc: bool,
+    ) -> Plan {
         let any = |holds: fn(&Op) -> bool| users.iter().any(|&user| holds(&module[user].op));
         let is_read = any(|op| !matches!(op, Op::Store { .. }));
         let is_loaded = any(|op| matches!(op, Op::Load { .. }));
         let is_stored = users.iter().any(|&user| self.sets(module, user, variable));
-        // A routine that is passed a scalar that the loop never reads may update it atomically.
-        let may_be_set_by_callee = is_loaded && any(|op| matches!(op, Op::Call(_)));
+        // A routine that is passed a scalar that the loop never reads may update it atomically,
+        // unless it is pure, as in a DO CONCURRENT.
+        let may_be_set_by_callee = (is_loaded || !is_acc) && any(|op| matches!(op, Op::Call(_)));
         if any(|op| matches!(op, Op::Atomic(_))) || !(is_stored || may_be_set_by_callee) {
             return Plan::Share;
         }
