@@ -1,4 +1,4 @@
-//! Lets an OpenMP construct copy or map an optional argument that is absent, and keeps it absent.
+//! Lets an OpenMP construct copy, reduce or map an optional argument that is absent, and keeps it absent.
 //!
 //! ```text
 //! omp.task firstprivate(%x -> %own) {        %present = fir.is_present %x
@@ -44,8 +44,8 @@ impl Fault {
         let is_direct =
             |it| tree.declaration(it) == Some(outer) && tree.ty(it).starts_with("!fir.ref<");
         match item.group {
-            Group::Private if is_direct(item.operand) => Some(Self::Read),
-            Group::Private => {
+            Group::Private | Group::Reduction if is_direct(item.operand) => Some(Self::Read),
+            Group::Private | Group::Reduction => {
                 let block = tree[tree.outermost_wrapper(item.construct)].parent?;
                 let stores = tree[block].ops.iter().filter(|&&it| tree[it].name == "fir.store");
                 let earlier = stores.filter(|&&it| tree[it].operands[1] == item.operand);
@@ -79,12 +79,14 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
         _ => tree.outermost_wrapper(readers[0]),
     };
 
+    let mut is_present = tree.before(first).is_present(outer);
+    guard_copy_back(tree, construct, outer, is_present);
     let mut b = tree.before(first);
-    let mut is_present = b.is_present(outer);
     match fault {
         Fault::Read => {
             let results = b.tree[outer].results.clone();
             let safe = b.or_spare(is_present, results[1]);
+            readers.extend(tree.inside(construct));
             tree.rename(&readers, &results.into_iter().map(|it| (it, safe)).collect());
         }
         Fault::Stored(store) => {
@@ -112,6 +114,21 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
     }
     let copy = tree[inner].operands[0];
     tree[inner].operands[0] = tree.before(inner).or_absent(is_present, copy);
+}
+
+/// Lets `lastprivate` read the copy, and set the variable `outer`, only if that is present.
+fn guard_copy_back(tree: &mut Tree<'_>, construct: Op, outer: Op, is_present: Value) {
+    for assignment in tree.find(construct, &["hlfir.assign", "fir.store"]) {
+        if tree.declaration(tree[assignment].operands[1]) == Some(outer) {
+            let load = tree.made_by(tree[assignment].operands[0], "fir.load");
+            let ops = load.into_iter().chain([assignment]);
+            tree.before(assignment).if_else(
+                is_present,
+                |b| ops.for_each(|op| _ = b.put(op)),
+                |_| {},
+            );
+        }
+    }
 }
 
 /// The region takes the descriptor in its copy, and the address in that, for a present argument.
