@@ -86,7 +86,20 @@ impl<'r, 'a> Program<'r, 'a> {
 
     /// The directive that `op` comes from.
     pub fn directive(&mut self, op: Op) -> Option<Statement> {
-        self.statements(op).first().filter(|it| it.is_directive()).cloned()
+        // flang gives `parallel sections` the location of the statement before it.
+        let mut sections = self.tree.find(op, &["omp.sections"]).into_iter();
+        let may_be_misplaced = self.tree[op].name == "omp.parallel"
+            && sections.next().is_some_and(|it| self.location(it) == self.location(op));
+        let statements = self.statements(op);
+        let is_combined = |it: &&Statement| it.text.starts_with("!$ompparallelsections");
+        if may_be_misplaced
+            && let Some(next) =
+                statements.iter().find(|it| is_combined(it) || it.text.starts_with("!$ompsections"))
+            && is_combined(&next)
+        {
+            return Some(next.clone());
+        }
+        statements.first().filter(|it| it.is_directive()).cloned()
     }
 
     pub fn refuse(&self, op: Op, message: impl Into<String>, hint: &str) -> Error {
