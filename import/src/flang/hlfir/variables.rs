@@ -114,6 +114,29 @@ impl Builder<'_, '_> {
         declaration
     }
 
+    /// Copies as a clause does: a pointer's association, and an allocatable's status too.
+    pub fn copy_variable(&mut self, to: Value, from: Value) {
+        let layers = Layers::of(self.tree.ty(to));
+        if layers.is_allocatable {
+            let source = self.load(from);
+            let is_allocated = self.is_allocated(source);
+            let copy = |b: &mut Builder<'_, '_>| {
+                _ = b.op("hlfir.assign", &[source, to], &[("realloc", "")], &[])
+            };
+            self.if_else(is_allocated, copy, |b| {
+                let old = b.load(to);
+                let (data, nothing) = (b.data(old), b.describe_nothing(b.tree.ty(old)));
+                b.op("fir.freemem", &[data], &[], &[]);
+                b.store(nothing, to);
+            });
+        } else if layers.is_pointer || layers.extents.is_empty() && layers.is_intrinsic() {
+            let value = self.load(from);
+            self.store(value, to);
+        } else {
+            self.op("hlfir.assign", &[from, to], &[], &[]);
+        }
+    }
+
     /// Whether the optional `variable` is present.
     pub fn is_present(&mut self, variable: Op) -> Value {
         self.value("fir.is_present", &[self.tree[variable].results[1]], "i1")

@@ -7,7 +7,6 @@
 
 use super::program::Program;
 use crate::error::Result;
-use crate::flang::hlfir::build::Builder;
 use crate::flang::hlfir::source::{Statement, split};
 use crate::flang::hlfir::tree::{Op, Tree, Value};
 use crate::flang::hlfir::variables::{DECLARE, STORAGE};
@@ -30,7 +29,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
             for copy in named(p, op, &copies, &item, "copyin")? {
                 let original = p.tree.original(op, copy).expect("it has been found above");
                 let [to, from] = [copy, original].map(|it| p.tree[it].results[0]);
-                assign(&mut p.tree.before(ops[barrier]), to, from);
+                p.tree.before(ops[barrier]).copy_variable(to, from);
             }
         }
     }
@@ -119,33 +118,10 @@ fn broadcast(p: &mut Program<'_, '_>, single: Op, address: Value) {
     let (name, ty) = (p.fresh_name("copy"), p.tree.ty(address));
     let (function, addresses) = p.tree.define_subroutine(&name, &[ty; 2], single);
     let end = p.tree[p.tree.entry(function)].ops[0];
-    assign(&mut p.tree.before(end), addresses[0], addresses[1]);
+    p.tree.before(end).copy_variable(addresses[0], addresses[1]);
 
     let mut functions = p.tree[single].list("copyprivate_syms");
     functions.push(p.tree.keep(format!("@{name}")));
     p.tree.set_list(single, "copyprivate_syms", &functions);
     p.tree.edit_clause(single, Group::Copyprivate, |items| items.push(address));
-}
-
-/// Copies as both clauses do: a pointer's association, and an allocatable's status too.
-fn assign(b: &mut Builder<'_, '_>, to: Value, from: Value) {
-    let layers = Layers::of(b.tree.ty(to));
-    if layers.is_allocatable {
-        let source = b.load(from);
-        let is_allocated = b.is_allocated(source);
-        let copy = |b: &mut Builder<'_, '_>| {
-            _ = b.op("hlfir.assign", &[source, to], &[("realloc", "")], &[])
-        };
-        b.if_else(is_allocated, copy, |b| {
-            let old = b.load(to);
-            let (data, nothing) = (b.data(old), b.describe_nothing(b.tree.ty(old)));
-            b.op("fir.freemem", &[data], &[], &[]);
-            b.store(nothing, to);
-        });
-    } else if layers.is_pointer || layers.extents.is_empty() && layers.is_intrinsic() {
-        let value = b.load(from);
-        b.store(value, to);
-    } else {
-        b.op("hlfir.assign", &[from, to], &[], &[]);
-    }
 }

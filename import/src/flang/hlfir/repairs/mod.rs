@@ -19,6 +19,7 @@ mod privatizers;
 mod program;
 mod shared_data;
 mod target_characters;
+mod task_copies;
 mod threadprivate_in_tasks;
 mod workdistribute;
 mod zero_arrays;
@@ -53,6 +54,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("implicit-data", implicit_data::run),
     ("acc-copies", acc_copies::run),
     ("array-parts", array_parts::run),
+    ("task-copies", task_copies::run),
     ("block-scopes", block_scopes::run),
     ("workdistribute", workdistribute::run),
     ("array-assignments", array_assignments::run),
