@@ -54,10 +54,6 @@ use crate::rewrite::prepend;
 const LEAST_GAIN: f32 = 1.15;
 
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
-    // A lane that is masked off may still raise a flag.
-    if cx.calls(module).watches_float_flags {
-        return Changed::Nothing;
-    }
     let mut changed = Changed::Nothing;
     for (function, body) in module.bodies() {
         let variables = Variables::of(module, body);
@@ -101,7 +97,14 @@ fn try_construct(
     remarks: &mut Findings,
 ) -> Verdict {
     const DID_NOT: &str = "did not vectorise this loop";
-    if analyses.calls.is_recursive(analyses.function) && !variables.is_outlined(inst) {
+    if analyses.calls.watches_float_flags {
+        remarks.did_not(
+            module[inst].loc,
+            DID_NOT,
+            "the file watches floating-point flags, which an idle lane could raise".into(),
+        );
+        return Verdict::Unchanged;
+    } else if analyses.calls.is_recursive(analyses.function) && !variables.is_outlined(inst) {
         remarks.did_not(
             module[inst].loc,
             DID_NOT,

@@ -22,6 +22,10 @@ use crate::findings::Obstacle;
 const MOST_HEIGHT: usize = 4;
 /// A loop must gain this much over the best that can be done inside it.
 const LEAST_GAIN: f32 = 1.25;
+/// One with many accesses lane by lane must gain more. They mostly are the neighbouring members of
+/// an element, which LLVM packs into vectors in the scalar loop, and they make the code long.
+const MOST_SCATTERED: usize = 8;
+const LEAST_GAIN_IF_SCATTERED: f32 = 2.5;
 /// No more lanes than this lie between those of a vector that is loaded whole.
 const MOST_INTERLEAVED: i64 = 4;
 
@@ -241,7 +245,14 @@ impl<'t> Planner<'t> {
             most_lanes,
         )
         .ok_or("too few of its iterations may run at once")?;
-        let (lanes, gains) = (estimate.lanes, LEAST_GAIN * estimate.cost <= rival);
+        let is_scattered = |&(&inst, &method): &(&Inst, &Method)| {
+            method == Method::ByLane
+                && matches!(module[inst].op, Op::Load { .. } | Op::Store { .. })
+        };
+        let scattered = methods.iter().filter(is_scattered).count();
+        let least_gain =
+            if scattered > MOST_SCATTERED { LEAST_GAIN_IF_SCATTERED } else { LEAST_GAIN };
+        let (lanes, gains) = (estimate.lanes, least_gain * estimate.cost <= rival);
         // Whether it is possible is the more useful thing to be told.
         let bases: FxHashSet<Base> = private.values().copied().collect();
         let checks = checks::build(module, analyses, &tree, &references, &bases, promise, lanes)?;

@@ -16,6 +16,7 @@ use omplower_ir::{
 use omplower_runtime_abi::descriptor;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::widen::as_it_is;
 use crate::analysis::{Analyses, Scope, base_of, constant_offset_from_base};
 use crate::rewrite::append_copy;
 
@@ -63,10 +64,26 @@ pub(super) fn assume_unit(
     b.branch(are_usual, usual, other);
 
     b.switch_to(other);
+    let first = b.module()[region].blocks.len() - 1;
     as_written(b);
     b.emit(Op::Yield { value: None });
+    spare_loops(module, region, first);
     start_at(module, region, test);
     true
+}
+
+/// Tells LLVM not to spend time and space on the loops among the blocks from the `first` on.
+fn spare_loops(module: &mut Module, region: Region, first: usize) {
+    let mut seen = FxHashSet::default();
+    for block in module[region].blocks[first..].to_vec() {
+        seen.insert(block);
+        let last = *module[block].insts.last().expect("a block ends in a terminator");
+        if let Op::Jump { to, hints: hints @ None } = &mut module[last].op
+            && seen.contains(&to.block)
+        {
+            *hints = Some(Box::new(as_it_is()));
+        }
+    }
 }
 
 fn start_at(module: &mut Module, region: Region, entry: omplower_ir::Block) {

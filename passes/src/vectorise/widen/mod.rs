@@ -248,7 +248,8 @@ fn keep_scalar(module: &mut Module, plan: &Plan) {
     }
 }
 
-fn as_it_is() -> LoopHints {
+/// The hints that keep LLVM from vectorising or unrolling a loop.
+pub(super) fn as_it_is() -> LoopHints {
     LoopHints {
         vectorize: Some(Toggle::Off),
         interleave: Some(1),

@@ -171,8 +171,12 @@ impl Body<'_, '_> {
 
     /// `value`, with 1 in the lanes that are not active, so that they neither trap nor raise a flag.
     fn harmless(&mut self, value: Value) -> Value {
-        let (vector, ones) = (self.vector(value), self.b.all(self.b.ty(value), 1));
-        self.b.blend(self.mask, vector, ones)
+        self.if_active(value, 1)
+    }
+
+    fn if_active(&mut self, value: Value, otherwise: i64) -> Value {
+        let (vector, others) = (self.vector(value), self.b.all(self.b.ty(value), otherwise));
+        self.b.blend(self.mask, vector, others)
     }
 
     /// A vector of integers as one of type `to`, which `extend` makes it if that is wider.
@@ -282,7 +286,8 @@ impl Body<'_, '_> {
             .to_owned();
         let mut args = Vec::new();
         op.each_use(|value| args.extend((self.b.ty(value) == lane).then_some(value)));
-        let args: Vec<Value> = args.into_iter().map(|arg| self.harmless(arg)).collect();
+        let usual = i64::from(name != "atanh");
+        let args: Vec<Value> = args.into_iter().map(|arg| self.if_active(arg, usual)).collect();
         if !machine.has_versions {
             return in_registers(self.b, &name, &args, machine.register_bytes);
         }
