@@ -45,6 +45,8 @@ enum When {
     /// that a sanitizer would take for races.
     Lean,
     Vectorising,
+    /// Another pass runs it on code of its own. A user can ask for it by name.
+    OnRequest,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +77,7 @@ impl Pass {
     pub const ALL: &[Self] = {
         use Run::{Function, Module, Unit};
         use Stage::{Lower, Normalise, Optimise, Simplify, Warn};
-        use When::{Always, Lean, NotOptimising, Optimising, Vectorising};
+        use When::{Always, Lean, NotOptimising, OnRequest, Optimising, Vectorising};
         const PROVE: Run =
             Run::WithCopy { wanted: normalise::prove::is_wanted, run: normalise::prove::run };
         const WARN: Run = Run::WithCopy { wanted: |_| true, run: warn::of_copy };
@@ -120,6 +122,7 @@ impl Pass {
             pass("remove-barriers", Optimise, Lean, Function(optimise::barriers::run)),
             pass("capture-values", Optimise, Optimising, Function(optimise::captures::run)),
             pass("batch-chunks", Optimise, Lean, Function(optimise::dynamic::batch)),
+            pass("straighten-branches", Optimise, OnRequest, Function(simplify::branches::run)),
             pass("vectorise", Optimise, Vectorising, Unit(vectorise::run)),
             pass("claim-chunks", Optimise, Lean, Function(optimise::dynamic::claim)),
             pass("own-barriers", Optimise, Lean, Function(optimise::contained::run)),
@@ -151,6 +154,7 @@ impl Pass {
     pub fn usual(settings: &Settings, last: Stage) -> Vec<Self> {
         let is_wanted = |pass: &&Self| match pass.when {
             When::Always => true,
+            When::OnRequest => false,
             When::Optimising => settings.optimise,
             When::NotOptimising => !settings.optimise,
             When::Lean => settings.optimise && settings.runtime_calls == RuntimeCalls::Lean,
