@@ -109,6 +109,15 @@ a(k) = max(a(k), 1)
 !$omp end parallel
 end
 ";
+const ACC_IN_LOOP: &str = "integer :: t
+!$omp parallel do private(t)
+do j = 1, 4
+!$acc serial copy(t)
+t = j
+!$acc end serial
+end do
+end
+";
 
 fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
     for (source, line, help) in [
@@ -116,6 +125,7 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (TWO_TYPES, 3, "a name of its own"),
         (TWO_SCOPES, 8, "a name of its own"),
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
+        (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {
         folder.write("p.f90", source)?;
         let mut command = folder.omplower("fc -fopenmp -fopenacc -c p.f90");

@@ -77,13 +77,15 @@ impl Tree<'_> {
 
     /// The construct before which code goes that `op` needs: no code stands inside a wrapper.
     pub fn outermost_wrapper(&self, op: Op) -> Op {
-        let is_wrapper = |&it: &Op| {
-            matches!(
-                self[it].name,
-                "omp.wsloop" | "omp.distribute" | "omp.taskloop" | "omp.simd" | "omp.loop"
-            )
-        };
-        self.ancestors(op).take_while(is_wrapper).last().unwrap_or(op)
+        self.ancestors(op).take_while(|&it| self.is_wrapper(it)).last().unwrap_or(op)
+    }
+
+    /// Whether `op` holds nothing but a loop, or another wrapper.
+    pub fn is_wrapper(&self, op: Op) -> bool {
+        matches!(
+            self[op].name,
+            "omp.wsloop" | "omp.distribute" | "omp.taskloop" | "omp.simd" | "omp.loop"
+        )
     }
 
     /// The block at which the code of a construct starts.

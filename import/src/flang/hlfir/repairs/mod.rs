@@ -2,6 +2,7 @@
 
 mod absent_arguments;
 mod acc_copies;
+mod acc_in_loops;
 mod acc_returns;
 mod array_assignments;
 mod array_parts;
@@ -83,6 +84,7 @@ pub fn run<'a>(
     skipped: &[String],
 ) -> Result<Mended> {
     let mut program = Program::new(file, text::load(file, arena), Source::new(read));
+    acc_in_loops::check(&program)?;
     for (name, repair) in REPAIRS {
         if !skipped.iter().any(|it| it == name) {
             repair(&mut program)?;
