@@ -55,6 +55,7 @@ struct Plan {
 /// What is known of the loops around a region.
 #[derive(Clone, Copy, PartialEq)]
 enum Around {
+    Lanes,
     InOrder { depth: usize },
     Shared,
 }
@@ -74,6 +75,9 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
                     remarks.did(loc, INSIDE_SHARED);
                     edits.insert(inst, Edit::WithdrawOffer);
                 }
+                Around::Lanes => {
+                    remarks.did_not(loc, NOT_SHARED, "it stands in a vector loop".into())
+                }
                 Around::InOrder { depth: MOST_DEPTH } => {
                     remarks.did_not(loc, NOT_SHARED, "it stands in too many others".into());
                 }
@@ -91,6 +95,9 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
                     }
                 }
             }
+        }
+        if around != Around::Shared && module[inst].op.has(Directive::Simd) {
+            around = Around::Lanes;
         }
         if around != Around::NOTHING {
             arounds.extend(module[inst].op.regions().into_iter().map(|inner| (inner, around)));
