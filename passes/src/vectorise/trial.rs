@@ -15,8 +15,9 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{self, Total, Variables};
+use super::cost::constant_trips;
 use super::{strides, unroll};
-use crate::analysis::{Analyses, Changed, Root, frame_bytes};
+use crate::analysis::{Analyses, Changed, InductionVariable, Root, frame_bytes};
 use crate::findings::{Findings, Obstacle};
 use crate::inline::{flang_root, forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
@@ -266,6 +267,12 @@ impl Trial {
 }
 
 fn longest_row(module: &Module, nest: &Loop) -> Option<i128> {
+    let last = InductionVariable::of_dimension(module, nest.dimensions[nest.dimensions.len() - 1]);
+    let trips = last.filter(|it| it.step == 1).and_then(|it| constant_trips(module, it));
+    trips.into_iter().chain(chunk(module, nest)).min()
+}
+
+fn chunk(module: &Module, nest: &Loop) -> Option<i128> {
     let schedule = nest.level(Directive::For)?.clauses.get(key::Schedule)?;
     match (schedule.kind, schedule.chunk) {
         (ScheduleKind::Static | ScheduleKind::Dynamic, Some(chunk)) if !schedule.simd => {
