@@ -1,8 +1,8 @@
 //! What a function that the module only declares may do, by its name and its attributes.
 
 use omplower_ir::{
-    Effect, Effects, FunctionFlags, Intrinsic, MemoryEffects, Module, Param, Signature, Symbol,
-    Type,
+    Effect, Effects, FunctionFlags, Inst, Intrinsic, MemoryEffects, Module, Op, Param, Signature,
+    Symbol, Type,
 };
 use omplower_runtime_abi::{self as abi, Kind, Role};
 
@@ -72,8 +72,14 @@ fn only_touches_arguments(memory: MemoryEffects) -> bool {
     memory.other == Effect::None && memory.inaccessible == Effect::None
 }
 
-/// Whether `inst` calls the C library's allocator of that `name`.
-pub(crate) fn calls_allocator(module: &Module, inst: omplower_ir::Inst, name: &str) -> bool {
-    super::callee(module, inst)
-        .is_some_and(|it| module[it].name() == name && role_of(module, it) == Some(Role::Allocator))
+/// Whether `inst` calls the C library's `malloc` or `free`, whichever is the `name`, as C declares it.
+pub(crate) fn calls_allocator(module: &Module, inst: Inst, name: &str) -> bool {
+    let Op::Call(call) = &module[inst].op else { return false };
+    let Some(callee) = module.as_symbol(call.callee).filter(|&it| module[it].name() == name) else {
+        return false;
+    };
+    let result = module[inst].result.map(|result| module.ty(result));
+    call.signature.is_none()
+        && result == (name == "malloc").then_some(Type::PTR)
+        && role_of(module, callee) == Some(Role::Allocator)
 }

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! flang allocates a temporary for most assignments to a private array. The size is a constant, and
-//! the address is only accessed, compared and freed.
+//! the address is only accessed, compared and freed. The function is not recursive.
 
 use omplower_ir::{Build, Inst, Module, Op, Region, Type, Value, Walk};
 use rustc_hash::FxHashMap;
@@ -27,7 +27,7 @@ enum Edit {
 }
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
-    if module.find_symbol("malloc").is_none() {
+    if module.find_symbol("malloc").is_none() || analyses.calls.is_recursive(analyses.function) {
         return Changed::Nothing;
     }
     let insts = module.nested_insts(analyses.body);

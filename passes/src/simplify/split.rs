@@ -18,7 +18,7 @@ use std::ops::Range;
 use omplower_ir::{Access, Build, Builder, BulkOp, Constant, Inst, Module, Op, Type, Value, Walk};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Analyses, Changed, base_of, constant_offset_from_base};
+use crate::analysis::{Analyses, Changed, base_of, constant_offset_from_base, is_thread_local};
 use crate::findings::Findings;
 use crate::inline::forget_content;
 use crate::rewrite::apply_edits;
@@ -169,7 +169,12 @@ impl Aggregate {
                     let part = if path.is_empty() {
                         value
                     } else {
-                        b.folded(Op::Extract { aggregate: value, path })
+                        // As a constant, one thread's address would become that of the thread here.
+                        let known = b
+                            .module_mut()
+                            .known_member(value, &path)
+                            .filter(|&it| !is_thread_local(b.module(), it));
+                        known.unwrap_or_else(|| b.value(Op::Extract { aggregate: value, path }))
                     };
                     b.store(part, slot);
                 }

@@ -345,7 +345,9 @@ impl<'t> Planner<'t> {
             if let (Some((_, count)), Some(pointer)) =
                 (allocation(module, inst), module[inst].result)
             {
+                let mut unplaced = references.groups.get(&Base::Unknown).into_iter().flatten();
                 if count.is_some_and(|count| !space.is_known(count))
+                    || unplaced.any(|it| base_of(module, it.address) == pointer)
                     || !self.stays_in_sight(module, inst, pointer)
                 {
                     return Err(Obstacle::of_value(

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::tree::{ROOT, Tree};
 use crate::analysis::{
     Analyses, End, Footprint, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of,
-    calls_allocator,
+    calls_allocator, is_thread_local,
 };
 
 /// How often a value in an address is replaced by what it is computed from.
@@ -270,6 +270,8 @@ impl<'a> Reader<'a> {
     fn base(&mut self, address: Value) -> Base {
         let (module, base) = (self.module, base_of(self.module, address));
         match (module.as_constant(base), module.def(base)) {
+            // The address may have been taken by another thread.
+            _ if is_thread_local(module, base) => Base::Unknown,
             (Some(&Constant::Address { symbol, .. }), _) => Base::Global(symbol),
             _ if self.space.is_known(base) => {
                 Base::Known(self.space.early.get(&base).copied().unwrap_or(base))

@@ -17,7 +17,7 @@ use omplower_runtime_abi::descriptor;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::widen::as_it_is;
-use crate::analysis::{Analyses, Scope, base_of, constant_offset_from_base};
+use crate::analysis::{Analyses, Scope, base_of, constant_offset_from_base, is_thread_local};
 use crate::rewrite::append_copy;
 
 const MOST_ASSUMPTIONS: usize = 96;
@@ -242,6 +242,11 @@ fn specialise(
         .defining_op(value)
         .filter(|op| op.is_speculable() && depth > 0 && !own.contains(&value));
     let Some(original) = original.cloned() else { return value };
+    let mut is_of_another_thread = false;
+    original.each_use(|operand| is_of_another_thread |= is_thread_local(b.module(), operand));
+    if is_of_another_thread {
+        return value;
+    }
     let mut op = original.clone();
     op.map_uses(|operand| specialise(b, operand, own, known, depth - 1));
     let special = if op == original { value } else { b.folded(op) };
