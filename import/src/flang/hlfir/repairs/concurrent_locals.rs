@@ -7,19 +7,23 @@
 //! Every iteration may use a variable as a temporary without saying so, and flang shares it. A
 //! scalar is marked, so that `iteration-scalars` gives each thread a copy. If two iterations may
 //! write one part of anything else, and the loop may read that variable, it runs on one thread.
+//! So it does if it may write one place under two names, or reads a NAMELIST group.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::Program;
 use crate::error::Result;
 use crate::flang::hlfir::tree::{Op, Tree, Value};
-use crate::flang::hlfir::variables::DECLARE;
+use crate::flang::hlfir::variables::{DECLARE, STORAGE};
 use crate::flang::marks::SCALAR;
 use crate::flang::types::Layers;
 use crate::mlir::omp::Group;
 
 /// Among the groups of operands of an `hlfir.designate`.
 const SUBSCRIPTS: usize = 2;
+
+/// It finds its variables in a table, so its arguments do not show what it writes.
+const NAMELIST_INPUT: &str = "@_FortranAioInputNamelist";
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for nest in p.all(&["omp.loop_nest"]) {
@@ -37,6 +41,12 @@ fn separate(p: &mut Program<'_, '_>, nest: Op, team: Op) {
     let places = p.tree.inside(nest).into_iter().flat_map(|op| written(p, op));
     let places: Vec<Place> = places.filter_map(|it| Place::of(&p.tree, it)).collect();
     let first = p.tree[p.tree.entry(nest)].ops[0];
+    let changed: FxHashSet<Op> = places.iter().map(|it| it.variable).collect();
+
+    let body = Body { tree: &p.tree, nest, changed: &changed };
+    if body.reads_namelist() || body.has_aliases(&places, team) {
+        return use_one_thread(&mut p.tree, team);
+    }
 
     let mut marked = FxHashSet::default();
     let mut shared: FxHashMap<Op, Vec<&Place>> = FxHashMap::default();
@@ -50,33 +60,39 @@ fn separate(p: &mut Program<'_, '_>, nest: Op, team: Op) {
         }
     }
 
-    let changed = places.iter().map(|it| it.variable).collect();
-    let body = Body { tree: &p.tree, nest, changed };
+    let body = Body { tree: &p.tree, nest, changed: &changed };
     if !shared.iter().all(|(&it, places)| body.are_apart(places) || body.only_sets(it)) {
-        let never = p.tree.before(team).int(0, "i1");
-        p.tree.edit_clause(team, Group::If, |condition| *condition = vec![never]);
+        use_one_thread(&mut p.tree, team);
     }
+}
+
+fn use_one_thread(tree: &mut Tree<'_>, team: Op) {
+    let never = tree.before(team).int(0, "i1");
+    tree.edit_clause(team, Group::If, |condition| *condition = vec![never]);
 }
 
 /// A variable, or a part of it.
 struct Place {
     /// Never an ASSOCIATE name, but what that stands for.
     variable: Op,
-    is_behind_pointer: bool,
+    /// The address of the last pointer on the way to it.
+    pointer: Option<Value>,
     /// From left to right, after the last pointer. `None` stands for a triplet.
     subscripts: Vec<Option<Value>>,
 }
 
 impl Place {
     fn of(tree: &Tree<'_>, mut value: Value) -> Option<Self> {
-        let (mut variable, mut is_behind_pointer) = (None, false);
+        let (mut variable, mut pointer) = (None, None);
         let mut subscripts = Vec::new();
         while tree.variable_of(value).is_some() {
             let op = tree.definer(value)?;
             match tree[op].name {
                 DECLARE => variable = Some(op),
-                "fir.load" => is_behind_pointer |= Layers::of(tree.ty(value)).is_pointer,
-                "hlfir.designate" if !is_behind_pointer => {
+                "fir.load" if pointer.is_none() && Layers::of(tree.ty(value)).is_pointer => {
+                    pointer = Some(tree[op].operands[0]);
+                }
+                "hlfir.designate" if pointer.is_none() => {
                     let mut operands = tree.group(op, SUBSCRIPTS).into_iter();
                     let own = tree[op].list("is_triplet").into_iter().map(|it| match it {
                         "true" => operands.nth(2).and(None),
@@ -88,13 +104,13 @@ impl Place {
             }
             value = tree[op].operands[0];
         }
-        Some(Self { variable: variable?, is_behind_pointer, subscripts })
+        Some(Self { variable: variable?, pointer, subscripts })
     }
 
     /// Whether each thread has it to itself, or none can change it.
     fn is_own(&self, tree: &Tree<'_>, team: Op) -> bool {
         let is_constant = ["parameter", "intent_in"].iter().any(|it| tree.is(self.variable, it));
-        !self.is_behind_pointer
+        self.pointer.is_none()
             && (is_constant || tree.is_within(tree[self.variable].results[0], team))
     }
 }
@@ -103,10 +119,39 @@ struct Body<'t, 'a> {
     tree: &'t Tree<'a>,
     nest: Op,
     /// The variables that it may write.
-    changed: FxHashSet<Op>,
+    changed: &'t FxHashSet<Op>,
 }
 
 impl Body<'_, '_> {
+    fn reads_namelist(&self) -> bool {
+        let calls = self.tree.find(self.nest, &["fir.call"]);
+        calls.iter().any(|&it| self.tree[it].text("callee") == NAMELIST_INPUT)
+    }
+
+    /// Whether two of `places` may be the same memory, though their subscripts cannot be compared.
+    fn has_aliases(&self, places: &[Place], team: Op) -> bool {
+        let tree = self.tree;
+        let shared = || places.iter().filter(|it| !it.is_own(tree, team));
+
+        let pointers: Vec<Value> = places.iter().filter_map(|it| it.pointer).collect();
+        let is_same = |it| self.are_equal(it, pointers[0]);
+        let is_target = |it: &Place| it.pointer.is_none() && tree.is(it.variable, "target");
+        let is_moved =
+            |it: &Place| it.pointer.is_none() && pointers.contains(&tree[it.variable].results[0]);
+        let pointers_meet = !pointers.is_empty()
+            && (!pointers.iter().copied().all(is_same)
+                || shared().any(is_target)
+                || places.iter().any(is_moved));
+
+        let mut first_names = FxHashMap::default();
+        let is_second_name = |it: &Place| {
+            let is_equivalenced = tree.ty(tree[it.variable].results[0]).starts_with("!fir.ptr<");
+            let storage = tree.group(it.variable, STORAGE);
+            is_equivalenced && *first_names.entry(storage).or_insert(it.variable) != it.variable
+        };
+        pointers_meet || shared().any(is_second_name)
+    }
+
     /// Whether no two iterations meet at `places`: each index decides a subscript that all share.
     fn are_apart(&self, places: &[&Place]) -> bool {
         let is_shared = |position: usize, subscript| {

@@ -17,8 +17,8 @@ pub struct Program<'r, 'a> {
     symbols: FxHashMap<String, Op>,
     /// The top-level operations that are of OpenMP or OpenACC, or hold something that is.
     directed: Vec<Op>,
-    /// The functions of marks that have been declared.
-    marks: FxHashSet<String>,
+    /// The functions that repairs have declared.
+    declared: FxHashSet<String>,
     last_number: u32,
 }
 
@@ -31,7 +31,7 @@ impl<'r, 'a> Program<'r, 'a> {
         let directed =
             members.iter().filter(|&&op| tree.with_all_inside(op).iter().any(is_directive));
         let (symbols, directed) = (symbols.collect(), directed.copied().collect());
-        let marks = FxHashSet::default();
+        let declared = FxHashSet::default();
         Self {
             tree,
             needs_plain_loops: false,
@@ -39,7 +39,7 @@ impl<'r, 'a> Program<'r, 'a> {
             source,
             symbols,
             directed,
-            marks,
+            declared,
             last_number: 0,
         }
     }
@@ -107,11 +107,16 @@ impl<'r, 'a> Program<'r, 'a> {
         Error::at(self.location(op).unwrap_or_else(unknown), message).hint(hint)
     }
 
+    /// Declares a subroutine with one argument of type `ty`, unless the file has it already.
+    pub fn declare(&mut self, name: &str, ty: &str) {
+        if self.symbol(&format!("@{name}")).is_none() && self.declared.insert(name.to_owned()) {
+            self.tree.define(&format!("func.func private @\"{name}\"({ty})"));
+        }
+    }
+
     /// Puts the mark called `name` on the variable at `address`, before `op`.
     pub fn mark(&mut self, op: Op, name: &str, address: Value) {
-        if self.marks.insert(name.to_owned()) {
-            self.tree.define(&format!("func.func private @\"{name}\"(!fir.ref<i8>)"));
-        }
+        self.declare(name, "!fir.ref<i8>");
         let mut b = self.tree.before(op);
         let address = b.convert(address, "!fir.ref<i8>");
         b.op("fir.call", &[address], &[("callee", &format!("@\"{name}\""))], &[]);
