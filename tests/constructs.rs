@@ -93,6 +93,7 @@ fn written_clauses(directive: Directive) -> impl Iterator<Item = ClauseKind> {
     directive.clauses().iter().copied().filter(|kind| {
         ![
             ClauseKind::Origin,
+            ClauseKind::Lenient,
             ClauseKind::PrivateOriginals,
             ClauseKind::MayFork,
             ClauseKind::Rows,

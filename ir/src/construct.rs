@@ -156,7 +156,7 @@ directives! {
     /// Runs the body on every thread of a new team.
     Parallel = "omp.parallel", Block, [FORKS], [STARTS_TEAM],
         [If NumThreads ProcBind Default Shared Private Firstprivate Reduction Copyin CopyBarrier
-         AwaitTasks SelfContained Origin];
+         AwaitTasks SelfContained Origin Lenient];
     /// Runs the body on the first thread of every team of a new league.
     Teams = "omp.teams", Block, [FORKS], [STARTS_TEAM],
         [If NumTeams ThreadLimit Default Shared Private Firstprivate Reduction];
@@ -167,7 +167,7 @@ directives! {
     /// Shares iterations among the threads of a team.
     For = "omp.for", Level, [TEAM], [COLLECTIVE DIVIDES_TEAM],
         [Schedule Collapse Ordered Order Nowait Tile Unroll Private Firstprivate Lastprivate Linear
-         Reduction CopyBarrier AwaitTasks PrivateOriginals Rows Origin];
+         Reduction CopyBarrier AwaitTasks PrivateOriginals Rows Origin Lenient];
     /// Shares iterations among new tasks.
     Taskloop = "omp.taskloop", Level, [TASKS], [DEFERRED DIVIDES_TEAM],
         [If Final Priority Untied Mergeable Grainsize NumTasks Nogroup Collapse Tile Unroll Default
@@ -193,7 +193,7 @@ directives! {
         [Nowait Private Firstprivate Copyprivate AwaitTasks];
     /// Runs the body on every thread of the team, with copies and reductions of its own.
     Scope = "omp.scope", Block, [TEAM], [COLLECTIVE],
-        [Nowait Private Firstprivate Reduction AwaitTasks Origin];
+        [Nowait Private Firstprivate Reduction AwaitTasks Origin Lenient];
     /// Runs the body on one given thread of the team.
     Masked = "omp.masked", Block, [TEAM], [EXCLUSIVE], [Filter];
     /// Runs the body on thread 0.
@@ -215,7 +215,7 @@ directives! {
     /// Runs the body now or later, on any thread of the team.
     Task = "omp.task", Block, [TASKS], [DEFERRED DIVIDES_TEAM],
         [If Final Priority Untied Mergeable Affinity Detach Depend Default Shared Private
-         Firstprivate InReduction Origin];
+         Firstprivate InReduction Origin Lenient];
     /// Runs the body, then waits for the tasks that it made and their descendants.
     Taskgroup = "omp.taskgroup", Block, [TASKS], [], [TaskReduction];
     /// Waits for the current task's children, or for those that `depend` names.
@@ -255,14 +255,14 @@ directives! {
 
     /// Runs the body in place, with copies of its own. What stands in it binds as if it did not.
     Block = "omp.block", Block, [], [TRANSPARENT INTERNAL],
-        [Private Firstprivate Reduction AwaitTasks WholeTeam WholeLeague OwnFrame];
+        [Private Firstprivate Reduction AwaitTasks WholeTeam WholeLeague OwnFrame Lenient];
     /// The task of a device construct: it runs in a cancelled region too, and merges into the
     /// current task unless it must be put off.
     TargetTask = "omp.target_task", Block, [TASKS], [DEFERRED DIVIDES_TEAM INTERNAL],
-        [If Depend Private Firstprivate InReduction];
+        [If Depend Private Firstprivate InReduction Lenient];
     /// Runs the body on an initial thread, which is in no team and no task.
     InitialThread = "omp.initial_thread", Block, [FORKS], [STARTS_TEAM INITIAL_THREAD INTERNAL],
-        [ThreadLimit Private Firstprivate Reduction];
+        [ThreadLimit Private Firstprivate Reduction Lenient];
     /// If offloading is mandatory and the device is not the host, stops the program in the name of
     /// the user that `message` gives.
     RequireDevice = "omp.require_device", Standalone, [CALLS ENVIRONMENT], [INTERNAL],

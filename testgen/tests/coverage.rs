@@ -25,12 +25,13 @@ fn constructs(module: &Module) -> BTreeSet<(Directive, Option<ClauseKind>)> {
 }
 
 /// The clauses that passes add by themselves.
-const BY_PASSES: [ClauseKind; 6] = [
+const BY_PASSES: [ClauseKind; 7] = [
     ClauseKind::Rows,
     ClauseKind::SelfContained,
     ClauseKind::MayFork,
     ClauseKind::PrivateOriginals,
     ClauseKind::Origin,
+    ClauseKind::Lenient,
     ClauseKind::AwaitTasks,
 ];
 

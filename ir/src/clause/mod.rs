@@ -352,6 +352,8 @@ clauses! {
     Rows(length: crate::Def) = "rows", Once, Lowered;
     /// The directive from which a pass made this one, which tools then report.
     Origin(directive: crate::Directive) = "origin", Once, Hint;
+    /// Exempts the construct from the rules that `origin` switched off in version 1 of the text form.
+    Lenient = "lenient", Once, Hint;
 }
 
 impl Clause {

@@ -4,10 +4,11 @@
 //! |---|---|
 //! | `omp.scope origin(..)` | `omp.block`, and a barrier unless it had `nowait` |
 //! | `omp.task origin(omp.target)` | `omp.target_task` |
-//! | `omp.parallel origin(omp.target)` | `omp.initial_thread` |
+//! | `omp.parallel origin(omp.target)` | `omp.initial_thread`, without `copyin` and `copy_barrier` |
 //! | A call of `__kmpc_set_thread_limit` before that | Its `thread_limit` |
 //! | `omp.for origin(..)`, or one in an `omp.parallel origin(..)` | The same, with `private_originals` |
 //! | `kind(sections)` in an `omp.for origin(omp.sections)` | `kind(for)` |
+//! | Any construct with `origin` | What it becomes, with `lenient` |
 //!
 //! A file that states no version is of version 1. But only the printer's files, which state it, have
 //! a lone `omp.parallel origin(omp.target)` that is meant as more than the hint of the manual, unless
@@ -118,7 +119,9 @@ fn upgrade_construct(
     let mut clauses = construct.clauses.clone();
     clauses.retain(|clause| {
         let kind = clause.kind();
-        kind != ClauseKind::Nowait && kind.treatment() != crate::Treatment::Hint
+        // One thread has nobody to wait for, and nobody to copy from.
+        let is_idle = matches!(kind, ClauseKind::CopyBarrier | ClauseKind::Copyin);
+        !is_idle && kind != ClauseKind::Nowait && kind.treatment() != crate::Treatment::Hint
     });
     // No pass wrote any other clause there, so such a construct is the program's own.
     if clauses.iter().all(|clause| directive.clauses().contains(&clause.kind())) {
@@ -141,6 +144,12 @@ fn upgrade_clauses(
         && !clauses.has(ClauseKind::PrivateOriginals)
     {
         clauses.push(Clause::PrivateOriginals);
+    }
+    if origin.is_some()
+        && directive.clauses().contains(&ClauseKind::Lenient)
+        && !clauses.has(ClauseKind::Lenient)
+    {
+        clauses.push(Clause::Lenient);
     }
     for clause in clauses.iter_mut() {
         if *clause == Clause::Kind(CancelKind::Sections)

@@ -7,6 +7,9 @@ use crate::{Arch, Function, Target};
 /// What a setting may hold.
 enum Values {
     OneOf(&'static [&'static str]),
+    /// A number of 32 bits, in base ten.
+    Decimal,
+    /// A number of 64 bits, whose prefix gives its base.
     Number,
     /// One denormal mode, or those for results and for operands with a comma between.
     Denormal,
@@ -46,7 +49,7 @@ const KNOWN: &[(&str, Values)] = &[
     ("loader-replaceable", BOOLEAN),
     ("sign-return-address", Values::OneOf(&["none", "all", "non-leaf"])),
     ("sign-return-address-key", Values::OneOf(&["a_key", "b_key"])),
-    ("patchable-function-entry patchable-function-prefix warn-stack-size", Values::Number),
+    ("patchable-function-entry patchable-function-prefix warn-stack-size", Values::Decimal),
     ("denormal-fp-math denormal-fp-math-f32", Values::Denormal),
     ("patchable-function-entry-section alloc-variant-zeroed", Values::NotEmpty),
     ("stack-probe-size stack-protector-buffer-size xray-instruction-threshold", Values::Number),
@@ -105,6 +108,18 @@ fn x86_processor(function: &Function) -> Check {
     ))
 }
 
+/// Whether LLVM's `getAsInteger` reads `text`, when it is left to find the base.
+fn is_number(text: &str) -> bool {
+    let (digits, base) = match text.split_at_checked(2) {
+        Some(("0x" | "0X", digits)) => (digits, 16),
+        Some(("0b" | "0B", digits)) => (digits, 2),
+        Some(("0o", digits)) => (digits, 8),
+        _ if text.starts_with('0') => (text, 8),
+        _ => (text, 10),
+    };
+    !digits.starts_with('+') && u64::from_str_radix(digits, base).is_ok()
+}
+
 fn value(key: &str, value: &str, values: &Values) -> Check {
     let listed = |words: &[&str]| {
         let quoted: Vec<_> =
@@ -113,9 +128,10 @@ fn value(key: &str, value: &str, values: &Values) -> Check {
     };
     let wanted = match *values {
         Values::OneOf(words) if !words.contains(&value) => listed(words),
-        Values::Number if value.starts_with('+') || value.parse::<u32>().is_err() => {
-            "a whole number in quotes".to_owned()
+        Values::Decimal if value.starts_with('+') || value.parse::<u32>().is_err() => {
+            "a whole decimal number in quotes".to_owned()
         }
+        Values::Number if !is_number(value) => "a whole number in quotes".to_owned(),
         Values::Denormal if !value.splitn(2, ',').all(|mode| DENORMAL.contains(&mode)) => {
             listed(&DENORMAL) + ", or two with a comma between"
         }

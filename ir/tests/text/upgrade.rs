@@ -13,7 +13,7 @@ fn upgrades(version: &str, old_body: &str, new_body: &str) {
 
 #[test]
 fn a_scope_with_an_origin_is_a_block() {
-    let block = "omp.block private(i64 %x -> %own) { terminator }";
+    let block = "omp.block private(i64 %x -> %own) lenient { terminator }";
     let scope = |wait| {
         format!("omp.scope {wait} private(i64 %x -> %own) origin(omp.allocate) {{ terminator }}")
     };
@@ -30,8 +30,8 @@ fn a_target_has_directives_of_its_own() {
            omp.parallel origin(omp.target) { terminator }
            terminator
          }",
-        "omp.target_task if(false) {
-           omp.initial_thread thread_limit(i32 3) { terminator }
+        "omp.target_task if(false) lenient {
+           omp.initial_thread lenient thread_limit(i32 3) { terminator }
            terminator
          }",
     );
@@ -42,7 +42,7 @@ fn sections_are_cancelled_as_the_loop_that_they_became() {
     upgrades(
         "version 1",
         "omp.for %i: i32 = 0 to 2 origin(omp.sections) { omp.cancel kind(sections) yield }",
-        "omp.for %i: i32 = 0 to 2 origin(omp.sections) private_originals {
+        "omp.for %i: i32 = 0 to 2 origin(omp.sections) private_originals lenient {
            omp.cancel kind(for)
            yield
          }",
@@ -52,8 +52,8 @@ fn sections_are_cancelled_as_the_loop_that_they_became() {
 #[test]
 fn a_region_that_somebody_wrote_by_hand_stays_a_team() {
     let region = "omp.parallel origin(omp.target) { terminator }";
-    upgrades("", region, region);
-    upgrades("version 1", region, "omp.initial_thread { terminator }");
+    upgrades("", region, "omp.parallel origin(omp.target) lenient { terminator }");
+    upgrades("version 1", region, "omp.initial_thread lenient { terminator }");
 }
 
 #[test]

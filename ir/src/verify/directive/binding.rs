@@ -24,7 +24,7 @@ impl Verifier<'_, '_> {
                 self.refuse(misfit, Code::Binding, message)
             }
             Distribute if has_level(levels, For) => {
-                let misfit = outward.next().filter(|outer| outer.directive != Parallel);
+                let misfit = outward.next().filter(|outer| !outer.counts_as_parallel());
                 let misfit = misfit.or(outward.next().filter(|outer| outer.directive != Teams));
                 let message = "this loop must stand directly in an `omp.parallel` in `omp.teams`";
                 self.refuse(misfit, Code::Binding, message)
@@ -90,9 +90,15 @@ impl Verifier<'_, '_> {
         let Some(&kind) = inner.firsts.get(key::Kind) else { return Ok(()) };
         let mut outward = self.outward(Reach::Closely);
         let parent = outward.next();
+        let is_lenient = parent.is_some_and(Directed::is_lenient);
         let cancelled = match (kind, parent.map(|parent| parent.directive)) {
             (CancelKind::Parallel, Some(Parallel | InitialThread))
             | (CancelKind::Taskgroup, Some(Task | Taskloop)) => return Ok(()),
+            (CancelKind::Taskgroup, Some(TargetTask)) | (CancelKind::For, Some(For))
+                if is_lenient =>
+            {
+                return Ok(());
+            }
             (CancelKind::Sections, Some(Section)) => outward.next(),
             (CancelKind::For, Some(For)) => parent,
             _ => {

@@ -56,6 +56,16 @@ impl Directed<'_> {
     fn has(&self, kind: ClauseKind) -> bool {
         self.firsts.has(kind)
     }
+
+    fn is_lenient(&self) -> bool {
+        self.has(ClauseKind::Lenient)
+    }
+
+    /// Whether it may stand wherever an `omp.parallel` may, as version 1 wrote it as one.
+    fn counts_as_parallel(&self) -> bool {
+        self.directive == Directive::Parallel
+            || self.directive == Directive::InitialThread && self.is_lenient()
+    }
 }
 
 impl Directives<'_> {

@@ -73,7 +73,7 @@ const BANS: &[Ban] = &[
         ..ERROR
     },
     Ban {
-        inner: |inner| !inner.is_concurrent_work(),
+        inner: |inner| !inner.is_concurrent_work() && !inner.is_lenient(),
         reach: Reach::Directly,
         outer: |outer| outer.directive == Loop || outer.has(ClauseKind::Order),
         hint: "concurrent iterations may run in any order, so they cannot synchronise or share work",
@@ -153,7 +153,7 @@ impl Directed<'_> {
     }
 
     fn is_concurrent_work(&self) -> bool {
-        matches!(self.directive, Parallel | Loop | Simd | Atomic)
+        self.counts_as_parallel() || matches!(self.directive, Loop | Simd | Atomic)
     }
 }
 

@@ -21,11 +21,13 @@ enum List {
 impl Verifier<'_, '_> {
     pub(super) fn sharing(&mut self, directed: &Directed<'_>) {
         let clauses = directed.clauses;
-        self.one_role_each(directed);
-        let team = self.binding_team().filter(|_| !directed.has(ClauseKind::PrivateOriginals));
-        let team = team.map(|team| team.depth);
-        for clause in clauses.iter() {
-            self.report.check(self.has_fitting_role(clause, directed.directive, team));
+        if !directed.is_lenient() {
+            self.one_role_each(directed);
+            let team = self.binding_team().filter(|_| !directed.has(ClauseKind::PrivateOriginals));
+            let team = team.map(|team| team.depth);
+            for clause in clauses.iter() {
+                self.report.check(self.has_fitting_role(clause, directed.directive, team));
+            }
         }
         self.demand_roles(directed);
         let bindings = clauses.iter().filter_map(Clause::binding);
@@ -89,7 +91,7 @@ impl Verifier<'_, '_> {
     /// The `omp.parallel` that a worksharing construct here would bind to, if it is in sight.
     fn binding_team(&self) -> Option<&Directed<'_>> {
         let team = self.directives.around.iter().rev().find(|outer| outer.starts_team())?;
-        (team.directive == Directive::Parallel).then_some(team)
+        (team.directive == Directive::Parallel && !team.is_lenient()).then_some(team)
     }
 
     /// Checks the role that the variable of `clause` has in the team whose body is at depth `team`.
