@@ -47,8 +47,19 @@ program main
     a(i) = x; threads(i) = team_size()
   end do
   call check(5)
+  call through_dummies(w(:n), w(2:))
+  call check(6)
   print '(a)', 'ok'
 contains
+  subroutine through_dummies(u, v)
+    integer, target :: u(:), v(:)
+    integer :: j
+    do concurrent(j=1:n)
+      u(j) = j; v(j) = -j
+      a(j) = u(j); threads(j) = team_size()
+    end do
+  end subroutine
+
   ! The iterations would meet too seldom for the values alone to show it.
   subroutine check(code)
     integer, intent(in) :: code

@@ -149,7 +149,12 @@ impl Body<'_, '_> {
             let storage = tree.group(it.variable, STORAGE);
             is_equivalenced && *first_names.entry(storage).or_insert(it.variable) != it.variable
         };
-        pointers_meet || shared().any(is_second_name)
+        // A dummy argument that is a target may be any other target.
+        let targets = || shared().filter(|it| is_target(it)).map(|it| it.variable);
+        let is_dummy = |&variable: &Op| tree.definer(tree[variable].operands[0]).is_none();
+        let targets_meet =
+            targets().find(is_dummy).is_some_and(|dummy| targets().any(|it| it != dummy));
+        pointers_meet || targets_meet || shared().any(is_second_name)
     }
 
     /// Whether no two iterations meet at `places`: each index decides a subscript that all share.
