@@ -75,7 +75,7 @@ pub(super) fn assume_unit(
 /// Tells LLVM not to spend time and space on the loops among the blocks from the `first` on.
 fn spare_loops(module: &mut Module, region: Region, first: usize) {
     let mut seen = FxHashSet::default();
-    for block in module[region].blocks[first..].to_vec() {
+    for block in module[region].blocks.clone().into_iter().skip(first) {
         seen.insert(block);
         let last = *module[block].insts.last().expect("a block ends in a terminator");
         if let Op::Jump { to, hints: hints @ None } = &mut module[last].op
