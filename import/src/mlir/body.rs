@@ -32,6 +32,8 @@ pub struct Body<'u, 'a> {
 /// What operations leave for later ones.
 #[derive(Default)]
 pub struct Pending<'a> {
+    /// An OpenACC recipe is being converted.
+    pub in_recipe: bool,
     /// The operations that only describe an operand of a construct, by their results.
     descriptions: FxHashMap<Name, &'a Operation<'a>>,
     pub copies: FxHashMap<Name, PendingCopy>,

@@ -49,7 +49,11 @@ pub fn copied<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) -> Result<()> {
     let reference = op.require("recipe")?;
     if !b.unit.copiers.contains_key(&reference.symbol()?) {
         let recipe = b.unit.definer(reference)?;
+        if std::mem::replace(&mut b.pending.in_recipe, true) {
+            return Err(op.malformed("makes a copy inside a recipe"));
+        }
         b.consume(recipe, |b| convert_recipe(b, recipe))?;
+        b.pending.in_recipe = false;
     }
     let copier = recipes::find(b, reference)?;
     let binding = b.binding(Variable { storage: copier.storage, count: None, address });

@@ -7,8 +7,8 @@
 //! ```
 
 use omplower_ir::{
-    AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Op, Ordering,
-    Region, RmwOp, Span, Type, Value, Variable,
+    AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Module, Op,
+    Ordering, Region, RmwOp, Span, Type, Value, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 use rustc_hash::FxHashSet;
@@ -94,7 +94,7 @@ fn assigned_unseen(b: &mut Lowerer, body: Region) -> FxHashSet<Value> {
             let uses = calls.pointer_uses(module, call, calls.effects(module, op));
             let written = uses.filter(|(_, used)| used.writes);
             assigned.extend(written.map(|(pointer, _)| base_of(module, pointer)));
-        } else if matches!(op, Op::Loop(_) | Op::Construct(_) | Op::Cas { .. }) {
+        } else if matches!(op, Op::Loop(_) | Op::Construct(_)) || may_not_assign(module, op) {
             op.accesses(module, |access| {
                 if access.writes {
                     assigned.insert(base_of(module, access.address));
@@ -103,6 +103,15 @@ fn assigned_unseen(b: &mut Lowerer, body: Region) -> FxHashSet<Value> {
         }
     }
     assigned
+}
+
+/// Whether `op` may run and yet leave its destination unassigned.
+fn may_not_assign(module: &Module, op: &Op) -> bool {
+    match op {
+        Op::Atomic(atomic) => matches!(atomic.kind, AtomicKind::Compare { .. }),
+        Op::Bulk { bytes, .. } => module.as_int(*bytes).is_none_or(|bytes| bytes == 0),
+        _ => matches!(op, Op::Cas { .. }),
+    }
 }
 
 /// Runs `body`, which runs `part`, from the values that all earlier iterations have left.
