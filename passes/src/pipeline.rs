@@ -97,6 +97,12 @@ impl Pass {
                 Optimising,
                 Module(simplify::initialisations::run),
             ),
+            pass(
+                "spare-recursions",
+                Normalise,
+                Optimising,
+                Module(lower::promises::spare_recursions),
+            ),
             pass("cheap-locks", Normalise, Lean, Module(optimise::locks::run)),
             pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
             pass("check-copies", Normalise, Always, Function(warn::copies::run)),
