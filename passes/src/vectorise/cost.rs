@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::divergence::{Divergence, MaskId, Reach, Shape};
 use super::machine::{MEDIUM, Machine, NARROW, WIDE};
 use super::maths::library_function;
-use super::plan::Method;
+use super::methods::Method;
 use super::tree::{ROOT, Tree};
 use crate::analysis::{Analyses, End, InductionVariable, LoopId, base_of, latches};
 

@@ -18,7 +18,7 @@
 //! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`cells`], [`strides`] |
 //! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
-//! | Choose a width | [`cost`], [`machine`] |
+//! | Choose a method for each instruction, and a width | [`methods`], [`cost`], [`machine`] |
 //! | Build the tests that make it right | [`checks`], [`traps`] |
 //! | Emit it | [`widen`] |
 
@@ -29,6 +29,7 @@ mod cost;
 mod divergence;
 mod machine;
 mod maths;
+mod methods;
 mod plan;
 mod references;
 mod strides;

@@ -1,21 +1,19 @@
 //! Decides whether and how each loop of a trial can run in lanes, and chooses among them.
 
-use omplower_ir::{Block, Effects, Inst, Loc, Module, Op, Type, Value, ValueDef, Walk};
+use omplower_ir::{Block, Effects, Inst, Loc, Module, Op, Type, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carried::{Carried, DataFlow};
 use super::checks::{self, Checks};
 use super::cost::{self, Estimate};
-use super::divergence::{Divergence, MaskId, Seeds, Shape};
+use super::divergence::{Divergence, MaskId, Seeds};
 use super::machine::Machine;
-use super::maths;
-use super::references::{Base, Reference, References, allocation, stores_nothing};
+use super::methods::{Method, Survey};
+use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, Tree};
 use super::trial::{Promise, Trial};
 use super::unroll::FEWEST_TRIPS;
-use crate::analysis::{
-    InductionVariable, LoopId, LoopKind, Memory, Recurrence, base_of, calls_allocator,
-};
+use crate::analysis::{InductionVariable, LoopId, LoopKind, Recurrence, base_of, calls_allocator};
 use crate::findings::Obstacle;
 
 /// A loop around a deeper nest than this is not examined.
@@ -26,9 +24,6 @@ const LEAST_GAIN: f32 = 1.25;
 /// an element, which LLVM packs into vectors in the scalar loop, and they make the code long.
 const MOST_SCATTERED: usize = 8;
 const LEAST_GAIN_IF_SCATTERED: f32 = 2.5;
-/// No more lanes than this lie between those of a vector that is loaded whole.
-const MOST_INTERLEAVED: i64 = 4;
-
 /// How a loop is run in lanes.
 pub(super) struct Plan {
     pub loc: Loc,
@@ -64,27 +59,6 @@ impl Plan {
         };
         self.is_plain && self.tree.insts(module).filter(computes).count() < 2
     }
-}
-
-/// How an instruction is done for all lanes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Method {
-    Omitted,
-    /// Its result is computed before the loop.
-    Early,
-    Once,
-    /// For the first lane, and for the step to the next.
-    Linear,
-    Vector,
-    /// An access whose lanes lie so many elements apart.
-    Strided(i64),
-    /// An access of, or the allocation of, memory that each lane has a copy of.
-    Private(Base),
-    /// A gather that each lane makes once, for all iterations of the inner loop with this header.
-    Kept(usize),
-    /// A call of libmvec.
-    Library,
-    ByLane,
 }
 
 /// The best that has been found for a loop and those inside it.
@@ -402,211 +376,6 @@ impl<'t> Planner<'t> {
             _ => false,
         })
     }
-}
-
-/// All that decides an instruction's method.
-struct Survey<'a> {
-    module: &'a Module,
-    tree: &'a Tree,
-    divergence: &'a Divergence,
-    references: &'a References,
-    private: &'a FxHashMap<Inst, Base>,
-    opaque: &'a FxHashSet<Inst>,
-    memory: &'a Memory,
-    has_promise: bool,
-    machine: Machine,
-}
-
-impl Survey<'_> {
-    fn method(&self, node: usize, inst: Inst) -> Result<Method, Obstacle> {
-        let (module, op) = (self.module, &self.module[inst].op);
-        let shape = |value| self.divergence.shape(self.tree, value, node);
-        let (result, private) = (module[inst].result, self.private.get(&inst).copied());
-        let frees = matches!(op, Op::StackSave | Op::StackRestore { .. })
-            || calls_allocator(module, inst, "free");
-        if frees || stores_nothing(module, inst) {
-            return Ok(Method::Omitted);
-        }
-        let mut fits = result.is_none_or(|it| {
-            self.divergence.own_shape(it) == Shape::Uniform || fits_lane(module.ty(it))
-        });
-        op.each_use(|operand| {
-            fits &= shape(operand) == Shape::Uniform || fits_lane(module.ty(operand))
-        });
-        if !fits || matches!(*op, Op::Store { value, .. } if !fits_lane(module.ty(value))) {
-            return Err("it computes with a type that does not fit in a lane".into());
-        }
-
-        Ok(match *op {
-            _ if self.opaque.contains(&inst) => {
-                let mut reaches_copy = private.is_some();
-                op.each_use(|operand| {
-                    reaches_copy |= module.ty(operand) == Type::PTR && self.is_in_copy(operand)
-                });
-                if reaches_copy {
-                    return Err(Obstacle::at(
-                        module,
-                        inst,
-                        "it passes on a variable that each lane would have a copy of",
-                    ));
-                }
-                Method::ByLane
-            }
-            _ if let Some(base) = private => Method::Private(base),
-            _ if result.is_some_and(|it| self.references.space.early.contains_key(&it)) => {
-                Method::Early
-            }
-            Op::Store { address, .. } if shape(address) == Shape::Uniform => {
-                return Err(Obstacle::of_variable(
-                    module,
-                    address,
-                    "all its iterations may store to one place",
-                ));
-            }
-            Op::Store { value, address, .. } => {
-                access_method(shape(address), module.layout(module.ty(value)).size, 1)
-            }
-            _ if op.is_terminator() => Method::Vector,
-            _ => match result.map(|it| self.divergence.own_shape(it)) {
-                None | Some(Shape::Uniform) => Method::Once,
-                Some(Shape::Linear(_)) => Method::Linear,
-                Some(Shape::Varying) => match (self.varying_method(inst, shape), op) {
-                    (method @ (Method::ByLane | Method::Strided(2..)), Op::Load { .. }) => {
-                        self.keeper(node, inst).map_or(method, Method::Kept)
-                    }
-                    (method, _) => method,
-                },
-            },
-        })
-    }
-
-    fn varying_method(&self, inst: Inst, shape: impl Fn(Value) -> Shape) -> Method {
-        let module = self.module;
-        match &module[inst].op {
-            &Op::Load { ty, address, .. } => {
-                access_method(shape(address), module.layout(ty).size, MOST_INTERLEAVED)
-            }
-            _ if maths::vector_function(module, inst, self.machine).is_some() => Method::Library,
-            _ if maths::library_function(module, inst).is_some() => Method::ByLane,
-            Op::Call(call) => match maths::lane_wise_intrinsic(module, inst) {
-                Some("powi") if shape(call.args[1]) != Shape::Uniform => Method::ByLane,
-                Some(_) => Method::Vector,
-                None => Method::ByLane,
-            },
-            Op::Extract { .. } | Op::ExtractLane { .. } => Method::ByLane,
-            Op::Gep { ty, indices, .. } if module.gep_terms(*ty, indices).is_none() => {
-                Method::ByLane
-            }
-            _ => Method::Vector,
-        }
-    }
-
-    /// The outermost inner loop throughout which `load` gives each lane one value.
-    fn keeper(&self, node: usize, load: Inst) -> Option<usize> {
-        let (space, all) = (&self.references.space, || {
-            self.references
-                .groups
-                .iter()
-                .flat_map(|(base, group)| group.iter().map(move |it| (*base, it)))
-        });
-        let (base, read) = all().find(|(base, it)| it.inst == load && *base != Base::Unknown)?;
-        let is_steady = |&header: &usize| {
-            let is_inside = |node| self.tree.holds(header, node);
-            let counts_inside = |value| {
-                space.counters.iter().any(|(&inner, &counter)| counter == value && is_inside(inner))
-            };
-            let varies = |value| {
-                !space.is_known(value)
-                    && (counts_inside(value) || self.divergence.home(value).is_some_and(is_inside))
-            };
-            // Without a promise, the checks show that different bases lie apart.
-            let may_change = |(other, it): (Base, &Reference)| {
-                it.access.writes
-                    && is_inside(it.node)
-                    && (other == base || self.has_promise)
-                    && self.memory.may_alias(self.module, &it.access, &read.access)
-            };
-            !read.offset.values().any(varies) && !all().any(may_change)
-        };
-        self.tree.inner_loops(node).take_while(is_steady).last().filter(|_| self.opaque.is_empty())
-    }
-
-    fn is_in_copy(&self, pointer: Value) -> bool {
-        let base = base_of(self.module, pointer);
-        let is_private = |group: &&Vec<Reference>| self.private.contains_key(&group[0].inst);
-        self.references
-            .groups
-            .values()
-            .filter(is_private)
-            .flatten()
-            .any(|it| base_of(self.module, it.address) == base)
-    }
-
-    /// A call runs for every lane before the next instruction runs for any. Programs hand a result
-    /// on through one variable, promise or not, and every lane would get the last one's.
-    fn check_calls(&self, methods: &FxHashMap<Inst, Method>) -> Result<(), Obstacle> {
-        let module = self.module;
-        let calls = || {
-            self.tree.insts(module).filter(|(_, inst)| {
-                self.opaque.contains(inst) && matches!(module[*inst].op, Op::Call(_))
-            })
-        };
-        let Some((_, first)) = calls().next() else { return Ok(()) };
-        let rereads = |(_, inst): (usize, Inst)| match module[inst].op {
-            Op::Load { address, .. } => {
-                methods[&inst] == Method::Once
-                    || self.private.contains_key(&inst)
-                        && self.memory.escapes(self.memory.root(module, address))
-            }
-            _ => false,
-        };
-        let shares_argument = |(node, inst): (usize, Inst)| {
-            let Op::Call(call) = &module[inst].op else { return false };
-            call.args.iter().any(|&arg| {
-                module.ty(arg) == Type::PTR
-                    && self.divergence.shape(self.tree, arg, node) == Shape::Uniform
-            })
-        };
-        if self.tree.insts(module).any(rereads) || calls().any(shares_argument) {
-            return Err(Obstacle::at(
-                module,
-                first,
-                "it calls a function that may set a variable that all lanes share",
-            ));
-        }
-        Ok(())
-    }
-
-    fn check_params(&self) -> Result<(), Obstacle> {
-        let mut params = self.tree.nodes.iter().flat_map(|node| &self.module[node.block].params);
-        if params.all(|&it| {
-            self.divergence.own_shape(it) == Shape::Uniform || fits_lane(self.module.ty(it))
-        }) {
-            Ok(())
-        } else {
-            Err("it carries a type that does not fit in a lane".into())
-        }
-    }
-}
-
-/// How to access elements of that `size`, if a vector may span `widest` of them for each lane.
-fn access_method(address: Shape, size: u64, widest: i64) -> Method {
-    match address {
-        Shape::Linear(Some(step))
-            if step % size as i64 == 0
-                && matches!(step / size as i64, stride if stride == -1 || (1..=widest).contains(&stride)) =>
-        {
-            Method::Strided(step / size as i64)
-        }
-        _ => Method::ByLane,
-    }
-}
-
-fn fits_lane(ty: Type) -> bool {
-    matches!(
-        ty,
-        Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 | Type::PTR
-    )
 }
 
 /// Whether the loop is straight code on neighbouring elements, with no sum that needs our leave.

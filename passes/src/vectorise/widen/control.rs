@@ -12,7 +12,8 @@ use super::lanes::{Form, Lanes, Mask};
 use super::memory::Copies;
 use crate::vectorise::cost::{WORTH_SKIPPING, of_vector_inst};
 use crate::vectorise::divergence::{Departure, MaskId, Reach, Shape};
-use crate::vectorise::plan::{Method, Plan};
+use crate::vectorise::methods::Method;
+use crate::vectorise::plan::Plan;
 use crate::vectorise::tree::{Link, ROOT};
 
 /// One vector form of the body.

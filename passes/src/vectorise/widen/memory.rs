@@ -8,7 +8,8 @@ use super::lanes::{Form, Lanes, Mask, call_intrinsic};
 use crate::rewrite::scratch;
 use crate::vectorise::checks::Storage;
 use crate::vectorise::divergence::MaskId;
-use crate::vectorise::plan::{Method, Plan};
+use crate::vectorise::methods::Method;
+use crate::vectorise::plan::Plan;
 use crate::vectorise::references::Base;
 use crate::vectorise::tree::ROOT;
 

@@ -11,7 +11,7 @@ use super::lanes::{Form, Lanes, call_intrinsic};
 use crate::externals;
 use crate::vectorise::machine::{MEDIUM, NARROW, WIDE};
 use crate::vectorise::maths;
-use crate::vectorise::plan::Method;
+use crate::vectorise::methods::Method;
 use crate::vectorise::references::power_of_two;
 
 impl Body<'_, '_> {
