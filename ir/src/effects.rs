@@ -92,7 +92,9 @@ pub enum Category {
 pub struct NamedAccess {
     /// Where it starts.
     pub address: Value,
-    /// Whether it may write. It may read in any case.
+    /// Whether it may read.
+    pub reads: bool,
+    /// Whether it may write.
     pub writes: bool,
     /// What is accessed, if it is just one value.
     pub ty: Option<Type>,
@@ -173,7 +175,10 @@ impl Op {
     /// Gives `note` each access that it names, in its operands or in its clauses.
     pub fn accesses(&self, module: &Module, mut note: impl FnMut(NamedAccess)) {
         let facts = self.facts().unwrap_or_default();
-        let mut note = |address, writes, ty| note(NamedAccess { address, writes, ty, facts });
+        let overwrites = matches!(self, Op::Store { .. } | Op::Bulk { .. });
+        let mut note = |address, writes, ty| {
+            note(NamedAccess { address, reads: !(writes && overwrites), writes, ty, facts })
+        };
         match *self {
             Op::Load { ty, address, .. } => note(address, false, Some(ty)),
             Op::Store { value, address, .. }

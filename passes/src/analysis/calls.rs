@@ -330,7 +330,7 @@ impl CallGraph {
                         }
                     }
                 };
-                op.accesses(module, |access| note(access.address, true, access.writes));
+                op.accesses(module, |access| note(access.address, access.reads, access.writes));
                 if let Op::Call(call) = op {
                     for (pointer, used) in self.pointer_uses(module, call, effects) {
                         note(pointer, used.reads, used.writes);

@@ -222,7 +222,7 @@ impl Memory {
         if op.is_pure() {
             return Effects::empty();
         }
-        op.accesses(module, |NamedAccess { address, writes, ty, facts }| {
+        op.accesses(module, |NamedAccess { address, writes, ty, facts, .. }| {
             let exact = ty.map(|ty| (address, module.layout(ty).size));
             note(MemoryAccess {
                 root: self.root(module, address),

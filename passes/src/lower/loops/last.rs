@@ -5,15 +5,19 @@
 //! lastprivate(%x -> %own)     =>   after the last part: %x = %own
 //! conditional                 =>   a store to %own sets a flag; the latest flagged iteration wins
 //! ```
+//!
+//! A callee or a pointer may assign a conditional copy without setting the flag. The parts of the
+//! loop then run in order, and hand the value on. But if the body could tell that value from what
+//! its own thread has left, an iteration is flagged when it has changed the copy.
 
 use omplower_ir::{
-    AtomicKind, Binding, Build, Clause, Inst, IntPredicate, Lastprivate, Linear, Module, Op,
-    Ordering, Region, RmwOp, Span, Type, Value, Variable,
+    Access, AtomicKind, Binding, Build, BulkOp, Clause, Inst, IntPredicate, Lastprivate, Linear,
+    Module, Op, Ordering, RmwOp, Span, Type, Value, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 use rustc_hash::FxHashSet;
 
-use super::nest::{Nest, Worksharing};
+use super::nest::{Nest, Parts, Worksharing};
 use crate::analysis::{base_of, escaping};
 use crate::lower::lowerer::Lowerer;
 use crate::lower::memory::variables;
@@ -26,8 +30,7 @@ pub struct Tracked {
     /// Each with the value that it had before the loop.
     linears: Vec<(Linear, Value)>,
     conditionals: Vec<Conditional>,
-    /// The conditional copies that something may assign unseen. The parts of the loop then run in
-    /// order, and hand each value on through its original.
+    /// The conditional copies whose values are handed on, through their originals.
     handed_on: Vec<Binding>,
 }
 
@@ -46,6 +49,15 @@ struct Conditional {
     latest: Value,
     /// What that iteration left in the copy.
     value: Value,
+    /// The copy's bits at the start of the iteration, and their type, if a change counts as a store.
+    before: Option<(Value, Type)>,
+}
+
+/// What a loop's body may do to each variable.
+struct Accessed {
+    read: FxHashSet<Value>,
+    /// Assigned where [`note_store`] does not see it.
+    assigned_unseen: FxHashSet<Value>,
 }
 
 /// Whether the loop reads the original first and writes it last.
@@ -53,8 +65,8 @@ pub fn reads_and_writes(copy: &Clause) -> bool {
     matches!(copy, Clause::Linear(_) | Clause::Lastprivate(Lastprivate { first: true, .. }))
 }
 
-pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
-    let (mut tracked, mut unseen) = (Tracked::default(), None);
+pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause], parts: Parts) -> Tracked {
+    let (mut tracked, mut accessed) = (Tracked::default(), None);
     for copy in copies {
         match *copy {
             Clause::Linear(linear) => {
@@ -64,17 +76,26 @@ pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
                 );
                 tracked.linears.push((linear, start));
             }
-            Clause::Lastprivate(Lastprivate { conditional: true, binding, .. }) => {
-                let unseen = unseen.get_or_insert_with(|| assigned_unseen(b, nest.body));
-                if unseen.contains(&b.module.resolve(binding.copy.0)) {
+            Clause::Lastprivate(Lastprivate { conditional: true, first, binding }) => {
+                let accessed = accessed.get_or_insert_with(|| Accessed::in_loop(b, nest));
+                let copy = b.module.resolve(binding.copy.0);
+                let is_unseen = accessed.assigned_unseen.contains(&copy);
+                let starts_parts_with_own_value = match parts {
+                    Parts::CanBeOne => false,
+                    Parts::OneEach => first,
+                    Parts::Many => true,
+                };
+                let could_tell = starts_parts_with_own_value && accessed.read.contains(&copy);
+                if is_unseen && !could_tell && nest.scan.is_none() {
                     tracked.handed_on.push(binding);
                     continue;
                 }
+                let ty = variables::element_type(b, binding.original);
                 let (stored, none) = (b.slot(Type::I1), b.i64(-1));
-                let (latest, value) =
-                    (b.spill(none), b.slot(variables::element_type(b, binding.original)));
-                b.watched.insert(b.module.resolve(binding.copy.0), stored);
-                tracked.conditionals.push(Conditional { binding, stored, latest, value });
+                let (latest, value) = (b.spill(none), b.slot(ty));
+                let before = is_unseen.then(|| prepare_to_compare(b, copy, ty, first));
+                b.watched.insert(copy, stored);
+                tracked.conditionals.push(Conditional { binding, stored, latest, value, before });
             }
             _ => {}
         }
@@ -82,27 +103,48 @@ pub fn track(b: &mut Lowerer, nest: &Nest, copies: &[Clause]) -> Tracked {
     tracked
 }
 
-/// The variables that `body` may assign where [`note_store`] does not see it.
-fn assigned_unseen(b: &mut Lowerer, body: Region) -> FxHashSet<Value> {
-    let insts = b.module.nested_insts(body);
-    insts.iter().for_each(|&inst| b.module.settle_inst(inst));
-    let (module, calls) = (&*b.module, b.summaries);
-    let mut assigned = escaping(module, calls, body);
-    for inst in insts {
-        let op = &module[inst].op;
-        if let Op::Call(call) = op {
-            let uses = calls.pointer_uses(module, call, calls.effects(module, op));
-            let written = uses.filter(|(_, used)| used.writes);
-            assigned.extend(written.map(|(pointer, _)| base_of(module, pointer)));
-        } else if matches!(op, Op::Loop(_) | Op::Construct(_)) || may_not_assign(module, op) {
-            op.accesses(module, |access| {
-                if access.writes {
-                    assigned.insert(base_of(module, access.address));
-                }
-            });
-        }
+/// Defines all the bits of `copy`, so that a first assignment is likely to change them, and gives a
+/// slot for them.
+fn prepare_to_compare(b: &mut Lowerer, copy: Value, ty: Type, is_set: bool) -> (Value, Type) {
+    const UNLIKELY_BYTE: i64 = -0x5b;
+    let size = b.module.layout(ty).size;
+    let initial = is_set.then(|| b.load(ty, copy));
+    let (source, bytes) = (b.int(Type::I8, UNLIKELY_BYTE), b.i64(size as i64));
+    b.emit(Op::Bulk { op: BulkOp::Memset, to: copy, source, bytes, access: Access::default() });
+    if let Some(initial) = initial {
+        b.store(initial, copy);
     }
-    assigned
+    let bits = Type::int(8 * size as u32).expect("a scalar is as large as some integer");
+    (b.slot(bits), bits)
+}
+
+impl Accessed {
+    fn in_loop(b: &mut Lowerer, nest: &Nest) -> Self {
+        let bodies = || std::iter::once(nest.body).chain(nest.scan.map(|scan| scan.body));
+        let insts: Vec<Inst> = bodies().flat_map(|body| b.module.nested_insts(body)).collect();
+        insts.iter().for_each(|&inst| b.module.settle_inst(inst));
+        let (module, calls) = (&*b.module, b.summaries);
+        let mut read: FxHashSet<Value> =
+            bodies().flat_map(|body| escaping(module, calls, body)).collect();
+        let mut assigned_unseen = read.clone();
+        for inst in insts {
+            let op = &module[inst].op;
+            let mut note = |address, reads: bool, assigns_unseen: bool| {
+                let base = base_of(module, address);
+                read.extend(reads.then_some(base));
+                assigned_unseen.extend(assigns_unseen.then_some(base));
+            };
+            if let Op::Call(call) = op {
+                for (pointer, used) in calls.pointer_uses(module, call, calls.effects(module, op)) {
+                    note(pointer, used.reads, used.writes);
+                }
+            } else {
+                let is_unseen = op.is_construct() || may_not_assign(module, op);
+                op.accesses(module, |it| note(it.address, it.reads, it.writes && is_unseen));
+            }
+        }
+        Self { read, assigned_unseen }
+    }
 }
 
 /// Whether `op` may run and yet leave its destination unassigned.
@@ -159,12 +201,16 @@ pub fn start_iteration(b: &mut Lowerer, tracked: &Tracked, number: Value) {
     for conditional in &tracked.conditionals {
         let no = b.int(Type::I1, 0);
         b.store(no, conditional.stored);
+        if let Some((before, ty)) = conditional.before {
+            let bits = b.load(ty, conditional.binding.copy.0);
+            b.store(bits, before);
+        }
     }
 }
 
 /// Notes that `inst` assigns to a conditional `lastprivate` copy, if it does.
 pub fn note_store(b: &mut Lowerer, inst: Inst) {
-    if b.watched.is_empty() {
+    if b.watched.is_empty() || may_not_assign(b.module, &b.module[inst].op) {
         return;
     }
     let address = match b.module[inst].op {
@@ -181,8 +227,13 @@ pub fn note_store(b: &mut Lowerer, inst: Inst) {
 }
 
 pub fn end_iteration(b: &mut Lowerer, tracked: &Tracked, number: Value) {
-    for &Conditional { binding, stored, latest, value } in &tracked.conditionals {
-        let stored = b.load(Type::I1, stored);
+    for &Conditional { binding, stored, latest, value, before } in &tracked.conditionals {
+        let mut stored = b.load(Type::I1, stored);
+        if let Some((before, ty)) = before {
+            let (old, new) = (b.load(ty, before), b.load(ty, binding.copy.0));
+            let has_changed = b.icmp(IntPredicate::Ne, old, new);
+            stored = b.or(stored, has_changed);
+        }
         b.if_then(stored, |b| {
             assign_if_later(
                 b,

@@ -12,7 +12,7 @@ use omplower_ir::{
 };
 use omplower_runtime_abi::ident;
 
-use super::nest::{Nest, Order, Worksharing, clauses_of};
+use super::nest::{Nest, Order, Parts, Worksharing, clauses_of};
 use super::{iterate, last, scan, schedule};
 use crate::lower::lowerer::Lowerer;
 use crate::lower::sharing::copies::{self, take_copies};
@@ -52,7 +52,8 @@ pub fn run(
     }
     let run_loop = |b: &mut Lowerer| {
         copies::make(b, &own);
-        let state = last::track(b, nest, &copies);
+        let parts = sharing.as_ref().map_or(Parts::CanBeOne, Worksharing::parts);
+        let state = last::track(b, nest, &copies, parts);
         if let Some(sharing) = &mut sharing {
             schedule::share_progress(b, sharing, state.runs_in_order());
         }

@@ -51,7 +51,24 @@ pub enum Order {
     Doacross,
 }
 
+/// The parts into which a schedule divides a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Parts {
+    /// One thread may run it all.
+    CanBeOne,
+    OneEach,
+    Many,
+}
+
 impl Worksharing {
+    pub fn parts(&self) -> Parts {
+        match self.schedule.kind {
+            ScheduleKind::Dynamic | ScheduleKind::Guided | ScheduleKind::Auto => Parts::CanBeOne,
+            ScheduleKind::Static if self.schedule.chunk.is_none() => Parts::OneEach,
+            ScheduleKind::Static | ScheduleKind::Runtime => Parts::Many,
+        }
+    }
+
     pub fn is_dispatched(&self) -> bool {
         self.order == Order::Ordered || self.schedule.kind != ScheduleKind::Static
     }

@@ -16,7 +16,7 @@ use omplower_ir::{
 use omplower_runtime_abi::{self as abi, schedule, user_schedule};
 
 use super::doacross;
-use super::nest::{self, Nest, Order, Worksharing};
+use super::nest::{self, Nest, Order, Parts, Worksharing};
 use crate::context::RuntimeCalls;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::query;
@@ -89,6 +89,10 @@ pub fn share_progress(b: &mut Lowerer, sharing: &mut Worksharing, in_order: bool
     sharing.progress = Some(if in_order {
         // No part may be left unclaimed while all threads wait with later ones.
         sharing.schedule.monotonicity = Some(Monotonicity::Monotonic);
+        if sharing.parts() == Parts::CanBeOne {
+            (sharing.schedule.kind, sharing.schedule.chunk) =
+                (ScheduleKind::Dynamic, Some(b.i64(i64::MAX)));
+        }
         broadcast::lend(b, own)
     } else {
         let (address, can_cancel) = (b.spill(own), query::can_cancel(b));
