@@ -8,8 +8,10 @@
 use omplower_ir::{Build, ClauseKind, Clauses, IntPredicate, Region, Type, Value, key};
 use omplower_runtime_abi as abi;
 
-use super::nest::{Nest, Order};
+use super::nest::{self, Nest, Order};
 use crate::lower::lowerer::{Lowerer, Place};
+use crate::lower::memory::heap;
+use crate::lower::query;
 
 /// Runs `body`, and in a doacross loop, has the runtime record the iterations of `nest` meanwhile.
 pub fn around(b: &mut Lowerer, nest: &Nest, order: Order, body: impl FnOnce(&mut Lowerer)) {
@@ -23,6 +25,10 @@ pub fn around(b: &mut Lowerer, nest: &Nest, order: Order, body: impl FnOnce(&mut
         bounds.extend([zero, b.smax(last, 0), one]);
     }
     let bounds = b.spill_words(&bounds);
+    // The runtime keeps a bit for each iteration, unless the team is of one thread.
+    let (iterations, threads) = (nest::product(b, &nest.axes), query::thread_rank(b).count);
+    let (bytes, is_shared) = (b.udiv(iterations, 8), b.icmp(IntPredicate::Sgt, threads, 1));
+    b.if_then(is_shared, |b| heap::check_room(b, bytes, |_| one));
     b.runtime(abi::DOACROSS_INIT, args![nest.axes.len() as i64, bounds]);
     body(b);
     b.runtime(abi::DOACROSS_FINI, args![]);

@@ -4,7 +4,7 @@
 //! allocate(%n)   =>   %p = call @malloc(max(%n, 1));  if %p == null: stop
 //! ```
 
-use omplower_ir::{Allocate, Build, IntPredicate, Type, Value};
+use omplower_ir::{Access, Allocate, BinaryOp, Build, IntPredicate, Op, Type, Value};
 use omplower_runtime_abi::{self as abi, allocator};
 
 use crate::lower::lowerer::Lowerer;
@@ -42,6 +42,27 @@ pub fn allocate(b: &mut Lowerer, bytes: Value, align: u64, how: Option<Allocate>
     let has_failed = b.icmp(IntPredicate::Eq, address, null);
     b.if_then(has_failed, |b| runtime::stop(b, "out of memory for this construct"));
     Allocation { address, is_openmp: how.is_some() }
+}
+
+/// Stops the program unless libomp can have `count` blocks of so many `bytes`, since it would abort.
+pub fn check_room(b: &mut Lowerer, bytes: Value, count: impl FnOnce(&mut Lowerer) -> Value) {
+    // A test for less would cost more than it tells, and no machine has more.
+    const LEAST: i64 = 1 << 16;
+    const MOST: i64 = 1 << 48;
+    if b.module.as_int(bytes).is_some_and(|bytes| bytes < LEAST.into()) {
+        return;
+    }
+    let is_large = b.icmp(IntPredicate::Uge, bytes, LEAST);
+    b.if_then(is_large, |b| {
+        let (most, count) = (b.i64(MOST), count(b));
+        let bytes = b.binary(BinaryOp::Umin, bytes, most);
+        let total = b.mul(count, bytes);
+        let block = allocate(b, total, 1, None);
+        // LLVM drops an allocation that nothing uses, and takes it to have succeeded.
+        let (value, access) = (b.int(Type::I8, 0), Access { volatile: true, ..Access::default() });
+        b.emit(Op::Store { value, address: block.address, access });
+        free(b, block);
+    });
 }
 
 pub fn free(b: &mut Lowerer, Allocation { address, is_openmp }: Allocation) {

@@ -17,8 +17,8 @@ use omplower_ir::{
 use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::Lowerer;
-use crate::lower::memory::{operators, variables};
-use crate::lower::sanitizer;
+use crate::lower::memory::{heap, operators, variables};
+use crate::lower::{query, sanitizer};
 
 const HEADER: u64 = abi::task_reduction::COPY_ALIGN;
 
@@ -90,6 +90,7 @@ fn describe(b: &mut Lowerer, TaskReduction { operator, variable }: TaskReduction
     let bytes = variables::byte_size(b, variable);
     let bytes = b.smax(bytes, 1);
     let size = if variable.count.is_some() { b.add(bytes, HEADER as i64) } else { bytes };
+    heap::check_room(b, size, |b| query::thread_rank(b).count);
     [variable.address, variables::list_of(b, &[variable]), size, init, fini, combine, b.i64(0)]
 }
 
