@@ -139,8 +139,8 @@ impl Pass {
             pass("task-cut-off", Optimise, Lean, Unit(optimise::cutoff::run)),
             pass("withdraw-promises", Lower, Always, Unit(lower::promises::withdraw)),
             pass("lower", Lower, Always, Unit(lower::run)),
-            pass("versions", Lower, Always, Unit(vectorise::versions::run)),
             pass("keep-frames-apart", Lower, Always, Unit(lower::promises::keep_frames_apart)),
+            pass("versions", Lower, Always, Unit(vectorise::versions::run)),
             pass("c-abi", Lower, Always, Unit(abi::run)),
             pass("large-values", Lower, Always, Unit(lower::large_values::run)),
         ]
