@@ -221,19 +221,34 @@ impl Board {
             b.module_mut().replace_value(number.copy(), copy);
         }
         work(b);
-        let threads = b.query(Question::TeamSize);
-        let fits = b.icmp(IntPredicate::Sle, threads, self.capacity);
-        let use_slots = |b: &mut Builder| match self.folder {
-            Folder::LastToArrive => self.arrive(b, threads),
-            Folder::First => self.leave_to_first(b, threads),
-        };
-        b.if_else(fits, use_slots, |b| self.take_turns(b));
+        let parts: Vec<Value> = self.numbers.iter().map(|it| b.load(it.ty, it.copy())).collect();
+        match self.folder {
+            Folder::LastToArrive => out_of_line(b, |b| {
+                let (threads, fits) = self.team_fits(b);
+                b.if_else(
+                    fits,
+                    |b| self.arrive(b, &parts, threads),
+                    |b| self.take_turns(b, &parts),
+                );
+            }),
+            Folder::First => {
+                let (threads, fits) = self.team_fits(b);
+                let take_turns = |b: &mut Builder| out_of_line(b, |b| self.take_turns(b, &parts));
+                b.if_else(fits, |b| self.leave_to_first(b, &parts, threads), take_turns);
+            }
+        }
     }
 
-    fn leave_to_first(&self, b: &mut Builder, threads: Value) {
+    /// The size of the team, and whether it has a slot for each thread.
+    fn team_fits(&self, b: &mut Builder) -> (Value, Value) {
+        let threads = b.query(Question::TeamSize);
+        (threads, b.icmp(IntPredicate::Sle, threads, self.capacity))
+    }
+
+    fn leave_to_first(&self, b: &mut Builder, parts: &[Value], threads: Value) {
         let thread = b.query(Question::ThreadNumber);
         let slot = self.slot(b, thread);
-        self.fill(b, slot);
+        fill(b, slot, parts);
         b.construct(Directive::Barrier, [], None);
         let fold = b.region(Op::Terminator, |b| {
             b.for_range(0, threads, |b, thread| {
@@ -244,7 +259,7 @@ impl Board {
         b.construct(Directive::Masked, [], Some(fold));
     }
 
-    fn arrive(&self, b: &mut Builder, threads: Value) {
+    fn arrive(&self, b: &mut Builder, parts: &[Value], threads: Value) {
         let atomically = |order| Access { atomic: Some(order), ..Access::default() };
         let thread = b.query(Question::ThreadNumber);
         let slot = self.slot(b, thread);
@@ -260,7 +275,7 @@ impl Board {
         b.while_loop(is_full, |b| b.construct(Directive::Idle, [], None));
         let (zero, one) = (b.int(Type::I64, 0), b.int(Type::I64, 1));
         b.store(one, slot);
-        self.fill(b, slot);
+        fill(b, slot, parts);
         let (address, ordering) = (self.address, Ordering::AcqRel);
         let earlier = b.value(Op::Rmw { op: RmwOp::Add, address, value: one, ordering });
         let arrived = b.add(earlier, 1);
@@ -277,13 +292,6 @@ impl Board {
         });
     }
 
-    fn fill(&self, b: &mut Builder, slot: Value) {
-        for (number, word) in self.numbers.iter().zip(1..) {
-            let (part, address) = (b.load(number.ty, number.copy()), b.offset(slot, 8 * word));
-            b.store(part, address);
-        }
-    }
-
     /// Combines the parts in `slot` with the originals.
     fn fold(&self, b: &mut Builder, slot: Value) {
         for (number, word) in self.numbers.iter().zip(1..) {
@@ -297,13 +305,12 @@ impl Board {
     }
 
     /// Hands the parts to an ordinary reduction.
-    fn take_turns(&self, b: &mut Builder) {
+    fn take_turns(&self, b: &mut Builder, parts: &[Value]) {
         let mut clauses = vec![Clause::WholeTeam];
         let body = b.region(Op::Terminator, |b| {
-            for number in &self.numbers {
+            for (number, &part) in self.numbers.iter().zip(parts) {
                 let mut reduction = number.reduction;
                 reduction.binding.copy = Def(b.module_mut().new_param(Type::PTR));
-                let part = b.load(number.ty, number.copy());
                 b.store(part, reduction.binding.copy.0);
                 clauses.push(Clause::Reduction(reduction));
             }
@@ -320,4 +327,17 @@ impl Board {
         let slots = b.mul(thread, 8 * (1 + self.numbers.len() as i64));
         b.add(slots, 8)
     }
+}
+
+fn fill(b: &mut Builder, slot: Value, parts: &[Value]) {
+    for (&part, word) in parts.iter().zip(1..) {
+        let address = b.offset(slot, 8 * word);
+        b.store(part, address);
+    }
+}
+
+/// Keeps what `append` appends from being compiled with each version of a vector loop.
+fn out_of_line(b: &mut Builder, append: impl FnOnce(&mut Builder)) {
+    let body = b.region(Op::Terminator, append);
+    block(b, [Clause::OwnFrame], body);
 }

@@ -186,6 +186,11 @@ impl Versioner<'_> {
         if module.insts(body).nth(MOST_INSTS).is_some() || !forced_sums(module, body).is_empty() {
             return false;
         }
+        // It would have asked, if a loop of its constructs could gain.
+        let mut callees = module.insts(body).filter_map(|inst| callee(module, inst));
+        if callees.any(|it| omplower_runtime_abi::is_openmp(module[it].name())) {
+            return false;
+        }
         // The promises of another unit's function have not been withdrawn here.
         let Some(calls) = &self.calls else { return false };
         calls.is_known_and_finite(function)
