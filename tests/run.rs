@@ -69,7 +69,7 @@ enum Mode {
     Aarch64,
     /// Runs it under ThreadSanitizer with Archer.
     Sanitizer,
-    /// Gives its `.ll` to LLVM's verifier.
+    /// Gives its `.ll` to LLVM's verifier, and sees that it has gained no thread-local.
     Verifier,
     /// Compares what the optimiser says with its comments.
     Remarks,
@@ -167,6 +167,11 @@ impl Program {
             }
             Mode::Verifier => [["-O0", "-g"], ["-O2", "-g"]].iter().try_for_each(|flags| {
                 let assembly = self.lower(flags, folder)?;
+                let has_thread_local =
+                    |path| fs::read_to_string(path).map(|it| it.contains("thread_local"));
+                if has_thread_local(&assembly)? && !has_thread_local(&self.path)? {
+                    return Err("a JIT could not load the thread-local that was added".into());
+                }
                 succeed(support::LLVM_AS.command().arg("--disable-output").arg(assembly))?
                     .quietly()?;
                 Ok(())

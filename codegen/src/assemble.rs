@@ -13,7 +13,7 @@ use crate::library::Namesakes;
 use crate::names::{Quoted, push_identifier, push_quoted};
 use crate::references::Reference;
 use crate::splats::{self, Splat};
-use crate::{Fragment, Options, debug_info};
+use crate::{Fragment, Options, debug_info, types};
 
 type Table = IndexSet<String, FxBuildHasher>;
 
@@ -57,12 +57,15 @@ impl Assembler {
     pub fn new(whole: &Module, fragments: usize, options: &Options) -> Self {
         let source = Quoted(whole.file_path(debug_info::main_file(whole)));
         let triple = Quoted(options.target.triple());
+        let layout = Quoted(types::data_layout(&options.target));
         let (metadata, nodes) = match options.dwarf_version {
             Some(_) => (debug_info::compile_unit(whole), debug_info::UNIT_NODES),
             None => (String::new(), 0),
         };
         Self {
-            out: format!("source_filename = {source}\ntarget triple = {triple}\n\n"),
+            out: format!(
+                "source_filename = {source}\ntarget datalayout = {layout}\ntarget triple = {triple}\n\n"
+            ),
             appended: 0,
             expected: fragments,
             has_definitions: false,

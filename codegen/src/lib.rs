@@ -1,7 +1,7 @@
 //! Prints a lowered module as LLVM assembly. This crate knows nothing of OpenMP.
 //!
-//! The output is one dialect that clang 16 and later accept for every [`Target`]. It states no
-//! data layout, since clang would override it; every alignment is explicit instead. It assumes
+//! The output is one dialect that clang 16 and later accept for every [`Target`]. Versions differ
+//! on the data layout and clang overrides the module's, so every alignment is explicit too. It assumes
 //! nothing of where symbols bind, so it suits executables and shared libraries alike.
 //!
 //! Each unit of the module is printed as a [`Fragment`], on any thread, and an [`Assembler`] joins them.

@@ -1,7 +1,7 @@
 //! Types, spelt so that LLVM lays them out as the IR does.
 
 use cranelift_entity::SecondaryMap;
-use omplower_ir::{FloatKind, Module, Type, TypeData};
+use omplower_ir::{Arch, FloatKind, Module, Os, Target, Type, TypeData};
 
 use crate::Emitter;
 use crate::print::Print;
@@ -15,6 +15,25 @@ const LONGEST_LITERAL: usize = 48;
 ///
 /// One stands before each `i128`, which clang 16 and 17 align to only 8 bytes on x86-64.
 pub(crate) const SPACER: &str = "[0 x fp128]";
+
+/// The layout as LLVM 22 spells it. Older versions read that too, and the code means the same
+/// under their own, which clang puts in its place.
+pub(crate) fn data_layout(target: &Target) -> &'static str {
+    match (target.arch(), target.os()) {
+        (Arch::X86_64, Os::Linux) => {
+            "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+        }
+        (Arch::X86_64, Os::MacOs) => {
+            "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+        }
+        (Arch::Aarch64, Os::Linux) => {
+            "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32"
+        }
+        (Arch::Aarch64, Os::MacOs) => {
+            "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32"
+        }
+    }
+}
 
 /// The spellings of the types used so far.
 pub(crate) struct Types {

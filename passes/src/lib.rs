@@ -19,6 +19,7 @@ mod optimise;
 mod pipeline;
 mod rewrite;
 mod simplify;
+mod thread_state;
 mod units;
 mod vectorise;
 mod warn;

@@ -151,6 +151,10 @@ entries! {
     CRITICAL_WITH_HINT = Convergent __kmpc_critical_with_hint(
         loc: Ident, gtid: Thread, lock: Ptr, hint: I32);
     END_CRITICAL = Convergent __kmpc_end_critical(loc: Ident, gtid: Thread, lock: Ptr);
+    /// Looks the copy up by the address of `global`, and keeps no pointer that it will write through.
+    UNCACHED_THREADPRIVATE = Plain __kmpc_threadprivate(
+        loc: Ident, gtid: Thread, global: Ptr, size: I64) -> Ptr;
+    /// Clears `cache` when the runtime ends, so that must not be unloaded before.
     THREADPRIVATE = Plain __kmpc_threadprivate_cached(
         loc: Ident, gtid: Thread, global: Ptr, size: I64, cache: Ptr) -> Ptr;
 

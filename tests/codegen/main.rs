@@ -24,6 +24,7 @@ fn main() {
     let mut trials = vec![
         Trial::test("every_operation_is_tried", every_operation_is_tried),
         Trial::test("names_survive", names_survive),
+        trial("the_layout_is_llvms_own", &[CLANG], the_layout_is_llvms_own),
         trial("alias_classes_reach_llvm", &[CLANG], alias_classes_reach_llvm),
         trial("loop_hints_reach_llvm", &[CLANG], loop_hints_reach_llvm),
         trial("regions_compile_for_every_target", &[CLANG], regions_compile_for_every_target),
@@ -78,6 +79,18 @@ impl Lowered {
 fn assembly(source: &str, triple: &str) -> Outcome<String> {
     let options = Options { target: Some(triple.parse()?), debug_info: true, ..Options::default() };
     Ok(omplower::compile(omplower::parse(source, "program.omp")?, &options)?.text)
+}
+
+/// clang replaces a module's layout with its own, but other tools read it, and a JIT compares it.
+fn the_layout_is_llvms_own() -> Outcome {
+    let layout = |text: &str| text.lines().find(|it| it.contains("datalayout")).map(str::to_owned);
+    for triple in TRIPLES {
+        let lowered = Lowered::new("global @x: i32 = 1", triple)?;
+        let own = fs::read_to_string(lowered.compile("clang-22", &["-S", "-emit-llvm"])?)?;
+        let ours = layout(&fs::read_to_string(lowered.path("program.ll"))?);
+        assert_eq!(ours.ok_or("there is no layout")?, layout(&own).ok_or("clang has none")?);
+    }
+    Ok(())
 }
 
 /// What LLVM's optimiser makes of `source`.

@@ -142,19 +142,6 @@ pub fn atomically(order: Ordering) -> Access {
     Access { atomic: Some(order), ..Access::default() }
 }
 
-/// The address of this thread's copy of a thread-local global.
-pub fn own_copy(b: &mut Lowerer, global: Value) -> Value {
-    externals::call(b, "llvm.threadlocal.address.p0", &[global], Some(Type::PTR))
-        .expect("it has a result")
-}
-
-/// The address of a zeroed variable that each thread of the program has one of.
-pub fn thread_variable(b: &mut Lowerer, name: &str, ty: Type) -> Value {
-    let linking = Linking { comdat: true, ..Linkage::LinkonceOdr.into() };
-    let global = linked_global(b, name, Global { linking, thread_local: true, ..Global::new(ty) });
-    own_copy(b, global)
-}
-
 /// Whether the environment variable `name` is set.
 pub fn is_in_environment(b: &mut Lowerer, name: &str) -> Value {
     let (name, null) = (b.module.string(name), b.module.zero(Type::PTR));

@@ -24,8 +24,10 @@ use omplower_ir::{Build, IntPredicate, Type, Value};
 use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::Lowerer;
+use crate::lower::sharing::threadprivate;
 use crate::lower::support::{self, Counter, Hook};
 use crate::lower::{microtask, runtime};
+use crate::thread_state::Field;
 
 // What the first league installs.
 const BEFORE_TEAM: Hook =
@@ -36,15 +38,13 @@ const IS_NARROW: Hook = Hook { name: "omp.is_narrow", params: &[], result: Some(
 
 /// How many are running.
 const LEAGUES: Counter = Counter("omp.leagues");
-/// The thread-local flag of a thread that is in a narrow region.
-const NARROW: &str = "omp.narrow";
 
 /// Surrounds the `fork` of a league.
 pub fn around_league(b: &mut Lowerer, fork: impl FnOnce(&mut Lowerer)) {
     support::call_routine(b, "omp.before_league", &[], |b, _| {
         support::install(b, SETTLE, |b, _| settle(b));
         support::install(b, MARK, |b, params| {
-            let flag = support::thread_variable(b, NARROW, Type::I1);
+            let flag = threadprivate::state(b, Field::Narrow);
             b.store(params[0], flag);
         });
         support::install(b, IS_NARROW, |b, _| return_is_narrow(b));
@@ -98,7 +98,7 @@ pub fn dismiss_workers(b: &mut Lowerer) {
 }
 
 fn return_is_narrow(b: &mut Lowerer) {
-    let flag = support::thread_variable(b, NARROW, Type::I1);
+    let flag = threadprivate::state(b, Field::Narrow);
     let is_marked = b.load(Type::I1, flag);
     // Of a team that is nested in a narrow region, only the first thread has the mark.
     b.if_then(is_marked, |b| {

@@ -14,6 +14,7 @@ use omplower_runtime_abi as abi;
 use crate::lower::lowerer::{Generated, Lowerer};
 use crate::lower::memory::{heap, variables};
 use crate::lower::support;
+use crate::{externals, thread_state};
 
 /// The address of this thread's copy of `global`.
 ///
@@ -22,9 +23,14 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
     let address = b.module.address(global);
     let Global { ty, thread_local, align, .. } = *declared(b, global);
     if thread_local {
-        return support::own_copy(b, address);
+        let copy = externals::call(b, "llvm.threadlocal.address.p0", &[address], Some(Type::PTR));
+        return copy.expect("it has a result");
     }
     let &Layout { size, align: natural, .. } = b.module.layout(ty);
+    // With no cache, our own state lets its library be unloaded.
+    if thread_state::is_global(b.module, global) {
+        return b.ask(abi::UNCACHED_THREADPRIVATE, args![address, size as i64]);
+    }
     let cache = cache_of(b, global);
     let find = |b: &mut Lowerer| b.ask(abi::THREADPRIVATE, args![address, size as i64, cache]);
     let align = align.map_or(natural, u64::from);
@@ -33,6 +39,13 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
         realign(b, copy, size, align, cache);
     }
     find(b)
+}
+
+/// The address of a `field` of this thread's [state](thread_state).
+pub fn state(b: &mut Lowerer, field: thread_state::Field) -> Value {
+    let global = thread_state::global(b.module);
+    let state = address_of(b, global);
+    field.within(b, state)
 }
 
 /// If `copy` is misaligned, moves it, and has the table of copies name the new place.

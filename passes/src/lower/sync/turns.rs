@@ -14,10 +14,9 @@ use omplower_runtime_abi as abi;
 
 use crate::lower::lowerer::Lowerer;
 use crate::lower::query;
-use crate::lower::support::{self, atomically};
-
-/// The thread-local address of the word, or null.
-const TURN: &str = "omp.league_turn";
+use crate::lower::sharing::threadprivate;
+use crate::lower::support::atomically;
+use crate::thread_state::Field;
 
 /// The word that says whose turn it is, before the league starts.
 pub fn first(b: &mut Lowerer) -> Value {
@@ -27,7 +26,7 @@ pub fn first(b: &mut Lowerer) -> Value {
 
 /// Runs a team's whole `part` in the league whose word is at `turn`.
 pub fn in_league(b: &mut Lowerer, turn: Value, part: impl FnOnce(&mut Lowerer)) {
-    let (own, null) = (support::thread_variable(b, TURN, Type::PTR), b.module.zero(Type::PTR));
+    let (own, null) = (threadprivate::state(b, Field::LeagueTurn), b.module.zero(Type::PTR));
     b.store(turn, own);
     part(b);
     b.store(null, own);
@@ -36,7 +35,7 @@ pub fn in_league(b: &mut Lowerer, turn: Value, part: impl FnOnce(&mut Lowerer)) 
 /// Runs `body` on each team in the order of their numbers. In a league that foreign code has
 /// started, or in none, it just runs it.
 pub fn of_league(b: &mut Lowerer, body: impl FnOnce(&mut Lowerer)) {
-    let (own, null) = (support::thread_variable(b, TURN, Type::PTR), b.module.zero(Type::PTR));
+    let (own, null) = (threadprivate::state(b, Field::LeagueTurn), b.module.zero(Type::PTR));
     let (turn, team) = (b.load(Type::PTR, own), query::team_rank(b));
     let has_turns = b.icmp(IntPredicate::Ne, turn, null);
     b.if_then(has_turns, |b| yield_while(b, turn, IntPredicate::Ne, team.number));

@@ -1,12 +1,12 @@
 //! A gang's place among the others, for the loops that cannot simply be shared by the team.
 //!
-//! It is kept in a thread-local variable that the whole program shares, so that a routine in
-//! another file finds it. Outside compute regions it says that there is one gang.
+//! It is kept in the [thread's state](thread_state), so that a routine in another file finds it.
+//! Outside compute regions it says that there is one gang.
 
 use omplower_ir::{Build, Builder, IntPredicate, Op, Question, Region, Type, Value};
 
-use crate::normalise::library::acc as library;
 use crate::rewrite::absorb;
+use crate::thread_state::{self, Field};
 
 const DIMENSIONS: usize = 3;
 
@@ -26,12 +26,17 @@ pub(super) struct Grid {
 impl Row {
     /// The current gang's row along `dimension`, which counts from 1.
     pub fn current(b: &mut Builder, dimension: u32) -> Self {
-        let [position, length] = places(b, dimension as usize - 1).map(|it| b.load(Type::I64, it));
+        let grid = thread_state::address(b, Field::AccGrid);
+        Self::load(b, grid, dimension)
+    }
+
+    fn load(b: &mut Builder, grid: Value, dimension: u32) -> Self {
+        let [position, length] = places(b, grid, dimension).map(|it| b.load(Type::I64, it));
         Self { position, length }
     }
 
-    fn store(self, b: &mut Builder, dimension: u32) {
-        let [position, length] = places(b, dimension as usize - 1);
+    fn store(self, b: &mut Builder, grid: Value, dimension: u32) {
+        let [position, length] = places(b, grid, dimension);
         b.store(self.position, position);
         b.store(self.length, length);
     }
@@ -66,12 +71,17 @@ impl Grid {
     /// Appends the blocks of `body`, during which this is the current grid.
     pub fn run(self, b: &mut Builder, body: Region) {
         let run = |b: &mut Builder| {
-            let outer: Vec<Row> = (1..=DIMENSIONS as u32).map(|it| Row::current(b, it)).collect();
-            self.rows.into_iter().zip(1..).for_each(|(row, dimension)| row.store(b, dimension));
+            let grid = thread_state::address(b, Field::AccGrid);
+            let outer: Vec<Row> =
+                (1..=DIMENSIONS as u32).map(|it| Row::load(b, grid, it)).collect();
+            self.rows
+                .into_iter()
+                .zip(1..)
+                .for_each(|(row, dimension)| row.store(b, grid, dimension));
             let done = b.block("gang.done", &[]);
             absorb(b, body, &Op::Jump { to: done.into(), hints: None });
             b.switch_to(done);
-            outer.into_iter().zip(1..).for_each(|(row, dimension)| row.store(b, dimension));
+            outer.into_iter().zip(1..).for_each(|(row, dimension)| row.store(b, grid, dimension));
         };
         match self.takes_part {
             Some(takes_part) => b.if_then(takes_part, run),
@@ -80,9 +90,7 @@ impl Grid {
     }
 }
 
-/// The addresses of the position and length of the row with that index.
-fn places(b: &mut Builder, index: usize) -> [Value; 2] {
-    let one_gang = [0, 1].repeat(DIMENSIONS);
-    let grid = library::thread_variable(b.module_mut(), "omplower.acc.grid", &one_gang);
-    [0, 1].map(|field| b.offset(grid, 8 * (2 * index as u64 + field)))
+/// The addresses of the position and length of the row along `dimension`.
+fn places(b: &mut Builder, grid: Value, dimension: u32) -> [Value; 2] {
+    [0, 1].map(|field| b.offset(grid, 8 * (2 * u64::from(dimension - 1) + field)))
 }

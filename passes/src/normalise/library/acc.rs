@@ -1,19 +1,19 @@
 //! OpenACC's run-time library, for a host that is its own only device.
 
 use omplower_ir::{
-    Access, Build, Builder, BulkOp, Constant, Definition, Function, Global, IntPredicate, Linkage,
-    Loc, Module, Op, Ordering, Signature, Symbol, Type, Value,
+    Access, Build, Builder, BulkOp, Definition, Function, Global, IntPredicate, Linkage, Loc,
+    Module, Op, Ordering, Signature, Symbol, Type, Value,
 };
 
 use super::{INT, PTR, Routines, SIZE, allocate_if, bulk, fill, one_per_program};
 use crate::externals;
+use crate::thread_state::{self, Field, INITIAL_ACC_QUEUE};
 
 /// The values of `acc_device_t` that name this device, from `acc_device_default` on.
 const DEVICE_DEFAULT: i64 = 1;
 const DEVICE_HOST: i64 = 2;
 const DEVICE_MULTICORE: i64 = 4;
-/// `acc_async_noval`, and `acc_async_default`, which restores it as the default queue.
-const INITIAL_QUEUE: i64 = -1;
+/// `acc_async_default`, which restores the default queue.
 const RESET_QUEUE: i64 = -3;
 /// `acc_property_shared_memory_support`, `acc_property_name` and `acc_property_vendor`.
 const PROPERTY_SHARED_MEMORY: i64 = 3;
@@ -58,7 +58,7 @@ pub(super) const ROUTINES: &[Routines] = &[
         Some(b.resize(is_ours, INT))
     }),
     ("acc_get_device_type", &[], Some(INT), |b, _| Some(b.int(INT, DEVICE_HOST))),
-    ("acc_get_device_num", &[], Some(INT), |b, _| Some(read_setting(b, device_number))),
+    ("acc_get_device_num", &[], Some(INT), |b, _| Some(read_setting(b, Field::AccDevice))),
     ("acc_set_device_num", &[INT], None, |b, params| {
         set_device_number(b, params[0]);
         None
@@ -66,7 +66,7 @@ pub(super) const ROUTINES: &[Routines] = &[
     ("acc_wait_any acc_wait_any_device", &[INT, PTR], Some(INT), |b, params| {
         first_queue(b, params, 0)
     }),
-    ("acc_get_default_async", &[], Some(INT), |b, _| Some(read_setting(b, default_queue))),
+    ("acc_get_default_async", &[], Some(INT), |b, _| Some(read_setting(b, Field::AccQueue))),
     ("acc_set_default_async", &[INT], None, |b, params| {
         set_default_queue(b, params[0]);
         None
@@ -96,36 +96,27 @@ pub(in crate::normalise) fn requested_cores(module: &mut Module) -> Symbol {
 }
 
 pub(in crate::normalise) fn set_default_queue(b: &mut Builder, queue: Value) {
-    let (queue, initial) = (b.resize(queue, Type::I64), b.int(Type::I64, INITIAL_QUEUE));
+    let (queue, initial) = (b.resize(queue, Type::I64), b.int(Type::I64, INITIAL_ACC_QUEUE));
     let resets = b.icmp(IntPredicate::Eq, queue, RESET_QUEUE);
-    let (queue, address) = (b.select(resets, initial, queue), default_queue(b));
+    let queue = b.select(resets, initial, queue);
+    let address = thread_state::address(b, Field::AccQueue);
     b.store(queue, address);
 }
 
 /// The number is only remembered. A negative one stands for the default.
 pub(in crate::normalise) fn set_device_number(b: &mut Builder, number: Value) {
     let number = b.resize(number, Type::I64);
-    let (number, address) = (b.smax(number, 0), device_number(b));
+    let (number, address) = (b.smax(number, 0), thread_state::address(b, Field::AccDevice));
     b.store(number, address);
 }
 
-/// The address of an array of `i64`s that each thread of the program has one of.
-pub(in crate::normalise) fn thread_variable(
-    module: &mut Module,
-    name: &str,
-    initial: &[i64],
-) -> Value {
-    variable(module, name, initial, true)
-}
-
-fn variable(module: &mut Module, name: &str, initial: &[i64], thread_local: bool) -> Value {
-    let symbol = module.symbol(name);
+/// The address of the number of cores that was asked for, which is negative until it is known.
+fn known_cores(module: &mut Module) -> Value {
+    let symbol = module.symbol("omplower.acc.cores.known");
     if matches!(module[symbol].definition, Definition::Missing) {
-        let ty = module.array_type(Type::I64, initial.len() as u64);
-        let numbers = initial.iter().map(|&number| module.int(Type::I64, number)).collect();
-        let initialiser = Some(module.constant(ty, Constant::Aggregate(numbers)));
+        let initialiser = Some(module.int(Type::I64, -1));
         let linking = one_per_program(Linkage::LinkonceOdr);
-        let global = Global { linking, thread_local, initialiser, ..Global::new(ty) };
+        let global = Global { linking, initialiser, ..Global::new(Type::I64) };
         module.define(symbol, Loc::default(), Definition::Global(global));
     }
     module.address(symbol)
@@ -133,7 +124,7 @@ fn variable(module: &mut Module, name: &str, initial: &[i64], thread_local: bool
 
 /// Threads that read the environment at the same time all store the same number.
 fn read_cores_once(b: &mut Builder) -> Value {
-    let address = variable(b.module_mut(), "omplower.acc.cores.known", &[-1], false);
+    let address = known_cores(b.module_mut());
     let access = Access { atomic: Some(Ordering::Relaxed), ..Access::default() };
     let load = Op::Load { ty: Type::I64, address, access };
     let known = b.value(load.clone());
@@ -152,16 +143,8 @@ fn read_cores_once(b: &mut Builder) -> Value {
     b.value(load)
 }
 
-fn default_queue(b: &mut Builder) -> Value {
-    thread_variable(b.module_mut(), "omplower.acc.queue", &[INITIAL_QUEUE])
-}
-
-fn device_number(b: &mut Builder) -> Value {
-    thread_variable(b.module_mut(), "omplower.acc.device", &[0])
-}
-
-fn read_setting(b: &mut Builder, address: fn(&mut Builder) -> Value) -> Value {
-    let address = address(b);
+fn read_setting(b: &mut Builder, field: Field) -> Value {
+    let address = thread_state::address(b, field);
     let setting = b.load(Type::I64, address);
     b.resize(setting, Type::I32)
 }

@@ -18,9 +18,9 @@ mod conditions;
 mod queue;
 
 use omplower_ir::{
-    Access, Build, Builder, Clause, Construct, Definition, Directive, Function, Inst, IntPredicate,
-    Linkage, Loc, Module, Op, Ordering, Properties, Question, Region, Symbol, Type, Value, Walk,
-    key,
+    Access, Build, Builder, Call, Clause, Construct, Definition, Directive, Function, Inst,
+    IntPredicate, Linkage, Loc, Module, Op, Ordering, Properties, Question, Region, Signature,
+    Symbol, Type, Value, Walk, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,6 +29,7 @@ use self::queue::Queue;
 use crate::analysis::{Analyses, Changed, callee, construct_of, constructs};
 use crate::context::Context;
 use crate::rewrite::{apply_edits, former_function, prepend};
+use crate::thread_state::{self, Field};
 
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
 /// this power, and a thief needs only the oldest.
@@ -61,8 +62,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         let cutter = Cutter { queue, members, clones };
         for (symbol, body) in group.iter().copied().zip(bodies) {
             cutter.cut_original(module, &Analyses::new(symbol, body, calls.clone()));
-            let clone = module.function(cutter.clones[&symbol]).and_then(|clone| clone.body);
-            cutter.cut_clone(module, clone.expect("a clone has a body"));
+            cutter.cut_clone(module, cutter.clones[&symbol]);
         }
     }
     Changed::Everything.only_if(queue.is_some())
@@ -107,16 +107,33 @@ fn count_unfinished(module: &mut Module, body: Region) -> Value {
     count
 }
 
+/// A clone takes the address of the thread's queue too, which would cost each call a search.
 fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
-    let original = module.function(symbol).expect("the group holds functions").clone();
-    let body = original.body.map(|body| module.clone_region(body, &mut FxHashMap::default()));
+    let mut function = module.function(symbol).expect("the group holds functions").clone();
+    let body = function.body.expect("it calls itself");
+    let body = module.clone_region(body, &mut FxHashMap::default());
+    let (entry, state) = (module.entry(body), module.new_param(Type::PTR));
+    let place = place_of_state(&function.signature);
+    module[entry].params.insert(place, state);
+    function.signature.params.insert(place, Type::PTR.into());
+    let function = Function { linking: Linkage::Internal.into(), body: Some(body), ..function };
     let clone = module.fresh_symbol(&format!("{}.omp_in_place", module[symbol].name()));
-    module.define(
-        clone,
-        module[symbol].loc,
-        Definition::Function(Function { linking: Linkage::Internal.into(), body, ..original }),
-    );
+    module.define(clone, module[symbol].loc, Definition::Function(function));
     clone
+}
+
+/// Variadic arguments must come last, and the address of a result first.
+fn place_of_state(signature: &Signature) -> usize {
+    signature.params.iter().position(|param| param.sret.is_some()).map_or(0, |sret| sret + 1)
+}
+
+/// Has `call` go to `clone`, which takes `state` at that `place`.
+fn redirect(call: &mut Call, clone: Value, place: usize, state: Value) {
+    call.callee = clone;
+    call.args.insert(place.min(call.args.len()), state);
+    if let Some(Signature { params, .. }) = &mut call.signature {
+        params.insert(place.min(params.len()), Type::PTR.into());
+    }
 }
 
 struct Cutter {
@@ -137,7 +154,7 @@ impl Cutter {
         }
         let unfinished = count_unfinished(module, body);
         apply_edits(module, body, edits, |b, inst, is_in_loop| {
-            let state = b.value(Op::Threadprivate { global: self.queue.state });
+            let state = thread_state::address(b, Field::TaskQueue);
             // A lone thread runs each task at once, so its queue would never fill.
             let (threads, none) = (b.query(Question::TeamSize), b.int(Type::I64, 0));
             let is_alone = b.icmp(IntPredicate::Eq, threads, 1);
@@ -156,18 +173,20 @@ impl Cutter {
         });
     }
 
-    fn cut_clone(&self, module: &mut Module, body: Region) {
+    fn cut_clone(&self, module: &mut Module, clone: Symbol) {
+        let clone = module.function(clone).expect("a clone is a function");
+        let body = clone.body.expect("a clone has a body");
+        let state = module.params(body)[place_of_state(&clone.signature)];
         let tasks = constructs(module, body)
             .into_iter()
             .filter(|&(_, inst)| construct_of(module, inst, Directive::Task).is_some());
         let edits: FxHashMap<Inst, bool> =
             tasks.map(|(_, inst)| (inst, recurses(module, inst, &self.members))).collect();
-        self.drop_task_context(module, body);
+        self.drop_task_context(module, body, state);
         apply_edits(module, body, edits, |b, inst, recurses| {
             if !recurses {
-                return self.in_place(b, inst);
+                return self.in_place(b, inst, state);
             }
-            let state = b.value(Op::Threadprivate { global: self.queue.state });
             queue::remind_sleepers(b, state);
             let cell = b.gep(Type::I64, state, 1);
             let limit = b.load(Type::I64, cell);
@@ -205,35 +224,39 @@ impl Cutter {
             adapt(b, &mut task);
             b.emit(Op::Construct(task));
         };
-        b.if_else(is_wanted, real, |b| self.in_place(b, twin));
+        b.if_else(is_wanted, real, |b| self.in_place(b, twin, state));
     }
 
-    fn in_place(&self, b: &mut Builder, task: Inst) {
+    fn in_place(&self, b: &mut Builder, task: Inst, state: Value) {
         let Op::Construct(task) = b.module_mut().take_op(task) else {
             unreachable!("the edit is for a task")
         };
         let body = task.body.expect("a task has a body");
-        self.drop_task_context(b.module_mut(), body);
+        self.drop_task_context(b.module_mut(), body, state);
         let copies = task.clauses.into_iter().filter(|clause| clause.binding().is_some());
         former_function(b, copies.collect(), body);
     }
 
     /// Makes `region`, apart from the tasks in it, call the clones. Then it has no child to wait for.
-    fn drop_task_context(&self, module: &mut Module, region: Region) {
+    fn drop_task_context(&self, module: &mut Module, region: Region, state: Value) {
         for block in module[region].blocks.clone() {
             let mut insts = std::mem::take(&mut module[block].insts);
             insts.retain(|&inst| construct_of(module, inst, Directive::Taskwait).is_none());
             for &inst in &insts {
-                let clone = callee(module, inst)
-                    .and_then(|callee| self.clones.get(&callee))
-                    .map(|&clone| module.address(clone));
+                let clone = callee(module, inst).and_then(|callee| self.clones.get(&callee)).map(
+                    |&clone| {
+                        let signature =
+                            &module.function(clone).expect("it is a function").signature;
+                        (place_of_state(signature), module.address(clone))
+                    },
+                );
                 match (&mut module[inst].op, clone) {
-                    (Op::Call(call), Some(clone)) => call.callee = clone,
+                    (Op::Call(call), Some((place, clone))) => redirect(call, clone, place, state),
                     (Op::Construct(task), _) if task.directive == Directive::Task => {}
                     (op, _) => op
                         .regions()
                         .into_iter()
-                        .for_each(|inner| self.drop_task_context(module, inner)),
+                        .for_each(|inner| self.drop_task_context(module, inner, state)),
                 }
             }
             module[block].insts = insts;

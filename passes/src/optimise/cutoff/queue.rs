@@ -1,9 +1,8 @@
 //! Keeps count of each thread's queued tasks, which the runtime does not report.
 
 use omplower_ir::{
-    Access, Binding, Build, Builder, Clause, Construct, Def, Definition, Directive, Global,
-    IntPredicate, Linkage, Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value,
-    Variable,
+    Access, Binding, Build, Builder, Clause, Construct, Def, Definition, Directive, IntPredicate,
+    Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value, Variable,
 };
 
 use crate::rewrite::prepend;
@@ -15,11 +14,11 @@ const UNFINISHED: u64 = 8;
 const FIRST_REMINDER: i64 = 16;
 
 /// Each thread's count of the tasks that it has queued and nobody has started.
+///
+/// A thread's `state` is three `i64`s: the count, the count below which tasks are wanted, and how
+/// many tasks the clones have met.
 #[derive(Clone, Copy)]
 pub(super) struct Queue {
-    /// Three thread-local `i64`s: the count, the count below which tasks are wanted, and how many
-    /// tasks the clones have met.
-    pub state: Symbol,
     /// Its copy in a task points to the count, until the task starts or is cancelled, and to the
     /// number of unfinished tasks of the call that made it.
     ticket: Symbol,
@@ -27,21 +26,7 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn define(module: &mut Module, loc: Loc) -> Self {
-        let (state, ticket) =
-            (module.fresh_symbol("omp.queue"), module.fresh_symbol("omp.queue_ticket"));
-        let ty = module.array_type(Type::I64, 3);
-        let (linking, initialiser) = (Linkage::Internal.into(), Some(module.zero(ty)));
-        module.define(
-            state,
-            loc,
-            Definition::Global(Global {
-                linking,
-                thread_local: true,
-                initialiser,
-                ..Global::new(ty)
-            }),
-        );
-
+        let ticket = module.fresh_symbol("omp.queue_ticket");
         let mut step = |arity, fill: fn(&mut Builder, &[Value])| {
             let region = module.new_region(&vec![Type::PTR; arity]);
             let params = module.params(region).to_vec();
@@ -73,7 +58,7 @@ impl Queue {
             loc,
             Definition::Recipe(Recipe { storage, init: None, copy, combine: None, destroy }),
         );
-        Self { state, ticket }
+        Self { ticket }
     }
 
     /// Counts `task` in the `state` of the thread that makes it until it starts, and as
