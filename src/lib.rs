@@ -35,6 +35,9 @@
 //!   and fields only in a release that Cargo counts as incompatible, such as 0.2 after 0.1.
 //!   Code that builds with [`Builder`], and matches with `_` and `..`, compiles with that one too.
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
 #[cfg(doctest)]
 mod manual;
 

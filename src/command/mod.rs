@@ -1,4 +1,6 @@
 //! The `omplower` command. It reads arguments, calls the library and its driver, and prints.
+//!
+//! It is part of the library so that the Python package can offer it too.
 
 mod args;
 mod executable;
@@ -8,38 +10,35 @@ mod output;
 mod report;
 mod text;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
+use crate::Diagnostics;
 use clap::CommandFactory;
-use omplower::Diagnostics;
 
-use crate::args::{Cli, Command};
-use crate::report::Reporter;
+use self::args::{Cli, Command};
+use self::report::Reporter;
 
 type Result<T = ()> = std::result::Result<T, Diagnostics>;
 
-/// It takes memory in huge pages where it can. With the C library's allocator, a large input spends
-/// a quarter of its time on page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
 
-fn main() -> ExitCode {
-    // Giving memory back takes longer than exiting does, and breaks up the huge pages.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);
-    let mut cli = Cli::read();
+/// Runs the command line `args`, and gives its exit status. Bad usage ends the process.
+pub fn main(args: Vec<OsString>) -> u8 {
+    let mut cli = Cli::read(args);
     let command = cli.command.take().unwrap_or(Command::Compile(cli.compile));
     let mut reporter = Reporter::new(cli.message_format);
     match execute(command, &mut reporter) {
         Ok(status) if !reporter.has_errors() => status,
-        Ok(_) => ExitCode::FAILURE,
+        Ok(_) => FAILURE,
         Err(errors) => {
             reporter.report(&errors.0);
-            ExitCode::FAILURE
+            FAILURE
         }
     }
 }
 
-fn execute(command: Command, reporter: &mut Reporter) -> Result<ExitCode> {
+fn execute(command: Command, reporter: &mut Reporter) -> Result<u8> {
     match command {
         Command::Compile(args) => text::compile(&args, reporter)?,
         Command::Check { inputs } => text::check(&inputs, reporter),
@@ -56,5 +55,5 @@ fn execute(command: Command, reporter: &mut Reporter) -> Result<ExitCode> {
             output::print(&script)?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(SUCCESS)
 }

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::driver::Toolchain;
+use crate::{Diagnostic, Emit, OptLevel, Options, Pass, Target};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use omplower::driver::Toolchain;
-use omplower::{Diagnostic, Emit, OptLevel, Options, Pass, Target};
 
-use crate::report::MessageFormat;
+use super::report::MessageFormat;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,9 +36,9 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Parses the process's arguments, or exits.
-    pub fn read() -> Self {
-        Self::try_parse().unwrap_or_else(|error| match error.get(ContextKind::InvalidSubcommand) {
+    /// Parses `args`, or exits.
+    pub fn read(args: Vec<OsString>) -> Self {
+        Self::try_parse_from(args).unwrap_or_else(|error| match error.get(ContextKind::InvalidSubcommand) {
             // clap would call any second word a subcommand.
             Some(word) if error.kind() == ErrorKind::ArgumentConflict => {
                 let message = format!(

@@ -7,13 +7,13 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::driver::{self, Observer, Source};
+use crate::ir::{Code, DiagnosticLevel, SourceText};
+use crate::{Diagnostic, Diagnostics, Output};
 use clap::ValueEnum;
-use omplower::driver::{self, Observer, Source};
-use omplower::ir::{Code, DiagnosticLevel, SourceText};
-use omplower::{Diagnostic, Diagnostics, Output};
 
-use crate::Result;
-use crate::args::Lowering;
+use super::Result;
+use super::args::Lowering;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum MessageFormat {

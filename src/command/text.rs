@@ -2,16 +2,15 @@
 
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
-use omplower::Options;
-use omplower::driver::{Format, Observer, Source};
+use crate::Options;
+use crate::driver::{Format, Observer, Source};
 
-use crate::Result;
-use crate::args::Compile;
-use crate::input::{self, is_standard_stream};
-use crate::output::{self, Mode};
-use crate::report::{Reporter, file_error};
+use super::args::Compile;
+use super::input::{self, is_standard_stream};
+use super::output::{self, Mode};
+use super::report::{Reporter, file_error};
+use super::{FAILURE, Result, SUCCESS};
 
 pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let input = args.input.as_ref().expect("the grammar requires an input");
@@ -20,7 +19,7 @@ pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
     let options =
         Options { emit: args.emit, passes: args.passes.clone(), ..args.codegen.options() };
     // Exiting frees the module far sooner than dropping it would.
-    let compiled = ManuallyDrop::new(omplower::compile_in_pieces(module, &options)?);
+    let compiled = ManuallyDrop::new(crate::compile_in_pieces(module, &options)?);
     let (output, pieces) = &*compiled;
     reporter.show(&args.codegen.lowering);
     reporter.compiled(output);
@@ -30,16 +29,16 @@ pub fn compile(args: &Compile, reporter: &mut Reporter) -> Result {
 pub fn check(inputs: &[PathBuf], reporter: &mut Reporter) {
     for input in inputs {
         let module = input::read(input, reporter).and_then(Source::into_module);
-        reporter.report(&module.and_then(omplower::check).unwrap_or_else(|errors| errors.0));
+        reporter.report(&module.and_then(crate::check).unwrap_or_else(|errors| errors.0));
     }
 }
 
-pub fn format(inputs: &[PathBuf], only_check: bool, reporter: &mut Reporter) -> ExitCode {
-    let mut status = ExitCode::SUCCESS;
+pub fn format(inputs: &[PathBuf], only_check: bool, reporter: &mut Reporter) -> u8 {
+    let mut status = SUCCESS;
     for input in inputs {
         match format_one(input, only_check, reporter) {
             Ok(true) => {}
-            Ok(false) => status = ExitCode::FAILURE,
+            Ok(false) => status = FAILURE,
             Err(errors) => reporter.report(&errors.0),
         }
     }
@@ -52,7 +51,7 @@ fn format_one(input: &Path, only_check: bool, reporter: &mut Reporter) -> Result
     if format == Format::Mlir {
         return Err(file_error(format!("`{name}` is MLIR, and only .omp text can be formatted")));
     }
-    let formatted = omplower::ir::format(&text, &name)?;
+    let formatted = crate::ir::format(&text, &name)?;
     let differs = formatted != text;
     if only_check && differs {
         output::print(format!("{name}\n").as_bytes())?;

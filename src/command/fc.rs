@@ -4,9 +4,9 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser};
 
-use crate::args::{Lowering, Tools};
-use crate::report::{MessageFormat, Reporter};
-use crate::{Result, output};
+use super::args::{Lowering, Tools};
+use super::report::{MessageFormat, Reporter};
+use super::{Result, output};
 
 /// Meson knows flang by the words "flang LLVM compiler".
 const EXAMPLES: &str = "\

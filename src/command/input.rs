@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use omplower::driver::{Observer, Source};
+use crate::driver::{Observer, Source};
 
-use crate::Result;
-use crate::report::{Context, Reporter};
+use super::Result;
+use super::report::{Context, Reporter};
 
 const STDIN: &str = "<stdin>";
 

@@ -4,15 +4,14 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::{env, fs, slice};
 
-use omplower::driver::{Format, Product, Program};
+use crate::driver::{Format, Product, Program};
 
-use crate::input::{self, is_standard_stream};
-use crate::output::{self, Mode};
-use crate::report::{self, Context, Reporter, file_error};
-use crate::{Result, args};
+use super::input::{self, is_standard_stream};
+use super::output::{self, Mode};
+use super::report::{self, Context, Reporter, file_error};
+use super::{FAILURE, Result, args};
 
 pub fn build(args: &args::Program, wanted: &args::Destination, reporter: &mut Reporter) -> Result {
     let (product, mode) = if wanted.objects {
@@ -61,14 +60,14 @@ fn default_name(input: &Path, product: Product) -> PathBuf {
 }
 
 /// Gives the program's own exit status, or as a shell does, 128 plus the signal that ended it.
-pub fn run(args: &args::Program, own: &[OsString], reporter: &mut Reporter) -> Result<ExitCode> {
+pub fn run(args: &args::Program, own: &[OsString], reporter: &mut Reporter) -> Result<u8> {
     let status =
         args.tools.toolchain().run(program(&args.inputs, args, reporter)?, own, reporter)?;
     if let Some(signal) = status.signal() {
         report::relay(format!("the program was ended by {status}\n").as_bytes());
-        return Ok(ExitCode::from(128 + signal as u8));
+        return Ok(128 + signal as u8);
     }
-    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+    Ok(status.code().map_or(FAILURE, |code| code as u8))
 }
 
 fn program(inputs: &[PathBuf], args: &args::Program, reporter: &mut Reporter) -> Result<Program> {

@@ -5,12 +5,12 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::driver;
 use nix::unistd::{AccessFlags, access};
-use omplower::driver;
 
-use crate::Result;
-use crate::input::is_standard_stream;
-use crate::report::Context;
+use super::Result;
+use super::input::is_standard_stream;
+use super::report::Context;
 
 /// The permissions of a new file, before the user's mask.
 #[derive(Clone, Copy, PartialEq)]
