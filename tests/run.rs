@@ -1,4 +1,4 @@
-//! Builds and runs every program in `examples`, `tests/run` and `tests/fortran`.
+//! Builds and runs every program in `examples`, `tests/run`, `tests/mlir` and `tests/fortran`.
 //!
 //! A program checks its own values: it exits with status 0, and in Fortran also prints `ok`. The
 //! files `NAME.c` and `NAME.lib.*` are compiled apart and linked with the program `NAME`. The
@@ -19,6 +19,8 @@
 //! In an `.omp` program, `// remark: TEXT` at the end of a line says that the optimiser makes a
 //! remark with that text about the line. On a line of its own, it speaks of the next one.
 //!
+//! An `.mlir` program is first lowered by the `mlir-opt` command that `docs/mlir.md` gives.
+//!
 //! Tests are named by file and mode, so `cargo test --test run -- pi.omp::O2` runs just one.
 
 mod support;
@@ -32,6 +34,8 @@ use support::{Outcome, Tool, omplower, succeed};
 
 /// One thread, one for each core, and more than there are cores.
 const THREADS: [u32; 3] = [1, 2, 7];
+
+const MLIR_OPT: Tool = Tool::Program("mlir-opt-22");
 
 fn main() {
     let mut trials = Vec::new();
@@ -49,6 +53,7 @@ fn main() {
     add("tests/run", "omp", &thorough);
     add("tests/run/optimiser", "omp", &[Mode::Remarks]);
     add("tests/run/vectorise", "omp", &[Mode::Remarks]);
+    add("tests/mlir", "mlir", &[&native[..], &[Mode::Aarch64]].concat());
     add("tests/fortran", "f90", &native);
     add("tests/fortran/core", "f90", &[Mode::Aarch64]);
     support::run_trials(trials);
@@ -115,6 +120,23 @@ impl Program {
         self.header.iter().filter_map(move |line| line.strip_prefix(key)?.strip_prefix(": "))
     }
 
+    fn is_mlir(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "mlir")
+    }
+
+    /// The file to give the compiler.
+    fn input(&self, folder: &Path) -> Outcome<PathBuf> {
+        if !self.is_mlir() {
+            return Ok(self.path.clone());
+        }
+        let manual = fs::read_to_string(support::repository("docs/mlir.md"))?;
+        let command = manual.split("```").nth(1).ok_or("the manual has no command")?;
+        let flags = command.split_whitespace().filter(|word| word.starts_with("--"));
+        let lowered = folder.join("lowered.mlir");
+        succeed(MLIR_OPT.command().arg(&self.path).args(flags).arg("-o").arg(&lowered))?;
+        Ok(lowered)
+    }
+
     fn is_portable(&self) -> bool {
         self.settings("only").all(|arch| arch != "x86_64")
     }
@@ -135,14 +157,15 @@ impl Program {
         };
         let name =
             format!("{}::{label}", self.path.strip_prefix(support::repository("")).ok()?.display());
-        Some(support::trial(name, tools, move || self.test(mode, tempfile::tempdir()?.path())))
+        let tools = [tools, if self.is_mlir() { &[MLIR_OPT] } else { &[] }].concat();
+        Some(support::trial(name, &tools, move || self.test(mode, tempfile::tempdir()?.path())))
     }
 
     fn test(&self, mode: Mode, folder: &Path) -> Outcome {
         let output = folder.join("output");
         let mut compiler = omplower();
         compiler.current_dir(folder).arg(if self.is_fortran { "fc" } else { "build" });
-        compiler.args(&self.flags).arg(&self.path).arg("-o").arg(&output);
+        compiler.args(&self.flags).arg(self.input(folder)?).arg("-o").arg(&output);
         let others = ["c", "lib.c", "lib.omp", "lib.f90"].map(|it| self.path.with_extension(it));
         compiler.args(others.into_iter().filter(|other| other.exists()));
         compiler.args(self.settings("link").map(|other| self.path.with_file_name(other)));

@@ -23,10 +23,9 @@ enum Guilty {
     Nothing,
 }
 
-/// The hint for input that came from the wrong stage of flang, or in the wrong form.
-const HOW_TO_PRODUCE: &str = "compile the Fortran with `omplower fc`, or run `flang -fc1 \
-    -emit-llvm -fopenmp -save-temps=cwd -mmlir --mlir-print-op-generic -mmlir \
-    --mlir-print-debuginfo x.f90` and use `x-llvmir.mlir`";
+/// The hint for input that has come from too early a stage, or in the wrong form.
+const HOW_TO_PRODUCE: &str = "lower it to the `llvm` and `omp` dialects with `mlir-opt \
+    --mlir-print-op-generic`, as docs/mlir.md shows";
 
 impl Error {
     /// An error about `text`, which is a slice of the input.
@@ -57,8 +56,8 @@ impl Error {
         Self::new(Code::Unsupported, text, message)
     }
 
-    /// The operation or type `text` belongs to an earlier stage of flang.
-    pub fn leftover_fir(text: &str) -> Self {
+    /// The operation or type `text` belongs to an earlier stage of the producer.
+    pub fn not_lowered(text: &str) -> Self {
         let message = format!("`{}` has not been lowered to the `llvm` dialect", excerpt(text));
         Self::unsupported(text, message).hint(HOW_TO_PRODUCE)
     }
@@ -66,8 +65,15 @@ impl Error {
     /// The operation `name` is written in its dialect's own syntax.
     pub fn custom_form(name: &str) -> Self {
         let message = format!("`{}` is not an operation in MLIR's generic form", excerpt(name));
-        let convert = "convert custom form with `mlir-opt --mlir-print-op-generic`";
-        Self::malformed(name, message).hint(&format!("{convert}; or {HOW_TO_PRODUCE}"))
+        Self::malformed(name, message).hint(HOW_TO_PRODUCE)
+    }
+
+    /// If the input was made in the wrong way, says how its own producer makes it.
+    pub fn produced_by(self, advice: &str) -> Self {
+        if self.0.diagnostic.hint.as_deref() == Some(HOW_TO_PRODUCE) {
+            return self.hint(advice);
+        }
+        self
     }
 
     /// Says how to mend it.

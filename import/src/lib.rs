@@ -34,7 +34,7 @@ pub use self::flang::hlfir::{ReadSource, repairs::Mended};
 
 /// Converts one `builtin.module`. The result has not been verified.
 ///
-/// Instructions get the Fortran locations that `source` holds, or else their place in the file
+/// Instructions get the locations that `source` holds, or else their place in the file
 /// `file_name`.
 ///
 /// # Errors
@@ -56,7 +56,7 @@ pub fn import_without(
     let mut arenas = Vec::new();
     syntax::parse(source, &mut arenas)
         .and_then(|file| convert(&file, file_name, skipped))
-        .map_err(|error| error.into_diagnostic(source, file_name).into())
+        .map_err(|error| flang::advise(error, source).into_diagnostic(source, file_name).into())
 }
 
 /// Mends flang's high-level MLIR, in generic form, before flang lowers it any further.

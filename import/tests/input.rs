@@ -4,11 +4,12 @@ use omplower_import::import;
 use omplower_ir::limits::REGION_DEPTH;
 use omplower_ir::{Code, Diagnostic};
 
-const SAMPLES: [&str; 4] = [
+const SAMPLES: [&str; 5] = [
     include_str!("mlir/facts.mlir"),
     include_str!("mlir/globals.mlir"),
     include_str!("mlir/loops.mlir"),
     include_str!("mlir/sharing.mlir"),
+    include_str!("mlir/vectors.mlir"),
 ];
 
 /// A module whose function `f(%p: ptr, %n: i32)` runs `body`, which starts on line 4.
@@ -77,8 +78,8 @@ fn nothing_is_dropped_in_silence() {
             "4:19: error[unsupported]: unsupported attribute `novel` on `omp.barrier`",
         ),
         (
-            r#""llvm.store"(%n, %p) <{ordering = 2 : i64}> : (i32, !llvm.ptr) -> ()"#,
-            "4:35: error[unsupported]: unsupported ordering `2 : i64`",
+            r#""llvm.store"(%n, %p) <{ordering = 3 : i64}> : (i32, !llvm.ptr) -> ()"#,
+            "4:35: error[unsupported]: unsupported ordering `3 : i64`",
         ),
         (
             r#""omp.barrier"(%n) : (i32) -> ()"#,
@@ -118,14 +119,19 @@ fn an_error_leads_with_the_fortran_line() {
 }
 
 #[test]
-fn the_wrong_form_gets_advice() {
-    for source in [
-        "module {\n  llvm.func @f()\n}".to_owned(),
-        function("%0 = llvm.load %p : !llvm.ptr -> i32"),
-        function(r#"%0:2 = "hlfir.declare"(%p) : (!fir.ref<i32>) -> (!fir.ref<i32>, i32)"#),
-        function(r#"%0 = "llvm.mlir.undef"() : () -> !fir.box<!fir.array<?xf32>>"#),
+fn the_wrong_form_gets_advice_for_its_producer() {
+    let declare = r#"%0:2 = "hlfir.declare"(%p) : (!fir.ref<i32>) -> (!fir.ref<i32>, i32)"#;
+    for (source, tool) in [
+        ("module {\n  llvm.func @f()\n}".to_owned(), "mlir-opt"),
+        (function("%0 = llvm.load %p : !llvm.ptr -> i32"), "mlir-opt"),
+        (function(r#"%0 = "memref.alloc"() : () -> memref<4xf32>"#), "mlir-opt"),
+        ("module attributes {fir.kindmap = \"\"} {\n}".to_owned(), "flang"),
+        (function(declare), "flang"),
+        (function(r#"%0 = "llvm.mlir.undef"() : () -> !fir.box<!fir.array<?xf32>>"#), "flang"),
     ] {
-        assert!(refusal(&source).hint.unwrap().contains("--mlir-print-op-generic"), "{source}");
+        let hint = refusal(&source).hint.unwrap();
+        assert!(hint.contains(tool) && hint.contains("--mlir-print-op-generic"), "{source}");
+        assert_eq!(hint.contains("flang"), tool == "flang", "{source}");
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::verify::Pattern;
 use crate::{Arch, Module, Symbol};
 
 /// One of LLVM's intrinsics, with all its overloads.
@@ -101,6 +102,12 @@ const OTHERS: &[(&str, Usage)] = &[
     ("vp.add vp.sub vp.mul vp.sdiv vp.udiv vp.srem vp.urem", Typed("(VI, VI, mask, i32) -> VI")),
     ("vp.and vp.or vp.xor vp.shl vp.lshr vp.ashr", Typed("(VI, VI, mask, i32) -> VI")),
     ("vp.fadd vp.fsub vp.fmul vp.fdiv vp.frem", Typed("(VF, VF, mask, i32) -> VF")),
+    ("vp.smin vp.smax vp.umin vp.umax", Typed("(VI, VI, mask, i32) -> VI")),
+    ("vp.reduce.add vp.reduce.mul vp.reduce.and", Typed("(lane, VI, mask, i32) -> lane")),
+    ("vp.reduce.or vp.reduce.xor vp.reduce.smin", Typed("(lane, VI, mask, i32) -> lane")),
+    ("vp.reduce.smax vp.reduce.umin vp.reduce.umax", Typed("(lane, VI, mask, i32) -> lane")),
+    ("vp.reduce.fadd vp.reduce.fmul", Typed("(lane, VF, mask, i32) -> lane")),
+    ("vp.reduce.fmin vp.reduce.fmax", Typed("(lane, VF, mask, i32) -> lane")),
     ("vp.select vp.merge", Typed("(mask, V, V, i32) -> V")),
     ("vp.load", Typed("(ptr, mask, i32) -> V")),
     ("vp.load.ff", Typed("(ptr, mask, i32) -> {V, i32}")),
@@ -149,6 +156,20 @@ impl Intrinsic {
     pub fn is_portable(self) -> bool {
         matches!(self.usage, Typed(_))
     }
+
+    /// The signature that every version of LLVM reads, if omplower knows it.
+    pub fn pattern(self) -> Option<Pattern> {
+        let Typed(signatures) = self.usage else { return None };
+        signatures.split(" | ").next().map(Pattern::new)
+    }
+
+    /// Whether it makes a result from its arguments, with no access to memory and no trap.
+    pub fn only_computes(self) -> bool {
+        let Typed(signature) = self.usage else { return false };
+        let is_function = signature.contains("->") && !signature.starts_with("()");
+        let divides = self.stem.contains("div") || self.stem.contains("rem");
+        is_function && !divides && !signature.contains("ptr")
+    }
 }
 
 impl Module {
@@ -162,7 +183,7 @@ impl Module {
 
 impl Intrinsic {
     /// The intrinsic that a symbol with this `name` is.
-    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+    pub fn named(name: &str) -> Option<&'static Self> {
         const UNKNOWN: Intrinsic = Intrinsic { stem: "", is_bound_to_frame: false, usage: Unknown };
         static BY_STEM: LazyLock<FxHashMap<&str, Intrinsic>> = LazyLock::new(|| {
             let mut by_stem = FxHashMap::default();

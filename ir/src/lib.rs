@@ -104,5 +104,6 @@ pub use {
     trips::{Axis, Rank, Span, runs_at_all},
     unit::Unit,
     verify::Lowered,
+    verify::{Pattern as IntrinsicPattern, Word as IntrinsicWord},
     walk::{Part, PartMut},
 };

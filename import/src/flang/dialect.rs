@@ -3,7 +3,7 @@
 use omplower_ir::{Build, Inst, Op, Value};
 
 use super::{acc, types};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mlir::{self, Body, Vocabulary};
 use crate::syntax::{Attr, File, Operation};
 
@@ -19,6 +19,15 @@ pub fn has_written(file: &File<'_>) -> bool {
         |op: &Operation<'_>| op.entries.iter().any(|entry| entry.key.starts_with("fir."));
     let blocks = file.module.regions.iter().flat_map(|region| region.blocks);
     is_marked(&file.module) || blocks.flat_map(|block| block.operations).any(is_marked)
+}
+
+/// Gives `error` advice for flang's users, if `source` is flang's. It may not have been parsed.
+pub fn advise(error: Error, source: &str) -> Error {
+    const HOW_TO_PRODUCE: &str = "compile the Fortran with `omplower fc`, or run `flang -fc1 \
+        -emit-llvm -fopenmp -save-temps=cwd -mmlir --mlir-print-op-generic -mmlir \
+        --mlir-print-debuginfo x.f90` and use `x-llvmir.mlir`";
+    let is_flangs = [" fir.", "{fir.", "!fir.", "\"fir."].iter().any(|mark| source.contains(mark));
+    if is_flangs { error.produced_by(HOW_TO_PRODUCE) } else { error }
 }
 
 /// These have had their effect in flang's own passes.

@@ -12,4 +12,4 @@ mod marks;
 pub mod repairs;
 mod types;
 
-pub use self::dialect::{VOCABULARY, has_written, operation};
+pub use self::dialect::{VOCABULARY, advise, has_written, operation};

@@ -3,7 +3,7 @@
 //! The type that a constant must have rules: its attribute's own may differ.
 
 use omplower_ir::limits::NUMBER_LENGTH;
-use omplower_ir::{Code, Constant, Op, Type, TypeData, Value};
+use omplower_ir::{Code, Constant, Module, Op, Type, TypeData, Value};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
@@ -31,35 +31,59 @@ pub fn constant<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, ty: Type) -> Result<Va
             };
             Constant::Aggregate((0..).zip(attr.items()).map(member).collect::<Result<_>>()?)
         }
-        [b'd', b'e', b'n', b's', b'e', b'<', ..] => return dense(b, attr, ty),
+        _ if attr.text().starts_with("dense") => return dense(b, attr, ty),
         _ => Constant::Bits(number(attr, ty)?),
     };
     Ok(b.module.constant(ty, constant))
 }
 
-/// Reads `dense<..>` as the nest of arrays `ty`, whose elements are numbers or complex pairs.
+/// Reads `dense<..>` as the nest of arrays and vectors `ty`, whose elements are numbers or complex
+/// pairs.
 fn dense<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, ty: Type) -> Result<Value> {
-    let mut element = ty;
-    while let TypeData::Array { element: inner, .. } | TypeData::Vector { element: inner, .. } =
-        b.module[element]
-    {
-        element = inner;
+    let (mut element, mut count, mut has_vectors) = (ty, 1u64, false);
+    loop {
+        let length;
+        (element, length) = match b.module[element] {
+            TypeData::Array { element, length } => (element, length),
+            TypeData::Vector { element, lanes } => {
+                has_vectors = true;
+                (element, lanes.into())
+            }
+            _ => break,
+        };
+        count = count.saturating_mul(length);
     }
     let scalar = b.module.member(element, 0).map_or(element, |(first, _)| first);
-    let image = dense_image(b, attr, scalar)?;
-    let size = |ty| b.module.layout(ty).size;
-    if image.len() as u64 != size(element) && image.len() as u64 != size(ty) {
+    let (mut image, size) = (dense_image(b, attr, scalar)?, b.module.layout(element).size);
+    let is_hexadecimal = attr.inner().text().starts_with('"');
+    if scalar == Type::I1 && is_hexadecimal && image.len() as u64 == count.div_ceil(8) {
+        image = (0..count as usize).map(|bit| image[bit / 8] >> (bit % 8) & 1).collect();
+    }
+    if image.len() as u64 != size && image.len() as u64 != size.saturating_mul(count) {
         Err(attr.expected("one element, or as many as the type has"))
     } else if image.iter().all(|&byte| byte == 0) {
         Ok(b.module.zero(ty))
-    } else if element == scalar
-        && image.len() as u64 != size(element)
-        && matches!(b.module[ty], TypeData::Array { .. })
-    {
+    } else if element == scalar && image.len() as u64 != size && !has_vectors {
         Ok(b.module.constant(ty, Constant::Bytes(image)))
     } else {
-        Ok(b.module.decode(ty, &image))
+        Ok(unpack(b.module, ty, element, &image))
     }
+}
+
+/// The constant whose `element`s are in `image` with no padding, or which repeats the one there.
+fn unpack(module: &mut Module, ty: Type, element: Type, image: &[u8]) -> Value {
+    let (member, length) = match module[ty] {
+        TypeData::Array { element, length } => (element, length as usize),
+        TypeData::Vector { element, lanes } => (element, lanes as usize),
+        _ => return module.decode(ty, image),
+    };
+    let constant = if image.len() as u64 == module.layout(element).size {
+        Constant::Splat(unpack(module, member, element, image))
+    } else {
+        let parts = image.chunks(image.len() / length);
+        Constant::Aggregate(parts.map(|part| unpack(module, member, element, part)).collect())
+    };
+    module.constant(ty, constant)
 }
 
 /// The numbers of `dense<..>`, one after another as they lie in memory.
@@ -68,9 +92,9 @@ pub fn dense_image<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, scalar: Type) -> Re
     let bits = bits.ok_or_else(|| attr.expected("a type of numbers"))?;
     let size = b.module.layout(scalar).size as usize;
     let (elements, mut image) = (attr.inner(), Vec::new());
-    if elements.text().starts_with('"') {
+    if let Some(bytes) = raw_bytes(b, attr)? {
         // MLIR does not pad an 80-bit float.
-        for number in elements.hex_bytes()?.chunks(bits.div_ceil(8) as usize) {
+        for number in bytes.chunks(bits.div_ceil(8) as usize) {
             image.extend(number.iter().copied().chain(std::iter::repeat(0)).take(size));
         }
     } else {
@@ -80,6 +104,18 @@ pub fn dense_image<'a>(b: &mut Body<'_, 'a>, attr: Attr<'a>, scalar: Type) -> Re
         }
     }
     Ok(image)
+}
+
+/// The bytes of `dense<"0x..">`, or of the resource that `dense_resource<..>` names.
+fn raw_bytes<'a>(b: &Body<'_, 'a>, attr: Attr<'a>) -> Result<Option<Vec<u8>>> {
+    const ALIGNMENT_BYTES: usize = 4;
+    let inner = attr.inner();
+    if !attr.text().starts_with("dense_resource") {
+        return inner.text().starts_with('"').then(|| inner.hex_bytes()).transpose();
+    }
+    let resource = b.unit.file.resources.get(inner.text());
+    let bytes = resource.ok_or_else(|| inner.expected("a resource of this file"))?.hex_bytes()?;
+    Ok(Some(bytes.get(ALIGNMENT_BYTES..).unwrap_or_default().to_vec()))
 }
 
 /// The constant that `value`, in a region of `op`, always is.

@@ -1,7 +1,8 @@
 //! What LLVM optimises by: flags, aliasing, memory effects and advice on loops.
 
 use omplower_ir::{
-    Access, AliasClass, Effect, Flags, LoopHints, MemoryEffects, Module, Toggle, Type, Unroll,
+    Access, AliasClass, Effect, Flags, LoopHints, MemoryEffects, Module, Ordering, Toggle, Type,
+    Unroll,
 };
 use rustc_hash::FxHashMap;
 
@@ -23,9 +24,8 @@ impl<'a> Facts<'a> {
     }
 
     pub fn access(&mut self, module: &mut Module, op: &Operation<'a>) -> Result<Access> {
-        op.only("ordering", "0")?;
         Ok(Access {
-            atomic: None,
+            atomic: op.read("ordering", ordering)?.flatten(),
             volatile: op.flag("volatile_") || op.flag("isVolatile"),
             nontemporal: op.flag("nontemporal"),
             align: op.read("alignment", Attr::int)?,
@@ -110,6 +110,19 @@ impl<'a> Facts<'a> {
         }
         Ok(Some(Box::new(hints)))
     }
+}
+
+/// How an access is ordered, if it is atomic. `unordered` is made a little stronger.
+pub fn ordering(attr: Attr<'_>) -> Result<Option<Ordering>> {
+    Ok(Some(match attr.int::<u8>()? {
+        0 => return Ok(None),
+        1 | 2 => Ordering::Relaxed,
+        4 => Ordering::Acquire,
+        5 => Ordering::Release,
+        6 => Ordering::AcqRel,
+        7 => Ordering::SeqCst,
+        _ => return Err(attr.unsupported("ordering")),
+    }))
 }
 
 pub fn flags(op: &Operation<'_>) -> Result<Flags> {

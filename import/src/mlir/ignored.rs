@@ -1,5 +1,7 @@
 //! All that the importer reads and drops. Anything else that it does not convert is an error.
 
+use crate::syntax::DIALECTS;
+
 /// Whether the operation `name` has no effect on the program.
 pub fn is_ignored_operation(name: &str) -> bool {
     matches!(
@@ -8,6 +10,8 @@ pub fn is_ignored_operation(name: &str) -> bool {
         "llvm.intr.dbg.declare" | "llvm.intr.dbg.value" | "llvm.intr.dbg.label"
         // A stack slot lasts as long as its region.
         | "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end"
+        // A promise about aliases that the IR has no place for.
+        | "llvm.intr.experimental.noalias.scope.decl"
         // These say which parts of a variable move to a device. On the host nothing moves.
         | "omp.map.bounds" | "omp.declare_mapper"
         | "acc.copyout" | "acc.delete" | "acc.detach" | "acc.update_host" | "acc.declare_exit"
@@ -23,11 +27,14 @@ pub fn is_ignored_attribute(key: &str) -> bool {
         // What matters to MLIR alone, or repeats what the structure says.
         "name" | "sym_name" | "sym_visibility" | "omp.composite" | "omp.combined" | "combined"
         | "reduction_byref" | "in_reduction_byref" | "task_reduction_byref" | "func_name"
+        | "llvm.emit_c_interface" | "llvm.bareptr"
         // What follows from the target.
         | "dlti.dl_spec" | "llvm.data_layout" | "llvm.ident" | "dso_local" | "uwtable_kind"
         // Facts that the IR has no place for, and that LLVM can do without.
         | "dbg_exprs" | "unnamed_addr" | "vscale_range" | "branch_weights" | "nonNeg"
-        | "isDisjoint" | "is_zero_poison" | "is_int_min_poison"
+        | "isDisjoint" | "is_zero_poison" | "is_int_min_poison" | "alias_scopes" | "noalias_scopes"
+        | "invariant" | "syncscope" | "llvm.nofree" | "llvm.range" | "llvm.dereferenceable"
+        | "llvm.dereferenceable_or_null"
         // The same, on a call. On an access they are kept.
         | "tbaa" | "access_groups"
         // What concerns other devices than the host.
@@ -40,6 +47,11 @@ pub fn is_ignored_attribute(key: &str) -> bool {
         // What is read where the function or variable is used.
         | "acc.routine_info" | "acc.declare"
     )
+}
+
+/// Whether `key` is an attribute of a dialect that has been lowered, such as `torch.debug_name`.
+pub fn is_of_another_dialect(key: &str) -> bool {
+    key.split_once('.').is_some_and(|(dialect, _)| !DIALECTS.contains(&dialect))
 }
 
 /// Whether `flag`, in the type of a map, only instructs the offloading runtime.

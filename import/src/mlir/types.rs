@@ -51,6 +51,9 @@ impl<'a> Types<'a> {
                 let (length, element) = self.counted(module, whole)?;
                 Ok(TypeData::Array { element, length })
             }
+            Some(("vector", shape)) if shape.starts_with('[') => {
+                Err(whole.unsupported("scalable vector"))
+            }
             Some(("vector", _)) => {
                 let (lanes, element) = self.counted(module, whole)?;
                 Ok(TypeData::Vector { element, lanes })
@@ -67,7 +70,7 @@ impl<'a> Types<'a> {
                 Ok(TypeData::Struct { fields, packed: body.text().starts_with("packed") })
             }
             _ if let Some(ty) = (self.own_type)(module, text) => Ok(module[ty].clone()),
-            _ if text.starts_with("!fir.") => Err(Error::leftover_fir(text)),
+            _ if text.starts_with("!fir.") => Err(Error::not_lowered(text)),
             _ => Err(Attr::new(text).unsupported("type")),
         }
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::declarations::{self, is_declaration};
 use super::facts::Facts;
-use super::ignored::is_ignored_attribute;
+use super::ignored::{is_ignored_attribute, is_of_another_dialect};
 use super::locations::Locations;
 use super::types::{OwnType, Types};
 use crate::error::{Error, Result, excerpt};
@@ -25,7 +25,7 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     pub const NONE: Self =
-        Self { owns_attribute: |_| false, own_type: |_, _| None, parameter_name: None };
+        Self { owns_attribute: is_of_another_dialect, own_type: |_, _| None, parameter_name: None };
 }
 
 /// How the clauses that name a privatizer, reduction or recipe make their copies.

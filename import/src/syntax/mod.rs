@@ -24,11 +24,16 @@ use crate::error::{Error, Result};
 /// How deeply brackets may nest in a type or attribute, and how long a chain of aliases may be.
 pub const MAX_DEPTH: usize = omplower_ir::limits::TYPE_DEPTH;
 
+/// The dialects that can be converted.
+pub const DIALECTS: [&str; 3] = ["llvm", "omp", "acc"];
+
 /// A whole input.
 pub struct File<'a> {
     pub module: Operation<'a>,
     /// What each `#name` stands for.
     pub aliases: FxHashMap<&'a str, Attr<'a>>,
+    /// The data of each `dense_resource`.
+    pub resources: FxHashMap<&'a str, Attr<'a>>,
     pub names: Names<'a>,
 }
 
@@ -205,9 +210,7 @@ impl<'a> Operation<'a> {
     /// The error for an operation that no dialect converts.
     pub fn unknown(&self) -> Error {
         match self.name.split_once('.') {
-            Some(("fir" | "hlfir" | "func" | "arith" | "cf" | "scf" | "math", _)) => {
-                Error::leftover_fir(self.name)
-            }
+            Some((dialect, _)) if !DIALECTS.contains(&dialect) => Error::not_lowered(self.name),
             _ => Attr::new(self.name).unsupported("operation"),
         }
     }

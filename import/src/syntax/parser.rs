@@ -32,10 +32,11 @@ pub fn parse<'a>(source: &'a str, arenas: &'a mut Vec<Bump>) -> Result<File<'a>>
     parser.aliases(&mut aliases)?;
     let module = parser.operation()?;
     parser.aliases(&mut aliases)?;
+    let resources = parser.resources()?;
     if !parser.rest.is_empty() {
         return Err(parser.expected("the end of the file, after its one `builtin.module`"));
     }
-    Ok(File { module, aliases, names: parser.names })
+    Ok(File { module, aliases, resources, names: parser.names })
 }
 
 /// The operations of a piece, and the state in which they leave the parser of the whole source.
@@ -123,6 +124,18 @@ impl<'a> Parser<'a> {
             aliases.insert(name, Attr::new(self.stretch(Until::Newline)?));
         }
         Ok(())
+    }
+
+    /// Reads `{-# dialect_resources: { builtin: { name: "0x..", .. } } #-}`, if it is there.
+    fn resources(&mut self) -> Result<FxHashMap<&'a str, Attr<'a>>> {
+        if self.peek() != Some(b'{') || !self.rest.starts_with("{-#") {
+            return Ok(FxHashMap::default());
+        }
+        let sections = Attr::new(self.stretch(Until::Balanced)?).items();
+        self.peek();
+        let entries = sections.flat_map(Attr::items).flat_map(Attr::items);
+        let pairs = entries.filter_map(|entry| entry.text().rsplit_once(':'));
+        Ok(pairs.map(|(name, data)| (name.trim_ascii(), Attr::new(data))).collect())
     }
 
     fn operation(&mut self) -> Result<Operation<'a>> {

@@ -137,15 +137,17 @@ fn explain(error: Diagnostic, signatures: &'static str) -> Diagnostic {
 }
 
 /// One signature of the table.
-struct Pattern {
-    params: Vec<Word>,
+pub struct Pattern {
+    /// A word for each parameter.
+    pub params: Vec<Word>,
     variadic: bool,
     /// Several are the fields of a struct.
     results: Vec<Word>,
 }
 
+/// What a [`Pattern`] says of one parameter or result.
 #[derive(Clone, Copy)]
-struct Word {
+pub struct Word {
     name: &'static str,
     is_constant: bool,
     bound: Option<&'static str>,
@@ -159,7 +161,7 @@ struct Fit {
 }
 
 impl Pattern {
-    fn new(text: &'static str) -> Self {
+    pub(crate) fn new(text: &'static str) -> Self {
         let words = |list: &'static str| {
             let words = list.split(['(', ')', '{', '}', ',', ' ', '.']);
             words.filter(|word| !word.is_empty()).map(Word::new).collect()
@@ -168,12 +170,35 @@ impl Pattern {
         Self { params: words(params), variadic: params.contains("..."), results: words(results) }
     }
 
-    fn fit(&self, module: &Module, signature: &Signature) -> Option<Fit> {
+    /// The types that the name of the overload with this `signature` ends in.
+    ///
+    /// Pointers are left out. LLVM corrects a suffix, which need only tell overloads apart.
+    pub fn overloads(&self, module: &Module, signature: &Signature) -> Vec<Type> {
         let result = signature.result.map(|result| result.ty);
-        let results = match result.map(|ty| &module[ty]) {
+        let results = self.results.iter().zip(self.result_types(module, &result));
+        let params = self.params.iter().zip(signature.params.iter().map(|param| &param.ty));
+        let (mut seen, mut overloads) = (Vec::new(), Vec::new());
+        for (word, &ty) in results.chain(params) {
+            let is_free = word.name.starts_with(char::is_uppercase)
+                || ["ints", "signs", "part", "ptrs"].contains(&word.name);
+            if is_free && !seen.contains(&word.name) {
+                seen.push(word.name);
+                overloads.push(ty);
+            }
+        }
+        overloads
+    }
+
+    fn result_types<'a>(&self, module: &'a Module, result: &'a Option<Type>) -> &'a [Type] {
+        match result.map(|ty| &module[ty]) {
             Some(TypeData::Struct { fields, .. }) if self.results.len() > 1 => fields,
             _ => result.as_slice(),
-        };
+        }
+    }
+
+    fn fit(&self, module: &Module, signature: &Signature) -> Option<Fit> {
+        let result = signature.result.map(|result| result.ty);
+        let results = self.result_types(module, &result);
         let counts = (signature.params.len(), signature.variadic, results.len());
         let is_copied = |param: &Param| param.byval.or(param.sret).is_some();
         if counts != (self.params.len(), self.variadic, self.results.len())
@@ -204,6 +229,16 @@ impl Word {
     fn new(text: &'static str) -> Self {
         let (name, bound) = text.split_once('<').map_or((text, None), |(it, to)| (it, Some(to)));
         Self { name: name.trim_start_matches('#'), is_constant: name.starts_with('#'), bound }
+    }
+
+    /// Its type, if the argument must be a constant.
+    pub fn constant_type(self) -> Option<Type> {
+        match self.name {
+            _ if !self.is_constant => None,
+            "align" | "align0" => Some(Type::I32),
+            "start" => Some(Type::I64),
+            name => crate::text::scalar(name),
+        }
     }
 
     /// Checks an argument of the right type, or says what it must be.

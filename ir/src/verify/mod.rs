@@ -38,6 +38,7 @@ mod types;
 
 use std::ops::Deref;
 
+pub use self::intrinsics::{Pattern, Word};
 use crate::{Diagnostic, DiagnosticLevel, Diagnostics, Loc, Module, Target};
 use directive::Directives;
 use inventory::Inventory;

@@ -1,10 +1,11 @@
 //! Arithmetic, memory and branches, which map one to one.
 
 use omplower_ir::{
-    BinaryOp, Build, Case, CastOp, Constant, Edge, FloatPredicate, IntPredicate, Op, Type, UnaryOp,
-    Value,
+    BinaryOp, Build, Case, CastOp, Constant, Edge, Flags, FloatPredicate, IntPredicate, Op, Type,
+    TypeData, UnaryOp, Value,
 };
 
+use super::vectors;
 use crate::error::Result;
 use crate::mlir::body::Body;
 use crate::mlir::constants::{constant, dense_image};
@@ -52,13 +53,9 @@ pub fn computation<'a>(b: &mut Body<'_, 'a>, name: &str, op: &Operation<'a>) -> 
                 rhs,
             }
         }
-        "fcmp" => {
-            // MLIR has the same order, between a `false` and a `true` that we lack.
-            let ([lhs, rhs], number) = (b.operands(op)?, op.require("predicate")?);
-            let predicate = FloatPredicate::ALL.get(number.int::<usize>()?.wrapping_sub(1));
-            let predicate = *predicate.ok_or_else(|| number.unsupported("predicate"))?;
-            Op::Fcmp { flags, predicate, lhs, rhs }
-        }
+        "fcmp" => float_comparison(b, op, flags)?,
+        "freeze" => Op::Freeze { value: b.operands::<1>(op)?[0] },
+        "shufflevector" => vectors::shuffle(b, op)?,
         "select" => {
             let [condition, then, otherwise] = b.operands(op)?;
             Op::Select { flags: flags_for(b.module, b.ty(then), flags), condition, then, otherwise }
@@ -84,6 +81,22 @@ pub fn computation<'a>(b: &mut Body<'_, 'a>, name: &str, op: &Operation<'a>) -> 
             _ => return Err(op.unknown()),
         },
     })
+}
+
+/// MLIR's predicates are in our order, between a `false` and a `true` that we lack.
+fn float_comparison<'a>(b: &mut Body<'_, 'a>, op: &Operation<'a>, flags: Flags) -> Result<Op> {
+    let ([lhs, rhs], number) = (b.operands(op)?, op.require("predicate")?);
+    let (position, ty) = (number.int::<usize>()?, b.result_type(op)?);
+    if let Some(&predicate) = FloatPredicate::ALL.get(position.wrapping_sub(1)) {
+        return Ok(Op::Fcmp { flags, predicate, lhs, rhs });
+    }
+    let predicate = match position {
+        0 => IntPredicate::Ne,
+        _ if position == FloatPredicate::ALL.len() + 1 => IntPredicate::Eq,
+        _ => return Err(number.unsupported("predicate")),
+    };
+    let zero = b.module.zero(ty);
+    Ok(Op::Icmp { predicate, lhs: zero, rhs: zero })
 }
 
 /// The position of a member of type `ty`. Folding relies on its being right.
@@ -122,7 +135,11 @@ fn element_address<'a>(b: &mut Body<'_, 'a>, op: &Operation<'a>) -> Result<Op> {
     }
     let inbounds = op.read("noWrapFlags", Attr::int::<u32>)?.is_some_and(|bits| bits & 1 != 0);
     let ty = b.type_attribute(op, "elem_type")?;
-    Ok(Op::Gep { inbounds, ty, base: b.lookup(base)?, indices })
+    let (base, result) = (b.lookup(base)?, b.result_type(op)?);
+    match b.module[result] {
+        TypeData::Vector { lanes, .. } => vectors::addresses(b, op, lanes, ty, base, &indices),
+        _ => Ok(Op::Gep { inbounds, ty, base, indices }),
+    }
 }
 
 fn edge<'a>(b: &Body<'_, 'a>, label: &str, args: &[Name]) -> Result<Edge> {

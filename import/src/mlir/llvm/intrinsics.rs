@@ -1,43 +1,20 @@
 //! LLVM's intrinsics. Some are instructions of the IR, and the others become calls.
 
 use omplower_ir::{
-    BinaryOp, Build, BulkOp, Call, CastOp, Definition, Function, FunctionFlags, MemoryEffects,
-    Module, Op, Type, TypeData, UnaryOp, Value,
+    BinaryOp, Build, BulkOp, Call, CastOp, Definition, Function, FunctionFlags, Intrinsic,
+    IntrinsicWord, MemoryEffects, Module, Op, Type, TypeData, UnaryOp, Value,
 };
 
 use super::calls::{call_operands, signature_of};
 use crate::error::Result;
 use crate::mlir::body::Body;
+use crate::mlir::constants::constant;
 use crate::mlir::facts::{flags, flags_for};
-use crate::syntax::{Attr, Operation};
+use crate::syntax::Operation;
 
-/// What it takes to call an intrinsic.
-struct Intrinsic {
-    /// The types that are part of its name: 0 for the result, and 1 for the first argument.
-    overloads: &'static [usize],
-    /// The properties that become its last arguments, as `i32`s.
-    immediates: &'static [&'static str],
-    is_pure: bool,
-}
-
-fn describe(name: &str) -> Option<Intrinsic> {
-    let pure = |overloads| Intrinsic { overloads, immediates: &[], is_pure: true };
-    let impure = |overloads| Intrinsic { is_pure: false, ..pure(overloads) };
-    Some(match name {
-        "acos" | "asin" | "atan" | "atan2" | "cosh" | "sinh" | "tan" | "tanh" | "exp2"
-        | "exp10" | "log2" | "log10" | "rint" | "nearbyint" | "roundeven" | "maximum"
-        | "minimum" | "fmuladd" | "bitreverse" | "fshl" | "fshr" | "sadd.sat" | "uadd.sat"
-        | "ssub.sat" | "usub.sat" | "expect" => pure(&[0]),
-        "sincos" | "sadd.with.overflow" | "uadd.with.overflow" | "ssub.with.overflow"
-        | "usub.with.overflow" | "smul.with.overflow" | "umul.with.overflow" => pure(&[1]),
-        "lround" | "llround" | "lrint" | "llrint" | "scmp" | "ucmp" => pure(&[0, 1]),
-        "powi" | "ldexp" => pure(&[0, 2]),
-        "is.fpclass" => Intrinsic { immediates: &["bit"], ..pure(&[1]) },
-        "prefetch" => Intrinsic { immediates: &["rw", "hint", "cache"], ..impure(&[1]) },
-        "assume" | "trap" | "debugtrap" => impure(&[]),
-        _ => return None,
-    })
-}
+/// The properties in which MLIR keeps an intrinsic's constant arguments, in the order of those.
+const CONSTANTS: [&str; 9] =
+    ["alignment", "bit", "rw", "hint", "cache", "pos", "prob", "size", "failureKind"];
 
 /// Converts `llvm.call_intrinsic`.
 pub(super) fn named_intrinsic<'a>(
@@ -54,7 +31,8 @@ pub(super) fn intrinsic<'a>(
     name: &str,
     op: &Operation<'a>,
 ) -> Result<Option<Value>> {
-    let (args, flags) = (call_operands(b, op)?, flags(op)?);
+    let args = if name == "assume" { assumed(b, op)? } else { call_operands(b, op)? };
+    let flags = flags(op)?;
 
     let native = match (name, &args[..]) {
         ("stacksave", []) => Op::StackSave,
@@ -74,36 +52,58 @@ pub(super) fn intrinsic<'a>(
         (_, &[to, source, bytes]) if let Some(bulk) = BulkOp::from_name(name) => {
             Op::Bulk { op: bulk, to, source, bytes, access: b.unit.facts.access(b.module, op)? }
         }
-        _ => intrinsic_call(b, name, op, args)?,
+        _ => {
+            let result = b.optional_result_type(op)?;
+            call_intrinsic(b, llvm_name(name), op, args, result)?
+        }
     };
     Ok(b.emit(native))
 }
 
-fn intrinsic_call<'a>(
+/// The condition of an `assume`. The facts in its bundles, such as an alignment, are dropped.
+fn assumed<'a>(b: &Body<'_, 'a>, op: &Operation<'a>) -> Result<Vec<Value>> {
+    _ = ["op_bundle_sizes", "op_bundle_tags", "operandSegmentSizes"].map(|key| op.get(key));
+    b.lookup_all(op.operands.get(..1).unwrap_or_default())
+}
+
+fn llvm_name(name: &str) -> &str {
+    match name {
+        "vastart" => "va_start",
+        "vacopy" => "va_copy",
+        "vaend" => "va_end",
+        _ => name,
+    }
+}
+
+/// A call of the intrinsic `llvm.<name>`, whichever it is. The IR's table of signatures says where
+/// the constants among the properties of `op` go, and which types are part of the name.
+pub(super) fn call_intrinsic<'a>(
     b: &mut Body<'_, 'a>,
     name: &str,
     op: &Operation<'a>,
     mut args: Vec<Value>,
+    result: Option<Type>,
 ) -> Result<Op> {
-    let unsupported = || op.unsupported(&format!("calls the unsupported intrinsic `llvm.{name}`"));
-    let Intrinsic { overloads, immediates, is_pure } = describe(name).ok_or_else(unsupported)?;
-    for key in immediates {
-        args.push(b.int(Type::I32, op.require(key).and_then(Attr::int)?));
+    let mut name = format!("llvm.{name}");
+    let intrinsic = *Intrinsic::named(&name).expect("the name starts as an intrinsic's");
+    let is_bare = name["llvm.".len()..] == *intrinsic.stem;
+    let pattern = intrinsic.pattern().filter(|_| is_bare);
+    if let Some(pattern) = &pattern {
+        insert_constants(b, op, &pattern.params, &mut args)?;
+    } else if op.name != "llvm.call_intrinsic" {
+        return Err(op.unsupported(&format!("calls the unsupported intrinsic `{name}`")));
     }
-    let result = b.optional_result_type(op)?;
     let mut signature = signature_of(b, &args, result);
     signature.raw = result.is_some_and(|ty| !ty.is_scalar());
-
-    let mut mangled = format!("llvm.{name}");
-    for &position in overloads {
-        let ty = if position == 0 { result } else { args.get(position - 1).map(|&it| b.ty(it)) };
-        let suffix = ty.and_then(|ty| mangle(b.module, ty)).ok_or_else(unsupported)?;
-        mangled = format!("{mangled}.{suffix}");
+    for ty in pattern.map(|it| it.overloads(b.module, &signature)).unwrap_or_default() {
+        let suffix = mangle(b.module, ty);
+        name = format!("{name}.{}", suffix.ok_or_else(|| op.unsupported("takes an aggregate"))?);
     }
-    let symbol = b.unit.external(b.module, &mangled, || {
-        let memory = is_pure.then_some(MemoryEffects::NONE);
-        let mut flags = FunctionFlags::NOUNWIND | FunctionFlags::NOSYNC;
-        flags.set(FunctionFlags::WILLRETURN, is_pure);
+    let symbol = b.unit.external(b.module, &name, || {
+        let memory = intrinsic.only_computes().then_some(MemoryEffects::NONE);
+        let mut flags = FunctionFlags::NOUNWIND;
+        flags.set(FunctionFlags::NOSYNC, intrinsic.is_portable());
+        flags.set(FunctionFlags::WILLRETURN, memory.is_some());
         Definition::Function(Function { signature, flags, memory, ..Function::default() })
     })?;
     let flags = flags(op)?;
@@ -115,6 +115,24 @@ fn intrinsic_call<'a>(
         attributes: FunctionFlags::empty(),
         memory: None,
     })))
+}
+
+fn insert_constants<'a>(
+    b: &mut Body<'_, 'a>,
+    op: &Operation<'a>,
+    params: &[IntrinsicWord],
+    args: &mut Vec<Value>,
+) -> Result<()> {
+    let mut properties = CONSTANTS.iter().filter_map(|key| op.get(key));
+    for (place, param) in params.iter().enumerate() {
+        if let Some(ty) = param.constant_type()
+            && (place..params.len()).contains(&args.len())
+            && let Some(property) = properties.next()
+        {
+            args.insert(place, constant(b, property, ty)?);
+        }
+    }
+    Ok(())
 }
 
 /// How `ty` is spelt in the name of an intrinsic.

@@ -1,10 +1,12 @@
 //! The `llvm` dialect.
 
+mod atomics;
 mod calls;
 mod functions;
 mod globals;
 mod instructions;
 mod intrinsics;
+mod vectors;
 mod x87;
 
 use omplower_ir::{Build, Op, Value};
@@ -56,6 +58,9 @@ pub fn operation<'a>(
             let [value, address] = b.operands(op)?;
             Op::Store { value, address, access: b.unit.facts.access(b.module, op)? }
         }
+        "atomicrmw" => atomics::read_modify_write(b, op)?,
+        "cmpxchg" => atomics::compare_exchange(b, op)?,
+        "fence" => atomics::fence(op)?,
         "br" | "cond_br" => branch_operation(b, op)?,
         "switch" => switch(b, op)?,
         "return" => Op::Return { value: b.optional(op, op.operands)? },
