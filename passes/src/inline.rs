@@ -32,7 +32,7 @@ pub(crate) fn inlinable_body(
         && call.signature.as_ref().is_none_or(|own| own == signature)
         && !signature.variadic
         && signature.params.iter().all(|param| param.byval.is_none())
-        && function.settings == module.function(caller)?.settings
+        && (function.settings.is_empty() || function.settings == module.function(caller)?.settings)
         && !module.nested_insts(body).into_iter().any(is_bound_to_frame);
     fits.then_some(body)
 }

@@ -202,6 +202,9 @@ pub mod descriptor {
     /// The codes of the integer, real, complex and logical types.
     pub const NUMERIC_TYPES: std::ops::RangeInclusive<i128> = 1..=39;
 
+    /// No array has more dimensions.
+    pub const MOST_RANK: u64 = 15;
+
     /// Where the number of elements along `dimension` is.
     pub const fn extent(dimension: u64) -> u64 {
         32 + 24 * dimension

@@ -25,8 +25,11 @@ const ROUTINES: &[(&str, &[Kind], Role)] = &[
     (TEAM_QUERIES, &[], Role::TeamQuery),
     (DOUBLE_FUNCTIONS, &[F64], Role::Mathematics),
     (FLOAT_FUNCTIONS, &[F32], Role::Mathematics),
-    ("pow hypot fmod atan2", &[F64, F64], Role::Mathematics),
+    ("pow hypot cabs fmod atan2", &[F64, F64], Role::Mathematics),
     ("powf hypotf fmodf atan2f", &[F32, F32], Role::Mathematics),
+    // The last two parameters give the place to report for a divisor of zero.
+    ("_FortranAModReal8 _FortranAModuloReal8", &[F64, F64, Ptr, I32], Role::Mathematics),
+    ("_FortranAModReal4 _FortranAModuloReal4", &[F32, F32, Ptr, I32], Role::Mathematics),
     ("malloc", &[I64], Role::Allocator),
     ("calloc aligned_alloc", &[I64, I64], Role::Allocator),
     ("realloc", &[Ptr, I64], Role::Allocator),
@@ -47,10 +50,10 @@ const TEAM_QUERIES: &str = "omp_get_num_threads omp_get_num_threads_ omp_get_max
     omp_get_level omp_get_level_ omp_in_parallel omp_in_parallel_";
 
 const DOUBLE_FUNCTIONS: &str = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin \
-    acos atan sinh cosh tanh asinh acosh atanh erf erfc";
+    acos atan sinh cosh tanh asinh acosh atanh erf erfc tgamma";
 
 const FLOAT_FUNCTIONS: &str = "sqrtf cbrtf expf exp2f expm1f logf log2f log10f log1pf sinf cosf \
-    tanf asinf acosf atanf sinhf coshf tanhf asinhf acoshf atanhf erff erfcf";
+    tanf asinf acosf atanf sinhf coshf tanhf asinhf acoshf atanhf erff erfcf tgammaf";
 
 /// What the external function `name` does, if its parameters are those of a known routine.
 pub fn role_of(name: &str, params: &[Kind]) -> Option<Role> {

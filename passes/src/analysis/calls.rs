@@ -141,7 +141,9 @@ impl CallGraph {
             });
             // By a signature of its own, a call may pass a number where the callee takes a pointer.
             let is_punned = call.signature.is_some()
-                && callee.is_some_and(|it| self.summaries.contains_key(&it));
+                && callee.is_some_and(|it| {
+                    self.summaries.contains_key(&it) || routines::is_free(module, it)
+                });
             return if is_punned { effects | Effects::READS | Effects::WRITES } else { effects };
         }
         let mut effects = op.effects();
@@ -195,10 +197,14 @@ impl CallGraph {
         call: &'a Call,
         effects: Effects,
     ) -> impl Iterator<Item = (Value, PointerUse)> + 'a {
-        let summary = module.as_symbol(call.callee).and_then(|callee| self.summaries.get(&callee));
+        let callee = module.as_symbol(call.callee);
+        let summary = callee.and_then(|callee| self.summaries.get(&callee));
         // By a signature of its own, a call may pass a pointer where the callee takes a number.
         let known = match summary {
             Some(summary) if call.signature.is_none() => &summary.params[..],
+            None if callee.is_some_and(|it| routines::is_free(module, it)) => {
+                &[PointerUse { reads: false, writes: true, captures: false }]
+            }
             _ => &[],
         };
         let unknown = PointerUse {
@@ -311,6 +317,9 @@ impl CallGraph {
                 let effects = self.effects(module, op);
                 summary.effects |= effects;
                 locals.extend(op.clauses().filter_map(|clause| Some(clause.binding()?.copy.0)));
+                if routines::calls_allocator(module, inst, "malloc") {
+                    locals.extend(module[inst].result);
+                }
                 let mut note = |address, reads: bool, writes: bool| {
                     let base = base_of(module, address);
                     if is_thread_local(module, base) {

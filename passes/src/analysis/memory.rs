@@ -9,7 +9,7 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::escaping;
-use super::{Analyses, CallGraph, Footprint};
+use super::{Analyses, CallGraph, Footprint, calls_allocator};
 
 /// An object that is reached through a longer chain of `gep`s counts as escaped.
 pub(super) const MOST_GEPS: usize = 12;
@@ -21,6 +21,8 @@ const MOST_CLASS_DEPTH: usize = 16;
 pub(crate) enum Root {
     /// An `alloca` or a private copy.
     Slot(Value),
+    /// What a call of `malloc` gives.
+    Heap(Value),
     /// A `noalias` parameter.
     Restricted(Value),
     Global(Symbol),
@@ -68,7 +70,7 @@ impl Extent {
 pub(crate) struct Memory {
     pub calls: Rc<CallGraph>,
     function: Symbol,
-    /// Each slot and restricted parameter.
+    /// Each slot, block of the heap and restricted parameter.
     roots: FxHashMap<Value, Root>,
     /// Those of copies and parameters.
     extents: FxHashMap<Value, Extent>,
@@ -109,8 +111,12 @@ impl Memory {
         }
         for inst in module.nested_insts(body) {
             let op = &module[inst].op;
-            if let (Op::Alloca { .. }, Some(slot)) = (op, module[inst].result) {
-                roots.insert(slot, Root::Slot(slot));
+            match (op, module[inst].result) {
+                (Op::Alloca { .. }, Some(slot)) => _ = roots.insert(slot, Root::Slot(slot)),
+                (_, Some(block)) if calls_allocator(module, inst, "malloc") => {
+                    roots.insert(block, Root::Heap(block));
+                }
+                _ => {}
             }
             // The copy of an `in_reduction` may be the original itself.
             let own = op.clauses().filter(|it| !matches!(it, Clause::InReduction(_)));
@@ -136,7 +142,7 @@ impl Memory {
     /// Whether pointers that are not visibly based on `root`, or tasks, may reach it.
     pub fn escapes(&self, root: Root) -> bool {
         match root {
-            Root::Slot(value) | Root::Restricted(value) => {
+            Root::Slot(value) | Root::Heap(value) | Root::Restricted(value) => {
                 self.levels().any(|it| it.escaped.contains(&value))
             }
             Root::Global(_) | Root::Unknown => true,

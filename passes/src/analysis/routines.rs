@@ -19,6 +19,9 @@ pub(super) fn effects_of(
     match role_of(module, callee) {
         Some(Role::ThreadNumber | Role::TeamQuery) => return Effects::ASKS,
         Some(Role::Mathematics) => return Effects::empty(),
+        Some(Role::Allocator) if matches!(module[callee].name(), "malloc" | "free") => {
+            return Effects::CALLS;
+        }
         Some(Role::Allocator | Role::Exit) => return PLAIN,
         Some(Role::ReturnsTwice) => return Effects::ANY,
         None => {}
@@ -32,7 +35,7 @@ pub(super) fn effects_of(
         PLAIN
     } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
         PLAIN | Effects::ENVIRONMENT
-    } else if memory == Some(MemoryEffects::NONE) {
+    } else if memory == Some(MemoryEffects::NONE) || is_arithmetic(module, callee) {
         if intrinsic.is_some() { Effects::empty() } else { Effects::CALLS }
     } else if !keeps_to_itself {
         Effects::ANY
@@ -63,9 +66,24 @@ pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
     (role != Role::Mathematics || gives_number).then_some(role)
 }
 
+/// Whether `function` is the C library's `free`.
+pub(super) fn is_free(module: &Module, function: Symbol) -> bool {
+    module[function].name() == "free" && role_of(module, function) == Some(Role::Allocator)
+}
+
 pub(crate) fn returns_twice(module: &Module, function: Symbol) -> bool {
     module.function(function).is_some_and(|it| it.flags.contains(FunctionFlags::RETURNS_TWICE))
         || role_of(module, function) == Some(Role::ReturnsTwice)
+}
+
+/// Whether `function` is an intrinsic that makes a number of numbers, however it is declared.
+fn is_arithmetic(module: &Module, function: Symbol) -> bool {
+    let is_float = |param: &Param| module.lane_type(param.ty).is_float();
+    module.intrinsic(function).is_some_and(Intrinsic::is_portable)
+        && module.function(function).is_some_and(|it| {
+            let Signature { params, result, .. } = &it.signature;
+            result.is_some() && !params.is_empty() && params.iter().all(is_float)
+        })
 }
 
 fn only_touches_arguments(memory: MemoryEffects) -> bool {

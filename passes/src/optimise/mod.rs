@@ -4,6 +4,7 @@
 
 pub(crate) mod accumulate;
 pub(crate) mod barriers;
+pub(crate) mod buffers;
 pub(crate) mod captures;
 pub(crate) mod contained;
 pub(crate) mod cutoff;

@@ -223,7 +223,7 @@ impl Assignment {
 }
 
 /// The rank of the array of intrinsic type that the stack slot `slot` describes.
-fn rank(module: &Module, slot: Value) -> Option<u64> {
+pub(super) fn rank(module: &Module, slot: Value) -> Option<u64> {
     let &Op::Alloca { ty, count: None, .. } = module.defining_op(slot)? else { return None };
     let TypeData::Struct { fields, .. } = &module[ty] else { return None };
     let &[dimensions] = fields.get(descriptor::DIMENSIONS..)? else { return None };

@@ -8,5 +8,6 @@ mod frontiers;
 pub(crate) mod initialisations;
 pub(crate) mod number;
 pub(crate) mod promote;
+pub(crate) mod routines;
 pub(crate) mod split;
 pub(crate) mod unreachable;

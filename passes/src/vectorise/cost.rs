@@ -3,20 +3,24 @@
 //! An innermost loop takes as long as its throughput or its recurrences demand, whichever is more.
 //! A branch is taken half of the time, but vector code runs both of its arms.
 
-use omplower_ir::{BinaryOp, Block, Bound, CastOp, Inst, Module, Op, Type, UnaryOp, Value, Walk};
+use omplower_ir::{
+    BinaryOp, Block, Bound, CastOp, Inst, IntPredicate, Module, Op, Type, UnaryOp, Value, Walk,
+};
 use rustc_hash::FxHashMap;
 
 use super::divergence::{Divergence, MaskId, Reach, Shape};
 use super::machine::{MEDIUM, Machine, NARROW, WIDE};
 use super::maths::library_function;
 use super::methods::Method;
-use super::tree::{ROOT, Tree};
+use super::tree::{Link, ROOT, Tree};
 use crate::analysis::{Analyses, End, InductionVariable, LoopId, base_of, latches};
 
 /// The iterations of a loop whose count is not a constant.
 const USUAL_TRIPS: f32 = 24.0;
 /// Lanes wait for the slowest one, in a loop that they leave at different times.
 const DIVERGENCE: f32 = 1.5;
+/// A search mostly ends at once, but now and then goes all the way.
+const DIVERGENCE_OF_SEARCH: f32 = 8.0;
 /// A scalar branch on data is sometimes mispredicted.
 const BRANCH: f32 = 3.0;
 /// Twice the lanes must gain this much, since short loops waste more of them.
@@ -67,7 +71,8 @@ fn price(module: &Module, inst: Inst) -> Price {
             (Some(by), _) if by.count_ones() == 1 => of(3.0, 5.0, 12.0),
             (Some(_), Some(Type::I64)) => of(6.0, 50.0, 32.0),
             (Some(_), _) => of(6.0, 14.0, 32.0),
-            (None, _) => of(28.0, 240.0, 60.0),
+            (None, Some(Type::I64)) => of(28.0, 240.0, 60.0),
+            (None, _) => of(28.0, 64.0, 60.0),
         },
         Op::Binary { op: BinaryOp::Mul, .. } if ty == Some(Type::I64) => of(0.5, 8.0, 12.0),
         Op::Binary { op: BinaryOp::Mul, .. } => of(1.0, 3.0, 12.0),
@@ -83,6 +88,9 @@ fn price(module: &Module, inst: Inst) -> Price {
             } else {
                 of(3.0, 4.0, 24.0)
             }
+        }
+        Op::Cast { op: CastOp::FptosiSat | CastOp::FptouiSat, to, .. } => {
+            of(7.0, if to == Type::I64 { 24.0 } else { 14.0 }, 40.0)
         }
         Op::Fma { .. } | Op::Fcmp { .. } => of(1.5, 2.0, 12.0),
         Op::Select { .. } | Op::Unary { .. } => of(1.5, 2.0, 6.0),
@@ -312,8 +320,7 @@ impl Model<'_> {
             |nodes: &[usize]| nodes.iter().map(|&child| self.of_subtree(child)).sum::<f32>();
         let cost = match node.heads {
             Some((id, _)) => {
-                let waiting = if self.divergence.is_divergent[number] { DIVERGENCE } else { 1.0 };
-                waiting * trips(self.module, self.analyses, id) * self.of_loop(number)
+                self.waiting(number) * trips(self.module, self.analyses, id) * self.of_loop(number)
                     + below(&node.followers)
             }
             None => self.of_block(number) + below(&node.children),
@@ -322,6 +329,24 @@ impl Model<'_> {
             Reach::AllOrNone if !node.is_on_every_way => 0.5 * cost,
             Reach::Some => cost + 2.0 * self.registers(4),
             _ => cost,
+        }
+    }
+
+    /// How much longer the loop with that `header` runs for all lanes than for the average one.
+    fn waiting(&self, header: usize) -> f32 {
+        let (module, tree) = (self.module, self.tree);
+        let leaves = |link: &&Link| tree.holds(header, link.from) && !tree.holds(header, link.to);
+        let finds = |link: &Link| {
+            let test = tree.selector(module, link.from).and_then(|it| module.defining_op(it));
+            matches!(test, Some(Op::Icmp { predicate: IntPredicate::Eq | IntPredicate::Ne, .. }))
+        };
+        let exits = || tree.links.iter().filter(leaves);
+        if !self.divergence.is_divergent[header] {
+            1.0
+        } else if exits().count() > 1 && exits().any(finds) {
+            DIVERGENCE_OF_SEARCH
+        } else {
+            DIVERGENCE
         }
     }
 
@@ -376,6 +401,7 @@ impl Model<'_> {
             Method::Private(_) if address.is_none_or(|it| it == Shape::Uniform) => {
                 registers * vector
             }
+            Method::MostlyNeighbours => 3.0 + registers * 2.0 * vector + 0.2 * by_lane,
             Method::Kept(_) => 3.0 + by_lane / USUAL_TRIPS,
             Method::Strided(_) | Method::Private(_) | Method::ByLane => by_lane,
         }

@@ -65,7 +65,7 @@ pub(super) fn library_function(module: &Module, inst: Inst) -> Option<&str> {
             }
             let name = module[function].name();
             let is_single = module[inst].result.is_some_and(|it| module.ty(it) == Type::F32);
-            let name = if is_single { name.strip_suffix('f')? } else { name };
+            let name = name.strip_suffix('f').filter(|_| is_single).unwrap_or(name);
             (role_of(module, function) == Some(Role::Mathematics)).then_some(name)
         }
     }

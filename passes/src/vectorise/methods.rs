@@ -1,6 +1,6 @@
 //! Decides how each instruction of a loop is done for all lanes.
 
-use omplower_ir::{Inst, Module, Op, Type, Value, Walk};
+use omplower_ir::{BinaryOp, Inst, Module, Op, Type, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::divergence::{Divergence, Shape};
@@ -13,6 +13,8 @@ use crate::findings::Obstacle;
 
 /// No more lanes than this lie between those of a vector that is loaded whole.
 const MOST_INTERLEAVED: i64 = 4;
+/// How far an index is followed back to a counter.
+const MOST_STEPS: u32 = 8;
 
 /// How an instruction is done for all lanes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,8 @@ pub(super) enum Method {
     Vector,
     /// An access whose lanes lie so many elements apart.
     Strided(i64),
+    /// A load whose lanes are tested for being neighbours, as at a periodic border.
+    MostlyNeighbours,
     /// An access of, or the allocation of, memory that each lane has a copy of.
     Private(Base),
     /// A gather that each lane makes once, for all iterations of the inner loop with this header.
@@ -103,7 +107,13 @@ impl Survey<'_> {
                 Some(Shape::Linear(_)) => Method::Linear,
                 Some(Shape::Varying) => match (self.varying_method(inst, shape), op) {
                     (method @ (Method::ByLane | Method::Strided(2..)), Op::Load { .. }) => {
-                        self.keeper(node, inst).map_or(method, Method::Kept)
+                        match self.keeper(node, inst) {
+                            Some(header) => Method::Kept(header),
+                            None if self.has_mostly_neighbours(node, inst) => {
+                                Method::MostlyNeighbours
+                            }
+                            None => method,
+                        }
                     }
                     (method, _) => method,
                 },
@@ -132,14 +142,58 @@ impl Survey<'_> {
         }
     }
 
+    /// Whether `load` indexes an array by one value, which mostly counts with the lanes.
+    fn has_mostly_neighbours(&self, node: usize, load: Inst) -> bool {
+        let Some((_, read)) = self.references.all().find(|(_, it)| it.inst == load) else {
+            return false;
+        };
+        let differs = |&value: &Value| {
+            value == self.references.space.lane_counter()
+                || self.divergence.shape(self.tree, value, node) != Shape::Uniform
+        };
+        let indices: Vec<Value> = read.offset.values().filter(differs).collect();
+        let slope = |index| read.offset.split(index)?.0.as_number();
+        self.module[load].result.is_some_and(|it| self.module.ty(it) != Type::I1)
+            && matches!(indices[..], [index]
+                if slope(index) == Some(read.size) && self.mostly_counts(index, MOST_STEPS))
+    }
+
+    /// Whether `value` is a counter of the lanes that has been moved, clamped or wrapped round.
+    fn mostly_counts(&self, value: Value, steps: u32) -> bool {
+        use BinaryOp::{Add, And, Smax, Smin, Srem, Sub, Urem};
+        let shape = |value| self.divergence.own_shape(value);
+        if shape(value) != Shape::Varying || steps == 0 {
+            return shape(value) == Shape::Linear(Some(1));
+        }
+        let counts = |value| self.mostly_counts(value, steps - 1);
+        match self.module.defining_op(value) {
+            Some(&Op::Cast { value, .. } | &Op::Freeze { value }) => counts(value),
+            Some(&Op::Select { then, otherwise, .. }) => counts(then) || counts(otherwise),
+            Some(&Op::Binary { op: Add | Smin | Smax | And, lhs, rhs, .. })
+                if shape(lhs) == Shape::Uniform =>
+            {
+                counts(rhs)
+            }
+            Some(&Op::Binary {
+                op: Add | Sub | Smin | Smax | And | Srem | Urem, lhs, rhs, ..
+            }) => shape(rhs) == Shape::Uniform && counts(lhs),
+            Some(_) => false,
+            None => {
+                let Some(home) = self.divergence.home(value).map(|it| &self.tree.nodes[it]) else {
+                    return false;
+                };
+                let position = self.module[home.block].params.iter().position(|&it| it == value);
+                let mut given = home.incoming.iter().filter_map(|&link| {
+                    Some(self.tree.args(self.module, self.tree.links[link])[position?])
+                });
+                home.heads.is_none() && home.incoming.len() == 2 && given.any(counts)
+            }
+        }
+    }
+
     /// The outermost inner loop throughout which `load` gives each lane one value.
     fn keeper(&self, node: usize, load: Inst) -> Option<usize> {
-        let (space, all) = (&self.references.space, || {
-            self.references
-                .groups
-                .iter()
-                .flat_map(|(base, group)| group.iter().map(move |it| (*base, it)))
-        });
+        let (space, all) = (&self.references.space, || self.references.all());
         let (base, read) = all().find(|(base, it)| it.inst == load && *base != Base::Unknown)?;
         let is_steady = |&header: &usize| {
             let is_inside = |node| self.tree.holds(header, node);
@@ -238,4 +292,11 @@ fn fits_lane(ty: Type) -> bool {
         ty,
         Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 | Type::PTR
     )
+}
+
+/// Whether `inst` divides narrow integers by a variable, which vectors do as `f64`s.
+pub(super) fn divides_as_floats(module: &Module, inst: Inst) -> bool {
+    use BinaryOp::{Sdiv, Srem, Udiv, Urem};
+    matches!(module[inst].op, Op::Binary { op: Sdiv | Srem | Udiv | Urem, rhs, .. }
+        if module.as_constant(rhs).is_none() && matches!(module.ty(rhs).int_bits(), Some(8..=32)))
 }

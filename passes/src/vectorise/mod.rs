@@ -15,7 +15,7 @@
 //!
 //! | Step | Modules |
 //! |---|---|
-//! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`cells`], [`strides`] |
+//! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`cells`], [`strides`], [`shapes`] |
 //! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
 //! | Choose a method for each instruction, and a width | [`methods`], [`cost`], [`machine`] |
@@ -32,6 +32,7 @@ mod maths;
 mod methods;
 mod plan;
 mod references;
+mod shapes;
 mod strides;
 mod traps;
 mod tree;
@@ -45,6 +46,7 @@ use omplower_ir::{Build, Builder, Clause, Def, Inst, Loc, Module, Op, Region};
 use self::cells::Variables;
 use self::machine::Machine;
 use self::plan::{Choice, Planner};
+use self::shapes::Shapes;
 use self::trial::Trial;
 use crate::analysis::{Analyses, Changed};
 use crate::context::Context;
@@ -55,19 +57,28 @@ use crate::rewrite::prepend;
 const LEAST_GAIN: f32 = 1.15;
 
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
-    let mut changed = Changed::Nothing;
+    let (mut changed, mut shapes) = (Changed::Nothing, None);
     for (function, body) in module.bodies() {
         let variables = Variables::of(module, body);
         if variables.loops.is_empty() {
             continue;
         }
+        let shapes = shapes.get_or_insert_with(|| Shapes::of(module));
         let analyses = Analyses::new(function, body, cx.calls(module));
         let machine = Machine::of(module, function, cx.settings);
         let verdicts: Vec<(Inst, Verdict)> = (variables.loops.iter())
             .map(|&inst| {
                 (
                     inst,
-                    try_construct(module, &analyses, &variables, machine, inst, &mut cx.findings),
+                    try_construct(
+                        module,
+                        &analyses,
+                        &variables,
+                        shapes,
+                        machine,
+                        inst,
+                        &mut cx.findings,
+                    ),
                 )
             })
             .collect();
@@ -82,10 +93,11 @@ enum Verdict {
     Unchanged,
     /// LLVM can vectorise it, and would gain from wider registers.
     WantsVersions,
-    /// The loop's new body, and the value by which that knows a row's length.
-    Vectorised {
+    /// The loop gets the body of its trial, which knows a row's `length` by that value.
+    Replaced {
         body: Region,
         length: Def,
+        has_lanes: bool,
     },
 }
 
@@ -93,6 +105,7 @@ fn try_construct(
     module: &mut Module,
     analyses: &Analyses,
     variables: &Variables,
+    shapes: &Shapes,
     machine: Machine,
     inst: Inst,
     remarks: &mut Findings,
@@ -113,7 +126,7 @@ fn try_construct(
         );
         return Verdict::Unchanged;
     }
-    let mut trial = match Trial::prepare(module, analyses, variables, inst) {
+    let mut trial = match Trial::prepare(module, analyses, variables, shapes, inst) {
         Ok(trial) => trial,
         Err(obstacle) => {
             remarks.did_not(module[inst].loc, DID_NOT, obstacle);
@@ -124,21 +137,24 @@ fn try_construct(
         Planner::new(module, &trial, machine).choose(module);
     if plans.is_empty() {
         obstacles.into_iter().for_each(|(loc, obstacle)| remarks.did_not(loc, DID_NOT, obstacle));
-        return Verdict::Unchanged;
+        return Verdict::without_lanes(module, trial, inst, remarks);
     }
     let only_copies = plans.iter().all(|plan| plan.only_copies(module));
     if only_copies || plans.iter().all(|plan| plan.is_plain) && !trial.sees_more {
         plans.iter().for_each(|plan| {
             remarks.did(plan.loc, "left this loop to LLVM, which vectorises it as well")
         });
-        return if only_copies { Verdict::Unchanged } else { Verdict::WantsVersions };
+        if only_copies || trial.saves_calls {
+            return Verdict::without_lanes(module, trial, inst, remarks);
+        }
+        return Verdict::WantsVersions;
     } else if scalar_cost < LEAST_GAIN * cost {
         remarks.did_not(
             module[inst].loc,
             DID_NOT,
             "the loops that could gain are a small part of it".into(),
         );
-        return Verdict::Unchanged;
+        return Verdict::without_lanes(module, trial, inst, remarks);
     }
 
     let mut no_traps = None;
@@ -154,24 +170,34 @@ fn try_construct(
         widen::emit(module, trial.region, &plan, machine, permission);
     }
     trial.tidy(module);
-    Verdict::Vectorised { body: trial.region, length: Def(trial.length) }
+    Verdict::Replaced { body: trial.region, length: Def(trial.length), has_lanes: true }
 }
 
 impl Verdict {
+    /// For the loop `inst`, whose `trial` gets no vector loop of ours.
+    fn without_lanes(module: &Module, trial: Trial, inst: Inst, remarks: &mut Findings) -> Self {
+        if !trial.saves_calls {
+            return Self::Unchanged;
+        }
+        remarks.did(module[inst].loc, "spared this loop some temporaries or calls of the runtime");
+        Self::Replaced { body: trial.region, length: Def(trial.length), has_lanes: false }
+    }
+
     fn apply(self, module: &mut Module, inst: Inst, machine: Machine) -> Changed {
         let loc: Loc = module[inst].loc;
         let Op::Loop(nest) = &mut module[inst].op else { unreachable!("the verdict is on a loop") };
-        match self {
+        let wants_versions = match self {
             Self::Unchanged => return Changed::Nothing,
-            Self::WantsVersions => {}
-            Self::Vectorised { body, length } => {
+            Self::WantsVersions => true,
+            Self::Replaced { body, length, has_lanes } => {
                 nest.body = body;
                 nest.levels[0].clauses.push(Clause::Rows(length));
+                has_lanes
             }
-        }
+        };
         // Asking is what gets a function its versions.
         let body = nest.body;
-        if machine.has_versions {
+        if wants_versions && machine.has_versions {
             prepend(&mut Builder::new(module, body, loc), body, |b| _ = b.value(Op::VectorBytes));
         }
         Changed::Everything

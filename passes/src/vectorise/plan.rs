@@ -1,6 +1,6 @@
 //! Decides whether and how each loop of a trial can run in lanes, and chooses among them.
 
-use omplower_ir::{Block, Effects, Inst, Loc, Module, Op, Type, Value, ValueDef};
+use omplower_ir::{Block, CastOp, Effects, Inst, Loc, Module, Op, Type, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carried::{Carried, DataFlow};
@@ -8,7 +8,8 @@ use super::checks::{self, Checks};
 use super::cost::{self, Estimate};
 use super::divergence::{Divergence, MaskId, Seeds};
 use super::machine::Machine;
-use super::methods::{Method, Survey};
+use super::maths::library_function;
+use super::methods::{Method, Survey, divides_as_floats};
 use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, Tree};
 use super::trial::{Promise, Trial};
@@ -44,12 +45,13 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// Whether lanes do floating-point work that their iterations would have branched past.
+    /// Whether lanes do floating-point work that their iterations would not.
     pub fn speculates(&self, module: &Module) -> bool {
         let is_masked = |node: usize| self.divergence.masks[node] != MaskId::Reaching(ROOT);
-        self.tree
-            .insts(module)
-            .any(|(node, inst)| is_masked(node) && module[inst].op.uses_float_environment())
+        self.tree.insts(module).any(|(node, inst)| {
+            is_masked(node) && module[inst].op.uses_float_environment()
+                || self.methods[&inst] == Method::Vector && divides_as_floats(module, inst)
+        })
     }
 
     /// Whether it does so little with its data that memory sets its pace, with any registers.
@@ -275,7 +277,8 @@ impl<'t> Planner<'t> {
                 }
                 Op::Call(call) => {
                     let effects = self.trial.analyses.calls.effects(module, op);
-                    let takes_numbers = call.args.iter().all(|&arg| module.ty(arg) != Type::PTR);
+                    let takes_numbers = call.args.iter().all(|&arg| module.ty(arg) != Type::PTR)
+                        || library_function(module, inst).is_some();
                     let always_returns = effects.is_empty() || Effects::ASKS.contains(effects);
                     if takes_numbers && always_returns && module[inst].result.is_some() {
                         continue;
@@ -385,11 +388,17 @@ fn is_plain(
     roles: &[Carried],
     methods: &FxHashMap<Inst, Method>,
 ) -> bool {
-    let is_usual =
-        |method: &Method| !matches!(method, Method::Private(_) | Method::Library | Method::ByLane);
+    let is_usual = |(&inst, method): (&Inst, &Method)| match method {
+        Method::Private(_) | Method::Library | Method::MostlyNeighbours | Method::ByLane => false,
+        Method::Vector => {
+            !divides_as_floats(module, inst)
+                && !matches!(module[inst].op, Op::Cast { op: CastOp::FptosiSat, .. })
+        }
+        _ => true,
+    };
     (0..tree.nodes.len()).all(|node| node == ROOT || tree.selector(module, node).is_none())
         && tree.side_exits.is_empty()
-        && methods.values().all(is_usual)
+        && methods.iter().all(is_usual)
         && !roles.iter().any(|role| matches!(role, Carried::Reduction { is_reordered: true, .. }))
 }
 

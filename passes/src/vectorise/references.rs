@@ -82,6 +82,10 @@ impl Space {
 }
 
 impl References {
+    pub fn all(&self) -> impl Iterator<Item = (Base, &Reference)> {
+        self.groups.iter().flat_map(|(base, group)| group.iter().map(move |it| (*base, it)))
+    }
+
     /// `counters` has an unused value for each loop. Unless the loop `calls_unknown` functions, only
     /// its own stores can change memory. If it `has_promise`, they are not tested for that.
     pub fn new(

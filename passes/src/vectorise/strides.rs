@@ -10,18 +10,17 @@
 
 use indexmap::IndexMap;
 use omplower_ir::{
-    Build, Builder, Constant, IntPredicate, Loc, Module, Op, Region, Symbol, Type, Value, ValueDef,
-    Walk,
+    Build, Builder, IntPredicate, Loc, Module, Op, Region, Type, Value, ValueDef, Walk,
 };
 use omplower_runtime_abi::descriptor;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::shapes::{Object, Place, Shapes, place_of};
 use super::widen::as_it_is;
-use crate::analysis::{Analyses, Scope, base_of, constant_offset_from_base, is_thread_local};
+use crate::analysis::{Analyses, Scope, base_of, is_thread_local};
 use crate::rewrite::append_copy;
 
 const MOST_ASSUMPTIONS: usize = 96;
-const MOST_RANK: u64 = 7;
 /// How far a value is followed back to a stride.
 const MOST_DEPTH: u32 = 16;
 
@@ -29,10 +28,11 @@ const MOST_DEPTH: u32 = 16;
 pub(super) fn assume_unit(
     module: &mut Module,
     trial: &Analyses,
+    shapes: &Shapes,
     loc: Loc,
     as_written: impl FnOnce(&mut Builder),
 ) -> bool {
-    let (region, assumed) = (trial.body, assumptions(module, trial));
+    let (region, assumed) = (trial.body, assumptions(module, trial, shapes));
     if assumed.is_empty() {
         return false;
     }
@@ -92,8 +92,12 @@ fn start_at(module: &mut Module, region: Region, entry: omplower_ir::Block) {
 }
 
 /// The fields of descriptors that are read before the row starts, each with what it usually is: the
-/// size of an element, or else what has been read from the same place before.
-fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, FxBuildHasher> {
+/// size of an element, a short dimension's bound, or else what has been read from the same place before.
+fn assumptions(
+    module: &mut Module,
+    trial: &Analyses,
+    shapes: &Shapes,
+) -> IndexMap<Value, Value, FxBuildHasher> {
     let mut arrays: FxHashMap<Object, Vec<(i64, i64)>> = FxHashMap::default();
     for inst in module.insts(trial.body) {
         module[inst].op.accesses(module, |access| {
@@ -115,7 +119,9 @@ fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, 
         let Some((object, offset)) = loaded_from(module, value) else { continue };
         let before = arrays.get(&object).into_iter().flatten().filter(|array| array.0 <= offset);
         let Some(&(start, size)) = before.max() else { continue };
+        let guess = shapes.guess((object, offset)).filter(|_| module.ty(value) == Type::I64);
         let usual = match u64::try_from(offset - start) {
+            _ if let Some(guess) = guess => module.int(Type::I64, guess),
             Ok(field)
                 if field == descriptor::stride(0)
                     && module.ty(value) == Type::I64
@@ -123,7 +129,7 @@ fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, 
             {
                 module.int(Type::I64, size)
             }
-            Ok(field) if field <= descriptor::stride(MOST_RANK) => {
+            Ok(field) if field <= descriptor::stride(descriptor::MOST_RANK) => {
                 *firsts.entry((object, offset, module.ty(value))).or_insert(value)
             }
             _ => continue,
@@ -140,7 +146,7 @@ fn assumptions(module: &mut Module, trial: &Analyses) -> IndexMap<Value, Value, 
 }
 
 /// The places from which the factors of addresses are loaded. Only a descriptor has its stride there.
-fn strided_accesses(module: &Module, trial: &Analyses) -> FxHashSet<(Object, i64)> {
+fn strided_accesses(module: &Module, trial: &Analyses) -> FxHashSet<Place> {
     let (mut scope, mut places) =
         (Scope::of_blocks(module, trial, &module[trial.body].blocks), FxHashSet::default());
     for inst in module.insts(trial.body) {
@@ -191,22 +197,10 @@ fn element_size(module: &Module, address: Value, ty: Type) -> i64 {
     module.layout(selected.last().unwrap_or(ty)).size as i64
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Object {
-    Global(Symbol),
-    At(Value),
-}
-
 /// The object from which `value` is loaded, and the offset there.
-fn loaded_from(module: &Module, value: Value) -> Option<(Object, i64)> {
+fn loaded_from(module: &Module, value: Value) -> Option<Place> {
     let &Op::Load { address, .. } = module.defining_op(value)? else { return None };
-    let (base, offset) = (base_of(module, address), constant_offset_from_base(module, address)?);
-    match module.as_constant(base) {
-        Some(&Constant::Address { symbol, offset: start }) => {
-            Some((Object::Global(symbol), start.checked_add(offset)?))
-        }
-        _ => Some((Object::At(base), offset)),
-    }
+    place_of(module, address)
 }
 
 /// Appends what computes `value`, as far as that is the trial's `own` work.

@@ -16,13 +16,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{self, Total, Variables};
 use super::cost::constant_trips;
+use super::shapes::Shapes;
 use super::{strides, unroll};
 use crate::analysis::{Analyses, Changed, InductionVariable, Root, frame_bytes};
 use crate::findings::{Findings, Obstacle};
 use crate::inline::{flang_root, forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
 use crate::rewrite::{linear_value, rewrite};
-use crate::simplify::{allocations, branches, dead, number, promote, split, unreachable};
+use crate::simplify::{allocations, branches, dead, number, promote, routines, split, unreachable};
 
 /// No longer body is tried, and no callee makes it longer than this.
 const MOST_INSTS: usize = 6000;
@@ -49,6 +50,8 @@ pub(super) struct Trial {
     pub totals: Vec<Total>,
     /// It holds what LLVM might not see in the original: a callee, or a stride.
     pub sees_more: bool,
+    /// It does without some call of a library that the original makes.
+    pub saves_calls: bool,
 }
 
 /// The construct says that the iterations of a row do not depend on one another.
@@ -113,6 +116,7 @@ impl Trial {
         module: &mut Module,
         outer: &Analyses,
         variables: &Variables,
+        shapes: &Shapes,
         inst: Inst,
     ) -> Result<Self, Obstacle> {
         let Op::Loop(nest) = module[inst].op.clone() else { unreachable!("a candidate is a loop") };
@@ -136,6 +140,7 @@ impl Trial {
             promise: None,
             totals: Vec::new(),
             sees_more: false,
+            saves_calls: false,
         };
         trial.flatten(module);
         separate_members(module, region);
@@ -150,7 +155,7 @@ impl Trial {
         }
         trial.run(module, invariants::run);
         let as_written = |b: &mut Builder| _ = append_row(b, &nest, length, false);
-        if strides::assume_unit(module, &trial.analyses, loc, as_written) {
+        if strides::assume_unit(module, &trial.analyses, shapes, loc, as_written) {
             trial.sees_more = true;
             trial.analyses.invalidate(Changed::Everything);
             trial.simplify(module);
@@ -177,6 +182,12 @@ impl Trial {
         changed
     }
 
+    fn save_calls(&mut self, module: &mut Module, pass: Pass) -> bool {
+        let has_saved = self.run(module, pass) != Changed::Nothing;
+        self.saves_calls |= has_saved;
+        has_saved
+    }
+
     fn simplify(&mut self, module: &mut Module) {
         self.run(module, unreachable::run);
         for _ in 0..MOST_ROUNDS {
@@ -187,15 +198,16 @@ impl Trial {
                     self.run(module, pass);
                 }
             }
-            self.run(module, allocations::run);
+            let has_expanded = self.save_calls(module, routines::run);
+            self.save_calls(module, allocations::run);
             let has_split = self.run(module, split::run) != Changed::Nothing;
             self.run(module, promote::run);
             let has_folded = self.run(module, number::run) != Changed::Nothing;
             let has_straightened = self.run(module, branches::run) != Changed::Nothing;
             self.run(module, dead::run);
             // What the function held itself has been simplified before.
-            if !has_unrolled && !has_split && !(self.sees_more && (has_folded || has_straightened))
-            {
+            let may_go_on = self.sees_more && (has_folded || has_straightened);
+            if !(has_unrolled || has_expanded || has_split || may_go_on) {
                 break;
             }
         }

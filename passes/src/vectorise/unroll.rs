@@ -14,7 +14,7 @@ use crate::findings::Findings;
 /// A loop with fewer iterations does not fill a vector.
 pub(super) const FEWEST_TRIPS: i128 = 8;
 /// A longer one is unrolled only for the sake of a local array or a table. This is 3 by 3 by 3.
-const MOST_TRIPS: i128 = 27;
+pub(super) const MOST_TRIPS: i128 = 27;
 /// Of one unrolled loop, and of the trial.
 const MOST_INSTS: usize = 1500;
 const MOST_IN_ALL: usize = 6000;

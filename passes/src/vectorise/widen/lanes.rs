@@ -6,6 +6,7 @@ use omplower_ir::{
     TypeData, Value,
 };
 
+use super::scattered::WINDOW;
 use crate::externals;
 use crate::vectorise::machine::Machine;
 
@@ -31,6 +32,8 @@ pub(super) struct Lanes<'m> {
     pub machine: Machine,
     /// The block that takes stack slots.
     slots: Block,
+    /// Where lanes that are not active load from, and where they store to.
+    decoys: [Option<Value>; 2],
 }
 
 impl Build for Lanes<'_> {
@@ -47,7 +50,7 @@ impl Build for Lanes<'_> {
 
 impl<'m> Lanes<'m> {
     pub fn new(b: Builder<'m>, count: u32, slots: Block, machine: Machine) -> Self {
-        Self { b, count, machine, slots }
+        Self { b, count, machine, slots, decoys: [None; 2] }
     }
 
     /// A stack slot that lasts for the whole vector loop.
@@ -57,6 +60,21 @@ impl<'m> Lanes<'m> {
         let slot = self.alloca(ty);
         self.cursor().block = block;
         slot
+    }
+
+    /// Memory that nothing else uses, for the accesses of lanes that are not active. That needs no
+    /// branch. It holds an element at any offset within a [`WINDOW`].
+    pub fn decoy(&mut self, is_store: bool) -> Value {
+        if let Some(decoy) = self.decoys[usize::from(is_store)] {
+            return decoy;
+        }
+        let ty = self.module_mut().array_type(Type::I64, WINDOW as u64 / 8 + 1);
+        let (decoy, slots) = (self.slot(ty), self.slots);
+        let block = std::mem::replace(&mut self.cursor().block, slots);
+        let zeros = self.module_mut().zero(ty);
+        self.store(zeros, decoy);
+        self.cursor().block = block;
+        *self.decoys[usize::from(is_store)].insert(decoy)
     }
 
     pub fn vector_type(&mut self, lane: Type) -> Type {
@@ -140,6 +158,25 @@ impl<'m> Lanes<'m> {
             self.cast(CastOp::Ptrtoint, value, Type::I64)
         } else {
             value
+        }
+    }
+
+    /// A scalar integer as an `i64`.
+    pub fn signed(&mut self, value: Value) -> Value {
+        if self.ty(value) == Type::I1 {
+            self.cast(CastOp::Sext, value, Type::I64)
+        } else {
+            self.resize(value, Type::I64)
+        }
+    }
+
+    /// A vector of integers as one of type `to`, which `extend` makes it if that is wider.
+    pub fn converted(&mut self, vector: Value, to: Type, extend: CastOp) -> Value {
+        let [have, want] = [self.ty(vector), to].map(|ty| self.module().lane_type(ty).int_bits());
+        match have.cmp(&want) {
+            std::cmp::Ordering::Less => self.cast(extend, vector, to),
+            std::cmp::Ordering::Equal => vector,
+            std::cmp::Ordering::Greater => self.cast(CastOp::Trunc, vector, to),
         }
     }
 

@@ -1,10 +1,11 @@
 //! Loads and stores for all lanes. A lane that is not active touches none of the program's memory.
 
-use omplower_ir::{Access, BinaryOp, Build, Constant, Directive, Op, Type, Value};
+use omplower_ir::{Access, BinaryOp, Build, Directive, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::control::Body;
 use super::lanes::{Form, Lanes, Mask, call_intrinsic};
+use super::scattered::Addresses;
 use crate::rewrite::scratch;
 use crate::vectorise::checks::Storage;
 use crate::vectorise::divergence::MaskId;
@@ -86,7 +87,7 @@ enum Target {
     Strided(Value, i64),
     /// Side by side, in memory that only these lanes know.
     Own(Value),
-    Scattered(Form),
+    Scattered(Addresses),
 }
 
 impl Body<'_, '_> {
@@ -116,20 +117,30 @@ impl Body<'_, '_> {
                     b.value(Op::Load { ty, address, access: Access { alias: None, ..access } });
                 b.pick(all, (0..count).map(|lane| lane * stride))
             }
-            Target::Scattered(addresses) => {
-                let (addresses, mut all) = (
-                    self.with_decoy(addresses),
-                    self.b.module_mut().constant(vector, Constant::Undef),
-                );
-                for lane in 0..count {
-                    let lane = self.b.int(Type::I64, lane.into());
-                    let address = self.b.lane(addresses, lane, Type::PTR);
-                    let value = self.b.value(Op::Load { ty, address, access });
-                    all = self.b.with_lane(all, lane, value);
-                }
-                all
+            Target::Scattered(addresses) if method == Method::MostlyNeighbours => {
+                self.load_mostly_neighbours(ty, &addresses, access)
             }
+            Target::Scattered(addresses) => self.gather(ty, &addresses, access),
         }
+    }
+
+    fn load_mostly_neighbours(&mut self, ty: Type, addresses: &Addresses, access: Access) -> Value {
+        let size = self.b.module().layout(ty).size as i64;
+        let Some((are_scattered, first)) = self.as_neighbours(addresses, size) else {
+            return self.gather(ty, addresses, access);
+        };
+        let vector = self.b.vector_type(ty);
+        let [scattered, whole] = ["scattered", "neighbours"].map(|name| self.b.block(name, &[]));
+        let done = self.b.block("loaded", &[vector]);
+        self.b.branch(are_scattered, scattered, whole);
+        self.b.switch_to(whole);
+        let loaded = load_neighbours(self.b, vector, first, access, self.mask);
+        self.b.jump(done, &[loaded]);
+        self.b.switch_to(scattered);
+        let gathered = self.gather(ty, addresses, access);
+        self.b.jump(done, &[gathered]);
+        self.b.switch_to(done);
+        self.b.module()[done].params[0]
     }
 
     pub(super) fn store_lanes(
@@ -156,15 +167,7 @@ impl Body<'_, '_> {
                     (reversed(self.b, ty, address, mask), self.b.pick(vector, (0..count).rev()));
                 store_neighbours(self.b, backwards, address, access, mask);
             }
-            Target::Scattered(addresses) => {
-                let addresses = self.with_decoy(addresses);
-                for lane in 0..count {
-                    let lane = self.b.int(Type::I64, lane.into());
-                    let (address, value) =
-                        (self.b.lane(addresses, lane, Type::PTR), self.b.lane(form, lane, ty));
-                    self.b.emit(Op::Store { value, address, access });
-                }
-            }
+            Target::Scattered(addresses) => self.scatter(form, ty, &addresses, access),
         }
     }
 
@@ -189,7 +192,7 @@ impl Body<'_, '_> {
                 access = Access { align: Some(natural), ..Access::default() };
                 match self.copy_of(base, form, size) {
                     Form::Linear { first, .. } if !is_packed => Target::Own(first),
-                    addresses => Target::Scattered(addresses),
+                    addresses => Target::Scattered(Addresses::of_form(self.b, addresses)),
                 }
             }
             (Method::Strided(stride), Form::Linear { first, .. })
@@ -197,12 +200,8 @@ impl Body<'_, '_> {
             {
                 Target::Strided(first, stride)
             }
-            _ => Target::Scattered(form),
+            _ => Target::Scattered(self.addresses_of(address)),
         };
-        // A decoy belongs to no class.
-        if matches!(target, Target::Scattered(_)) && self.mask.is_some() {
-            access.alias = None;
-        }
         (target, access)
     }
 
@@ -222,15 +221,6 @@ impl Body<'_, '_> {
         let (offsets, firsts) =
             (b.mul(offsets, lanes), b.vector(Form::Linear { first: storage, step, ty: Type::PTR }));
         Form::Vector(b.add(firsts, offsets))
-    }
-
-    /// Sends the lanes that are not active to a slot that nothing else uses. That needs no branch.
-    fn with_decoy(&mut self, addresses: Form) -> Form {
-        let Some(mask) = self.mask else { return addresses };
-        let (decoy, nothing) = (self.b.slot(Type::I64), self.b.int(Type::I64, 0));
-        self.b.store(nothing, decoy);
-        let (addresses, decoys) = (self.b.vector(addresses), self.b.splat(decoy));
-        Form::Vector(self.b.select(mask, addresses, decoys))
     }
 }
 

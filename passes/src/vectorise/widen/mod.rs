@@ -10,10 +10,12 @@
 //! the scalar loop, from there on
 //! ```
 
+mod arithmetic;
 mod control;
 mod lanes;
 mod memory;
 mod operations;
+mod scattered;
 
 use omplower_ir::{
     Axis, BinaryOp, Build, Builder, Def, Dimension, Edge, Flags, IntPredicate, LoopHints, Module,

@@ -6,12 +6,13 @@ use omplower_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::arithmetic::{divide_as_floats, saturate};
 use super::control::{Body, operands};
 use super::lanes::{Form, Lanes, call_intrinsic};
 use crate::externals;
 use crate::vectorise::machine::{MEDIUM, NARROW, WIDE};
 use crate::vectorise::maths;
-use crate::vectorise::methods::Method;
+use crate::vectorise::methods::{Method, divides_as_floats};
 use crate::vectorise::references::power_of_two;
 
 impl Body<'_, '_> {
@@ -40,9 +41,10 @@ impl Body<'_, '_> {
                 Some(Form::Vector(self.library_call(inst, &op, self.b.ty(result?))))
             }
             (Method::ByLane, _) => self.by_lane(inst).map(Form::Vector),
-            (Method::Vector | Method::Strided(_) | Method::Kept(_), op) => {
-                Some(Form::Vector(self.on_vectors(inst, op)))
-            }
+            (
+                Method::Vector | Method::Strided(_) | Method::MostlyNeighbours | Method::Kept(_),
+                op,
+            ) => Some(Form::Vector(self.on_vectors(inst, op))),
         }
     }
 
@@ -61,16 +63,8 @@ impl Body<'_, '_> {
             Form::Uniform(value) if self.b.ty(value) == Type::PTR => {
                 (value, self.b.int(Type::I64, 0))
             }
-            Form::Uniform(value) => (self.signed(value), self.b.int(Type::I64, 0)),
+            Form::Uniform(value) => (self.b.signed(value), self.b.int(Type::I64, 0)),
             Form::Vector(_) => unreachable!("its operands are linear"),
-        }
-    }
-
-    fn signed(&mut self, value: Value) -> Value {
-        if self.b.ty(value) == Type::I1 {
-            self.b.cast(CastOp::Sext, value, Type::I64)
-        } else {
-            self.b.resize(value, Type::I64)
         }
     }
 
@@ -137,7 +131,7 @@ impl Body<'_, '_> {
             }
             &mut Op::Cast { op: CastOp::Ptrtoint | CastOp::Inttoptr, value, to, .. } => {
                 let (from, to) = (self.vector(value), self.b.vector_type(to));
-                return self.converted(from, to, CastOp::Zext);
+                return self.b.converted(from, to, CastOp::Zext);
             }
             Op::Binary { op: op @ (Sdiv | Udiv | Srem | Urem | Fdiv | Pow), flags, lhs, rhs } => {
                 let (op, flags, lhs, rhs) = (*op, *flags - Flags::EXACT, *lhs, *rhs);
@@ -148,7 +142,14 @@ impl Body<'_, '_> {
                 } else {
                     self.harmless(rhs)
                 };
+                if divides_as_floats(self.b.module(), inst) {
+                    return divide_as_floats(self.b, op, lhs, rhs);
+                }
                 return self.b.value(Op::Binary { op, flags, lhs, rhs });
+            }
+            &mut Op::Cast { op: CastOp::FptosiSat, value, to, .. } if to != Type::I1 => {
+                let value = self.vector(value);
+                return saturate(self.b, value, to);
             }
             Op::Unary { op: UnaryOp::Sqrt, flags, value } => {
                 let (flags, value) = (*flags, self.harmless(*value));
@@ -179,17 +180,6 @@ impl Body<'_, '_> {
         self.b.blend(self.mask, vector, others)
     }
 
-    /// A vector of integers as one of type `to`, which `extend` makes it if that is wider.
-    fn converted(&mut self, vector: Value, to: Type, extend: CastOp) -> Value {
-        let [have, want] =
-            [self.b.ty(vector), to].map(|ty| self.b.module().lane_type(ty).int_bits());
-        match have.cmp(&want) {
-            std::cmp::Ordering::Less => self.b.cast(extend, vector, to),
-            std::cmp::Ordering::Equal => vector,
-            std::cmp::Ordering::Greater => self.b.cast(CastOp::Trunc, vector, to),
-        }
-    }
-
     fn addresses(&mut self, ty: Type, base: Value, indices: &[Value]) -> Value {
         let mut sum = self.vector(base);
         for term in self.b.module().gep_terms(ty, indices).expect("its terms are known") {
@@ -198,7 +188,7 @@ impl Body<'_, '_> {
                 GepTerm::Scaled { index, stride } => {
                     let index = self.vector(index);
                     let (index, stride) = (
-                        self.converted(index, self.b.ty(sum), CastOp::Sext),
+                        self.b.converted(index, self.b.ty(sum), CastOp::Sext),
                         self.b.all(Type::I64, stride as i64),
                     );
                     self.b.mul(index, stride)
