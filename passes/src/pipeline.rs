@@ -128,6 +128,7 @@ impl Pass {
             pass("merge-regions", Optimise, Lean, Function(optimise::merge::run)),
             pass("remove-barriers", Optimise, Lean, Function(optimise::barriers::run)),
             pass("capture-values", Optimise, Optimising, Function(optimise::captures::run)),
+            pass("fuse-loops", Optimise, Lean, Function(optimise::fuse::run)),
             pass("batch-chunks", Optimise, Lean, Function(optimise::dynamic::batch)),
             pass("straighten-branches", Optimise, OnRequest, Function(simplify::branches::run)),
             pass("vectorise", Optimise, Vectorising, Unit(vectorise::run)),

@@ -5,7 +5,8 @@
 //! [`Program::expected`] computes that answer from a small model, without any IR. [`module`] turns
 //! any number of programs into one module, whose `main` prints a line for each.
 //! [`two_modules`] splits that code, so that a compiler meets callees which it cannot see.
-//! [`lanes`] does the same for loops that a vectoriser might take.
+//! [`lanes`] does the same for loops that a vectoriser might take, and [`solvers`] for those that
+//! could be fused.
 //!
 //! ```
 //! use omplower_testgen::{module, programs};
@@ -28,6 +29,7 @@ mod generate;
 pub mod lanes;
 mod model;
 mod oracle;
+pub mod solvers;
 mod strategy;
 
 pub use emit::{module, two_modules};

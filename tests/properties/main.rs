@@ -10,6 +10,7 @@ mod lanes;
 mod mutation;
 mod optimiser;
 mod results;
+mod solvers;
 mod stages;
 
 use std::env;
@@ -28,6 +29,7 @@ fn main() {
         results::trials(),
         optimiser::trials(),
         lanes::trials(),
+        solvers::trials(),
         stages::trials(),
         breakage::trials(),
         mutation::trials(),

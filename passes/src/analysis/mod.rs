@@ -4,6 +4,7 @@
 //! time stays linear.
 
 mod calls;
+mod choices;
 mod dependence;
 mod escapes;
 mod flow;
@@ -24,6 +25,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 pub(crate) use calls::{CallGraph, Callers};
+pub(crate) use choices::{Bounds, Choice, FARTHEST, Merges, Term};
 pub(crate) use dependence::{AccessRange, Reference};
 pub(crate) use escapes::escaping;
 pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};

@@ -6,18 +6,21 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use omplower_ir::{
-    Block, Build, Builder, CastOp, Dimension, Directive, Inst, IntPredicate, Op, Type, UnaryOp,
-    Value, ValueDef, Walk, runs_at_all,
+    Block, Bound, Build, Builder, CastOp, Dimension, Directive, Inst, IntPredicate, Op, Type,
+    UnaryOp, Value, ValueDef, Walk, runs_at_all,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::flow::unavoidable_insts;
-use super::{Footprint, InductionVariable, Polynomial, Scope};
+use super::{End, Footprint, InductionVariable, LoopKind, Polynomial, Scope};
 use crate::rewrite::append_copy;
 
 /// Products of more bits than this are refused, so that sums of them cannot overflow.
 const MOST_BITS: i64 = 58;
+/// How deep a nest of plain loops is followed.
+const MOST_GUARDS: usize = 8;
 
 /// `constant + slope * index + ...`, where a preheader knows the constant and the slopes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -38,10 +41,11 @@ impl Linear {
 
 #[derive(Default)]
 pub(crate) struct Preheader {
-    /// The instructions that are sure to run if these dimensions have iterations.
-    certain: FxHashMap<Inst, Rc<[Dimension]>>,
+    /// The instructions that are sure to run if these loops have iterations.
+    certain: FxHashMap<Inst, Rc<[Guard]>>,
     steps: Vec<Step>,
-    copied: FxHashSet<Value>,
+    /// The values that it uses or copies.
+    provided: IndexSet<Value, FxBuildHasher>,
     /// The loop's footprint, before its scope was told to take anything on trust.
     footprint: Footprint,
     /// The copies that are right only if that trust is.
@@ -53,8 +57,15 @@ pub(crate) struct Preheader {
 
 enum Step {
     Copy(Inst),
-    RequireIterations(Dimension),
+    RequireIterations(Guard),
     Bound { index: Value, least: Linear, most: Linear },
+}
+
+/// A loop, which may have no iteration.
+#[derive(Clone, Copy)]
+enum Guard {
+    Dimension(Dimension),
+    Natural(InductionVariable),
 }
 
 impl Preheader {
@@ -86,16 +97,28 @@ impl Preheader {
         Some(linear)
     }
 
+    /// The values that the planned code uses or copies.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.provided.iter().copied()
+    }
+
+    /// The instructions of the loop that it copies.
+    pub fn copies(&self) -> impl Iterator<Item = Inst> {
+        self.steps.iter().filter_map(|step| match *step {
+            Step::Copy(inst) => Some(inst),
+            _ => None,
+        })
+    }
+
     /// Appends the planned code, which may jump to `unknown`.
     pub fn append(self, b: &mut Builder, unknown: Block) -> Evaluator {
-        let (renamed, evaluated, intervals) = Default::default();
-        let mut evaluator = Evaluator { unknown, renamed, evaluated, intervals };
+        let (renamed, evaluated, intervals, parts) = Default::default();
+        let mut evaluator = Evaluator { unknown, renamed, evaluated, intervals, parts };
         for step in self.steps {
             match step {
                 Step::Copy(inst) => append_copy(b, inst, &mut evaluator.renamed),
-                Step::RequireIterations(mut dimension) => {
-                    dimension.map_uses(|value| evaluator.now(value));
-                    let runs = runs_at_all(b, &[dimension]);
+                Step::RequireIterations(guard) => {
+                    let runs = evaluator.has_iterations(b, guard);
                     b.jump_unless(runs, unknown);
                 }
                 Step::Bound { index, least, most } => {
@@ -111,22 +134,49 @@ impl Preheader {
         evaluator
     }
 
-    fn add_certain(&mut self, scope: &Scope, construct: Inst, outer: &[Dimension]) {
+    fn add_certain(&mut self, scope: &Scope, construct: Inst, outer: &[Guard]) {
         let Op::Loop(nest) = &scope.module[construct].op else { return };
-        let dimensions: Rc<[Dimension]> = outer.iter().chain(&nest.dimensions).copied().collect();
+        let own = nest.dimensions.iter().copied().map(Guard::Dimension);
+        let guards: Rc<[Guard]> = outer.iter().copied().chain(own).collect();
         let cfg = scope.analyses.cfg(scope.module, nest.body);
         for inst in unavoidable_insts(scope.module, &cfg, |end| end.edges().next().is_none()) {
-            self.certain.insert(inst, dimensions.clone());
+            self.certain.insert(inst, guards.clone());
             let op = &scope.module[inst].op;
-            if op.directives().all(|(it, _)| matches!(it, Directive::Canonical | Directive::Simd)) {
-                self.add_certain(scope, inst, &dimensions);
+            if let Op::Jump { to, .. } = op {
+                self.add_first_blocks(scope, to.block, guards.clone());
+            } else if op
+                .directives()
+                .all(|(it, _)| matches!(it, Directive::Canonical | Directive::Simd))
+            {
+                self.add_certain(scope, inst, &guards);
+            }
+        }
+    }
+
+    /// Adds the start of the body of the counted loop with that `header`, and of those that it opens.
+    fn add_first_blocks(&mut self, scope: &Scope, mut header: Block, mut guards: Rc<[Guard]>) {
+        let (module, loops) = (scope.module, scope.analyses.loops(scope.module));
+        while guards.len() < MOST_GUARDS
+            && let Some(id) = loops.innermost(header)
+            && matches!(loops[id].kind, LoopKind::Natural { header: it, .. } if it == header)
+            && let Some(induction) = loops[id].induction
+            && let Some(Op::Branch { then, .. }) = module.terminator(header)
+        {
+            guards = guards.iter().copied().chain([Guard::Natural(induction)]).collect();
+            for &inst in &module[then.block].insts {
+                self.certain.entry(inst).or_insert_with(|| guards.clone());
+            }
+            match module.terminator(then.block) {
+                Some(Op::Jump { to, .. }) if to.block != header => header = to.block,
+                _ => return,
             }
         }
     }
 
     fn provide(&mut self, scope: &mut Scope, value: Value) -> Option<()> {
         scope.invariant(value)?;
-        if !scope.defines(value) || self.copied.contains(&value) {
+        if !scope.defines(value) || self.provided.contains(&value) {
+            self.provided.insert(value);
             return Some(());
         }
         let module = scope.module;
@@ -139,8 +189,8 @@ impl Preheader {
             if is_trusted {
                 return None;
             }
-            for &dimension in self.certain.get(&inst)?.clone().iter() {
-                self.require_iterations(scope, dimension)?;
+            for &guard in self.certain.get(&inst)?.clone().iter() {
+                self.require_iterations(scope, guard)?;
             }
         }
         if let &Op::Load { address, access, .. } = op {
@@ -150,7 +200,7 @@ impl Preheader {
         if is_trusted {
             self.trusted.insert(value);
         }
-        self.copied.insert(value);
+        self.provided.insert(value);
         self.steps.push(Step::Copy(inst));
         Some(())
     }
@@ -161,11 +211,20 @@ impl Preheader {
         operands.into_iter().try_for_each(|operand| self.provide(scope, operand))
     }
 
-    fn require_iterations(&mut self, scope: &mut Scope, dimension: Dimension) -> Option<()> {
-        if !self.required.contains(&dimension.index.0) {
-            self.provide_operands(scope, &dimension)?;
-            self.required.insert(dimension.index.0);
-            self.steps.push(Step::RequireIterations(dimension));
+    fn require_iterations(&mut self, scope: &mut Scope, guard: Guard) -> Option<()> {
+        let index = match guard {
+            Guard::Dimension(dimension) => dimension.index.0,
+            Guard::Natural(induction) => induction.index,
+        };
+        if !self.required.contains(&index) {
+            match guard {
+                Guard::Dimension(dimension) => self.provide_operands(scope, &dimension)?,
+                Guard::Natural(it) => {
+                    it.bounds().into_iter().try_for_each(|it| self.provide(scope, it))?
+                }
+            }
+            self.required.insert(index);
+            self.steps.push(Step::RequireIterations(guard));
         }
         Some(())
     }
@@ -194,6 +253,7 @@ pub(crate) struct Evaluator {
     renamed: FxHashMap<Value, Value>,
     evaluated: FxHashMap<Polynomial, Value>,
     intervals: FxHashMap<Value, Interval>,
+    parts: FxHashMap<(Value, Value), (Value, Part)>,
 }
 
 /// The numbers from `low` through `low + width`.
@@ -223,25 +283,57 @@ impl Evaluator {
         let (low, width) = (self.evaluate(b, &linear.constant), b.int(Type::I64, 0));
         let mut range = Range { low, width, parts: Vec::new() };
         for (index, slope) in &linear.slopes {
-            let (interval, signed) = (self.intervals[index], self.evaluate(b, slope));
-            let slope = b.unary(UnaryOp::Abs, signed);
-            let width = self.exact_product(b, slope, interval.width);
-            let (falls, first) =
-                (b.icmp(IntPredicate::Slt, signed, 0), b.mul(signed, interval.low));
-            let drop = b.select(falls, width, 0);
-            let least = b.sub(first, drop);
+            let (least, part) = self.part(b, *index, slope);
             range.low = b.add(range.low, least);
-            range.width = b.add(range.width, width);
-            range.parts.push(Part { index: *index, slope, width });
+            range.width = b.add(range.width, part.width);
+            range.parts.push(part);
         }
         range
     }
 
-    fn exact_product(&self, b: &mut Builder, lhs: Value, rhs: Value) -> Value {
+    /// The least value of `slope * index`, and how far it varies.
+    fn part(&mut self, b: &mut Builder, index: Value, slope: &Polynomial) -> (Value, Part) {
+        let (interval, signed) = (self.intervals[&index], self.evaluate(b, slope));
+        if let Some(&known) = self.parts.get(&(index, signed)) {
+            return known;
+        }
+        let slope = b.unary(UnaryOp::Abs, signed);
+        let width = self.exact_product(b, slope, interval.width);
+        let (falls, first) = (b.icmp(IntPredicate::Slt, signed, 0), b.mul(signed, interval.low));
+        let drop = b.select(falls, width, 0);
+        let found = (b.sub(first, drop), Part { index, slope, width });
+        self.parts.insert((index, signed), found);
+        found
+    }
+
+    fn has_iterations(&self, b: &mut Builder, guard: Guard) -> Value {
+        match guard {
+            Guard::Dimension(mut dimension) => {
+                dimension.map_uses(|value| self.now(value));
+                runs_at_all(b, &[dimension])
+            }
+            Guard::Natural(induction) => {
+                let [start, limit] = induction.bounds().map(|value| self.now(value));
+                match induction.end {
+                    End::At(Bound::Exclusive, _) => b.icmp(IntPredicate::Slt, start, limit),
+                    End::At(Bound::Inclusive, _) => b.icmp(IntPredicate::Sle, start, limit),
+                    End::After { .. } => b.icmp(IntPredicate::Sgt, limit, 0),
+                }
+            }
+        }
+    }
+
+    /// Goes on only if `condition` holds.
+    pub fn require(&self, b: &mut Builder, condition: Value) {
+        b.jump_unless(condition, self.unknown);
+    }
+
+    /// Goes on only if the product of two unsigned numbers is far from overflowing.
+    pub fn exact_product(&self, b: &mut Builder, lhs: Value, rhs: Value) -> Value {
         let [left, right] = [lhs, rhs].map(|factor| b.unary(UnaryOp::Ctlz, factor));
         let unused_bits = b.add(left, right);
         let fits = b.icmp(IntPredicate::Sge, unused_bits, 2 * 64 - MOST_BITS);
-        b.jump_unless(fits, self.unknown);
+        self.require(b, fits);
         b.mul(lhs, rhs)
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod contained;
 pub(crate) mod cutoff;
 pub(crate) mod dynamic;
 mod enclose;
+pub(crate) mod fuse;
 pub(crate) mod gather;
 pub(crate) mod hoist;
 pub(crate) mod invariants;
