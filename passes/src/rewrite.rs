@@ -90,10 +90,12 @@ pub(crate) fn block(b: &mut Builder, clauses: impl IntoIterator<Item = Clause>, 
     b.construct(Directive::Block, clauses, Some(body));
 }
 
-/// Like [`block`], for a `body` that would have been outlined. If its frame is large it still is,
-/// as that would otherwise add to those around it.
+/// Like [`block`], for a `body` that would have been outlined. If its frame may be large it still
+/// is, as that would otherwise add to those around it.
 pub(crate) fn former_function(b: &mut Builder, mut clauses: Clauses, body: Region) {
-    if frame_bytes(b.module(), body) > SMALL_FRAME {
+    // LLVM may find a count to be constant, and then keeps that space for the whole function.
+    let has_count = |inst: Inst| matches!(b.module()[inst].op, Op::Alloca { count: Some(_), .. });
+    if frame_bytes(b.module(), body) > SMALL_FRAME || b.module().insts(body).any(has_count) {
         clauses.push(Clause::OwnFrame);
     }
     block(b, clauses, body);
