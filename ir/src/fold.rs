@@ -40,8 +40,24 @@ impl Module {
             }
             Op::Freeze { value } => self.as_int(value).map(|_| value),
             Op::Extract { aggregate, ref path } => self.known_member(aggregate, path),
+            Op::ExtractLane { vector, lane } => self.inserted_lane(vector, self.as_int(lane)?),
             _ => None,
         }
+    }
+
+    /// What one of the last two insertions into `vector` has put in that `lane`.
+    fn inserted_lane(&self, mut vector: Value, lane: i128) -> Option<Value> {
+        for _ in 0..2 {
+            let &Op::InsertLane { vector: before, value, lane: at } = self.defining_op(vector)?
+            else {
+                return None;
+            };
+            if self.as_int(at)? == lane {
+                return Some(self.resolve(value));
+            }
+            vector = self.resolve(before);
+        }
+        None
     }
 
     /// The type and value of the integer that `op` gives, if `number_of` knows its operands.

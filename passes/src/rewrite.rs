@@ -150,11 +150,16 @@ pub(crate) fn team_clauses(op: &mut Op) -> &mut Clauses {
 }
 
 /// Puts the straight-line code that `fill` appends at the start of `region`.
-pub(crate) fn prepend(b: &mut Builder, region: Region, fill: impl FnOnce(&mut Builder)) {
+pub(crate) fn prepend<T>(
+    b: &mut Builder,
+    region: Region,
+    fill: impl FnOnce(&mut Builder) -> T,
+) -> T {
     let entry = b.module().entry(region);
     let rest = std::mem::take(&mut b.module_mut()[entry].insts);
-    b.inside(region, fill);
+    let result = b.inside(region, fill);
     b.module_mut()[entry].insts.extend(rest);
+    result
 }
 
 /// Drops the instructions under `body` for which `is_doomed` holds.
@@ -238,4 +243,22 @@ pub(crate) fn split_off(module: &mut Module, reduction: &mut Reduction) -> Reduc
     let (original, copy) = (reduction.binding.original, Def(module.new_param(Type::PTR)));
     reduction.binding.original.address = copy.0;
     Reduction { binding: Binding { original, copy, allocate: None }, ..*reduction }
+}
+
+/// The member of a struct, or the lane of a vector, with that `index`.
+pub(crate) fn member(b: &mut impl Build, whole: Value, index: u32) -> Value {
+    if b.module().lane_type(b.ty(whole)) == b.ty(whole) {
+        return b.extract(whole, index);
+    }
+    let lane = b.int(Type::I64, index.into());
+    b.value(Op::ExtractLane { vector: whole, lane })
+}
+
+/// `whole`, with `value` as that [`member`].
+pub(crate) fn with_member(b: &mut impl Build, whole: Value, index: u32, value: Value) -> Value {
+    if b.module().lane_type(b.ty(whole)) == b.ty(whole) {
+        return b.value(Op::Insert { aggregate: whole, value, path: [index].into() });
+    }
+    let lane = b.int(Type::I64, index.into());
+    b.value(Op::InsertLane { vector: whole, value, lane })
 }

@@ -202,6 +202,16 @@ pub mod descriptor {
     /// The codes of the integer, real, complex and logical types.
     pub const NUMERIC_TYPES: std::ops::RangeInclusive<i128> = 1..=39;
 
+    /// The codes of the real and the complex type whose parts are `f32`s.
+    pub const SINGLE_TYPES: [i128; 2] = [27, 34];
+    /// The same, for `f64`s.
+    pub const DOUBLE_TYPES: [i128; 2] = [28, 35];
+    /// Where the size of an element is.
+    pub const ELEMENT_SIZE: u64 = 8;
+    /// Where the byte is that tells a pointer or an allocatable from any other array.
+    pub const ATTRIBUTE: u64 = 22;
+    /// That byte, for an allocatable.
+    pub const ALLOCATABLE: i64 = 2;
     /// No array has more dimensions.
     pub const MOST_RANK: u64 = 15;
 
@@ -220,6 +230,9 @@ pub mod descriptor {
 pub mod alias_classes {
     /// How that of the root starts.
     pub const ROOT: &str = "Flang function root";
+
+    /// The way from the root to the class of everything but descriptors.
+    pub const DATA: [&str; 2] = ["any access", "any data access"];
 
     /// Whether a class holds the same objects in every function. Those of dummy arguments, local
     /// variables and parts of common blocks do not.

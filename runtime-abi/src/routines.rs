@@ -27,6 +27,9 @@ const ROUTINES: &[(&str, &[Kind], Role)] = &[
     (FLOAT_FUNCTIONS, &[F32], Role::Mathematics),
     ("pow hypot cabs fmod atan2", &[F64, F64], Role::Mathematics),
     ("powf hypotf fmodf atan2f", &[F32, F32], Role::Mathematics),
+    ("cexp clog csqrt csin ccos", &[F64, F64], Role::Mathematics),
+    ("cpow __divdc3", &[F64; 4], Role::Mathematics),
+    ("__divsc3", &[F32; 4], Role::Mathematics),
     // The last two parameters give the place to report for a divisor of zero.
     ("_FortranAModReal8 _FortranAModuloReal8", &[F64, F64, Ptr, I32], Role::Mathematics),
     ("_FortranAModReal4 _FortranAModuloReal4", &[F32, F32, Ptr, I32], Role::Mathematics),
@@ -127,8 +130,16 @@ pub fn depends_on_runtime(name: &str) -> bool {
     FAMILIES.split(' ').any(|family| name.starts_with(family))
 }
 
-/// The routine of flang's runtime that assigns what one descriptor describes to what another does.
-pub const FORTRAN_ASSIGN: &str = "_FortranAAssign";
-
-/// The routine of flang's runtime that gives the components of a derived type their defaults.
-pub const FORTRAN_INITIALIZE: &str = "_FortranAInitialize";
+/// Routines of flang's runtime. They take the addresses of descriptors.
+pub mod fortran {
+    /// Assigns what the second describes to what the first does.
+    pub const ASSIGN: &str = "_FortranAAssign";
+    /// Gives the components of a derived type their defaults.
+    pub const INITIALIZE: &str = "_FortranAInitialize";
+    /// Tells whether an array has no gaps.
+    pub const IS_CONTIGUOUS: &str = "_FortranAIsContiguous";
+    /// Makes the first describe a copy of the second, from `malloc` and with no gaps.
+    pub const COPY_IN: &str = "_FortranACopyInAssign";
+    /// Assigns such a copy, the second, to the first unless that is null, and frees it.
+    pub const COPY_OUT: &str = "_FortranACopyOutAssign";
+}

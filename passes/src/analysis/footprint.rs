@@ -46,7 +46,7 @@ impl Footprint {
     /// Forgets all but the writes to known objects, and takes it that nothing else overlaps those.
     pub fn keep_visible_writes(&mut self) {
         let roots = self.escaped.drain(..).map(|written| written.root);
-        self.private.extend(roots.filter(|&root| root != Root::Unknown));
+        self.private.extend(roots.filter(|root| !matches!(root, Root::AnyHeap | Root::Unknown)));
         self.effects = Effects::empty();
     }
 

@@ -26,6 +26,8 @@ pub(crate) enum Root {
     /// A `noalias` parameter.
     Restricted(Value),
     Global(Symbol),
+    /// Any block of the heap that has escaped.
+    AnyHeap,
     /// Any object that has escaped.
     Unknown,
 }
@@ -145,7 +147,7 @@ impl Memory {
             Root::Slot(value) | Root::Heap(value) | Root::Restricted(value) => {
                 self.levels().any(|it| it.escaped.contains(&value))
             }
-            Root::Global(_) | Root::Unknown => true,
+            Root::Global(_) | Root::AnyHeap | Root::Unknown => true,
         }
     }
 
@@ -203,7 +205,11 @@ impl Memory {
 
     pub fn may_alias(&self, module: &Module, a: &MemoryAccess, b: &MemoryAccess) -> bool {
         let roots_meet = match (a.root, b.root) {
-            (Root::Unknown, other) | (other, Root::Unknown) => self.escapes(other),
+            (Root::AnyHeap, Root::Slot(_) | Root::Global(_))
+            | (Root::Slot(_) | Root::Global(_), Root::AnyHeap) => false,
+            (Root::AnyHeap | Root::Unknown, other) | (other, Root::AnyHeap | Root::Unknown) => {
+                self.escapes(other)
+            }
             (a, b) => a == b,
         };
         roots_meet && !a.class.zip(b.class).is_some_and(|(a, b)| are_disjoint(module, a, b))
@@ -240,8 +246,12 @@ impl Memory {
         let effects = self.calls.effects(module, op);
         if let Op::Call(call) = op {
             for (pointer, used) in self.calls.pointer_uses(module, call, effects) {
+                let root = match self.root(module, pointer) {
+                    Root::Unknown if calls_allocator(module, inst, "free") => Root::AnyHeap,
+                    root => root,
+                };
                 if used.reads || used.writes {
-                    note(MemoryAccess::anywhere_in(self.root(module, pointer), used.writes));
+                    note(MemoryAccess::anywhere_in(root, used.writes));
                 }
             }
         }

@@ -94,6 +94,11 @@ impl Analyses {
         Self { outer, ..Self::new(self.function, region, self.calls.clone()) }
     }
 
+    /// Whether these are the analyses [of a part](Self::of_part).
+    pub fn is_of_part(&self) -> bool {
+        self.outer.is_some()
+    }
+
     /// Forgets what no longer holds.
     pub fn invalidate(&mut self, changed: Changed) {
         if changed != Changed::Nothing {

@@ -61,8 +61,10 @@ pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
     let Signature { params, result, .. } = &declared.signature;
     let kinds: Vec<Kind> = params.iter().map(kind_of).collect::<Option<_>>()?;
     let role = abi::role_of(module[function].name(), &kinds)?;
-    let gives_number =
-        result.is_some_and(|result| params.first().is_some_and(|it| it.ty == result.ty));
+    let gives_number = result.is_some_and(|result| {
+        let is_complex = !result.ty.is_scalar() && module.holds_float(result.ty);
+        is_complex || params.first().is_some_and(|it| it.ty == result.ty)
+    });
     (role != Role::Mathematics || gives_number).then_some(role)
 }
 

@@ -5,75 +5,77 @@
 //!                                              else { the same, by way of a buffer }
 //! ```
 //!
-//! flang makes the call wherever it cannot rule out an overlap, as for every private array. It costs
+//! flang makes the call wherever it cannot rule out an overlap, as for every private array. The same
+//! goes for the calls that copy a section in and out, for a callee that wants it contiguous. Each costs
 //! as much as a hundred elements, and no analysis sees through it. The call is in a construct, and
 //! its descriptors are temporaries, so that it cannot allocate the destination anew.
 
 use omplower_ir::{
-    Access, Build, Builder, BulkOp, Inst, IntPredicate, Module, Op, Symbol, Type, TypeData, Value,
-    Walk,
+    Build, Builder, BulkOp, Constant, Inst, IntPredicate, Module, Op, Type, Value, ValueDef, Walk,
 };
-use omplower_runtime_abi::{FORTRAN_ASSIGN, descriptor};
+use omplower_runtime_abi::{descriptor, fortran};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Analyses, Changed, callee, constant_offset_from_base};
-use crate::externals;
+use super::descriptors::{Array, Element, Elements, field, rank};
+use crate::analysis::{Analyses, Changed, callee, calls_allocator, constant_offset_from_base};
 use crate::findings::Findings;
 use crate::rewrite::apply_edits;
 
-const MOST_RANK: u64 = 3;
-/// How far before the call its descriptors are sought.
+/// How far before a call the contents of its descriptors are sought.
 const MOST_DISTANCE: usize = 200;
+
+/// Each value is a slot that holds a descriptor.
+enum Edit {
+    Assign(Assignment),
+    IsContiguous(Value),
+    CopyIn { temporary: Value, section: Value, element: Element },
+    CopyOut { temporary: Value, section: Option<Value>, element: Element },
+}
 
 struct Assignment {
     to: Value,
     from: Value,
-    rank: u64,
-    /// The size of an element.
-    size: i64,
+    element: Element,
     may_overlap: bool,
     /// Neither array is known to be a section across columns.
     may_be_dense: bool,
 }
 
-struct Array {
-    data: Value,
-    strides: Vec<Value>,
-}
-
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
-    let Some(assign) = module.find_symbol(FORTRAN_ASSIGN).filter(|&it| module.is_declaration(it))
-    else {
+    if [fortran::ASSIGN, fortran::COPY_OUT].iter().all(|name| module.find_symbol(name).is_none()) {
         return Changed::Nothing;
-    };
-    let (read, mut edits) = (read_values(module, analyses, assign), FxHashMap::default());
-    let regions: Vec<_> = analyses
-        .constructs(module)
-        .iter()
-        .flat_map(|&(_, inst)| module[inst].op.regions())
-        .collect();
-    for block in
-        regions.into_iter().flat_map(|region| module[region].blocks.clone()).collect::<Vec<_>>()
-    {
+    }
+    let insts = module.nested_insts(analyses.body);
+    let (read, elements) =
+        (read_values(module, &insts), Elements::of(module, analyses.body, &insts));
+    let constructs = analyses.constructs(module).iter();
+    let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
+    let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
+    let mut edits = FxHashMap::default();
+    for block in regions.flat_map(|region| module[region].blocks.clone()).collect::<Vec<_>>() {
         let insts = module[block].insts.clone();
         for (position, &inst) in insts.iter().enumerate() {
-            if callee(module, inst) == Some(assign) {
-                let before = &insts[position.saturating_sub(MOST_DISTANCE)..position];
-                edits.extend(Assignment::of(module, &read, before, inst).map(|it| (inst, it)));
-            }
+            let before = &insts[position.saturating_sub(MOST_DISTANCE)..position];
+            edits.extend(Edit::of(module, &read, &elements, before, inst).map(|it| (inst, it)));
         }
     }
-    Changed::Everything
-        .only_if(apply_edits(module, analyses.body, edits, |b, _, assignment| assignment.expand(b)))
+    // The code around a part of a function may read that function's slots.
+    let own: FxHashSet<Value> = insts.iter().filter_map(|&inst| module[inst].result).collect();
+    edits.retain(|_, edit| !matches!(edit, Edit::Assign(it) if !own.contains(&it.to)));
+    Changed::Everything.only_if(apply_edits(module, analyses.body, edits, expand))
+}
+
+fn routine(module: &Module, inst: Inst) -> Option<&str> {
+    callee(module, inst).filter(|&it| module.is_declaration(it)).map(|it| module[it].name())
 }
 
 /// The values that are used other than as the place that is stored, copied or assigned to.
-fn read_values(module: &Module, analyses: &Analyses, assign: Symbol) -> FxHashSet<Value> {
+fn read_values(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
     let mut read = FxHashSet::default();
-    for inst in module.nested_insts(analyses.body) {
+    for &inst in insts {
         match &module[inst].op {
             &Op::Store { value: source, .. } | &Op::Bulk { source, .. } => _ = read.insert(source),
-            Op::Call(call) if callee(module, inst) == Some(assign) => {
+            Op::Call(call) if routine(module, inst) == Some(fortran::ASSIGN) => {
                 read.extend(call.args.iter().skip(1))
             }
             op => op.each_use(|value| _ = read.insert(value)),
@@ -82,155 +84,143 @@ fn read_values(module: &Module, analyses: &Analyses, assign: Symbol) -> FxHashSe
     read
 }
 
-impl Assignment {
+impl Edit {
     fn of(
         module: &mut Module,
         read: &FxHashSet<Value>,
+        elements: &Elements,
         before: &[Inst],
         inst: Inst,
     ) -> Option<Self> {
         let Op::Call(call) = &module[inst].op else { return None };
-        let [to, from, ..] = call.args[..] else { return None };
-        let rank =
-            rank(module, to).filter(|&it| rank(module, from) == Some(it) && !read.contains(&to))?;
+        let result = module[inst].result.map(|it| module.ty(it));
+        let are_alike = |a, b| rank(module, a).is_some() && rank(module, a) == rank(module, b);
+        match (routine(module, inst)?, &call.args[..], result) {
+            (fortran::IS_CONTIGUOUS, &[array], Some(Type::I1)) => {
+                rank(module, array).map(|_| Self::IsContiguous(array))
+            }
+            (fortran::COPY_IN, &[temporary, section, ..], None)
+                if are_alike(temporary, section) =>
+            {
+                Some(Self::CopyIn { temporary, section, element: elements.get(section)? })
+            }
+            (fortran::COPY_OUT, &[section, temporary, ..], None) => {
+                let is_null = module.as_constant(section) == Some(&Constant::Zero);
+                let section = (!is_null).then_some(section);
+                let element = elements.get(temporary)?;
+                are_alike(temporary, section.unwrap_or(temporary)).then_some(Self::CopyOut {
+                    temporary,
+                    section,
+                    element,
+                })
+            }
+            (fortran::ASSIGN, &[to, from, ..], None)
+                if are_alike(to, from) && !read.contains(&to) =>
+            {
+                let element = elements.get(to).or(elements.get(from))?;
+                Some(Self::Assign(Assignment::new(module, before, to, from, element)))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn expand(b: &mut Builder, inst: Inst, edit: Edit) {
+    match edit {
+        Edit::Assign(assignment) => assignment.expand(b),
+        Edit::IsContiguous(array) => {
+            let (old, new) = (b.module()[inst].result, is_contiguous(b, array));
+            b.module_mut().replace_value(old.expect("it gives an answer"), new);
+        }
+        Edit::CopyIn { temporary, section, element } => copy_in(b, temporary, section, element),
+        Edit::CopyOut { temporary, section, element } => {
+            let copy = Array::read(b, temporary, element);
+            if let Some(section) = section {
+                Array::read(b, section, element).assign(b, &copy);
+            }
+            copy.free(b);
+        }
+    }
+}
+
+fn is_contiguous(b: &mut Builder, array: Value) -> Value {
+    let (mut bytes, mut has_no_gap) =
+        (field(b, array, descriptor::ELEMENT_SIZE), b.int(Type::I1, 1));
+    for dimension in 0..rank(b.module(), array).expect("the slot holds a descriptor") {
+        let [extent, stride] = [descriptor::extent, descriptor::stride]
+            .map(|offset| field(b, array, offset(dimension)));
+        let (follows, is_alone) =
+            (b.icmp(IntPredicate::Eq, stride, bytes), b.icmp(IntPredicate::Eq, extent, 1));
+        let fits = b.or(follows, is_alone);
+        (has_no_gap, bytes) = (b.and(has_no_gap, fits), b.mul(bytes, extent));
+    }
+    let is_empty = b.icmp(IntPredicate::Eq, bytes, 0);
+    b.or(has_no_gap, is_empty)
+}
+
+fn copy_in(b: &mut Builder, temporary: Value, section: Value, element: Element) {
+    let original = Array::read(b, section, element);
+    let copy = original.temporary(b);
+    let end = descriptor::stride(copy.strides.len() as u64 - 1) + 8;
+    b.memcpy(temporary, section, end as i64);
+    b.store(copy.data, temporary);
+    for (&stride, dimension) in copy.strides.iter().zip(0..) {
+        let address = b.offset(temporary, descriptor::stride(dimension));
+        b.store(stride, address);
+    }
+    let (attribute, address) =
+        (b.int(Type::I8, descriptor::ALLOCATABLE), b.offset(temporary, descriptor::ATTRIBUTE));
+    b.store(attribute, address);
+    copy.assign(b, &original);
+}
+
+impl Assignment {
+    fn new(module: &mut Module, before: &[Inst], to: Value, from: Value, element: Element) -> Self {
         let contents = [to, from].map(|slot| content(module, before, slot));
-        let [destination, source] = contents.map(|content| {
-            descriptor::MEMBERS.map(|member| module.known_member(content?, &[member]))
-        });
         let strides = contents
             .map(|content| module.known_member(content?, &[descriptor::DIMENSIONS as u32, 0, 2]));
-        let number =
-            |member: usize| [destination, source].iter().find_map(|it| module.as_int(it[member]?));
-        let is_buffer = |data| matches!(module.def(data), omplower_ir::ValueDef::Result(it) if callee(module, it).is_some_and(|it| module[it].name() == "malloc"));
-        let size = number(1).filter(|it| [1, 2, 4, 8, 16].contains(it))? as i64;
+        let source = contents[1].and_then(|it| module.known_member(it, &descriptor::MEMBERS[..1]));
+        let is_buffer = |data| matches!(module.def(data), ValueDef::Result(it) if calls_allocator(module, it, "malloc"));
         let may_be_dense =
             strides.into_iter().flatten().all(|stride| match module.defining_op(stride) {
                 Some(&Op::Load { address, .. }) => {
                     constant_offset_from_base(module, address) == Some(descriptor::stride(0) as i64)
                 }
-                _ => module.as_int(stride) == Some(size.into()),
+                _ => module.as_int(stride) == Some(element.size.into()),
             });
-        let may_overlap = !source[0].is_some_and(is_buffer);
-        descriptor::NUMERIC_TYPES.contains(&number(2)?).then_some(Self {
-            to,
-            from,
-            rank,
-            size,
-            may_overlap,
-            may_be_dense,
-        })
+        Self { to, from, element, may_overlap: !source.is_some_and(is_buffer), may_be_dense }
     }
 
     fn expand(&self, b: &mut Builder) {
-        let field = |b: &mut Builder, base, offset| {
-            let address = b.offset(base, offset);
-            b.load(Type::I64, address)
-        };
-        let extents: Vec<Value> =
-            (0..self.rank).map(|it| field(b, self.to, descriptor::extent(it))).collect();
-        let [to, from] = [self.to, self.from].map(|base| Array {
-            data: b.load(Type::PTR, base),
-            strides: (0..self.rank).map(|it| field(b, base, descriptor::stride(it))).collect(),
-        });
+        let [to, from] = [self.to, self.from].map(|slot| Array::read(b, slot, self.element));
         if !self.may_overlap {
-            return self.copy_by_strides(b, &to, &from, &extents);
+            return self.copy_by_strides(b, &to, &from);
         }
-        let [(to_start, to_end), (from_start, from_end)] =
-            [&to, &from].map(|array| self.bytes(b, array, &extents));
+        let ((to_start, to_end), (from_start, from_end)) = (to.bytes(b), from.bytes(b));
         let (is_before, is_after) = (
             b.icmp(IntPredicate::Ule, to_end, from_start),
             b.icmp(IntPredicate::Ule, from_end, to_start),
         );
         let are_apart = b.or(is_before, is_after);
-        b.if_else(
-            are_apart,
-            |b| self.copy_by_strides(b, &to, &from, &extents),
-            |b| self.copy_by_buffer(b, &to, &from, &extents),
-        );
-    }
-
-    /// The addresses between which the elements lie.
-    fn bytes(&self, b: &mut Builder, array: &Array, extents: &[Value]) -> (Value, Value) {
-        let mut start = b.cast(omplower_ir::CastOp::Ptrtoint, array.data, Type::I64);
-        let mut end = b.add(start, self.size);
-        for (&extent, &stride) in extents.iter().zip(&array.strides) {
-            let last = b.sub(extent, 1);
-            let reach = b.mul(last, stride);
-            let (back, forth) = (b.smin(reach, 0), b.smax(reach, 0));
-            (start, end) = (b.add(start, back), b.add(end, forth));
-        }
-        (start, end)
+        let copy_by_buffer = |b: &mut Builder| {
+            let buffer = to.temporary(b);
+            buffer.assign(b, &from);
+            to.assign(b, &buffer);
+            buffer.free(b);
+        };
+        b.if_else(are_apart, |b| self.copy_by_strides(b, &to, &from), copy_by_buffer);
     }
 
     /// LLVM copies fast only where it sees that the elements are neighbours.
-    fn copy_by_strides(&self, b: &mut Builder, to: &Array, from: &Array, extents: &[Value]) {
+    fn copy_by_strides(&self, b: &mut Builder, to: &Array, from: &Array) {
         if !self.may_be_dense {
-            return self.copy(b, to, from, extents);
+            return to.assign(b, from);
         }
-        let size = b.int(Type::I64, self.size);
-        let [is_to_dense, is_from_dense] =
-            [to, from].map(|it| b.icmp(IntPredicate::Eq, it.strides[0], size));
+        let ((is_to_dense, dense_to), (is_from_dense, dense_from)) =
+            (to.if_dense(b), from.if_dense(b));
         let are_dense = b.and(is_to_dense, is_from_dense);
-        let dense = |array: &Array| Array {
-            data: array.data,
-            strides: [&[size], &array.strides[1..]].concat(),
-        };
-        b.if_else(
-            are_dense,
-            |b| self.copy(b, &dense(to), &dense(from), extents),
-            |b| self.copy(b, to, from, extents),
-        );
+        b.if_else(are_dense, |b| dense_to.assign(b, &dense_from), |b| to.assign(b, from));
     }
-
-    fn copy_by_buffer(&self, b: &mut Builder, to: &Array, from: &Array, extents: &[Value]) {
-        let (mut bytes, mut strides) = (b.int(Type::I64, self.size), Vec::new());
-        for &extent in extents {
-            strides.push(bytes);
-            let extent = b.smax(extent, 0);
-            bytes = b.mul(bytes, extent);
-        }
-        let buffer = Array {
-            data: externals::call(b, "malloc", &[bytes], Some(Type::PTR)).expect("it has a result"),
-            strides,
-        };
-        self.copy(b, &buffer, from, extents);
-        self.copy(b, to, &buffer, extents);
-        externals::call(b, "free", &[buffer.data], None);
-    }
-
-    /// Copies along the dimensions that have these `extents`, the last one outermost.
-    fn copy(&self, b: &mut Builder, to: &Array, from: &Array, extents: &[Value]) {
-        let Some((&extent, inner)) = extents.split_last() else {
-            let (ty, access) = (
-                Type::int(8 * self.size.min(8) as u32).expect("the size is usual"),
-                Access { align: Some(1), ..Access::default() },
-            );
-            for offset in (0..self.size as u64).step_by(8) {
-                let [to, from] = [to, from].map(|it| b.offset(it.data, offset));
-                let value = b.value(Op::Load { ty, address: from, access });
-                b.emit(Op::Store { value, address: to, access });
-            }
-            return;
-        };
-        b.for_range(0, extent, |b, index| {
-            let [to, from] = [to, from].map(|array| {
-                let offset = b.mul(index, array.strides[inner.len()]);
-                Array { data: b.gep(Type::I8, array.data, offset), strides: array.strides.clone() }
-            });
-            self.copy(b, &to, &from, inner);
-        });
-    }
-}
-
-/// The rank of the array of intrinsic type that the stack slot `slot` describes.
-pub(super) fn rank(module: &Module, slot: Value) -> Option<u64> {
-    let &Op::Alloca { ty, count: None, .. } = module.defining_op(slot)? else { return None };
-    let TypeData::Struct { fields, .. } = &module[ty] else { return None };
-    let &[dimensions] = fields.get(descriptor::DIMENSIONS..)? else { return None };
-    let TypeData::Array { length: rank @ 1..=MOST_RANK, .. } = module[dimensions] else {
-        return None;
-    };
-    Some(rank)
 }
 
 /// What `insts` have last stored in `slot`, or in one from which they have copied it.

@@ -9,14 +9,14 @@
 //! description, a constant, tells the runtime to do nothing.
 
 use omplower_ir::{Constant, Inst, Module, Op, Walk};
-use omplower_runtime_abi::{FORTRAN_INITIALIZE, descriptor};
+use omplower_runtime_abi::{descriptor, fortran};
 
 use crate::analysis::{Changed, callee};
 use crate::context::Context;
 
 pub(crate) fn run(module: &mut Module, _: &mut Context) -> Changed {
     let Some(initialise) =
-        module.find_symbol(FORTRAN_INITIALIZE).filter(|&it| module.is_declaration(it))
+        module.find_symbol(fortran::INITIALIZE).filter(|&it| module.is_declaration(it))
     else {
         return Changed::Nothing;
     };

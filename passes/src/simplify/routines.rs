@@ -1,25 +1,27 @@
-//! Does in line what flang calls a routine for, or at least its usual case. The bits stay the same.
+//! Does in line what flang calls a routine for, or at least its usual case.
 //!
 //! ```text
 //! nint(%x)             =>   fptosi_sat (round %x)
 //! modulo(%x, %p)       =>   if 0 < %x < %p: %x, else the call
 //! abs(%z) > %limit     =>   if re * re + im * im is far from %limit * %limit: compare those
+//! %z / %w              =>   if no part is huge or tiny: Smith's formula, else the call
 //! norm2(%v)            =>   a loop over %v
 //! ```
 //!
-//! Each call costs more than the work, and keeps its loop out of vector lanes.
+//! The formulae are those of the routines, so the bits are too. Each call costs more than the work, and keeps its loop out of vector lanes.
 
 use omplower_ir::{
-    BinaryOp, Build, Builder, CastOp, Edge, FloatPredicate, FunctionFlags, Inst, Module, Op, Type,
-    UnaryOp, Value, ValueDef, Walk,
+    BinaryOp, Build, Builder, CastOp, Constant, Edge, FloatPredicate, FunctionFlags, Inst, Module,
+    Op, Type, TypeData, UnaryOp, Value, ValueDef, Walk,
 };
 use omplower_runtime_abi::{Role, descriptor};
 use rustc_hash::FxHashMap;
 
-use super::assignments::rank;
+use super::descriptors::{field, rank};
 use crate::analysis::{Analyses, Changed, callee, role_of};
+use crate::externals;
 use crate::findings::Findings;
-use crate::rewrite::apply_edits;
+use crate::rewrite::{apply_edits, member, with_member};
 
 enum Edit {
     Round,
@@ -31,6 +33,9 @@ enum Edit {
     /// That call, which moves to the comparison.
     Drop,
     Norm,
+    /// `cabsf` becomes `hypotf`, which takes two numbers.
+    SingleLength,
+    Quotient,
 }
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
@@ -56,6 +61,11 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
                 remainder(b, &op, call.args[0], call.args[1], keeps_sign)
             }
             (Edit::Norm, Op::Call(call)) => norm(b, call.args[0], ty),
+            (Edit::SingleLength, Op::Call(call)) => {
+                let parts = [0, 1].map(|index| member(b, call.args[0], index));
+                externals::call(b, "hypotf", &parts, Some(ty)).expect("it has a result")
+            }
+            (Edit::Quotient, Op::Call(call)) => quotient(b, &op, &call.args, ty),
             _ => unreachable!("the edit is for a call"),
         };
         b.module_mut().replace_value(result, value);
@@ -82,6 +92,15 @@ fn edit_of_call(module: &Module, inst: Inst) -> Option<Edit> {
         }
         ("_FortranAModuloReal4" | "_FortranAModuloReal8", _) if is_mathematics => {
             Some(Edit::Remainder { keeps_sign: false })
+        }
+        ("cabsf", Type::F32) => {
+            let is_pair = |&it: &Value| {
+                module[module.ty(it)] == TypeData::Vector { element: Type::F32, lanes: 2 }
+            };
+            (call.args.len() == 1 && call.args.iter().all(is_pair)).then_some(Edit::SingleLength)
+        }
+        ("__divdc3", _) if is_mathematics && module.layout(result).size == 16 => {
+            Some(Edit::Quotient)
         }
         ("_FortranANorm2_4", Type::F32) | ("_FortranANorm2_8", Type::F64) => {
             (rank(module, *call.args.first()?) == Some(1)).then_some(Edit::Norm)
@@ -142,7 +161,7 @@ fn compared_length(module: &Module, analyses: &Analyses, inst: Inst) -> Option<I
     [lhs, rhs].into_iter().find_map(|length| {
         let ValueDef::Result(call) = module.def(length) else { return None };
         let function = callee(module, call)?;
-        let fits = matches!(module[function].name(), "hypot" | "cabs")
+        let fits = matches!(module[function].name(), "hypot" | "hypotf" | "cabs")
             && role_of(module, function) == Some(Role::Mathematics)
             && matches!(&module[call].op, Op::Call(it) if it.signature.is_none())
             && !has_usual_case(module, call)
@@ -154,8 +173,7 @@ fn compared_length(module: &Module, analyses: &Analyses, inst: Inst) -> Option<I
 fn compare_length(b: &mut Builder, length: Inst, comparison: &Op) -> Value {
     // Between these no square overflows or underflows, and a part that is clamped hardly counts.
     const PARTS: [f64; 2] = [1e-100, 1e100];
-    const LIMITS: [f64; 2] = [1e-50, 1e50];
-    const MARGIN: f64 = 1e-9;
+    const LIMITS: [f64; 2] = [1e-30, 1e30];
     let (call, result) = (b.module()[length].op.clone(), b.module()[length].result);
     let (Op::Call(parts), &Op::Fcmp { predicate, lhs, rhs, .. }) = (&call, comparison) else {
         unreachable!("a call is compared")
@@ -166,16 +184,21 @@ fn compare_length(b: &mut Builder, length: Inst, comparison: &Op) -> Value {
         if is_first { b.fcmp(predicate, length, limit) } else { b.fcmp(predicate, limit, length) }
     };
 
+    // The squares of `f32`s are exact as `f64`s, but `hypotf` rounds more.
+    let is_single = b.ty(limit) == Type::F32;
+    let margin = if is_single { 1e-5 } else { 1e-9 };
     let [first, second] = [parts.args[0], parts.args[1]].map(|part| {
-        let size = b.unary(UnaryOp::Fabs, b.module().resolve(part));
-        let size = clamp(b, size, PARTS);
+        let part = as_double(b, b.module().resolve(part));
+        let size = b.unary(UnaryOp::Fabs, part);
+        let size = if is_single { size } else { clamp(b, size, PARTS) };
         b.binary(BinaryOp::Fmul, size, size)
     });
-    let (square, bound) = (b.binary(BinaryOp::Fadd, first, second), clamp(b, limit, LIMITS));
-    let is_moderate = b.fcmp(FloatPredicate::Oeq, bound, limit);
+    let wide_limit = as_double(b, limit);
+    let (square, bound) = (b.binary(BinaryOp::Fadd, first, second), clamp(b, wide_limit, LIMITS));
+    let is_moderate = b.fcmp(FloatPredicate::Oeq, bound, wide_limit);
     let bound = b.binary(BinaryOp::Fmul, bound, bound);
     let (gap, margin) =
-        (b.binary(BinaryOp::Fsub, square, bound), b.binary(BinaryOp::Fmul, bound, MARGIN));
+        (b.binary(BinaryOp::Fsub, square, bound), b.binary(BinaryOp::Fmul, bound, margin));
     let gap = b.unary(UnaryOp::Fabs, gap);
     let is_far = b.fcmp(FloatPredicate::Ogt, gap, margin);
     let (is_clear, answer) = (b.and(is_moderate, is_far), compare(b, square, bound));
@@ -183,6 +206,55 @@ fn compare_length(b: &mut Builder, length: Inst, comparison: &Op) -> Value {
         let length = rare_call(b, call.clone());
         compare(b, length, limit)
     })
+}
+
+fn as_double(b: &mut Builder, number: Value) -> Value {
+    if b.ty(number) == Type::F64 { number } else { b.cast(CastOp::Fpext, number, Type::F64) }
+}
+
+/// Divides the first two `parts` by the other two, as libgcc does where it need not scale them.
+fn quotient(b: &mut Builder, call: &Op, parts: &[Value], ty: Type) -> Value {
+    use BinaryOp::{Fadd, Fdiv, Fmul, Fsub};
+    const PARTS: [f64; 2] = [1e-70, 1e70];
+    let &[re, im, real, imaginary] = parts else { unreachable!("it has four parameters") };
+    let sizes = [re, im, real, imaginary].map(|part| b.unary(UnaryOp::Fabs, part));
+    let is_steep = b.fcmp(FloatPredicate::Olt, sizes[2], sizes[3]);
+    let largest = b.select(is_steep, sizes[3], sizes[2]);
+    let mut is_usual = b.fcmp(FloatPredicate::Ogt, largest, 0.0);
+    for size in sizes {
+        let (moderate, is_zero) = (clamp(b, size, PARTS), b.fcmp(FloatPredicate::Oeq, size, 0.0));
+        let is_moderate = b.fcmp(FloatPredicate::Oeq, moderate, size);
+        let fits = b.or(is_moderate, is_zero);
+        is_usual = b.and(is_usual, fits);
+    }
+    let (usual, rare) = (b.block("usual", &[]), b.block("rare", &[]));
+    let done = b.block("divided", &[Type::F64; 2]);
+    b.branch(is_usual, usual, rare);
+
+    b.switch_to(usual);
+    let mut order = |x, y| (b.select(is_steep, x, y), b.select(is_steep, y, x));
+    let ((small, large), (scaled, plain)) = (order(real, imaginary), order(re, im));
+    let ratio = b.binary(Fdiv, small, large);
+    let [small_part, scaled_part, plain_part] =
+        [small, scaled, plain].map(|it| b.binary(Fmul, it, ratio));
+    let (divisor, sum) = (b.binary(Fadd, small_part, large), b.binary(Fadd, scaled_part, plain));
+    let (steep, flat) = (b.binary(Fsub, plain_part, scaled), b.binary(Fsub, scaled, plain_part));
+    let difference = b.select(is_steep, steep, flat);
+    let results = [sum, difference].map(|it| b.binary(Fdiv, it, divisor));
+    b.jump(done, &results);
+
+    b.switch_to(rare);
+    let whole = rare_call(b, call.clone());
+    let results = [0, 1].map(|index| member(b, whole, index));
+    b.jump(done, &results);
+
+    b.switch_to(done);
+    let (results, nothing) =
+        (b.module()[done].params.clone(), b.module_mut().constant(ty, Constant::Undef));
+    results
+        .into_iter()
+        .zip(0..)
+        .fold(nothing, |whole, (part, index)| with_member(b, whole, index, part))
 }
 
 /// A NaN stays as it is.
@@ -197,10 +269,8 @@ fn clamp(b: &mut Builder, mut value: Value, [least, most]: [f64; 2]) -> Value {
 
 /// As flang's runtime does, it sums in `f64` the squares of the other elements over the largest.
 fn norm(b: &mut Builder, array: Value, ty: Type) -> Value {
-    let [extent, stride] = [descriptor::extent(0), descriptor::stride(0)].map(|offset| {
-        let address = b.offset(array, offset);
-        b.load(Type::I64, address)
-    });
+    let [extent, stride] =
+        [descriptor::extent(0), descriptor::stride(0)].map(|it| field(b, array, it));
     let (data, zero) = (b.load(Type::PTR, array), b.module_mut().float(Type::F64, 0.0));
     let [largest, sum] = [(); 2].map(|()| {
         let slot = b.alloca(Type::F64);
@@ -211,8 +281,7 @@ fn norm(b: &mut Builder, array: Value, ty: Type) -> Value {
         let offset = b.mul(index, stride);
         let address = b.gep(Type::I8, data, offset);
         let element = b.load(ty, address);
-        let element =
-            if ty == Type::F64 { element } else { b.cast(CastOp::Fpext, element, Type::F64) };
+        let element = as_double(b, element);
         let (size, most) = (b.unary(UnaryOp::Fabs, element), b.load(Type::F64, largest));
         let is_larger = b.fcmp(FloatPredicate::Ogt, size, most);
         let (small, large) = (b.select(is_larger, most, size), b.select(is_larger, size, most));

@@ -18,6 +18,7 @@ use std::ops::Range;
 use omplower_ir::{Access, Build, Builder, BulkOp, Constant, Inst, Module, Op, Type, Value, Walk};
 use rustc_hash::FxHashMap;
 
+use super::joins::copy_before_joins;
 use crate::analysis::{Analyses, Changed, base_of, constant_offset_from_base, is_thread_local};
 use crate::findings::Findings;
 use crate::inline::forget_content;
@@ -26,7 +27,7 @@ use crate::rewrite::apply_edits;
 /// flang's largest descriptor fits.
 const MOST_BYTES: u64 = 512;
 const MOST_FIELDS: usize = 64;
-const MOST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 5;
 
 #[derive(Default)]
 struct Aggregate {
@@ -38,9 +39,10 @@ struct Aggregate {
 }
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) -> Changed {
+    let has_copied = copy_before_joins(module, analyses);
     // A slot that has been copied from can be split once its copies have been.
     let rounds = (0..MOST_ROUNDS).take_while(|_| split_some(module, analyses)).count();
-    Changed::Instructions.only_if(rounds > 0)
+    Changed::Instructions.only_if(has_copied || rounds > 0)
 }
 
 fn split_some(module: &mut Module, analyses: &Analyses) -> bool {

@@ -4,7 +4,8 @@
 //! A branch is taken half of the time, but vector code runs both of its arms.
 
 use omplower_ir::{
-    BinaryOp, Block, Bound, CastOp, Inst, IntPredicate, Module, Op, Type, UnaryOp, Value, Walk,
+    BinaryOp, Block, Bound, CastOp, FunctionFlags, Inst, IntPredicate, Module, Op, Type, UnaryOp,
+    Value, Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -19,7 +20,7 @@ use crate::analysis::{Analyses, End, InductionVariable, LoopId, base_of, latches
 const USUAL_TRIPS: f32 = 24.0;
 /// Lanes wait for the slowest one, in a loop that they leave at different times.
 const DIVERGENCE: f32 = 1.5;
-/// A search mostly ends at once, but now and then goes all the way.
+/// A search up to a bound of its own mostly ends at once, but now and then goes all the way.
 const DIVERGENCE_OF_SEARCH: f32 = 8.0;
 /// A scalar branch on data is sometimes mispredicted.
 const BRANCH: f32 = 3.0;
@@ -53,6 +54,7 @@ fn price(module: &Module, inst: Inst) -> Price {
     let ty = module[inst].result.map(|it| module.ty(it));
     let is_single = ty == Some(Type::F32);
     match module[inst].op {
+        _ if is_rare(module, inst) => of(0.0, 0.0, 0.0),
         _ if let Some(name) = library_function(module, inst) => {
             if name == "pow" {
                 of(160.0, 200.0, 240.0)
@@ -109,6 +111,10 @@ fn price(module: &Module, inst: Inst) -> Price {
         | Op::StackRestore { .. } => of(0.0, 0.0, 0.0),
         _ => of(0.5, 1.5, 4.0),
     }
+}
+
+fn is_rare(module: &Module, inst: Inst) -> bool {
+    matches!(&module[inst].op, Op::Call(call) if call.attributes.contains(FunctionFlags::COLD))
 }
 
 pub(super) fn constant_trips(module: &Module, induction: InductionVariable) -> Option<i128> {
@@ -340,7 +346,11 @@ impl Model<'_> {
             let test = tree.selector(module, link.from).and_then(|it| module.defining_op(it));
             matches!(test, Some(Op::Icmp { predicate: IntPredicate::Eq | IntPredicate::Ne, .. }))
         };
-        let exits = || tree.links.iter().filter(leaves);
+        let varies = |link: &&Link| {
+            let test = tree.selector(module, link.from);
+            test.is_some_and(|it| self.divergence.shape(tree, it, link.from) != Shape::Uniform)
+        };
+        let exits = || tree.links.iter().filter(leaves).filter(varies);
         if !self.divergence.is_divergent[header] {
             1.0
         } else if exits().count() > 1 && exits().any(finds) {
@@ -358,6 +368,9 @@ impl Model<'_> {
                 && self.divergence.own_shape(param) == Shape::Varying
                 && self.tree.nodes[node].heads.is_none_or(|_| self.divergence.is_divergent[node])
         };
+        if module[block].insts.iter().any(|&inst| is_rare(module, inst)) {
+            return 1.0;
+        }
         let blends = module[block]
             .params
             .iter()
@@ -403,7 +416,10 @@ impl Model<'_> {
             }
             Method::MostlyNeighbours => 3.0 + registers * 2.0 * vector + 0.2 * by_lane,
             Method::Kept(_) => 3.0 + by_lane / USUAL_TRIPS,
-            Method::Strided(_) | Method::Private(_) | Method::ByLane => by_lane,
+            Method::Interleaved(it) if !is_masked => registers * (vector + it.stride.min(4) as f32),
+            Method::Strided(_) | Method::Interleaved(_) | Method::Private(_) | Method::ByLane => {
+                by_lane
+            }
         }
     }
 

@@ -1,9 +1,10 @@
 //! Decides how each instruction of a loop is done for all lanes.
 
-use omplower_ir::{BinaryOp, Inst, Module, Op, Type, Value, Walk};
+use omplower_ir::{BinaryOp, Inst, Module, Op, Type, Value, ValueDef, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::divergence::{Divergence, Shape};
+use super::interleave::Member;
 use super::machine::Machine;
 use super::maths;
 use super::references::{Base, Reference, References, stores_nothing};
@@ -28,6 +29,7 @@ pub(super) enum Method {
     Vector,
     /// An access whose lanes lie so many elements apart.
     Strided(i64),
+    Interleaved(Member),
     /// A load whose lanes are tested for being neighbours, as at a periodic border.
     MostlyNeighbours,
     /// An access of, or the allocation of, memory that each lane has a copy of.
@@ -62,11 +64,22 @@ impl Survey<'_> {
         if frees || stores_nothing(module, inst) {
             return Ok(Method::Omitted);
         }
+        // The parts of a complex result are taken out at once.
+        let is_complex = |inst| maths::library_function(module, inst).is_some();
+        let is_taken_apart = |operand| {
+            matches!(op, Op::Extract { .. } | Op::ExtractLane { .. })
+                && self.divergence.home(operand) == Some(node)
+                && matches!(module.def(operand), ValueDef::Result(call) if is_complex(call))
+        };
         let mut fits = result.is_none_or(|it| {
-            self.divergence.own_shape(it) == Shape::Uniform || fits_lane(module.ty(it))
+            self.divergence.own_shape(it) == Shape::Uniform
+                || fits_lane(module.ty(it))
+                || is_complex(inst)
         });
         op.each_use(|operand| {
-            fits &= shape(operand) == Shape::Uniform || fits_lane(module.ty(operand))
+            fits &= shape(operand) == Shape::Uniform
+                || fits_lane(module.ty(operand))
+                || is_taken_apart(operand)
         });
         if !fits || matches!(*op, Op::Store { value, .. } if !fits_lane(module.ty(value))) {
             return Err("it computes with a type that does not fit in a lane".into());
@@ -287,7 +300,7 @@ fn access_method(address: Shape, size: u64, widest: i64) -> Method {
     }
 }
 
-fn fits_lane(ty: Type) -> bool {
+pub(super) fn fits_lane(ty: Type) -> bool {
     matches!(
         ty,
         Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64 | Type::PTR

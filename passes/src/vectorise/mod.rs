@@ -15,25 +15,30 @@
 //!
 //! | Step | Modules |
 //! |---|---|
-//! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`cells`], [`strides`], [`shapes`] |
+//! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`members`], [`cells`], [`registers`] |
+//! | Specialise it for the usual case | [`guesses`], [`shapes`], [`assumptions`] |
 //! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
-//! | Choose a method for each instruction, and a width | [`methods`], [`cost`], [`machine`] |
+//! | Choose a method for each instruction, and a width | [`methods`], [`interleave`], [`cost`], [`machine`] |
 //! | Build the tests that make it right | [`checks`], [`traps`] |
 //! | Emit it | [`widen`] |
 
+mod assumptions;
 mod carried;
 mod cells;
 mod checks;
 mod cost;
 mod divergence;
+mod guesses;
+mod interleave;
 mod machine;
 mod maths;
+mod members;
 mod methods;
 mod plan;
 mod references;
+mod registers;
 mod shapes;
-mod strides;
 mod traps;
 mod tree;
 mod trial;
@@ -41,7 +46,7 @@ mod unroll;
 pub(crate) mod versions;
 mod widen;
 
-use omplower_ir::{Build, Builder, Clause, Def, Inst, Loc, Module, Op, Region};
+use omplower_ir::{Build, Builder, Clause, Def, Inst, Loc, Module, Op, Region, UnaryOp};
 
 use self::cells::Variables;
 use self::machine::Machine;
@@ -91,13 +96,13 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
 enum Verdict {
     Unchanged,
-    /// LLVM can vectorise it, and would gain from wider registers.
+    /// It is left to LLVM, and would gain from newer instructions.
     WantsVersions,
     /// The loop gets the body of its trial, which knows a row's `length` by that value.
     Replaced {
         body: Region,
         length: Def,
-        has_lanes: bool,
+        wants_versions: bool,
     },
 }
 
@@ -170,17 +175,23 @@ fn try_construct(
         widen::emit(module, trial.region, &plan, machine, permission);
     }
     trial.tidy(module);
-    Verdict::Replaced { body: trial.region, length: Def(trial.length), has_lanes: true }
+    Verdict::Replaced { body: trial.region, length: Def(trial.length), wants_versions: true }
 }
 
 impl Verdict {
     /// For the loop `inst`, whose `trial` gets no vector loop of ours.
     fn without_lanes(module: &Module, trial: Trial, inst: Inst, remarks: &mut Findings) -> Self {
+        // Without SSE4.1, each of these is a call.
+        let rounds = |inst: Inst| {
+            use UnaryOp::{Ceil, Floor, Ftrunc, Round};
+            matches!(module[inst].op, Op::Unary { op: Floor | Ceil | Ftrunc | Round, .. })
+        };
+        let wants_versions = module.insts(trial.region).any(rounds);
         if !trial.saves_calls {
-            return Self::Unchanged;
+            return if wants_versions { Self::WantsVersions } else { Self::Unchanged };
         }
         remarks.did(module[inst].loc, "spared this loop some temporaries or calls of the runtime");
-        Self::Replaced { body: trial.region, length: Def(trial.length), has_lanes: false }
+        Self::Replaced { body: trial.region, length: Def(trial.length), wants_versions }
     }
 
     fn apply(self, module: &mut Module, inst: Inst, machine: Machine) -> Changed {
@@ -189,10 +200,10 @@ impl Verdict {
         let wants_versions = match self {
             Self::Unchanged => return Changed::Nothing,
             Self::WantsVersions => true,
-            Self::Replaced { body, length, has_lanes } => {
+            Self::Replaced { body, length, wants_versions } => {
                 nest.body = body;
                 nest.levels[0].clauses.push(Clause::Rows(length));
-                has_lanes
+                wants_versions
             }
         };
         // Asking is what gets a function its versions.

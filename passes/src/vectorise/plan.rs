@@ -7,6 +7,7 @@ use super::carried::{Carried, DataFlow};
 use super::checks::{self, Checks};
 use super::cost::{self, Estimate};
 use super::divergence::{Divergence, MaskId, Seeds};
+use super::interleave;
 use super::machine::Machine;
 use super::maths::library_function;
 use super::methods::{Method, Survey, divides_as_floats};
@@ -201,10 +202,11 @@ impl<'t> Planner<'t> {
             has_promise: promise.is_some(),
             machine: self.machine,
         };
-        let methods = tree
+        let mut methods: FxHashMap<Inst, Method> = tree
             .insts(module)
             .map(|(node, inst)| Ok((inst, survey.method(node, inst)?)))
             .collect::<Result<_, Obstacle>>()?;
+        interleave::find(&survey, &mut methods);
         survey.check_params()?;
         survey.check_calls(&methods)?;
 
@@ -221,11 +223,12 @@ impl<'t> Planner<'t> {
             most_lanes,
         )
         .ok_or("too few of its iterations may run at once")?;
-        let is_scattered = |&(&inst, &method): &(&Inst, &Method)| {
-            method == Method::ByLane
+        let is_scattered = |&(node, inst): &(usize, Inst)| {
+            methods[&inst] == Method::ByLane
                 && matches!(module[inst].op, Op::Load { .. } | Op::Store { .. })
+                && (loops[id].children.is_empty() || tree.inner_loops(node).next().is_some())
         };
-        let scattered = methods.iter().filter(is_scattered).count();
+        let scattered = tree.insts(module).filter(is_scattered).count();
         let least_gain =
             if scattered > MOST_SCATTERED { LEAST_GAIN_IF_SCATTERED } else { LEAST_GAIN };
         let (lanes, gains) = (estimate.lanes, least_gain * estimate.cost <= rival);
@@ -389,7 +392,11 @@ fn is_plain(
     methods: &FxHashMap<Inst, Method>,
 ) -> bool {
     let is_usual = |(&inst, method): (&Inst, &Method)| match method {
-        Method::Private(_) | Method::Library | Method::MostlyNeighbours | Method::ByLane => false,
+        Method::Private(_)
+        | Method::Interleaved(_)
+        | Method::Library
+        | Method::MostlyNeighbours
+        | Method::ByLane => false,
         Method::Vector => {
             !divides_as_floats(module, inst)
                 && !matches!(module[inst].op, Op::Cast { op: CastOp::FptosiSat, .. })

@@ -9,21 +9,25 @@
 
 use omplower_ir::{
     Axis, BinaryOp, Binding, Block, Build, Builder, Clause, ClauseKind, Directive, Flags, Inst,
-    IntPredicate, Level, Linear, Loop, Module, Op, Reduction, Region, ScheduleKind, Storage,
-    Treatment, Type, TypeData, Value, Variable, key,
+    IntPredicate, Level, Linear, Loc, Loop, Module, Op, Reduction, Region, ScheduleKind, Storage,
+    Treatment, Type, Value, Variable, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assumptions::Assumptions;
 use super::cells::{self, Total, Variables};
 use super::cost::constant_trips;
+use super::members::separate_members;
 use super::shapes::Shapes;
-use super::{strides, unroll};
-use crate::analysis::{Analyses, Changed, InductionVariable, Root, frame_bytes};
+use super::{guesses, registers, unroll};
+use crate::analysis::{Analyses, Changed, InductionVariable, Root, Scope, frame_bytes};
 use crate::findings::{Findings, Obstacle};
 use crate::inline::{flang_root, forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
-use crate::rewrite::{linear_value, rewrite};
-use crate::simplify::{allocations, branches, dead, number, promote, routines, split, unreachable};
+use crate::rewrite::{apply_edits, linear_value, rewrite};
+use crate::simplify::{
+    allocations, assignments, branches, dead, number, promote, routines, split, unreachable,
+};
 
 /// No longer body is tried, and no callee makes it longer than this.
 const MOST_INSTS: usize = 6000;
@@ -143,8 +147,12 @@ impl Trial {
             saves_calls: false,
         };
         trial.flatten(module);
+        if trial.sees_more {
+            trial.save_calls(module, assignments::run);
+        }
         separate_members(module, region);
         trial.simplify(module);
+        let assumptions = trial.specialise(module, shapes, loc);
         if let Some(cells) = cells::localise(module, &trial.analyses, variables, inst) {
             trial.analyses.invalidate(Changed::Everything);
             trial.simplify(module);
@@ -152,15 +160,13 @@ impl Trial {
             trial.totals = cells.totals;
             trial.analyses.invalidate(Changed::Instructions);
             trial.run(module, dead::run);
-        }
-        trial.run(module, invariants::run);
-        let as_written = |b: &mut Builder| _ = append_row(b, &nest, length, false);
-        if strides::assume_unit(module, &trial.analyses, shapes, loc, as_written) {
-            trial.sees_more = true;
-            trial.analyses.invalidate(Changed::Everything);
-            trial.simplify(module);
             trial.run(module, invariants::run);
         }
+        if trial.run(module, registers::run) != Changed::Nothing {
+            trial.simplify(module);
+        }
+        let as_written = |b: &mut Builder| _ = append_row(b, &nest, length, false);
+        trial.analyses.invalidate(assumptions.test_first(module, region, loc, as_written));
         trial.promise =
             trial.promise_of(module, &nest).filter(|it| it.covers_slots || !variables.has_recipes);
         Ok(trial)
@@ -173,6 +179,23 @@ impl Trial {
         {
             self.run(module, pass);
         }
+    }
+
+    /// Simplifies it for the usual case. Each round may let the next see more.
+    fn specialise(&mut self, module: &mut Module, shapes: &Shapes, loc: Loc) -> Assumptions {
+        let mut assumptions = Assumptions::default();
+        self.run(module, invariants::run);
+        for guess in [guesses::descriptors, guesses::copies, guesses::lengths] {
+            let guessed = guess(module, &self.analyses, shapes);
+            if !guessed.is_empty() {
+                assumptions.add(module, self.region, loc, &guessed);
+                self.sees_more = true;
+                self.analyses.invalidate(Changed::Everything);
+                self.simplify(module);
+                self.run(module, invariants::run);
+            }
+        }
+        assumptions
     }
 
     fn run(&mut self, module: &mut Module, pass: Pass) -> Changed {
@@ -202,12 +225,13 @@ impl Trial {
             self.save_calls(module, allocations::run);
             let has_split = self.run(module, split::run) != Changed::Nothing;
             self.run(module, promote::run);
+            let has_cancelled = self.run(module, cancel_terms) != Changed::Nothing;
             let has_folded = self.run(module, number::run) != Changed::Nothing;
             let has_straightened = self.run(module, branches::run) != Changed::Nothing;
             self.run(module, dead::run);
             // What the function held itself has been simplified before.
             let may_go_on = self.sees_more && (has_folded || has_straightened);
-            if !(has_unrolled || has_expanded || has_split || may_go_on) {
+            if !(has_unrolled || has_expanded || has_cancelled || has_split || may_go_on) {
                 break;
             }
         }
@@ -396,43 +420,19 @@ fn counted_loop(
     header
 }
 
-/// Loads and stores each member of a small struct, such as a complex number, by itself.
-fn separate_members(module: &mut Module, region: Region) {
-    const MOST_MEMBERS: usize = 4;
-    let members_of = |module: &Module, ty: Type| match &module[ty] {
-        TypeData::Struct { fields, packed: false }
-            if fields.len() <= MOST_MEMBERS && fields.iter().all(|it| it.is_scalar()) =>
-        {
-            Some(fields.iter().copied().zip(module.layout(ty).offsets.clone()).collect::<Vec<_>>())
-        }
-        _ => None,
+/// Finds the differences that are constants, such as the length of `a(i - 2 : i + 2)`.
+fn cancel_terms(module: &mut Module, trial: &Analyses, _: &mut Findings) -> Changed {
+    let is_difference = |&inst: &Inst| {
+        matches!(module[inst].op, Op::Binary { op: BinaryOp::Sub, lhs, rhs, .. }
+            if module.ty(lhs) == Type::I64 && module.defining_op(lhs).is_some() && module.defining_op(rhs).is_some())
     };
-    rewrite(module, region, |b, inst| match b.module()[inst].op {
-        Op::Load { ty, address, access }
-            if access.is_plain()
-                && access.align.is_none()
-                && let Some(members) = members_of(b.module(), ty) =>
-        {
-            let load = |(ty, offset)| {
-                let address = b.offset(address, offset);
-                b.value(Op::Load { ty, address, access })
-            };
-            let parts: Vec<Value> = members.into_iter().map(load).collect();
-            let (old, whole) =
-                (b.module()[inst].result.expect("a load has a result"), b.aggregate(ty, &parts));
-            b.module_mut().replace_value(old, whole);
-        }
-        Op::Store { value, address, access }
-            if access.is_plain()
-                && access.align.is_none()
-                && let Some(members) = members_of(b.module(), b.ty(value)) =>
-        {
-            for ((_, offset), index) in members.into_iter().zip(0..) {
-                let (value, address) = (b.extract(value, index), b.offset(address, offset));
-                b.emit(Op::Store { value, address, access });
-            }
-        }
-        _ => b.append(inst),
-    });
-    module.settle_region(region);
+    let mut scope = Scope::of_blocks(module, trial, &[]);
+    let constants: FxHashMap<Inst, i64> = (module.insts(trial.body).filter(is_difference))
+        .filter_map(|inst| Some((inst, scope.polynomial(module[inst].result?).as_number()?)))
+        .collect();
+    Changed::Instructions.only_if(apply_edits(module, trial.body, constants, |b, inst, number| {
+        let (old, new) =
+            (b.module()[inst].result.expect("it has a result"), b.int(Type::I64, number));
+        b.module_mut().replace_value(old, new);
+    }))
 }

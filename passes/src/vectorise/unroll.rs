@@ -4,8 +4,8 @@
 //! for %k in 0..3 { d[%k] = p[%k] - q[%k] }   =>   d[0] = p[0] - q[0];  d[1] = ..;  d[2] = ..
 //! ```
 
-use omplower_ir::{Block, Inst, Module, Op, Region};
-use rustc_hash::FxHashMap;
+use omplower_ir::{Block, Inst, Module, Op, Region, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost::constant_trips;
 use crate::analysis::{Analyses, Changed, LoopId, Root};
@@ -30,14 +30,17 @@ struct ShortLoop {
 
 pub(super) fn run(module: &mut Module, trial: &Analyses, _: &mut Findings) -> Changed {
     let mut room = MOST_IN_ALL.saturating_sub(module.insts(trial.body).count());
-    let mut short = Vec::new();
-    for id in trial.loops(module).all() {
-        let Some(found) = ShortLoop::of(module, trial, id) else { continue };
+    let (loops, mut short, mut waiting) = (trial.loops(module), Vec::new(), FxHashSet::default());
+    for id in loops.all().rev() {
+        // A loop waits for the next round if one inside it is unrolled in this one.
+        let found = if waiting.contains(&id) { None } else { ShortLoop::of(module, trial, id) };
+        let Some(found) = found else { continue };
         let size = found.trips
             * found.blocks.iter().map(|&block| module[block].insts.len()).sum::<usize>();
         if size <= room.min(MOST_INSTS) {
             room -= size;
             short.push(found);
+            waiting.extend(std::iter::successors(loops[id].parent, |&outer| loops[outer].parent));
         }
     }
     short.iter().for_each(|it| it.unroll(module, trial.body));
@@ -50,7 +53,7 @@ impl ShortLoop {
         let (cfg, loops, memory) =
             (trial.cfg(module, trial.body), trial.loops(module), trial.memory(module));
         let trips = constant_trips(module, loops[id].induction?)
-            .filter(|it| (0..=MOST_TRIPS).contains(it) && loops[id].children.is_empty())?;
+            .filter(|it| (0..=MOST_TRIPS).contains(it))?;
         let numbers = loops.numbers_in(id, &cfg, MOST_BLOCKS)?;
         let &[entry, latch] = cfg.predecessors(numbers[0]) else { return None };
         let blocks: Vec<Block> = numbers.iter().map(|&number| cfg.blocks()[number]).collect();
@@ -69,7 +72,20 @@ impl ShortLoop {
             _ => false,
         };
         let insts = || blocks.iter().flat_map(|&block| &module[block].insts);
-        let is_wanted = trips < FEWEST_TRIPS || insts().any(reads_small_array);
+        let is_wanted = if loops[id].children.is_empty() {
+            trips < FEWEST_TRIPS || insts().any(reads_small_array)
+        } else {
+            // The inner loops of a small triangular nest then have constant bounds.
+            let is_triangular = |&inner: &LoopId| {
+                let bounds = loops[inner].induction.map(|it| it.bounds());
+                bounds.is_some_and(|bounds| {
+                    bounds.into_iter().any(|it| is_defined_in(module, &blocks, it))
+                })
+            };
+            trips < FEWEST_TRIPS
+                && insts().any(reads_small_array)
+                && loops[id].children.iter().all(is_triangular)
+        };
         if !is_wanted
             || !blocks[1..].iter().all(stays_inside)
             || module.successors(blocks[0]).filter(|it| blocks.contains(it)).count() != 1
@@ -105,6 +121,13 @@ impl ShortLoop {
         redirect(module, before, target, header);
         module[test].op = Op::Jump { to: otherwise, hints: None };
     }
+}
+
+fn is_defined_in(module: &Module, blocks: &[Block], value: Value) -> bool {
+    blocks.iter().any(|&block| {
+        module[block].params.contains(&value)
+            || module[block].insts.iter().any(|&inst| module[inst].result == Some(value))
+    })
 }
 
 fn redirect(module: &mut Module, from: Block, old: Block, new: Block) {

@@ -1,7 +1,7 @@
 ! Intrinsics that loops do in line, or in lanes, give the bits that flang's routines give.
 module routines
   implicit none
-  integer, parameter :: n = 1003, results = 16
+  integer, parameter :: n = 1003, results = 17
 contains
   ! The loop in `main` inlines this, and `serially` leaves it to flang.
   pure subroutine compute(x, y, k, m, r)
@@ -22,6 +22,7 @@ contains
     r(10) = norm2(real(v(1:3:2) * 1d-270))
     r(11) = merge(1, 0, abs(cmplx(x, y, 8)) > 5)
     r(12) = merge(1, 0, abs(y) >= hypot(x * 1d-9, y))
+    r(17) = merge(1, 0, abs(cmplx(max(min(x, 1d9), -1d9), 3)) <= 5)
     r(13) = k / m
     r(14) = mod(k, m)
     r(15) = modulo(k, m)

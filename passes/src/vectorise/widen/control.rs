@@ -24,6 +24,8 @@ pub(super) struct Body<'a, 'm> {
     /// The node being emitted, and the lanes that run it.
     pub node: usize,
     pub mask: Mask,
+    /// For the last of some interleaved stores, the vectors that the others have left to it.
+    pub waiting: FxHashMap<Inst, Vec<Value>>,
     forms: FxHashMap<Value, Form>,
     /// The lanes of each reduction, by the position of its parameter.
     parts: &'a FxHashMap<usize, Value>,
@@ -63,8 +65,20 @@ impl<'a, 'm> Body<'a, 'm> {
                 );
             }
         }
-        let (forms, slots, ends) = Default::default();
-        Self { b, plan, copies, node: ROOT, mask: None, forms, parts, slots, leaving, ends }
+        let (waiting, forms, slots, ends) = Default::default();
+        Self {
+            b,
+            plan,
+            copies,
+            node: ROOT,
+            mask: None,
+            waiting,
+            forms,
+            parts,
+            slots,
+            leaving,
+            ends,
+        }
     }
 
     /// Emits an iteration for the lanes of `mask`, given the parameters of the header.

@@ -21,6 +21,8 @@ pub(super) enum Form {
         ty: Type,
     },
     Vector(Value),
+    /// The address of an array that has a value for each lane, of a type that fits in no vector.
+    Spilled(Value),
 }
 
 /// The lanes that are active, as a vector of `i1`. With none, all are.
@@ -85,6 +87,7 @@ impl<'m> Lanes<'m> {
     pub fn vector(&mut self, form: Form) -> Value {
         match form {
             Form::Vector(vector) => vector,
+            Form::Spilled(_) => unreachable!("it is used only lane by lane"),
             Form::Uniform(value) => self.splat(value),
             Form::Linear { first, step, ty } => {
                 let ty = if ty == Type::PTR { Type::I64 } else { ty };
@@ -129,6 +132,18 @@ impl<'m> Lanes<'m> {
         self.value(Op::Shuffle { lhs: vector, rhs: vector, lanes: lanes.collect() })
     }
 
+    /// Joins `parts` that have so many lanes each. Their number is a power of two.
+    pub fn concatenate(&mut self, mut parts: Vec<Value>, mut width: u32) -> Value {
+        while parts.len() > 1 {
+            width *= 2;
+            let join = |pair: &[Value]| {
+                self.value(Op::Shuffle { lhs: pair[0], rhs: pair[1], lanes: (0..width).collect() })
+            };
+            parts = parts.chunks(2).map(join).collect();
+        }
+        parts[0]
+    }
+
     /// The `ty` that `form` has in a `lane`, which is an `i64`.
     pub fn lane(&mut self, form: Form, lane: Value, ty: Type) -> Value {
         match form {
@@ -140,6 +155,10 @@ impl<'m> Lanes<'m> {
                 }
                 let wide = self.arithmetic(BinaryOp::Add, first, distance);
                 self.resize(wide, ty)
+            }
+            Form::Spilled(array) => {
+                let address = self.gep(ty, array, lane);
+                self.load(ty, address)
             }
             Form::Vector(vector) => {
                 let value = self.value(Op::ExtractLane { vector, lane });

@@ -1,6 +1,6 @@
 //! Loads and stores for all lanes. A lane that is not active touches none of the program's memory.
 
-use omplower_ir::{Access, BinaryOp, Build, Directive, Op, Type, Value};
+use omplower_ir::{Access, BinaryOp, Build, Directive, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::control::Body;
@@ -9,6 +9,7 @@ use super::scattered::Addresses;
 use crate::rewrite::scratch;
 use crate::vectorise::checks::Storage;
 use crate::vectorise::divergence::MaskId;
+use crate::vectorise::interleave::Member;
 use crate::vectorise::methods::Method;
 use crate::vectorise::plan::Plan;
 use crate::vectorise::references::Base;
@@ -85,6 +86,8 @@ enum Place {
 enum Target {
     /// So many elements apart, from this address on.
     Strided(Value, i64),
+    /// In the elements from this address on, which is that of the first member of the group.
+    Interleaved(Value, Member),
     /// Side by side, in memory that only these lanes know.
     Own(Value),
     Scattered(Addresses),
@@ -109,13 +112,11 @@ impl Body<'_, '_> {
                 let backwards = load_neighbours(b, vector, address, access, mask);
                 b.pick(backwards, (0..count).rev())
             }
-            // What lies between two elements of an array can be read too.
             Target::Strided(address, stride) => {
-                let (lane, stride) = (b.module().lane_type(vector), stride as u32);
-                let ty = b.module_mut().vector_type(lane, (count - 1) * stride + 1);
-                let all =
-                    b.value(Op::Load { ty, address, access: Access { alias: None, ..access } });
-                b.pick(all, (0..count).map(|lane| lane * stride))
+                load_spaced(b, ty, address, access, [stride as u32, 1, 0])
+            }
+            Target::Interleaved(address, Member { stride, span, position, .. }) => {
+                load_spaced(b, ty, address, access, [stride, span, position])
             }
             Target::Scattered(addresses) if method == Method::MostlyNeighbours => {
                 self.load_mostly_neighbours(ty, &addresses, access)
@@ -143,13 +144,8 @@ impl Body<'_, '_> {
         self.b.module()[done].params[0]
     }
 
-    pub(super) fn store_lanes(
-        &mut self,
-        method: Method,
-        value: Value,
-        address: Value,
-        access: Access,
-    ) {
+    pub(super) fn store_lanes(&mut self, inst: Inst, value: Value, address: Value, access: Access) {
+        let method = self.plan.methods[&inst];
         let (ty, form) = (self.b.ty(value), self.form(value));
         let (target, access) = self.target(method, ty, address, access);
         let (mask, count, vector) = (self.mask, self.b.count, self.b.vector(form));
@@ -166,6 +162,19 @@ impl Body<'_, '_> {
                 let ((address, mask), backwards) =
                     (reversed(self.b, ty, address, mask), self.b.pick(vector, (0..count).rev()));
                 store_neighbours(self.b, backwards, address, access, mask);
+            }
+            Target::Interleaved(address, Member { last, stride, position, .. }) => {
+                let members =
+                    self.waiting.entry(last).or_insert_with(|| vec![vector; stride as usize]);
+                members[position as usize] = vector;
+                if inst == last {
+                    let value = interleaved(self.b, std::mem::take(members));
+                    self.b.emit(Op::Store {
+                        value,
+                        address,
+                        access: Access { alias: None, ..access },
+                    });
+                }
             }
             Target::Scattered(addresses) => self.scatter(form, ty, &addresses, access),
         }
@@ -200,6 +209,10 @@ impl Body<'_, '_> {
             {
                 Target::Strided(first, stride)
             }
+            (Method::Interleaved(member), Form::Linear { first, .. }) if self.mask.is_none() => {
+                let start = self.b.gep(Type::I8, first, -size * i64::from(member.position));
+                Target::Interleaved(start, member)
+            }
             _ => Target::Scattered(self.addresses_of(address)),
         };
         (target, access)
@@ -228,6 +241,30 @@ impl Body<'_, '_> {
 fn reversed(b: &mut Lanes, ty: Type, first: Value, mask: Mask) -> (Value, Mask) {
     let count = b.count;
     (b.gep(ty, first, 1 - i64::from(count)), mask.map(|mask| b.pick(mask, (0..count).rev())))
+}
+
+/// Loads `span` members of each lane's element, and what lies between them in the array. Gives those
+/// at that `position`.
+fn load_spaced(
+    b: &mut Lanes,
+    ty: Type,
+    address: Value,
+    access: Access,
+    [stride, span, position]: [u32; 3],
+) -> Value {
+    let (count, vector) = (b.count, b.vector_type(ty));
+    let lane = b.module().lane_type(vector);
+    let ty = b.module_mut().vector_type(lane, (count - 1) * stride + span);
+    let all = b.value(Op::Load { ty, address, access: Access { alias: None, ..access } });
+    b.pick(all, (0..count).map(|lane| lane * stride + position))
+}
+
+/// One vector that holds the first lane of each of the `members`, then the second, and so on.
+fn interleaved(b: &mut Lanes, mut members: Vec<Value>) -> Value {
+    let (count, stride) = (b.count, members.len() as u32);
+    members.resize(members.len().next_power_of_two(), members[0]);
+    let all = b.concatenate(members, count);
+    b.pick(all, (0..count * stride).map(|it| it % stride * count + it / stride))
 }
 
 fn load_neighbours(b: &mut Lanes, ty: Type, address: Value, access: Access, mask: Mask) -> Value {

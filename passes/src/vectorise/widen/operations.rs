@@ -1,7 +1,7 @@
 //! Does one instruction for all lanes.
 
 use omplower_ir::{
-    BinaryOp, Build, CastOp, Flags, Function, FunctionFlags, GepTerm, Inst, IntPredicate,
+    Access, BinaryOp, Build, CastOp, Flags, Function, FunctionFlags, GepTerm, Inst, IntPredicate,
     MemoryEffects, Op, PartMut, Setting, Signature, Type, UnaryOp, Value, ValueDef, Walk,
 };
 use rustc_hash::FxHashMap;
@@ -12,7 +12,7 @@ use super::lanes::{Form, Lanes, call_intrinsic};
 use crate::externals;
 use crate::vectorise::machine::{MEDIUM, NARROW, WIDE};
 use crate::vectorise::maths;
-use crate::vectorise::methods::{Method, divides_as_floats};
+use crate::vectorise::methods::{Method, divides_as_floats, fits_lane};
 use crate::vectorise::references::power_of_two;
 
 impl Body<'_, '_> {
@@ -32,7 +32,7 @@ impl Body<'_, '_> {
                 Some(Form::Vector(self.load_lanes(method, ty, address, access)))
             }
             (_, Op::Store { value, address, access }) => {
-                self.store_lanes(method, value, address, access);
+                self.store_lanes(inst, value, address, access);
                 None
             }
             (Method::Private(base), _) => Some(Form::Uniform(self.copies.storage(base))),
@@ -40,9 +40,13 @@ impl Body<'_, '_> {
             (Method::Library, op) => {
                 Some(Form::Vector(self.library_call(inst, &op, self.b.ty(result?))))
             }
-            (Method::ByLane, _) => self.by_lane(inst).map(Form::Vector),
+            (Method::ByLane, _) => self.by_lane(inst),
             (
-                Method::Vector | Method::Strided(_) | Method::MostlyNeighbours | Method::Kept(_),
+                Method::Vector
+                | Method::Strided(_)
+                | Method::Interleaved(_)
+                | Method::MostlyNeighbours
+                | Method::Kept(_),
                 op,
             ) => Some(Form::Vector(self.on_vectors(inst, op))),
         }
@@ -64,7 +68,7 @@ impl Body<'_, '_> {
                 (value, self.b.int(Type::I64, 0))
             }
             Form::Uniform(value) => (self.b.signed(value), self.b.int(Type::I64, 0)),
-            Form::Vector(_) => unreachable!("its operands are linear"),
+            Form::Vector(_) | Form::Spilled(_) => unreachable!("its operands are linear"),
         }
     }
 
@@ -222,15 +226,18 @@ impl Body<'_, '_> {
     }
 
     /// Runs a copy of `inst` for each active lane, in order.
-    fn by_lane(&mut self, inst: Inst) -> Option<Value> {
+    fn by_lane(&mut self, inst: Inst) -> Option<Form> {
         let used: Vec<Value> = operands(self.b.module(), inst);
         let forms: Vec<(Value, Form)> =
             used.into_iter().map(|value| (value, self.form(value))).collect();
-        let result =
-            self.b.module()[inst].result.map(|result| self.b.vector_type(self.b.ty(result)));
-        let results = result.map(|ty| {
-            let (slot, zeros) = (self.b.slot(ty), self.b.module_mut().zero(ty));
-            self.b.store(zeros, slot);
+        let results = self.b.module()[inst].result.map(|result| {
+            // In a vector, an `i1` takes one bit.
+            let ty = Some(self.b.ty(result)).filter(|&ty| ty != Type::I1).unwrap_or(Type::I8);
+            let array = self.b.module_mut().array_type(ty, self.plan.lanes.into());
+            let (slot, zeros) = (self.b.slot(array), self.b.module_mut().zero(array));
+            if self.mask.is_some() {
+                self.b.store(zeros, slot);
+            }
             (ty, slot)
         });
         let run = |b: &mut Lanes, lane: Value| {
@@ -252,9 +259,9 @@ impl Body<'_, '_> {
                 _ => {}
             });
             if let Some((value, (ty, slot))) = b.emit(op).zip(results) {
-                let so_far = b.load(ty, slot);
-                let more = b.with_lane(so_far, lane, value);
-                b.store(more, slot);
+                let value = if b.ty(value) == ty { value } else { b.cast(CastOp::Zext, value, ty) };
+                let address = b.gep(ty, slot, lane);
+                b.store(value, address);
             }
         };
         let (count, mask) = (self.b.int(Type::I64, self.b.count.into()), self.mask);
@@ -265,7 +272,19 @@ impl Body<'_, '_> {
             }
             None => run(b, lane),
         });
-        results.map(|(ty, slot)| self.b.load(ty, slot))
+        let ((ty, address), wanted) =
+            results.zip(self.b.module()[inst].result.map(|it| self.b.ty(it)))?;
+        if !fits_lane(ty) {
+            return Some(Form::Spilled(address));
+        }
+        let access = Access { align: Some(1), ..Access::default() };
+        let [ty, wanted] = [ty, wanted].map(|ty| self.b.vector_type(ty));
+        let vector = self.b.value(Op::Load { ty, address, access });
+        Some(Form::Vector(if ty == wanted {
+            vector
+        } else {
+            self.b.cast(CastOp::Trunc, vector, wanted)
+        }))
     }
 
     /// Calls libmvec, with registers as wide as the function's version has.
@@ -323,16 +342,7 @@ fn in_registers(b: &mut Lanes, function: &str, args: &[Value], bytes: u64) -> Va
             .collect();
         b.call(function, &parts).expect("it has a result")
     };
-    let (mut parts, mut width): (Vec<Value>, u32) =
-        ((0..count).step_by(each as usize).map(call).collect(), each);
-    while parts.len() > 1 {
-        width *= 2;
-        parts = parts
-            .chunks(2)
-            .map(|pair| {
-                b.value(Op::Shuffle { lhs: pair[0], rhs: pair[1], lanes: (0..width).collect() })
-            })
-            .collect();
-    }
-    b.pick(parts[0], 0..count)
+    let parts = (0..count).step_by(each as usize).map(call).collect();
+    let all = b.concatenate(parts, each);
+    b.pick(all, 0..count)
 }
