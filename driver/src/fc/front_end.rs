@@ -13,7 +13,7 @@ use omplower_ir::Module;
 use super::blame::Search;
 use super::compilation::Compilation;
 use super::piped::{Flang, Outcome, Stage};
-use super::sources;
+use super::{sources, type_tables};
 use crate::error::Context;
 use crate::session::Session;
 use crate::{Error, Result, Source};
@@ -38,58 +38,75 @@ const PASSES_FAILED: &str = "Lowering to LLVM IR failed";
 const SKIPPED_REPAIRS: &str = "OMPLOWER_SKIP_REPAIRS";
 
 /// Keeps its files in `folder`, and shows flang's diagnostics.
-pub fn module(fortran: &Compilation, folder: &Path, session: &mut Session) -> Result<Module> {
+pub fn module(fortran: Compilation, folder: &Path, session: &mut Session) -> Result<Module> {
     let skipped = env::var(SKIPPED_REPAIRS).unwrap_or_default();
     let skipped: Vec<String> = skipped.split(',').map(str::to_owned).collect();
-    let mlir = FrontEnd { fortran, folder, options: Vec::new(), session }.last_mlir(&skipped)?;
-    let mlir = Source::new(format!("{} (as MLIR)", fortran.input.display()), mlir)?;
+    let name = format!("{} (as MLIR)", fortran.input.display());
+    let mut front_end = FrontEnd { fortran, folder, options: Vec::new(), starts: 0, session };
+    let mlir = loop {
+        if let Some(mlir) = front_end.attempt(&skipped)? {
+            break Source::new(name, mlir.into())?;
+        }
+    };
     session.observer.generated(&mlir);
     Ok(omplower_import::import_without(&mlir.text, &mlir.name, &skipped)?)
 }
 
 struct FrontEnd<'f, 'o> {
-    fortran: &'f Compilation,
+    fortran: Compilation,
     folder: &'f Path,
     /// Those for MLIR that this source has turned out to need.
     options: Vec<&'static str>,
+    /// How often flang has been started. Each has a folder of its own.
+    starts: u32,
     session: &'f mut Session<'o>,
 }
 
 impl FrontEnd<'_, '_> {
-    fn last_mlir(&mut self, skipped: &[String]) -> Result<Vec<u8>> {
-        loop {
-            let folder = self.folder.join(self.options.len().to_string());
-            let mut flang = Flang::start(self.fortran, &self.options, &folder, self.session)?;
-            let hlfir = match flang.wait_for(Stage::HighLevel)? {
-                Outcome::Wrote(hlfir) => hlfir,
-                Outcome::Exited(status) => {
-                    let said = String::from_utf8_lossy(&flang.messages);
-                    let mut remedies = REMEDIES.iter().filter(|it| said.contains(it.0));
-                    if remedies.any(|&(_, option)| self.adopt(option)) {
-                        continue;
-                    }
-                    return Err(self.failure(&flang.messages, status));
+    /// flang's last MLIR, or nothing if the options have changed and it must start again.
+    fn attempt(&mut self, skipped: &[String]) -> Result<Option<String>> {
+        let mut flang = self.start(&self.fortran.clone())?;
+        let hlfir = match flang.wait_for(Stage::HighLevel)? {
+            Outcome::Wrote(hlfir) => hlfir,
+            Outcome::Exited(status) => {
+                let said = String::from_utf8_lossy(&flang.messages);
+                let mut remedies = REMEDIES.iter().filter(|it| said.contains(it.0));
+                if remedies.any(|&(_, option)| self.adopt(option)) {
+                    return Ok(None);
                 }
-            };
-            let mended = self.mend(&hlfir, skipped);
-            match mended.inspect_err(|_| self.session.relay(&flang.messages))? {
-                Mended::NeedsPlainLoops if self.adopt(PLAIN_LOOPS) => {}
-                Mended::NeedsPlainLoops => {
-                    return Err(self.failure(&flang.messages, "it drops a mask of DO CONCURRENT"));
-                }
-                Mended::Unchanged => return self.finish(flang),
-                Mended::Changed(text) => {
-                    self.session.relay(&flang.messages);
-                    drop(flang);
-                    let (path, folder) =
-                        (self.folder.join("mended.mlir"), self.folder.join("mended"));
-                    fs::write(&path, text).cannot("write", &path)?;
-                    let flang =
-                        Flang::start(&self.fortran.resumed(path), &[], &folder, self.session)?;
-                    return self.finish(flang);
-                }
+                return Err(self.failure(&flang.messages, status));
+            }
+        };
+        if self.lacks_tables(&hlfir) {
+            return Ok(None);
+        }
+        let mended = self.mend(&hlfir, skipped);
+        match mended.inspect_err(|_| self.session.relay(&flang.messages))? {
+            Mended::NeedsPlainLoops if self.adopt(PLAIN_LOOPS) => Ok(None),
+            Mended::NeedsPlainLoops => {
+                Err(self.failure(&flang.messages, "it drops a mask of DO CONCURRENT"))
+            }
+            Mended::Unchanged => self.finish(flang, Vec::new()),
+            Mended::Changed(text) => {
+                let messages = std::mem::take(&mut flang.messages);
+                drop(flang);
+                let path = self.folder.join("mended.mlir");
+                fs::write(&path, text).cannot("write", &path)?;
+                let flang = self.start(&self.fortran.resumed(path))?;
+                self.finish(flang, messages)
             }
         }
+    }
+
+    fn start(&mut self, compilation: &Compilation) -> Result<Flang> {
+        self.starts += 1;
+        let folder = self.folder.join(self.starts.to_string());
+        Flang::start(compilation, &self.options, &folder, self.session)
+    }
+
+    /// Whether `mlir` needs tables of types that flang was told to leave out. Next time it is not.
+    fn lacks_tables(&mut self, mlir: &str) -> bool {
+        type_tables::are_named_in(mlir) && type_tables::put_back(&mut self.fortran)
     }
 
     /// Adds `option`, and tells whether it is new.
@@ -101,29 +118,35 @@ impl FrontEnd<'_, '_> {
         is_new
     }
 
-    fn mend(&self, hlfir: &[u8], skipped: &[String]) -> Result<Mended> {
+    fn mend(&self, hlfir: &str, skipped: &[String]) -> Result<Mended> {
         let (name, mut expanded) = (format!("{} (as HLFIR)", self.fortran.input.display()), None);
-        let mut read = |path: &str| sources::read(self.fortran, path, &mut expanded, self.session);
-        Ok(omplower_import::mend_hlfir(&String::from_utf8_lossy(hlfir), &name, &mut read, skipped)?)
+        let mut read = |path: &str| sources::read(&self.fortran, path, &mut expanded, self.session);
+        Ok(omplower_import::mend_hlfir(hlfir, &name, &mut read, skipped)?)
     }
 
-    fn finish(&mut self, mut flang: Flang) -> Result<Vec<u8>> {
-        match flang.wait_for(Stage::Last)? {
-            Outcome::Exited(status) => Err(self.failure(&flang.messages, status)),
-            Outcome::Wrote(_)
-                if String::from_utf8_lossy(&flang.messages).contains(PASSES_FAILED) =>
-            {
-                Err(self.failure(&flang.messages, "in its own passes"))
+    /// Lets `flang` go on to its last MLIR. `messages` are what another has said of the source.
+    fn finish(&mut self, mut flang: Flang, mut messages: Vec<u8>) -> Result<Option<String>> {
+        let outcome = flang.wait_for(Stage::Last)?;
+        messages.append(&mut flang.messages);
+        let cause = match outcome {
+            Outcome::Exited(status) => status.to_string(),
+            Outcome::Wrote(_) if String::from_utf8_lossy(&messages).contains(PASSES_FAILED) => {
+                "in its own passes".to_owned()
             }
+            Outcome::Wrote(mlir) if self.lacks_tables(&mlir) => return Ok(None),
             Outcome::Wrote(mlir) => {
-                self.session.relay(&flang.messages);
-                Ok(mlir)
+                self.session.relay(&messages);
+                return Ok(Some(mlir));
             }
+        };
+        if type_tables::put_back(&mut self.fortran) {
+            return Ok(None);
         }
+        Err(self.failure(&messages, cause))
     }
 
     fn failure(&mut self, messages: &[u8], cause: impl Display) -> Error {
-        let Self { fortran, folder, options, session } = self;
+        let Self { fortran, folder, options, session, .. } = self;
         let mut search = Search { fortran, options, folder: folder.join("blame"), session };
         search.explain(messages).unwrap_or_else(|| Error::failed(&fortran.job.program, cause))
     }

@@ -12,6 +12,7 @@ mod piped;
 mod serial;
 mod sources;
 mod stages;
+mod type_tables;
 
 use std::ffi::OsString;
 use std::fs;

@@ -31,7 +31,7 @@ pub enum Stage {
 }
 
 pub enum Outcome {
-    Wrote(Vec<u8>),
+    Wrote(String),
     Exited(ExitStatus),
 }
 
@@ -128,9 +128,8 @@ impl FullPipe {
         Ok(Self { path, padding, _reader: reader })
     }
 
-    fn read(&self, mut file: File) -> io::Result<Vec<u8>> {
+    fn read(&self, mut file: File) -> io::Result<String> {
         io::copy(&mut (&mut file).take(self.padding), &mut io::sink())?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map(|_| bytes)
+        io::read_to_string(file)
     }
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use super::compilation::Compilation;
+use super::type_tables;
 use crate::Result;
 use crate::session::Session;
 
@@ -24,33 +25,36 @@ const NO_PASSES: [&str; 4] =
 /// These never wait for another thread or start a task.
 const HARMLESS: [&str; 4] = ["@llvm.", "@_Fortran", "@malloc(", "@free("];
 
-/// The LLVM IR of `fortran`, if flang can make it and it has no need of us. Uses the file at `path`.
+/// The LLVM IR of `fortran`, if flang can make it and it has no need of us.
+///
+/// `source` is its text, in lower case. Uses the file at `path`.
 pub fn assembly(
-    fortran: &Compilation,
+    fortran: &mut Compilation,
+    source: &str,
     path: &Path,
     session: &mut Session,
 ) -> Result<Option<String>> {
-    // A pipe can be read only once.
-    let is_file = fs::metadata(&fortran.input).is_ok_and(|it| it.is_file());
     let maps_loops = fortran.job.joined("-fdo-concurrent-to-openmp").next().is_some();
-    let source = if is_file && !maps_loops { fs::read(&fortran.input).ok() } else { None };
-    let Some(source) = source.map(|it| String::from_utf8_lossy(&it).to_ascii_lowercase()) else {
-        return Ok(None);
-    };
-    if WORDS.iter().any(|word| source.contains(word)) {
+    if maps_loops || WORDS.iter().any(|word| source.contains(word)) {
         return Ok(None);
     }
-
-    let mut command = fortran.with_action("-emit-llvm").command();
-    command.args(NO_PASSES).args(session.colour_flag()).arg("-o").arg(path);
-    command.args(fortran.dwarf_version.map(|version| format!("-dwarf-version={version}")));
-    let ran = session.capture(&mut command)?;
-    let text = fs::read_to_string(path).ok().filter(|_| ran.status.success());
-    let Some(text) = text.filter(|text| !TRACES.iter().any(|trace| text.contains(trace))) else {
-        return Ok(None);
-    };
-    session.relay(&ran.stderr);
-    Ok(Some(without_promises(&text)))
+    loop {
+        let mut command = fortran.with_action("-emit-llvm").command();
+        command.args(NO_PASSES).args(session.colour_flag()).arg("-o").arg(path);
+        command.args(fortran.dwarf_version.map(|version| format!("-dwarf-version={version}")));
+        let ran = session.capture(&mut command)?;
+        let Some(text) = fs::read_to_string(path).ok().filter(|_| ran.status.success()) else {
+            return Ok(None);
+        };
+        let lacks_tables = type_tables::are_named_in(&text) && type_tables::put_back(fortran);
+        if TRACES.iter().any(|trace| text.contains(trace)) {
+            return Ok(None);
+        }
+        if !lacks_tables {
+            session.relay(&ran.stderr);
+            return Ok(Some(without_promises(&text)));
+        }
+    }
 }
 
 /// flang promises that nothing else reaches an argument during a call, and that nothing keeps it

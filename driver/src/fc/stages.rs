@@ -7,7 +7,7 @@ use std::process::Command;
 use omplower_pipeline::{Emit, OptLevel, Options};
 
 use super::compilation::Compilation;
-use super::{Request, blame, front_end, serial};
+use super::{Request, blame, front_end, serial, sources, type_tables};
 use crate::error::Context;
 use crate::program::QUIET;
 use crate::session::Session;
@@ -21,14 +21,18 @@ pub fn compile(
     session: &mut Session,
 ) -> Result {
     let assembly = folder.join("lowered.ll");
-    // The sanitizer must see every function.
-    if !request.options.sanitize_thread
-        && let Some(text) = serial::assembly(fortran, &assembly, session)?
-    {
-        fs::write(&assembly, text).cannot("write", &assembly)?;
-        return run_back_end(fortran, assembly, session);
+    let mut front = fortran.clone();
+    if let Some(source) = sources::in_lower_case(fortran) {
+        type_tables::leave_out(&mut front, &source);
+        // The sanitizer must see every function.
+        if !request.options.sanitize_thread
+            && let Some(text) = serial::assembly(&mut front, &source, &assembly, session)?
+        {
+            fs::write(&assembly, text).cannot("write", &assembly)?;
+            return run_back_end(fortran, assembly, session);
+        }
     }
-    let module = front_end::module(fortran, folder, session)?;
+    let module = front_end::module(front, folder, session)?;
     let mut options = Options {
         target: None,
         cpu: None,
