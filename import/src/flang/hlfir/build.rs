@@ -148,6 +148,15 @@ impl<'a> Builder<'_, 'a> {
         self.value("arith.andi", &[lhs, rhs], "i1")
     }
 
+    pub fn or(&mut self, lhs: Value, rhs: Value) -> Value {
+        self.value("arith.ori", &[lhs, rhs], "i1")
+    }
+
+    /// An operation on two `index`es that gives another.
+    pub fn index(&mut self, name: &'a str, lhs: Value, rhs: Value) -> Value {
+        self.value(name, &[lhs, rhs], "index")
+    }
+
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
         self.value("arith.select", &[condition, then, otherwise], self.tree.ty(then))
     }
@@ -181,11 +190,11 @@ impl<'a> Builder<'_, 'a> {
         self.compare(Predicate::Unequal, address, null)
     }
 
-    /// The lower bound and the extent of one dimension of `descriptor`.
-    pub fn bounds(&mut self, descriptor: Value, dimension: usize) -> [Value; 2] {
+    /// The lower bound, the extent and the stride in bytes of one dimension of `descriptor`.
+    pub fn bounds(&mut self, descriptor: Value, dimension: usize) -> [Value; 3] {
         let dimension = self.int(dimension as i64, "index");
         let op = self.op("fir.box_dims", &[descriptor, dimension], &[], &["index"; 3]);
-        [self.tree[op].results[0], self.tree[op].results[1]]
+        [0, 1, 2].map(|it| self.tree[op].results[it])
     }
 
     /// A descriptor of type `ty`.
@@ -212,6 +221,7 @@ impl<'a> Builder<'_, 'a> {
 pub enum Predicate {
     Equal = 0,
     Unequal = 1,
+    Less = 2,
     AtMost = 3,
 }
 

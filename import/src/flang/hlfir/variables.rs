@@ -57,6 +57,12 @@ impl<'a> Tree<'a> {
         self[declaration].list("fortran_attrs").contains(&attribute)
     }
 
+    pub fn is_assumed_size(&self, declaration: Op) -> bool {
+        let shapes = self.group(declaration, SHAPE).into_iter().filter_map(|it| self.definer(it));
+        let mut extents = shapes.flat_map(|it| &self[it].operands);
+        extents.any(|&it| self.made_by(it, "fir.assumed_size_extent").is_some())
+    }
+
     /// The type of a variable that is one number or logical value, and has memory to itself.
     pub fn scalar_type(&self, declaration: Op) -> Option<&'a str> {
         let ty = self.ty(self[declaration].results[0]);
@@ -147,6 +153,10 @@ impl Builder<'_, '_> {
         let ty = self.tree.ty(value);
         let spare = if ty.starts_with("!fir.box<") {
             self.describe_nothing(ty)
+        } else if let Some(kind) = ty.strip_prefix("!fir.boxchar<") {
+            let text = format!("!fir.ref<!fir.char<{},?>>", kind.trim_end_matches('>'));
+            let nothing = [self.value("fir.zero_bits", &[], &text), self.int(0, "index")];
+            self.value("fir.emboxchar", &nothing, ty)
         } else {
             let content = pointee(ty);
             let nothing = if Layers::of(ty).is_described {

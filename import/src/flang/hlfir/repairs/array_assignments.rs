@@ -243,7 +243,8 @@ impl Assignment {
         let array = b.load(place);
         let mut conforms = b.is_allocated(array);
         for dimension in 0..Layers::of(b.tree.ty(array)).extents.len() {
-            let ([_, has], Some(needs)) = (b.bounds(array, dimension), extent(b, value, dimension))
+            let ([_, has, _], Some(needs)) =
+                (b.bounds(array, dimension), extent(b, value, dimension))
             else {
                 return enclose(b, "omp.workshare", &self.ops);
             };
