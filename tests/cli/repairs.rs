@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
         a_crash_of_flang_is_blamed_on_its_directive,
         a_missing_version_of_openmp_is_named,
         a_file_without_directives_promises_nothing_false,
+        tables_of_types_are_defined_wherever_they_are_used,
         directives_are_read_from_fixed_form_and_through_macros,
     ];
     for name in
@@ -118,6 +119,36 @@ t = j
 end do
 end
 ";
+const HIDDEN_NAME: &str = "module m
+integer :: x
+end
+use m, only: v => x
+!$omp parallel
+print *, v, x
+!$omp end parallel
+end
+";
+const TWO_OLD_NAMES: &str = "module m
+integer :: x
+end
+module n
+integer :: x
+end
+use m, only: v => x
+use n, only: w => x
+!$omp parallel private(v, w)
+v = 1
+w = 2
+!$omp end parallel
+end
+";
+const LOST_BOUNDS: &str = "subroutine s(a)
+integer :: a(0:)
+!$omp single private(a)
+a(0) = 1
+!$omp end single
+end
+";
 
 fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
     for (source, line, help) in [
@@ -125,6 +156,9 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (TWO_TYPES, 3, "a name of its own"),
         (TWO_SCOPES, 8, "a name of its own"),
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
+        (HIDDEN_NAME, 6, "other than `x`"),
+        (TWO_OLD_NAMES, 11, "other than `x`"),
+        (LOST_BOUNDS, 3, "with upper bounds too"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {
         folder.write("p.f90", source)?;
@@ -186,6 +220,31 @@ fn a_file_without_directives_promises_nothing_false(folder: &Folder) -> Outcome 
     folder.write("plain.f90", NO_DIRECTIVES)?;
     folder.run("fc -fopenmp -O2 p.f90 plain.f90")?.exits(0)?;
     assert_eq!(folder.execute("a.out")?, "7\n");
+    Ok(())
+}
+
+const OWNER: &str = "module m
+type t
+integer, allocatable :: a(:)
+end type
+end
+";
+const USER: &str = "use m
+type(t) :: x, y
+x%a = [3, 4]
+y = x
+print '(i0)', sum(y%a)
+end
+";
+
+/// The module's own object has none, since LLVM drops those that it does not use.
+fn tables_of_types_are_defined_wherever_they_are_used(folder: &Folder) -> Outcome {
+    folder.write("m.f90", OWNER)?;
+    for directive in ["", "!$omp barrier\n"] {
+        folder.write("p.f90", USER.replace("y = x", &format!("{directive}y = x")))?;
+        succeed(&mut folder.omplower("fc -fopenmp -O2 m.f90 p.f90"))?;
+        assert_eq!(folder.execute("a.out")?, "7\n");
+    }
     Ok(())
 }
 

@@ -1,5 +1,5 @@
 ! A task copies a variable of a BLOCK, unless the team shares it or a clause says otherwise.
-! repair: task-copies
+! repair: data-sharing
 program main
   implicit none
   integer, parameter :: n = 100

@@ -1,5 +1,5 @@
 ! A target region maps the character variables that no clause names, and copies those that one does.
-! repair: target-characters
+! repair: target-copies
 program main
   implicit none
   character(5) :: word, kept

@@ -1,5 +1,5 @@
 ! A task copies a BLOCK's variables of any size and type, and a module's that an inner task uses.
-! repair: task-copies
+! repair: data-sharing
 module m
   implicit none
   type bag

@@ -3,8 +3,13 @@
 use rustc_hash::FxHashMap;
 
 /// Gives free-form text that holds the file at a path: the file itself, or what the preprocessor
-/// makes of the whole source, with `#line` markers.
+/// makes of the whole source, with `#line` markers. The path `NAME.mod` stands for the file of a
+/// module, wherever that is.
 pub type ReadSource<'r> = &'r mut dyn FnMut(&str) -> Option<String>;
+
+/// How the calls end of the functions that may not need their first argument at run time.
+const INQUIRIES: [&str; 8] =
+    ["size(", "shape(", "bound(", "len(", "kind(", "huge(", "tiny(", "epsilon("];
 
 /// A statement or directive, in lower case and without blanks, comments or what strings hold.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +40,27 @@ impl<'r> Source<'r> {
 impl Statement {
     pub fn is_directive(&self) -> bool {
         self.text.starts_with("!$")
+    }
+
+    /// The words in it that may be variables whose values it needs. That leaves out components, the
+    /// keywords of arguments, and the subjects of inquiries.
+    pub fn operands(&self) -> Vec<&str> {
+        let (mut found, mut start) = (Vec::new(), 0);
+        for word in self.text.split(|it: char| !it.is_alphanumeric() && it != '_') {
+            let (before, after) = (&self.text[..start], &self.text[start + word.len()..]);
+            let is_keyword =
+                before.ends_with(['(', ',']) && after.starts_with('=') && !after.starts_with("==");
+            let is_inquired = INQUIRIES.iter().any(|it| before.ends_with(it));
+            if word.starts_with(char::is_alphabetic)
+                && !before.ends_with('%')
+                && !is_keyword
+                && !is_inquired
+            {
+                found.push(word);
+            }
+            start += word.len() + after.chars().next().map_or(0, char::len_utf8);
+        }
+        found
     }
 
     /// What stands before the first parenthesis.
@@ -169,6 +195,15 @@ mod tests {
     fn markers_choose_the_file_and_the_line() {
         let text = "#line \"./x.f90\" 7\na = 1\n#line \"y.h\" 1\nb = 1\n#line \"./x.f90\" 9\nc = 1\n#line 20\nd = 1";
         assert_eq!(texts(text).iter().map(|it| it.0).collect::<Vec<_>>(), [7, 9, 20]);
+    }
+
+    #[test]
+    fn operands_are_the_words_whose_values_are_needed() {
+        let text = "if(a==1e3)b%c(d)=f(dim=g,size(h))".to_owned();
+        assert_eq!(
+            Statement { last_line: 1, text }.operands(),
+            ["if", "a", "b", "d", "f", "g", "size"]
+        );
     }
 
     #[test]

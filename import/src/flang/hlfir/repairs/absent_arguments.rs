@@ -19,7 +19,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for inner in p.all(&[DECLARE]) {
         let tree = &mut p.tree;
         if tree.is(inner, "optional")
-            && let Some(item) = tree.item_behind(tree[inner].operands[0])
+            && let Some(item) = tree.item_behind(boxed(tree, tree[inner].operands[0]))
             && let Some(outer) = tree.original(item.construct, inner)
             && let Some(fault) = Fault::of(tree, item, outer)
         {
@@ -27,6 +27,11 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A string of assumed length is passed as its address and its length in one.
+fn boxed(tree: &Tree<'_>, address: Value) -> Value {
+    tree.made_by(address, "fir.unboxchar").map_or(address, |it| tree[it].operands[0])
 }
 
 enum Fault {
@@ -41,8 +46,11 @@ enum Fault {
 impl Fault {
     fn of(tree: &Tree<'_>, item: Item, outer: Op) -> Option<Self> {
         let is_descriptor = tree.ty(tree[outer].results[1]).starts_with("!fir.box<");
-        let is_direct =
-            |it| tree.declaration(it) == Some(outer) && tree.ty(it).starts_with("!fir.ref<");
+        let is_direct = |it| {
+            let is_address =
+                ["!fir.ref<", "!fir.boxchar<"].iter().any(|ty| tree.ty(it).starts_with(ty));
+            tree.declaration(it) == Some(outer) && is_address
+        };
         match item.group {
             Group::Private | Group::Reduction if is_direct(item.operand) => Some(Self::Read),
             Group::Private | Group::Reduction => {
@@ -84,8 +92,10 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
     let mut b = tree.before(first);
     match fault {
         Fault::Read => {
-            let results = b.tree[outer].results.clone();
-            let safe = b.or_spare(is_present, results[1]);
+            let mut results = b.tree[outer].results.clone();
+            let is_string = b.tree.ty(results[0]).starts_with("!fir.boxchar<");
+            let safe = b.or_spare(is_present, results[usize::from(!is_string)]);
+            results.retain(|&it| b.tree.ty(it) == b.tree.ty(safe));
             readers.extend(tree.inside(construct));
             tree.rename(&readers, &results.into_iter().map(|it| (it, safe)).collect());
         }
@@ -120,11 +130,14 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
 fn guard_copy_back(tree: &mut Tree<'_>, construct: Op, outer: Op, is_present: Value) {
     for assignment in tree.find(construct, &["hlfir.assign", "fir.store"]) {
         if tree.declaration(tree[assignment].operands[1]) == Some(outer) {
-            let load = tree.made_by(tree[assignment].operands[0], "fir.load");
-            let ops = load.into_iter().chain([assignment]);
+            let step = |&op: &Op| {
+                let source = tree.definer(tree[op].operands[0]);
+                source.filter(|&it| matches!(tree[it].name, "fir.load" | "fir.box_addr"))
+            };
+            let ops: Vec<Op> = std::iter::successors(Some(assignment), step).collect();
             tree.before(assignment).if_else(
                 is_present,
-                |b| ops.for_each(|op| _ = b.put(op)),
+                |b| ops.into_iter().rev().for_each(|op| _ = b.put(op)),
                 |_| {},
             );
         }

@@ -155,11 +155,13 @@ fn acc_section(tree: &mut Tree<'_>, copy: Op) -> Section {
 
 /// Only the source says which parts they are. Their subscripts must be numbers or names.
 fn openmp_sections(p: &mut Program<'_, '_>, construct: Op, copies: &[Op]) -> Option<Vec<Section>> {
-    let (directive, name) = (p.directive(construct)?, p.tree.source_name(copies[0]));
+    let directive = p.directive(construct)?;
     let lists = directive.arguments("reduction").into_iter().filter_map(|it| split(it, ':').pop());
     let parts = lists.flat_map(|list| split(list, ','));
     let parts: Vec<_> = parts
-        .filter_map(|it| it.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')'))
+        .filter_map(|it| it.strip_suffix(')')?.split_once('('))
+        .filter(|&(array, _)| p.names(construct, &[array], copies[0]))
+        .map(|(_, subscripts)| subscripts)
         .collect();
     if parts.len() != copies.len() {
         return None;
@@ -169,19 +171,19 @@ fn openmp_sections(p: &mut Program<'_, '_>, construct: Op, copies: &[Op]) -> Opt
         let limits = split(subscript, ':');
         let [first, last] = [limits[0], limits[limits.len().min(2) - 1]].map(|text| match text {
             "" => Some(None),
-            _ => evaluate(&mut p.tree, place, text).map(Some),
+            _ => evaluate(p, place, text).map(Some),
         });
         Some([first?, last?])
     };
     parts.into_iter().map(|part| split(part, ',').into_iter().map(&mut limits).collect()).collect()
 }
 
-fn evaluate(tree: &mut Tree<'_>, place: Op, text: &str) -> Option<Value> {
+fn evaluate(p: &mut Program<'_, '_>, place: Op, text: &str) -> Option<Value> {
     if let Ok(number) = text.parse() {
-        return Some(tree.before(place).int(number, "index"));
+        return Some(p.tree.before(place).int(number, "index"));
     }
-    let variable = tree.visible(place, |it| tree.source_name(it) == text)?;
-    let mut b = tree.before(place);
+    let variable = p.variable_called(place, text)?;
+    let mut b = p.tree.before(place);
     let value = b.load(b.tree[variable].results[0]);
     b.tree.ty(value).starts_with('i').then(|| b.convert(value, "index"))
 }

@@ -21,7 +21,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
         };
         let mut copies = ops[..barrier].to_vec();
         copies.retain(|&it| p.tree[it].name == DECLARE && p.tree.original(op, it).is_some());
-        if !copies.iter().any(|&it| block_name(&p.tree, it).is_some()) {
+        if !copies.iter().any(|&it| is_in_block(&p.tree, it)) {
             continue;
         }
         let directive = p.directive(op);
@@ -36,10 +36,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
 
     for op in p.all(&["omp.single"]) {
         let listed = p.tree.clause(op, Group::Copyprivate).into_iter();
-        if listed
-            .filter_map(|it| p.tree.declaration(it))
-            .any(|it| block_name(&p.tree, it).is_some())
-        {
+        if listed.filter_map(|it| p.tree.declaration(it)).any(|it| is_in_block(&p.tree, it)) {
             let variables = visible_variables(&p.tree, op);
             for item in dropped(&both_ends(p.statements(op)), "copyprivate") {
                 for variable in named(p, op, &variables, &item, "copyprivate")? {
@@ -73,8 +70,8 @@ fn both_ends(statements: &[Statement]) -> Vec<Statement> {
 /// The innermost declaration of each variable around `op`.
 fn visible_variables(tree: &Tree<'_>, op: Op) -> Vec<Op> {
     let mut found: Vec<Op> = Vec::new();
-    let is_new = |found: &[Op], it| {
-        found.iter().all(|&known| tree.source_name(known) != tree.source_name(it))
+    let is_new = |found: &[Op], it: Op| {
+        found.iter().all(|&known| tree[known].text("uniq_name") != tree[it].text("uniq_name"))
     };
     while let Some(next) = tree.visible(op, |it| is_new(&found, it)) {
         found.push(next);
@@ -84,18 +81,15 @@ fn visible_variables(tree: &Tree<'_>, op: Op) -> Vec<Op> {
 
 /// Those of `variables` that `item` names.
 fn named(
-    p: &Program<'_, '_>,
+    p: &mut Program<'_, '_>,
     op: Op,
     variables: &[Op],
     item: &str,
     clause: &str,
 ) -> Result<Vec<Op>> {
-    let tree = &p.tree;
     let mut found = variables.to_vec();
-    found.retain(|&it| match item.strip_prefix('/') {
-        Some(block) => block_name(tree, it) == Some(block.trim_end_matches(['/', '_'])),
-        None => tree.source_name(it) == item,
-    });
+    found.retain(|&it| p.names(op, &[item], it));
+    let tree = &p.tree;
     let can_be_assigned = |&it: &Op| {
         let ty = tree.ty(tree[it].results[0]);
         pointee(ty) != ty && !ty.starts_with("!fir.box") && !Layers::of(ty).is_polymorphic
@@ -107,11 +101,9 @@ fn named(
     Ok(found)
 }
 
-/// The name of the threadprivate common block that holds `variable`.
-fn block_name<'a>(tree: &Tree<'a>, variable: Op) -> Option<&'a str> {
-    let copy = tree.made_by(*tree.group(variable, STORAGE).first()?, "omp.threadprivate")?;
-    let global = tree.made_by(tree[copy].operands[0], "fir.address_of")?;
-    Some(tree[global].text("symbol").trim_start_matches('@').trim_end_matches('_'))
+/// Whether a threadprivate common block holds `variable`.
+fn is_in_block(tree: &Tree<'_>, variable: Op) -> bool {
+    tree.group(variable, STORAGE).iter().any(|&it| tree.made_by(it, "omp.threadprivate").is_some())
 }
 
 fn broadcast(p: &mut Program<'_, '_>, single: Op, address: Value) {

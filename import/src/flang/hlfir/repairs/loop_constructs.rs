@@ -24,15 +24,12 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
             tree[entry].arguments.contains(&wide)
         };
         let mut settings = tree[entry].ops.clone();
-        settings.retain(|&op| {
-            tree[op].name == "hlfir.assign"
-                && is_index(tree[op].operands[0])
-                && tree
-                    .declaration(tree[op].operands[1])
-                    .is_some_and(|it| !private.contains(&tree.source_name(it)))
-        });
+        settings.retain(|&op| tree[op].name == "hlfir.assign" && is_index(tree[op].operands[0]));
         for setting in settings {
-            p.mark(setting, LAST, p.tree[setting].operands[1]);
+            let address = p.tree[setting].operands[1];
+            if p.tree.declaration(address).is_some_and(|it| !p.names(nest, &private, it)) {
+                p.mark(setting, LAST, address);
+            }
         }
     }
     Ok(())

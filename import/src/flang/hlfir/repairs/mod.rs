@@ -4,23 +4,28 @@ mod absent_arguments;
 mod acc_copies;
 mod acc_in_loops;
 mod acc_returns;
+mod allocatable_copies;
 mod array_assignments;
 mod array_parts;
 mod block_scopes;
 mod common_blocks;
 mod concurrent_locals;
 mod concurrent_masks;
+mod copies;
+mod data_sharing;
 mod declared_reductions;
+mod hidden_names;
 mod implicit_data;
 mod implied_loops;
 mod linear_descriptors;
 mod loop_constructs;
+mod lost_bounds;
+mod names;
 mod outer_indices;
 mod privatizers;
 mod program;
 mod shared_data;
-mod target_characters;
-mod task_copies;
+mod target_copies;
 mod threadprivate_in_tasks;
 mod workdistribute;
 mod zero_arrays;
@@ -44,8 +49,9 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("threadprivate-in-tasks", threadprivate_in_tasks::run),
     ("implied-loops", implied_loops::run),
     ("privatizers", privatizers::run),
-    ("target-characters", target_characters::run),
+    ("target-copies", target_copies::run),
     ("absent-arguments", absent_arguments::run),
+    ("allocatable-copies", allocatable_copies::run),
     ("declared-reductions", declared_reductions::run),
     ("linear-descriptors", linear_descriptors::run),
     ("loop-constructs", loop_constructs::run),
@@ -55,7 +61,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("implicit-data", implicit_data::run),
     ("acc-copies", acc_copies::run),
     ("array-parts", array_parts::run),
-    ("task-copies", task_copies::run),
+    ("data-sharing", data_sharing::run),
     ("block-scopes", block_scopes::run),
     ("workdistribute", workdistribute::run),
     ("array-assignments", array_assignments::run),
@@ -85,6 +91,8 @@ pub fn run<'a>(
 ) -> Result<Mended> {
     let mut program = Program::new(file, text::load(file, arena), Source::new(read));
     acc_in_loops::check(&program)?;
+    hidden_names::check(&mut program)?;
+    lost_bounds::check(&mut program)?;
     for (name, repair) in REPAIRS {
         if !skipped.iter().any(|it| it == name) {
             repair(&mut program)?;

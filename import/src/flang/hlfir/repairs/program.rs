@@ -11,6 +11,8 @@ use crate::syntax::File;
 pub struct Program<'r, 'a> {
     pub tree: Tree<'a>,
     pub needs_plain_loops: bool,
+    /// The variables of modules that have been seen to go by their own names.
+    pub unrenamed: FxHashSet<Op>,
     file: &'a File<'a>,
     source: Source<'r>,
     /// What flang has defined at the top level, by `@name`.
@@ -35,6 +37,7 @@ impl<'r, 'a> Program<'r, 'a> {
         Self {
             tree,
             needs_plain_loops: false,
+            unrenamed: FxHashSet::default(),
             file,
             source,
             symbols,
@@ -82,6 +85,11 @@ impl<'r, 'a> Program<'r, 'a> {
     /// Every statement of the file that `op` comes from.
     pub fn whole_file(&mut self, op: Op) -> &[Statement] {
         self.location(op).map_or(&[], |location| self.source.from(&location.file, 0))
+    }
+
+    /// The statements of the file that flang has written for a module.
+    pub fn module_file(&mut self, module: &str) -> &[Statement] {
+        self.source.from(&format!("{module}.mod"), 0)
     }
 
     /// The directive that `op` comes from.

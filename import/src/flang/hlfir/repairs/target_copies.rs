@@ -1,27 +1,30 @@
-//! Maps the character variables that no clause of a `target` names, as OpenMP does.
+//! Maps the strings and arrays that no clause of a `target` names, as OpenMP does.
 //!
 //! ```text
 //! omp.target map(%word -> %mapped) private(%word -> %own) { USE %own }
 //!   =>   omp.target map(%word -> %mapped) { USE %mapped }
 //! ```
 //!
-//! flang takes them for scalars, and copies them once it has been told to take `firstprivate`.
+//! Once it has been told to take `firstprivate`, flang copies what it takes for a scalar: any
+//! string, and any variable that a host has got by USE.
 
+use super::copies::copy_behind;
 use super::program::Program;
 use crate::error::Result;
 use crate::flang::hlfir::clauses::Item;
-use crate::flang::hlfir::tree::{Renaming, Tree};
+use crate::flang::hlfir::tree::{Op, Renaming, Tree};
+use crate::flang::hlfir::variables::DECLARE;
 use crate::flang::types::Layers;
 use crate::mlir::omp::Group;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for target in p.all(&["omp.target"]) {
         for item in p.tree.items(target).into_iter().rev() {
-            if let Some(name) = copied_character(p, item)
+            if let Some(variable) = copied_aggregate(p, item)
                 && let Some(directive) = p.directive(target)
             {
                 let defaults = directive.items("defaultmap");
-                let is_asked_for = directive.items("firstprivate").contains(&name)
+                let is_asked_for = p.names(target, &directive.items("firstprivate"), variable)
                     || defaults
                         .iter()
                         .any(|it| it.starts_with("firstprivate") && !it.ends_with("scalar"));
@@ -34,21 +37,19 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     Ok(())
 }
 
-/// The name of the variable, if `item` is a firstprivate copy of a character scalar.
-fn copied_character<'a>(p: &Program<'_, 'a>, item: Item) -> Option<&'a str> {
+/// The variable, if `item` is a firstprivate copy of anything but a plain number.
+fn copied_aggregate(p: &Program<'_, '_>, item: Item) -> Option<Op> {
     let (tree, layers) = (&p.tree, Layers::of(p.tree.ty(item.operand)));
-    let is_character =
-        ["!fir.char<", "!fir.boxchar<"].iter().any(|it| layers.element.starts_with(it));
-    if item.group != Group::Private
-        || !is_character
-        || layers.is_described
-        || !layers.extents.is_empty()
-    {
+    let is_number = layers.is_intrinsic() && !layers.is_described && layers.extents.is_empty();
+    if item.group != Group::Private || is_number {
         return None;
     }
     let privatizer = p.symbol(tree[item.construct].list("private_syms")[item.position])?;
     let is_first = tree[privatizer].text("data_sharing_type").contains("firstprivate");
-    tree.variable_of(item.operand).filter(|_| is_first).map(|it| tree.source_name(it))
+    let mut copies = tree.find(item.construct, &[DECLARE]).into_iter();
+    copies.find(|&it| {
+        is_first && copy_behind(tree, it).is_some_and(|it| it.argument == item.argument)
+    })
 }
 
 fn use_map(tree: &mut Tree<'_>, item: Item) {

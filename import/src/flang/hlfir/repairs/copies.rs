@@ -1,93 +1,45 @@
-//! Makes variables that the team does not share firstprivate in a task, where flang overlooks them:
-//! those of a BLOCK, and those that only an inner task uses.
-//!
-//! ```text
-//! block; %k = declare; omp.task { USE %k }   =>   block; %k = declare; omp.task firstprivate(%k -> %own) { USE %own }
-//! ```
+//! Adds a private copy to an OpenMP construct, or takes one away.
 //!
 //! A variable whose type does not say how much memory it needs is copied as if it were allocatable.
 
 use super::program::Program;
-use crate::error::Result;
 use crate::flang::hlfir::build::{Builder, data_type};
-use crate::flang::hlfir::tree::{Def, Op, Tree, Value};
-use crate::flang::hlfir::variables::{DECLARE, LENGTHS, SHAPE};
-use crate::flang::marks::block_variable;
+use crate::flang::hlfir::clauses::Item;
+use crate::flang::hlfir::tree::{Def, Op, Renaming, Tree, Value};
+use crate::flang::hlfir::variables::{LENGTHS, SHAPE};
 use crate::flang::types::{Layers, pointee};
 use crate::mlir::omp::{Group, argument_order};
-
-const TASKS: &[&str] = &["omp.task", "omp.taskloop"];
 
 /// Finalises what a descriptor describes, and frees its allocatable components.
 const DESTROY: &str = "_FortranADestroy";
 const ANY_DESCRIPTOR: &str = "!fir.box<none>";
 
-pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
-    for task in p.all(TASKS) {
-        let mut variables = p.tree.captured(task);
-        variables
-            .retain(|&it| is_overlooked(&p.tree, task, it) && is_threads_own(&p.tree, task, it));
-        if variables.is_empty() {
-            continue;
-        }
-        let Some(directive) = p.directive(task) else { continue };
-        if directive.items("default") == ["shared"] {
-            continue;
-        }
-        let shared = directive.items("shared");
-        variables.retain(|&it| !shared.contains(&p.tree.source_name(it)));
-        for variable in variables {
-            if may_be_renamed(&p.tree, task, variable, &shared) {
-                // Shared or not, the task then reads it before its creator can change it.
-                let never = p.tree.before(task).int(0, "i1");
-                p.tree.edit_clause(task, Group::If, |condition| *condition = vec![never]);
-            } else {
-                make_firstprivate(p, task, variable);
-            }
-        }
+/// The private copy that `variable` declares, or whose data it does.
+pub fn copy_behind(tree: &Tree<'_>, variable: Op) -> Option<Item> {
+    const STEPS: [&str; 6] = [
+        "fir.load",
+        "fir.box_addr",
+        "fir.rebox",
+        "fir.unboxchar",
+        "fir.convert",
+        "fir.volatile_cast",
+    ];
+    let mut address = tree[variable].operands[0];
+    while let Some(step) = tree.definer(address).filter(|&it| STEPS.contains(&tree[it].name)) {
+        address = tree[step].operands[0];
     }
-    Ok(())
+    tree.item_behind(address).filter(|it| it.group == Group::Private)
 }
 
-fn is_overlooked(tree: &Tree<'_>, task: Op, variable: Op) -> bool {
-    let name = tree[variable].string("uniq_name");
-    let is_for_inner_task =
-        || tree.find(task, TASKS).iter().any(|&it| has_copy(tree, it, variable));
-    !has_copy(tree, task, variable) && (block_variable(name).is_some() || is_for_inner_task())
-}
-
-/// Whether `variable` is a module's, and one of `names` is what a USE statement has renamed.
-fn may_be_renamed(tree: &Tree<'_>, task: Op, variable: Op, names: &[&str]) -> bool {
-    let is_unknown = |&name: &&str| tree.visible(task, |it| tree.source_name(it) == name).is_none();
-    // `F` starts the scope of a procedure.
-    !tree[variable].string("uniq_name").contains('F') && names.iter().any(is_unknown)
-}
-
-/// Whether `variable` is a local one or a private copy, declared within the team of `task`.
-fn is_threads_own(tree: &Tree<'_>, task: Op, variable: Op) -> bool {
-    let starts_team =
-        |&it: &Op| matches!(tree[it].name, "omp.parallel" | "omp.teams" | "omp.target");
-    let (team, address) = (tree.ancestors(task).find(starts_team), tree[variable].operands[0]);
-    let address =
-        tree.made_by(address, "fir.volatile_cast").map_or(address, |it| tree[it].operands[0]);
-    (is_copy(tree, address) || tree.made_by(address, "fir.alloca").is_some())
-        && team.is_none_or(|team| tree.is_within(tree[variable].results[0], team))
-}
-
-/// Whether `address` is that of a private copy, or of the data that such a copy describes.
-fn is_copy(tree: &Tree<'_>, address: Value) -> bool {
-    let steps = ["fir.load", "fir.box_addr", "fir.rebox", "fir.unboxchar", "fir.convert"];
-    match tree.definer(address) {
-        Some(op) => steps.contains(&tree[op].name) && is_copy(tree, tree[op].operands[0]),
-        None => tree.item_behind(address).is_some_and(|it| it.group == Group::Private),
-    }
-}
-
-/// Whether a clause has given `task` a copy of `variable`.
-fn has_copy(tree: &Tree<'_>, task: Op, variable: Op) -> bool {
-    let name = tree[variable].text("uniq_name");
-    let ops = &tree[tree.first_block(task)].ops;
-    ops.iter().any(|&it| tree[it].name == DECLARE && tree[it].text("uniq_name") == name)
+/// Makes the construct of `item` use the original in place of that private copy.
+pub fn share(tree: &mut Tree<'_>, item: Item) {
+    let (construct, entry) = (item.construct, tree.entry(item.construct));
+    tree.rename(&tree.inside(construct), &Renaming::from_iter([(item.argument, item.operand)]));
+    let mut privatizers = tree[construct].list("private_syms");
+    privatizers.remove(item.position);
+    tree.set_list(construct, "private_syms", &privatizers);
+    tree.edit_clause(construct, Group::Private, |operands| _ = operands.remove(item.position));
+    tree[entry].arguments.retain(|&it| it != item.argument);
 }
 
 /// Whether we can write the steps that make and free a copy, from the type alone.
@@ -135,7 +87,7 @@ fn contents(b: &mut Builder<'_, '_>, address: Value, ty: &str) -> Value {
     }
     let (descriptor, own) = (redescribe(b, descriptor, pointee(ty)), b.alloca(pointee(ty)));
     b.store(descriptor, own);
-    own
+    if b.tree.ty(own) == ty { own } else { b.value("fir.volatile_cast", &[own], ty) }
 }
 
 /// A descriptor of type `ty`, with the data and bounds of `descriptor`.
@@ -149,7 +101,7 @@ fn redescribe(b: &mut Builder<'_, '_>, descriptor: Value, ty: &str) -> Value {
     b.tree[op].results[0]
 }
 
-fn make_firstprivate(p: &mut Program<'_, '_>, task: Op, variable: Op) {
+pub fn make_firstprivate(p: &mut Program<'_, '_>, task: Op, variable: Op) {
     let (name, mut address) = (p.fresh_name("firstprivate"), p.tree[variable].results[0]);
     let is_direct = can_be_copied(p.tree.ty(address));
     if !is_direct {

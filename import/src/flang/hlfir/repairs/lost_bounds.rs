@@ -1,0 +1,43 @@
+//! Refuses to let a copy of an assumed-shape array be subscripted, if it has lost its lower bounds.
+//!
+//! On `single`, `sections` and `teams`, flang starts the copy of `a(0:)` at 1. It then counts from 1
+//! wherever it chooses the subscripts itself, and nothing tells those from the program's own.
+
+use super::program::Program;
+use crate::error::Result;
+use crate::flang::hlfir::tree::{Op, Tree};
+use crate::flang::hlfir::variables::{DECLARE, SHAPE};
+
+pub fn check(p: &mut Program<'_, '_>) -> Result<()> {
+    for copy in p.all(&[DECLARE]) {
+        let tree = &p.tree;
+        if has_shape(tree, copy, "fir.shape")
+            && let Some(construct) = tree[copy].parent.map(|block| tree[block].owner)
+            && tree[construct].name.starts_with("omp.")
+            && tree.original(construct, copy).is_some_and(|it| has_shape(tree, it, "fir.shift"))
+            && shows_bounds(p, construct, tree.source_name(copy))
+        {
+            let name = p.tree.source_name(copy);
+            let message = format!("flang loses the lower bounds of this copy of `{name}`");
+            let hint = "declare it with upper bounds too, or copy it on a `parallel` or a `task`";
+            return Err(p.refuse(construct, message, hint));
+        }
+    }
+    Ok(())
+}
+
+fn has_shape(tree: &Tree<'_>, variable: Op, kind: &str) -> bool {
+    tree.group(variable, SHAPE).iter().any(|&it| tree.made_by(it, kind).is_some())
+}
+
+/// Whether a statement of `construct` subscripts the array called `name`, or asks for its bounds.
+fn shows_bounds(p: &mut Program<'_, '_>, construct: Op, name: &str) -> bool {
+    let inquiry = format!("bound({name}");
+    let uses = [format!("{name}("), format!("=>{name}")];
+    p.tree.inside(construct).into_iter().any(|op| {
+        p.statements(op).first().is_some_and(|it| {
+            it.text.contains(&inquiry)
+                || it.operands().contains(&name) && uses.iter().any(|text| it.text.contains(text))
+        })
+    })
+}
