@@ -353,7 +353,7 @@ impl Model<'_> {
         let exits = || tree.links.iter().filter(leaves).filter(varies);
         if !self.divergence.is_divergent[header] {
             1.0
-        } else if exits().count() > 1 && exits().any(finds) {
+        } else if exits().any(finds) && !exits().all(finds) {
             DIVERGENCE_OF_SEARCH
         } else {
             DIVERGENCE

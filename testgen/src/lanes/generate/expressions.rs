@@ -272,6 +272,10 @@ impl Theme<'_> {
                     .with_number(BinaryOp::Add, habit.pick("near", &[100, 70, -20]));
                 narrow.cast(habit.pick("extend", &[CastOp::Sext, CastOp::Zext]), ty)
             }
+            18 | 19 if array > 0 => {
+                let next = self.plus(fast, self.index_number(1));
+                next.with_number(habit.pick("border", &[BinaryOp::Srem, BinaryOp::Smin]), 19)
+            }
             10..18 if let Some(linear) = linear => self.read(linear),
             _ => fast,
         };
@@ -283,6 +287,18 @@ impl Theme<'_> {
         let place = Place::Element(array, Box::new(index));
         let is_shifted = dice.one_in("shifted", if array == 0 { 8 } else { 3 });
         if is_shifted { self.beside(&place, dice) } else { place }
+    }
+
+    /// The members of an element of an array of records, from a random one on.
+    pub(super) fn members(&self, array: usize, count: usize, scope: Scope, dice: Dice) -> Vec<Place> {
+        let (fast, slow) = self.axes(scope);
+        let position = self.plus(fast, self.times(slow, self.input(Input::Pitch)));
+        let start = self.times(position, self.index_number(count as i64));
+        let member = |number: usize| {
+            let member = self.index_number(((number + dice.below("first", count)) % count) as i64);
+            Place::Element(array, Box::new(self.plus(start.clone(), member)))
+        };
+        (0..count).map(member).collect()
     }
 
     /// Another element of the same array, about as far off as a vector is long.

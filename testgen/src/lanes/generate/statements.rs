@@ -78,6 +78,10 @@ impl Theme<'_> {
         for variable in LOCALS.end..self.variables.len() {
             body.extend(self.reduce(variable, scope, dice.at("reduce").nth(variable)));
         }
+        if dice.one_in("records", 8) {
+            body.extend(self.store_record(scope, dice.at("record")));
+            return body;
+        }
         let place = self.element(0, scope, dice.at("result"));
         let ty = self.type_at(&place);
         let op = if ty.is_float() { BinaryOp::Fadd } else { BinaryOp::Xor };
@@ -87,6 +91,20 @@ impl Theme<'_> {
         let result = terms.chain(neighbour).reduce(|a, b| a.with(op, b));
         body.extend(result.map(|result| Statement::Assign(place, result)));
         body
+    }
+
+    /// Stores most members of a record, each made of a local and of a member of this one or another.
+    fn store_record(&self, scope: Scope, dice: Dice) -> Vec<Statement> {
+        let count = dice.pick("members", &[2, 3, 4, 5]);
+        let sources = self.members(dice.below("array", 3), count, scope, dice.at("source"));
+        let pairs = self.members(0, count, scope, dice).into_iter().zip(sources).enumerate();
+        let store = |(number, (place, source)): (usize, (Place, Place))| {
+            let ty = self.type_at(&place);
+            let op = if ty.is_float() { BinaryOp::Fdiv } else { BinaryOp::Xor };
+            let local = self.read(LOCALS.start + number % LOCALS.len()).converted(ty);
+            Statement::Assign(place, self.load(source).converted(ty).with(op, local))
+        };
+        pairs.filter(|(number, _)| !dice.nth(*number).one_in("skipped", 12)).map(store).collect()
     }
 
     fn pointer(&self, scope: Scope, dice: Dice) -> Expr {
