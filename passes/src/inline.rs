@@ -1,8 +1,8 @@
 //! Puts the body of a function in the place of a call.
 
 use omplower_ir::{
-    AliasClass, Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, Region,
-    Value,
+    AliasClass, Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, ParamFlags,
+    Region, Signature, Type, Value,
 };
 use omplower_runtime_abi::alias_classes;
 use rustc_hash::FxHashMap;
@@ -29,12 +29,24 @@ pub(crate) fn inlinable_body(
             || crate::analysis::returns_twice(module, inner)
     };
     let fits = !(function.flags | call.attributes).contains(FunctionFlags::NOINLINE)
-        && call.signature.as_ref().is_none_or(|own| own == signature)
+        && call.signature.as_ref().is_none_or(|own| passes_alike(own, signature))
         && !signature.variadic
         && signature.params.iter().all(|param| param.byval.is_none())
         && (function.settings.is_empty() || function.settings == module.function(caller)?.settings)
         && !module.nested_insts(body).into_iter().any(is_bound_to_frame);
     fits.then_some(body)
+}
+
+/// Whether the two differ at most in what they promise of their pointers.
+fn passes_alike(a: &Signature, b: &Signature) -> bool {
+    let [a, b] = [a, b].map(|signature| {
+        let mut plain = signature.clone();
+        for param in plain.params.iter_mut().filter(|param| param.ty == Type::PTR) {
+            (param.flags, param.dereferenceable) = (param.flags & ParamFlags::NEST, None);
+        }
+        plain
+    });
+    a == b
 }
 
 /// The root of the alias classes of the function that has this `body`, if flang has made them.

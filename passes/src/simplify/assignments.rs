@@ -7,11 +7,12 @@
 //!
 //! flang makes the call wherever it cannot rule out an overlap, as for every private array. The same
 //! goes for the calls that copy a section in and out, for a callee that wants it contiguous. Each costs
-//! as much as a hundred elements, and no analysis sees through it. The call is in a construct, and
-//! its descriptors are temporaries, so that it cannot allocate the destination anew.
+//! as much as a hundred elements, and no analysis sees through it. The call is in a construct. It stays
+//! for the case that an allocatable must be allocated anew.
 
 use omplower_ir::{
-    Build, Builder, BulkOp, Constant, Inst, IntPredicate, Module, Op, Type, Value, ValueDef, Walk,
+    Build, Builder, BulkOp, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value,
+    ValueDef, Walk,
 };
 use omplower_runtime_abi::{descriptor, fortran};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +24,7 @@ use crate::rewrite::apply_edits;
 
 /// How far before a call the contents of its descriptors are sought.
 const MOST_DISTANCE: usize = 200;
+const SHORT: i128 = 9;
 
 /// Each value is a slot that holds a descriptor.
 enum Edit {
@@ -36,7 +38,11 @@ struct Assignment {
     to: Value,
     from: Value,
     element: Element,
+    /// The destination's descriptor is no temporary.
+    may_reallocate: bool,
     may_overlap: bool,
+    /// Its buffer will become registers, which costs less than a test.
+    is_short: bool,
     /// Neither array is known to be a section across columns.
     may_be_dense: bool,
 }
@@ -46,8 +52,8 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         return Changed::Nothing;
     }
     let insts = module.nested_insts(analyses.body);
-    let (read, elements) =
-        (read_values(module, &insts), Elements::of(module, analyses.body, &insts));
+    let (temporaries, elements) =
+        (temporaries(module, &insts), Elements::of(module, analyses.body, &insts));
     let constructs = analyses.constructs(module).iter();
     let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
     let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
@@ -56,12 +62,11 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         let insts = module[block].insts.clone();
         for (position, &inst) in insts.iter().enumerate() {
             let before = &insts[position.saturating_sub(MOST_DISTANCE)..position];
-            edits.extend(Edit::of(module, &read, &elements, before, inst).map(|it| (inst, it)));
+            edits.extend(
+                Edit::of(module, &temporaries, &elements, before, inst).map(|it| (inst, it)),
+            );
         }
     }
-    // The code around a part of a function may read that function's slots.
-    let own: FxHashSet<Value> = insts.iter().filter_map(|&inst| module[inst].result).collect();
-    edits.retain(|_, edit| !matches!(edit, Edit::Assign(it) if !own.contains(&it.to)));
     Changed::Everything.only_if(apply_edits(module, analyses.body, edits, expand))
 }
 
@@ -69,8 +74,8 @@ fn routine(module: &Module, inst: Inst) -> Option<&str> {
     callee(module, inst).filter(|&it| module.is_declaration(it)).map(|it| module[it].name())
 }
 
-/// The values that are used other than as the place that is stored, copied or assigned to.
-fn read_values(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
+/// The stack slots that are used only as the place that is stored, copied or assigned to.
+fn temporaries(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
     let mut read = FxHashSet::default();
     for &inst in insts {
         match &module[inst].op {
@@ -81,13 +86,14 @@ fn read_values(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
             op => op.each_use(|value| _ = read.insert(value)),
         }
     }
-    read
+    let slots = insts.iter().filter(|&&inst| matches!(module[inst].op, Op::Alloca { .. }));
+    slots.filter_map(|&inst| module[inst].result).filter(|slot| !read.contains(slot)).collect()
 }
 
 impl Edit {
     fn of(
         module: &mut Module,
-        read: &FxHashSet<Value>,
+        temporaries: &FxHashSet<Value>,
         elements: &Elements,
         before: &[Inst],
         inst: Inst,
@@ -115,10 +121,15 @@ impl Edit {
                 })
             }
             (fortran::ASSIGN, &[to, from, ..], None)
-                if are_alike(to, from) && !read.contains(&to) =>
+                if rank(module, from).is_some()
+                    && !call.attributes.contains(FunctionFlags::COLD) =>
             {
                 let element = elements.get(to).or(elements.get(from))?;
-                Some(Self::Assign(Assignment::new(module, before, to, from, element)))
+                let assignment = Assignment::new(module, before, to, from, element);
+                Some(Self::Assign(Assignment {
+                    may_reallocate: !temporaries.contains(&to),
+                    ..assignment
+                }))
             }
             _ => None,
         }
@@ -127,16 +138,17 @@ impl Edit {
 
 fn expand(b: &mut Builder, inst: Inst, edit: Edit) {
     match edit {
-        Edit::Assign(assignment) => assignment.expand(b),
+        Edit::Assign(assignment) => assignment.expand(b, inst),
         Edit::IsContiguous(array) => {
             let (old, new) = (b.module()[inst].result, is_contiguous(b, array));
             b.module_mut().replace_value(old.expect("it gives an answer"), new);
         }
         Edit::CopyIn { temporary, section, element } => copy_in(b, temporary, section, element),
         Edit::CopyOut { temporary, section, element } => {
-            let copy = Array::read(b, temporary, element);
+            let rank = rank(b.module(), temporary).expect("the slot holds a descriptor");
+            let copy = Array::read(b, temporary, rank, element);
             if let Some(section) = section {
-                Array::read(b, section, element).assign(b, &copy);
+                Array::read(b, section, rank, element).assign(b, &copy);
             }
             copy.free(b);
         }
@@ -159,9 +171,10 @@ fn is_contiguous(b: &mut Builder, array: Value) -> Value {
 }
 
 fn copy_in(b: &mut Builder, temporary: Value, section: Value, element: Element) {
-    let original = Array::read(b, section, element);
+    let rank = rank(b.module(), section).expect("the slot holds a descriptor");
+    let original = Array::read(b, section, rank, element);
     let copy = original.temporary(b);
-    let end = descriptor::stride(copy.strides.len() as u64 - 1) + 8;
+    let end = descriptor::stride(rank - 1) + 8;
     b.memcpy(temporary, section, end as i64);
     b.store(copy.data, temporary);
     for (&stride, dimension) in copy.strides.iter().zip(0..) {
@@ -180,6 +193,10 @@ impl Assignment {
         let strides = contents
             .map(|content| module.known_member(content?, &[descriptor::DIMENSIONS as u32, 0, 2]));
         let source = contents[1].and_then(|it| module.known_member(it, &descriptor::MEMBERS[..1]));
+        let extent = contents[0].filter(|_| rank(module, to) == Some(1));
+        let extent =
+            extent.and_then(|it| module.known_member(it, &[descriptor::DIMENSIONS as u32, 0, 1]));
+        let is_short = extent.and_then(|it| module.as_int(it)).is_some_and(|it| it <= SHORT);
         let is_buffer = |data| matches!(module.def(data), ValueDef::Result(it) if calls_allocator(module, it, "malloc"));
         let may_be_dense =
             strides.into_iter().flatten().all(|stride| match module.defining_op(stride) {
@@ -188,13 +205,40 @@ impl Assignment {
                 }
                 _ => module.as_int(stride) == Some(element.size.into()),
             });
-        Self { to, from, element, may_overlap: !source.is_some_and(is_buffer), may_be_dense }
+        let may_overlap = !source.is_some_and(is_buffer);
+        Self { to, from, element, may_reallocate: false, may_overlap, is_short, may_be_dense }
     }
 
-    fn expand(&self, b: &mut Builder) {
-        let [to, from] = [self.to, self.from].map(|slot| Array::read(b, slot, self.element));
+    /// `call` stays where the destination is not allocated with the shape of the source.
+    fn expand(&self, b: &mut Builder, call: Inst) {
+        let rank = rank(b.module(), self.from).expect("the slot holds a descriptor");
+        let [to, from] = [self.to, self.from].map(|slot| Array::read(b, slot, rank, self.element));
+        if !self.may_reallocate {
+            return self.copy(b, &to, &from);
+        }
+        let null = b.module_mut().zero(Type::PTR);
+        let mut fits = b.icmp(IntPredicate::Ne, to.data, null);
+        for (&have, &need) in to.extents.iter().zip(&from.extents) {
+            let is_same = b.icmp(IntPredicate::Eq, have, need);
+            fits = b.and(fits, is_same);
+        }
+        if let Op::Call(call) = &mut b.module_mut()[call].op {
+            call.attributes |= FunctionFlags::COLD;
+        }
+        b.if_else(fits, |b| self.copy(b, &to, &from), |b| b.append(call));
+    }
+
+    fn copy(&self, b: &mut Builder, to: &Array, from: &Array) {
+        let copy_by_buffer = |b: &mut Builder| {
+            let buffer = to.temporary(b);
+            buffer.assign(b, from);
+            to.assign(b, &buffer);
+            buffer.free(b);
+        };
         if !self.may_overlap {
-            return self.copy_by_strides(b, &to, &from);
+            return self.copy_by_strides(b, to, from);
+        } else if self.is_short {
+            return copy_by_buffer(b);
         }
         let ((to_start, to_end), (from_start, from_end)) = (to.bytes(b), from.bytes(b));
         let (is_before, is_after) = (
@@ -202,13 +246,7 @@ impl Assignment {
             b.icmp(IntPredicate::Ule, from_end, to_start),
         );
         let are_apart = b.or(is_before, is_after);
-        let copy_by_buffer = |b: &mut Builder| {
-            let buffer = to.temporary(b);
-            buffer.assign(b, &from);
-            to.assign(b, &buffer);
-            buffer.free(b);
-        };
-        b.if_else(are_apart, |b| self.copy_by_strides(b, &to, &from), copy_by_buffer);
+        b.if_else(are_apart, |b| self.copy_by_strides(b, to, from), copy_by_buffer);
     }
 
     /// LLVM copies fast only where it sees that the elements are neighbours.

@@ -92,9 +92,8 @@ pub(super) fn field(b: &mut Builder, slot: Value, offset: u64) -> Value {
 }
 
 impl Array {
-    /// Reads the descriptor in `slot`, which has a [`rank`].
-    pub fn read(b: &mut Builder, slot: Value, element: Element) -> Self {
-        let rank = rank(b.module(), slot).expect("the slot holds a descriptor");
+    /// Reads the descriptor at `slot`.
+    pub fn read(b: &mut Builder, slot: Value, rank: u64, element: Element) -> Self {
         let [extents, strides] = [descriptor::extent, descriptor::stride]
             .map(|offset| (0..rank).map(|it| field(b, slot, offset(it))).collect());
         Self { data: b.load(Type::PTR, slot), element, extents, strides }

@@ -4,11 +4,11 @@
 //! A branch is taken half of the time, but vector code runs both of its arms.
 
 use omplower_ir::{
-    BinaryOp, Block, Bound, CastOp, FunctionFlags, Inst, IntPredicate, Module, Op, Type, UnaryOp,
-    Value, Walk,
+    BinaryOp, Block, Bound, CastOp, Inst, IntPredicate, Module, Op, Type, UnaryOp, Value, Walk,
 };
 use rustc_hash::FxHashMap;
 
+use super::cold::is_cold_call;
 use super::divergence::{Divergence, MaskId, Reach, Shape};
 use super::machine::{MEDIUM, Machine, NARROW, WIDE};
 use super::maths::library_function;
@@ -54,7 +54,7 @@ fn price(module: &Module, inst: Inst) -> Price {
     let ty = module[inst].result.map(|it| module.ty(it));
     let is_single = ty == Some(Type::F32);
     match module[inst].op {
-        _ if is_rare(module, inst) => of(0.0, 0.0, 0.0),
+        _ if is_cold_call(module, inst) => of(0.0, 0.0, 0.0),
         _ if let Some(name) = library_function(module, inst) => {
             if name == "pow" {
                 of(160.0, 200.0, 240.0)
@@ -111,10 +111,6 @@ fn price(module: &Module, inst: Inst) -> Price {
         | Op::StackRestore { .. } => of(0.0, 0.0, 0.0),
         _ => of(0.5, 1.5, 4.0),
     }
-}
-
-fn is_rare(module: &Module, inst: Inst) -> bool {
-    matches!(&module[inst].op, Op::Call(call) if call.attributes.contains(FunctionFlags::COLD))
 }
 
 pub(super) fn constant_trips(module: &Module, induction: InductionVariable) -> Option<i128> {
@@ -368,7 +364,7 @@ impl Model<'_> {
                 && self.divergence.own_shape(param) == Shape::Varying
                 && self.tree.nodes[node].heads.is_none_or(|_| self.divergence.is_divergent[node])
         };
-        if module[block].insts.iter().any(|&inst| is_rare(module, inst)) {
+        if module[block].insts.iter().any(|&inst| is_cold_call(module, inst)) {
             return 1.0;
         }
         let blends = module[block]

@@ -114,7 +114,7 @@ pub(super) fn lengths(module: &mut Module, trial: &Analyses, _: &Shapes) -> Gues
             let (address, size) = access_of(module, inst)?;
             let bytes = match memory.root(module, address) {
                 Root::Slot(slot) => memory.extent(module, slot)?.bytes,
-                Root::Heap(block) => *used.get(&block)?,
+                Root::Heap(block) => (*used.get(&block)?)?,
                 _ => return None,
             };
             let header = &module[loops[id].own_blocks[0]];
@@ -142,13 +142,15 @@ pub(super) fn lengths(module: &mut Module, trial: &Analyses, _: &Shapes) -> Gues
     early_ones(module, trial.body, found)
 }
 
-/// For each block of the heap, how far into it the accesses at constant offsets reach.
-fn used_bytes(module: &Module, trial: &Analyses) -> FxHashMap<Value, u64> {
-    let mut used: FxHashMap<Value, u64> = FxHashMap::default();
-    for (address, size) in module.insts(trial.body).filter_map(|inst| access_of(module, inst)) {
-        if let Some(Ok(offset)) = constant_offset_from_base(module, address).map(u64::try_from) {
-            let end = used.entry(base_of(module, address)).or_default();
-            *end = (*end).max(offset + size);
+/// For each block of the heap that is read only at constant offsets, how far into it those reach.
+fn used_bytes(module: &Module, trial: &Analyses) -> FxHashMap<Value, Option<u64>> {
+    let mut used: FxHashMap<Value, Option<u64>> = FxHashMap::default();
+    for inst in module.insts(trial.body) {
+        if let Op::Load { ty, address, .. } = module[inst].op {
+            let offset =
+                constant_offset_from_base(module, address).and_then(|it| u64::try_from(it).ok());
+            let end = used.entry(base_of(module, address)).or_insert(Some(0));
+            *end = end.zip(offset).map(|(end, offset)| end.max(offset + module.layout(ty).size));
         }
     }
     used

@@ -17,7 +17,7 @@
 //! |---|---|
 //! | Make the body one graph of plain blocks | [`trial`], [`unroll`], [`members`], [`cells`], [`registers`] |
 //! | Specialise it for the usual case | [`guesses`], [`shapes`], [`assumptions`] |
-//! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`carried`], [`references`] |
+//! | Order a loop's blocks, and see what it carries and accesses | [`tree`], [`cold`], [`carried`], [`references`] |
 //! | Find what differs between lanes | [`divergence`] |
 //! | Choose a method for each instruction, and a width | [`methods`], [`interleave`], [`cost`], [`machine`] |
 //! | Build the tests that make it right | [`checks`], [`traps`] |
@@ -27,6 +27,7 @@ mod assumptions;
 mod carried;
 mod cells;
 mod checks;
+mod cold;
 mod cost;
 mod divergence;
 mod guesses;

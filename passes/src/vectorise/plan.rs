@@ -11,8 +11,8 @@ use super::interleave;
 use super::machine::Machine;
 use super::maths::library_function;
 use super::methods::{Method, Survey, divides_as_floats};
-use super::references::{Base, Reference, References, allocation};
-use super::tree::{ROOT, Tree};
+use super::references::{Base, Reference, References, allocation, stores_nothing};
+use super::tree::{ROOT, SideExit, Tree};
 use super::trial::{Promise, Trial};
 use super::unroll::FEWEST_TRIPS;
 use crate::analysis::{InductionVariable, LoopId, LoopKind, Recurrence, base_of, calls_allocator};
@@ -39,6 +39,9 @@ pub(super) struct Plan {
     pub lanes: u32,
     pub estimate: Estimate,
     pub checks: Checks,
+    /// The side exits that cannot be ruled out before the loop. If any lane would take one, the scalar
+    /// loop goes on from the vector's first iteration.
+    pub exits: Vec<SideExit>,
     /// The scalar loop runs the last iteration, for the sake of what that leaves behind.
     pub leaves_last: bool,
     /// LLVM would do the same.
@@ -50,7 +53,7 @@ impl Plan {
     pub fn speculates(&self, module: &Module) -> bool {
         let is_masked = |node: usize| self.divergence.masks[node] != MaskId::Reaching(ROOT);
         self.tree.insts(module).any(|(node, inst)| {
-            is_masked(node) && module[inst].op.uses_float_environment()
+            (is_masked(node) || !self.exits.is_empty()) && module[inst].op.uses_float_environment()
                 || self.methods[&inst] == Method::Vector && divides_as_floats(module, inst)
         })
     }
@@ -176,10 +179,17 @@ impl<'t> Planner<'t> {
             !opaque.is_empty(),
             promise.is_some(),
         );
-        if tree.side_exits.iter().any(|&(condition, _)| !references.space.is_known(condition)) {
-            return Err("it can be left early".into());
-        }
         let private = self.private_accesses(module, &tree, &references, promise)?;
+        let mut exits = tree.side_exits.clone();
+        exits.retain(|exit| !references.space.is_known(exit.condition));
+        let has_last = roles.iter().any(|role| matches!(role, Carried::Last));
+        let can_start_again =
+            |exit: &SideExit| !has_stored(module, &tree, &private, &opaque, exit.node);
+        if exits.iter().any(|exit| !exit.is_cold || has_last) {
+            return Err("it can be left early".into());
+        } else if !exits.iter().all(can_start_again) {
+            return Err("it may print or stop after it has stored".into());
+        }
         let varying = opaque
             .iter()
             .chain(private.keys())
@@ -239,7 +249,7 @@ impl<'t> Planner<'t> {
             return Err("it would be no faster".into());
         }
         let keeps_memory = bases.iter().any(|base| !matches!(base, Base::Fresh(_)));
-        let leaves_last = keeps_memory || roles.iter().any(|role| matches!(role, Carried::Last));
+        let leaves_last = keeps_memory || has_last;
         let is_plain = is_plain(module, &tree, &roles, &methods);
         let loc = loc_of(module, header);
         Ok(Plan {
@@ -253,6 +263,7 @@ impl<'t> Planner<'t> {
             lanes,
             estimate,
             checks,
+            exits,
             leaves_last,
             is_plain,
         })
@@ -382,6 +393,22 @@ impl<'t> Planner<'t> {
             _ => false,
         })
     }
+}
+
+/// Whether an iteration may have changed what others see, by the end of `node`.
+fn has_stored(
+    module: &Module,
+    tree: &Tree,
+    private: &FxHashMap<Inst, Base>,
+    opaque: &FxHashSet<Inst>,
+    node: usize,
+) -> bool {
+    let outermost = tree.inner_loops(node).last().and_then(|header| tree.nodes[header].heads);
+    let end = outermost.map_or(node + 1, |(_, end)| end);
+    tree.insts(module).take_while(|&(before, _)| before < end).any(|(_, inst)| {
+        let stores = matches!(module[inst].op, Op::Store { .. }) && !stores_nothing(module, inst);
+        stores && !private.contains_key(&inst) || opaque.contains(&inst)
+    })
 }
 
 /// Whether the loop is straight code on neighbouring elements, with no sum that needs our leave.

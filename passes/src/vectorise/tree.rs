@@ -8,10 +8,12 @@ use std::ops::Range;
 use omplower_ir::{Block, Cfg, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::cold;
 use crate::analysis::{LoopId, LoopKind, LoopTree, latches};
 use crate::findings::Obstacle;
 
 const MOST_BLOCKS: usize = 400;
+const ALWAYS_COLD: &str = "it reads or writes a file, or calls something cold";
 
 /// The number of the header of the loop that is being vectorised.
 pub(super) const ROOT: usize = 0;
@@ -20,8 +22,7 @@ pub(super) struct Tree {
     /// Each node before its children, and before all that it leads to without going back.
     pub nodes: Vec<Node>,
     pub links: Vec<Link>,
-    /// The conditions of the loop's other ways out, each with the value that stays in.
-    pub side_exits: Vec<(Value, bool)>,
+    pub side_exits: Vec<SideExit>,
     numbers: FxHashMap<Block, usize>,
 }
 
@@ -44,6 +45,17 @@ pub(super) struct Node {
     pub outgoing: Range<usize>,
 }
 
+/// A way out of the tree, other than at the end of the loop.
+#[derive(Clone, Copy)]
+pub(super) struct SideExit {
+    pub node: usize,
+    pub condition: Value,
+    /// The value of the condition that stays in.
+    pub stays: bool,
+    /// It leads to a [cold](super::cold) block, and never to what follows the loop.
+    pub is_cold: bool,
+}
+
 /// An edge between nodes. It returns to a header if `to <= from`.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
@@ -55,7 +67,11 @@ pub(super) struct Link {
 
 impl Tree {
     pub fn new(module: &Module, cfg: &Cfg, loops: &LoopTree, id: LoopId) -> Result<Self, Obstacle> {
-        let members = loops.numbers_in(id, cfg, MOST_BLOCKS).ok_or("it has too many blocks")?;
+        let all = loops.numbers_in(id, cfg, MOST_BLOCKS).ok_or("it has too many blocks")?;
+        let members = cold::usual_blocks(module, cfg, &all);
+        if members.is_empty() {
+            return Err(ALWAYS_COLD.into());
+        }
         let mut family: FxHashMap<usize, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
         for &member in &members[1..] {
             let dominator = cfg.immediate_dominator(member);
@@ -74,7 +90,12 @@ impl Tree {
         };
         tree.add_node(cfg, loops, &family, members[0], ROOT, ROOT);
         for number in 0..tree.nodes.len() {
-            tree.add_links(module, number)?;
+            tree.add_links(module, number, |block| {
+                cfg.number(block).is_some_and(|it| all.contains(&it))
+            })?;
+        }
+        if tree.nodes.iter().any(|node| node.heads.is_some() && node.returning.is_empty()) {
+            return Err(ALWAYS_COLD.into());
         }
         tree.find_inevitable(ROOT);
         Ok(tree)
@@ -170,7 +191,12 @@ impl Tree {
         number
     }
 
-    fn add_links(&mut self, module: &Module, from: usize) -> Result<(), Obstacle> {
+    fn add_links(
+        &mut self,
+        module: &Module,
+        from: usize,
+        is_in_loop: impl Fn(Block) -> bool,
+    ) -> Result<(), Obstacle> {
         let (first, terminator) = (
             self.links.len(),
             module.terminator(self.nodes[from].block).expect("a block ends in one"),
@@ -180,7 +206,13 @@ impl Tree {
                 match *terminator {
                     _ if from == ROOT => {}
                     Op::Branch { condition, .. } => {
-                        self.side_exits.push((condition, position == 1))
+                        let is_cold = is_in_loop(edge.block) || cold::is_final(module, edge.block);
+                        self.side_exits.push(SideExit {
+                            node: from,
+                            condition,
+                            stays: position == 1,
+                            is_cold,
+                        });
                     }
                     _ => return Err("it can be left early".into()),
                 }

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::arithmetic::Evaluator;
 use super::references::{Base, Reference, References, allocation};
-use super::tree::{ROOT, Tree};
+use super::tree::{ROOT, SideExit, Tree};
 use super::trial::Promise;
 use crate::analysis::{Analyses, Polynomial};
 use crate::findings::Obstacle;
@@ -57,7 +57,9 @@ pub(super) fn build(
     b.cursor().block = block;
     let mut e = Evaluator::new(b, space);
 
-    for &(condition, stays) in &tree.side_exits {
+    for &SideExit { condition, stays, .. } in
+        tree.side_exits.iter().filter(|it| space.is_known(it.condition))
+    {
         let (condition, stays) = (e.frozen(condition), e.truth(stays));
         let does_stay = e.compare(IntPredicate::Eq, condition, stays);
         e.require(does_stay).ok_or("it can be left early")?;

@@ -4,7 +4,7 @@
 //! masks. They are promoted afterwards.
 
 use omplower_ir::{
-    Block, Build, Constant, Flags, Inst, IntPredicate, Module, Op, Type, Value, Walk,
+    Block, Build, Constant, Edge, Flags, Inst, IntPredicate, Module, Op, Type, Value, Walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,6 +29,8 @@ pub(super) struct Body<'a, 'm> {
     forms: FxHashMap<Value, Form>,
     /// The lanes of each reduction, by the position of its parameter.
     parts: &'a FxHashMap<usize, Value>,
+    /// The way on for a vector that is left to the scalar loop.
+    give_up: Edge,
     slots: FxHashMap<Variable, Value>,
     /// The values that are used after their loop.
     leaving: FxHashSet<(Value, Departure)>,
@@ -56,6 +58,7 @@ impl<'a, 'm> Body<'a, 'm> {
         plan: &'a Plan,
         copies: &'a Copies,
         parts: &'a FxHashMap<usize, Value>,
+        give_up: Edge,
     ) -> Self {
         let (module, mut leaving) = (b.module(), FxHashSet::default());
         for (node, inst) in plan.tree.insts(module) {
@@ -75,6 +78,7 @@ impl<'a, 'm> Body<'a, 'm> {
             waiting,
             forms,
             parts,
+            give_up,
             slots,
             leaving,
             ends,
@@ -259,6 +263,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 self.define(result, form);
             }
         }
+        self.side_exit(number);
         self.links(number);
         node.children.iter().for_each(|&child| self.subtree(child, mask));
     }
@@ -279,6 +284,18 @@ impl<'a, 'm> Body<'a, 'm> {
             let nothing = self.b.module_mut().constant(ty, Constant::Undef);
             self.store(Variable::Param(param), nothing);
         }
+    }
+
+    /// Gives up this vector, if any lane would leave the tree from the node with that `number`.
+    fn side_exit(&mut self, number: usize) {
+        let Some(exit) = self.plan.exits.iter().find(|exit| exit.node == number) else { return };
+        let (condition, stays) =
+            (self.vector(exit.condition), self.b.all(Type::I1, exit.stays.into()));
+        let leaves = self.b.xor(condition, stays);
+        let leaves = self.b.within(self.mask, leaves);
+        let (any_leaves, stay) = (self.b.any(leaves), self.b.block("stay", &[]));
+        self.b.branch(any_leaves, self.give_up.clone(), stay);
+        self.b.switch_to(stay);
     }
 
     fn links(&mut self, number: usize) {

@@ -1,5 +1,5 @@
 //! Emits the vector form of a loop, before the loop itself. That then runs what is left: nothing,
-//! the last iteration, or if a test has failed, all of them.
+//! the last iteration, those from a vector that met a side exit on, or if a test has failed, all.
 //!
 //! ```text
 //! if trips is large enough and the checks pass {
@@ -76,7 +76,9 @@ pub(super) fn emit(
     b.switch_to(work);
     let count = b.sub(trips, i64::from(plan.leaves_last));
     let mut lanes = Lanes::new(b, plan.lanes, slots, machine);
-    let totals = run_vectors(&mut lanes, plan, &scalar.args, count);
+    let done = lanes.slot(Type::I64);
+    let totals = run_vectors(&mut lanes, plan, &scalar.args, count, done);
+    let count = lanes.load(Type::I64, done);
     let resume = |(position, (role, &start)): (usize, (&Carried, &Value))| match role {
         Carried::Induction(it) => advanced(&mut lanes, start, it.step, count),
         Carried::Reduction { .. } => lanes.load(lanes.ty(start), totals[&position]),
@@ -124,13 +126,14 @@ fn advanced(b: &mut impl Build, start: Value, step: i64, iterations: Value) -> V
     b.add(start, distance)
 }
 
-/// Runs the first `count` iterations. Gives, by the position of its parameter, the slot in which
-/// each reduction leaves its total.
+/// Runs up to `count` iterations, and stores how many in the slot `done`. Gives, by the position of
+/// its parameter, the slot in which each reduction leaves its total.
 fn run_vectors(
     b: &mut Lanes,
     plan: &Plan,
     starts: &[Value],
     count: Value,
+    done: Value,
 ) -> FxHashMap<usize, Value> {
     let reductions = || {
         plan.roles.iter().enumerate().filter_map(|(position, role)| match *role {
@@ -148,13 +151,15 @@ fn run_vectors(
             b.store(start, slot);
             parts.insert(position, slot);
         }
+        let end = b.block("vector.end", &[Type::I64]);
         let run = |b: &mut Lanes, first: Value, is_masked: bool| {
             let params = header_forms(b, plan, starts, &parts, first);
             let mask = is_masked.then(|| {
                 let left = b.sub(count, first);
                 b.first_lanes(left)
             });
-            Body::new(b, plan, copies, &parts).run(params, mask);
+            Body::new(b, plan, copies, &parts, Edge { block: end, args: [first].into() })
+                .run(params, mask);
         };
         let zero = b.int(Type::I64, 0);
         if plan.estimate.is_always_masked {
@@ -165,6 +170,9 @@ fn run_vectors(
             let has_rest = b.icmp(IntPredicate::Slt, whole, count);
             b.if_then(has_rest, |b| run(b, whole, true));
         }
+        b.jump(end, &[count]);
+        b.switch_to(end);
+        b.store(b.module()[end].params[0], done);
         for (position, operator) in reductions() {
             let ty = b.vector_type(b.ty(starts[position]));
             let all = b.load(ty, parts[&position]);
@@ -238,7 +246,8 @@ fn each_vector(b: &mut Lanes, start: Value, end: Value, body: impl FnOnce(&mut L
 
 /// An innermost loop that is left with only the odd cases is not worth LLVM's time.
 fn keep_scalar(module: &mut Module, plan: &Plan) {
-    let (tree, always_passes) = (&plan.tree, module.as_int(plan.checks.passes).is_some());
+    let (tree, always_passes) =
+        (&plan.tree, module.as_int(plan.checks.passes).is_some() && plan.exits.is_empty());
     if tree.nodes[1..].iter().all(|node| node.heads.is_none()) {
         let latch = tree.nodes[tree.links[tree.nodes[ROOT].returning[0]].from].block;
         let last = *module[latch].insts.last().expect("a block ends in a terminator");

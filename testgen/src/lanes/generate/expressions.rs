@@ -290,7 +290,13 @@ impl Theme<'_> {
     }
 
     /// The members of an element of an array of records, from a random one on.
-    pub(super) fn members(&self, array: usize, count: usize, scope: Scope, dice: Dice) -> Vec<Place> {
+    pub(super) fn members(
+        &self,
+        array: usize,
+        count: usize,
+        scope: Scope,
+        dice: Dice,
+    ) -> Vec<Place> {
         let (fast, slow) = self.axes(scope);
         let position = self.plus(fast, self.times(slow, self.input(Input::Pitch)));
         let start = self.times(position, self.index_number(count as i64));
