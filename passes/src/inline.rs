@@ -143,6 +143,11 @@ pub(crate) fn forget_content(b: &mut Builder, slot: Value) {
     }
 }
 
+/// Whether `inst` is such a note.
+pub(crate) fn stores_nothing(module: &Module, inst: Inst) -> bool {
+    matches!(module[inst].op, Op::Store { value, access, .. } if access.is_plain() && module.as_constant(value) == Some(&Constant::Undef))
+}
+
 /// `class` and those above it, from the root down.
 fn lineage(module: &Module, class: AliasClass) -> Vec<AliasClass> {
     let mut all: Vec<_> = std::iter::successors(Some(class), |&it| module.alias_class_data(it).1)

@@ -11,19 +11,18 @@
 //! for the case that an allocatable must be allocated anew.
 
 use omplower_ir::{
-    Build, Builder, BulkOp, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value,
-    ValueDef, Walk,
+    Build, Builder, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value, ValueDef,
+    Walk,
 };
 use omplower_runtime_abi::{descriptor, fortran};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::descriptors::{Array, Element, Elements, field, rank};
+use super::descriptors::{Array, Descriptors, Element, duplicate, field, rank};
 use crate::analysis::{Analyses, Changed, callee, calls_allocator, constant_offset_from_base};
 use crate::findings::Findings;
 use crate::rewrite::apply_edits;
 
-/// How far before a call the contents of its descriptors are sought.
-const MOST_DISTANCE: usize = 200;
+/// So many elements fit in registers.
 const SHORT: i128 = 9;
 
 /// Each value is a slot that holds a descriptor.
@@ -52,21 +51,14 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         return Changed::Nothing;
     }
     let insts = module.nested_insts(analyses.body);
-    let (temporaries, elements) =
-        (temporaries(module, &insts), Elements::of(module, analyses.body, &insts));
+    let temporaries = temporaries(module, &insts);
+    let descriptors = Descriptors::of(module, analyses.body, &insts);
     let constructs = analyses.constructs(module).iter();
     let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
     let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
-    let mut edits = FxHashMap::default();
-    for block in regions.flat_map(|region| module[region].blocks.clone()).collect::<Vec<_>>() {
-        let insts = module[block].insts.clone();
-        for (position, &inst) in insts.iter().enumerate() {
-            let before = &insts[position.saturating_sub(MOST_DISTANCE)..position];
-            edits.extend(
-                Edit::of(module, &temporaries, &elements, before, inst).map(|it| (inst, it)),
-            );
-        }
-    }
+    let inside: Vec<Inst> = regions.flat_map(|region| module.insts(region)).collect();
+    let edit = |inst| Some((inst, Edit::of(module, &temporaries, &descriptors, inst)?));
+    let edits = inside.into_iter().filter_map(edit).collect();
     Changed::Everything.only_if(apply_edits(module, analyses.body, edits, expand))
 }
 
@@ -94,8 +86,7 @@ impl Edit {
     fn of(
         module: &mut Module,
         temporaries: &FxHashSet<Value>,
-        elements: &Elements,
-        before: &[Inst],
+        descriptors: &Descriptors,
         inst: Inst,
     ) -> Option<Self> {
         let Op::Call(call) = &module[inst].op else { return None };
@@ -108,28 +99,25 @@ impl Edit {
             (fortran::COPY_IN, &[temporary, section, ..], None)
                 if are_alike(temporary, section) =>
             {
-                Some(Self::CopyIn { temporary, section, element: elements.get(section)? })
+                Some(Self::CopyIn {
+                    temporary,
+                    section,
+                    element: descriptors.element(module, section)?,
+                })
             }
             (fortran::COPY_OUT, &[section, temporary, ..], None) => {
                 let is_null = module.as_constant(section) == Some(&Constant::Zero);
                 let section = (!is_null).then_some(section);
-                let element = elements.get(temporary)?;
-                are_alike(temporary, section.unwrap_or(temporary)).then_some(Self::CopyOut {
-                    temporary,
-                    section,
-                    element,
-                })
+                let fits = are_alike(temporary, section.unwrap_or(temporary));
+                let element = descriptors.element(module, temporary).filter(|_| fits)?;
+                Some(Self::CopyOut { temporary, section, element })
             }
             (fortran::ASSIGN, &[to, from, ..], None)
                 if rank(module, from).is_some()
                     && !call.attributes.contains(FunctionFlags::COLD) =>
             {
-                let element = elements.get(to).or(elements.get(from))?;
-                let assignment = Assignment::new(module, before, to, from, element);
-                Some(Self::Assign(Assignment {
-                    may_reallocate: !temporaries.contains(&to),
-                    ..assignment
-                }))
+                Assignment::of(module, descriptors, to, from, !temporaries.contains(&to))
+                    .map(Self::Assign)
             }
             _ => None,
         }
@@ -188,16 +176,25 @@ fn copy_in(b: &mut Builder, temporary: Value, section: Value, element: Element) 
 }
 
 impl Assignment {
-    fn new(module: &mut Module, before: &[Inst], to: Value, from: Value, element: Element) -> Self {
-        let contents = [to, from].map(|slot| content(module, before, slot));
-        let strides = contents
-            .map(|content| module.known_member(content?, &[descriptor::DIMENSIONS as u32, 0, 2]));
-        let source = contents[1].and_then(|it| module.known_member(it, &descriptor::MEMBERS[..1]));
-        let extent = contents[0].filter(|_| rank(module, to) == Some(1));
-        let extent =
-            extent.and_then(|it| module.known_member(it, &[descriptor::DIMENSIONS as u32, 0, 1]));
-        let is_short = extent.and_then(|it| module.as_int(it)).is_some_and(|it| it <= SHORT);
+    fn of(
+        module: &mut Module,
+        descriptors: &Descriptors,
+        to: Value,
+        from: Value,
+        may_reallocate: bool,
+    ) -> Option<Self> {
+        const DIMENSIONS: u32 = descriptor::DIMENSIONS as u32;
+        let element = [to, from].into_iter().find_map(|slot| descriptors.element(module, slot))?;
+        let [extents, strides] = [1, 2].map(|field| {
+            [to, from].map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
+        });
+        let source = descriptors.member(module, from, &descriptor::MEMBERS[..1]);
         let is_buffer = |data| matches!(module.def(data), ValueDef::Result(it) if calls_allocator(module, it, "malloc"));
+        let is_short = rank(module, from) == Some(1)
+            && extents
+                .into_iter()
+                .flatten()
+                .any(|it| module.as_int(it).is_some_and(|it| it <= SHORT));
         let may_be_dense =
             strides.into_iter().flatten().all(|stride| match module.defining_op(stride) {
                 Some(&Op::Load { address, .. }) => {
@@ -206,7 +203,7 @@ impl Assignment {
                 _ => module.as_int(stride) == Some(element.size.into()),
             });
         let may_overlap = !source.is_some_and(is_buffer);
-        Self { to, from, element, may_reallocate: false, may_overlap, is_short, may_be_dense }
+        Some(Self { to, from, element, may_reallocate, may_overlap, is_short, may_be_dense })
     }
 
     /// `call` stays where the destination is not allocated with the shape of the source.
@@ -217,15 +214,21 @@ impl Assignment {
             return self.copy(b, &to, &from);
         }
         let null = b.module_mut().zero(Type::PTR);
-        let mut fits = b.icmp(IntPredicate::Ne, to.data, null);
+        let (is_allocated, (is_dense, to)) =
+            (b.icmp(IntPredicate::Ne, to.data, null), to.if_dense(b));
+        let mut fits = b.and(is_allocated, is_dense);
         for (&have, &need) in to.extents.iter().zip(&from.extents) {
             let is_same = b.icmp(IntPredicate::Eq, have, need);
             fits = b.and(fits, is_same);
         }
-        if let Op::Call(call) = &mut b.module_mut()[call].op {
-            call.attributes |= FunctionFlags::COLD;
-        }
-        b.if_else(fits, |b| self.copy(b, &to, &from), |b| b.append(call));
+        let reallocate = |b: &mut Builder| {
+            let source = duplicate(b, self.from);
+            if let Op::Call(call) = &mut b.module_mut()[call].op {
+                (call.args[1], call.attributes) = (source, call.attributes | FunctionFlags::COLD);
+            }
+            b.append(call);
+        };
+        b.if_else(fits, |b| self.copy(b, &to, &from), reallocate);
     }
 
     fn copy(&self, b: &mut Builder, to: &Array, from: &Array) {
@@ -259,16 +262,4 @@ impl Assignment {
         let are_dense = b.and(is_to_dense, is_from_dense);
         b.if_else(are_dense, |b| dense_to.assign(b, &dense_from), |b| to.assign(b, from));
     }
-}
-
-/// What `insts` have last stored in `slot`, or in one from which they have copied it.
-fn content(module: &Module, insts: &[Inst], mut slot: Value) -> Option<Value> {
-    for &inst in insts.iter().rev() {
-        match module[inst].op {
-            Op::Store { value, address, .. } if address == slot => return Some(value),
-            Op::Bulk { op: BulkOp::Memcpy, to, source, .. } if to == slot => slot = source,
-            _ => {}
-        }
-    }
-    None
 }

@@ -5,16 +5,16 @@ use omplower_ir::{
     Type, TypeData, Value,
 };
 use omplower_runtime_abi::{alias_classes, descriptor, fortran};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::callee;
 use crate::externals;
-use crate::inline::flang_root;
+use crate::inline::{flang_root, stores_nothing};
 
 const MOST_RANK: u64 = 3;
 
 /// An element is so many `parts` of one type.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct Element {
     ty: Type,
     parts: u64,
@@ -23,42 +23,87 @@ pub(super) struct Element {
     class: Option<AliasClass>,
 }
 
-/// The element of the arrays that each slot describes, where that is a number and always the same.
-pub(super) struct Elements(FxHashMap<Value, Option<Element>>);
+/// What a function's stack slots hold.
+pub(super) struct Descriptors {
+    /// What each is first set to.
+    contents: FxHashMap<Value, Content>,
+    set_again: FxHashSet<Value>,
+    class: Option<AliasClass>,
+}
 
-impl Elements {
+#[derive(Clone, Copy)]
+enum Content {
+    Stored(Value),
+    CopyOf(Value),
+    /// It describes a copy of the elements that this slot describes.
+    Like(Value),
+}
+
+impl Descriptors {
     pub fn of(module: &mut Module, body: Region, insts: &[Inst]) -> Self {
         let class = flang_root(module, body).map(|root| {
             alias_classes::DATA
                 .iter()
                 .fold(root, |parent, name| module.alias_class(name, Some(parent)))
         });
-        let mut elements = Self(FxHashMap::default());
+        let (mut contents, mut set_again) = (FxHashMap::default(), FxHashSet::default());
         for &inst in insts {
-            let (slot, element) = match module[inst].op {
-                Op::Store { value, address, .. } if rank(module, address).is_some() => {
-                    (address, Element::of(module, value, class))
-                }
-                Op::Bulk { op: BulkOp::Memcpy, to, source, .. } => (to, elements.get(source)),
+            let (slot, content) = match module[inst].op {
+                _ if stores_nothing(module, inst) => continue,
+                Op::Store { value, address, .. } => (address, Content::Stored(value)),
+                Op::Bulk { op: BulkOp::Memcpy, to, source, .. } => (to, Content::CopyOf(source)),
                 Op::Call(ref call)
                     if callee(module, inst)
                         .is_some_and(|it| module[it].name() == fortran::COPY_IN)
                         && let [to, source, ..] = call.args[..] =>
                 {
-                    (to, elements.get(source))
+                    (to, Content::Like(source))
                 }
                 _ => continue,
             };
-            if element.is_some() {
-                let known = elements.0.entry(slot).or_insert(element);
-                *known = known.filter(|&it| Some(it) == element);
+            if contents.contains_key(&slot) {
+                set_again.insert(slot);
+            } else if rank(module, slot).is_some() {
+                contents.insert(slot, content);
             }
         }
-        elements
+        Self { contents, set_again, class }
     }
 
-    pub fn get(&self, slot: Value) -> Option<Element> {
-        *self.0.get(&slot)?
+    /// The member at `path` of the descriptor in `slot`.
+    pub fn member(&self, module: &mut Module, slot: Value, path: &[u32]) -> Option<Value> {
+        let is_exact = |(slot, content): &(Value, Content)| {
+            !self.set_again.contains(slot) && !matches!(content, Content::Like(_))
+        };
+        module.known_member(
+            self.sources(slot).take_while(is_exact).find_map(|it| it.1.stored())?,
+            path,
+        )
+    }
+
+    /// The element of the array that `slot` describes, if that is a number. It never changes.
+    pub fn element(&self, module: &mut Module, slot: Value) -> Option<Element> {
+        Element::of(module, self.sources(slot).find_map(|it| it.1.stored())?, self.class)
+    }
+
+    /// `slot` with its content, the slot that that is from with its own, and so on.
+    fn sources(&self, slot: Value) -> impl Iterator<Item = (Value, Content)> {
+        const MOST_COPIES: usize = 8;
+        let content = |slot| Some((slot, *self.contents.get(&slot)?));
+        let source = move |before: &(Value, Content)| match before.1 {
+            Content::Stored(_) => None,
+            Content::CopyOf(slot) | Content::Like(slot) => content(slot),
+        };
+        std::iter::successors(content(slot), source).take(MOST_COPIES)
+    }
+}
+
+impl Content {
+    fn stored(self) -> Option<Value> {
+        match self {
+            Self::Stored(value) => Some(value),
+            Self::CopyOf(_) | Self::Like(_) => None,
+        }
     }
 }
 
@@ -89,6 +134,25 @@ pub(super) struct Array {
 pub(super) fn field(b: &mut Builder, slot: Value, offset: u64) -> Value {
     let address = b.offset(slot, offset);
     b.load(Type::I64, address)
+}
+
+/// A new slot with the descriptor in `slot`. It reads that field by field, so that it can be split.
+pub(super) fn duplicate(b: &mut Builder, slot: Value) -> Value {
+    let Some(&Op::Alloca { ty, .. }) = b.module().defining_op(slot) else {
+        unreachable!("the slot has a rank")
+    };
+    let (own, mut pending) = (b.alloca(ty), vec![(ty, 0)]);
+    while let Some((ty, offset)) = pending.pop() {
+        if ty.is_scalar() {
+            let (from, to) = (b.offset(slot, offset), b.offset(own, offset));
+            let value = b.load(ty, from);
+            b.store(value, to);
+        } else {
+            let members = (0..).map_while(|index| b.module().member(ty, index));
+            pending.extend(members.map(|(member, within)| (member, offset + within)));
+        }
+    }
+    own
 }
 
 impl Array {

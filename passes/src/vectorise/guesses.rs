@@ -70,7 +70,7 @@ pub(super) fn descriptors(module: &mut Module, trial: &Analyses, shapes: &Shapes
     assumed
 }
 
-/// The tests of whether a section needs a copy, where its stride is still unknown. It then does.
+/// The tests of whether a section is contiguous, where its stride is still unknown. It then is not.
 pub(super) fn copies(module: &mut Module, trial: &Analyses, _: &Shapes) -> Guesses {
     let allocates =
         |block: Block| module[block].insts.iter().any(|&it| calls_allocator(module, it, "malloc"));
@@ -83,7 +83,21 @@ pub(super) fn copies(module: &mut Module, trial: &Analyses, _: &Shapes) -> Guess
             taken.push((*condition, allocates(then.block).into()));
         }
     }
+    let across = module.insts(trial.body).filter(|&inst| tests_later_stride(module, inst));
+    taken.extend(across.filter_map(|inst| Some((module[inst].result?, 0))));
     early_ones(module, trial.body, taken)
+}
+
+/// Whether `inst` asks if the stride of a later dimension is the size of an element.
+fn tests_later_stride(module: &Module, inst: Inst) -> bool {
+    let Op::Icmp { predicate: IntPredicate::Eq, lhs, rhs } = module[inst].op else { return false };
+    let is_later = match module.defining_op(lhs) {
+        Some(&Op::Binary { op: BinaryOp::Mul, lhs: size, .. }) => size == rhs,
+        _ => loaded_from(module, lhs).is_some_and(|(_, offset)| {
+            (1..3).any(|dimension| offset == descriptor::stride(dimension) as i64)
+        }),
+    };
+    is_later && module.ty(lhs) == Type::I64 && matches!(module.as_int(rhs), Some(4 | 8 | 16))
 }
 
 /// Whether `condition` only compares `i64`s with numbers that are no larger than an element.

@@ -7,10 +7,11 @@ use super::divergence::{Divergence, Shape};
 use super::interleave::Member;
 use super::machine::Machine;
 use super::maths;
-use super::references::{Base, Reference, References, stores_nothing};
+use super::references::{Base, Reference, References};
 use super::tree::Tree;
 use crate::analysis::{Memory, base_of, calls_allocator};
 use crate::findings::Obstacle;
+use crate::inline::stores_nothing;
 
 /// No more lanes than this lie between those of a vector that is loaded whole.
 const MOST_INTERLEAVED: i64 = 4;

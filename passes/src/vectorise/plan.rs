@@ -11,12 +11,13 @@ use super::interleave;
 use super::machine::Machine;
 use super::maths::library_function;
 use super::methods::{Method, Survey, divides_as_floats};
-use super::references::{Base, Reference, References, allocation, stores_nothing};
+use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, SideExit, Tree};
 use super::trial::{Promise, Trial};
 use super::unroll::FEWEST_TRIPS;
 use crate::analysis::{InductionVariable, LoopId, LoopKind, Recurrence, base_of, calls_allocator};
 use crate::findings::Obstacle;
+use crate::inline::stores_nothing;
 
 /// A loop around a deeper nest than this is not examined.
 const MOST_HEIGHT: usize = 4;
@@ -339,7 +340,7 @@ impl<'t> Planner<'t> {
                 let mut unplaced = references.groups.get(&Base::Unknown).into_iter().flatten();
                 if count.is_some_and(|count| !space.is_known(count))
                     || unplaced.any(|it| base_of(module, it.address) == pointer)
-                    || !self.stays_in_sight(module, inst, pointer)
+                    || !self.stays_in_sight(module, tree, inst, pointer)
                 {
                     return Err(Obstacle::of_value(
                         module,
@@ -359,12 +360,14 @@ impl<'t> Planner<'t> {
     }
 
     /// Whether nothing can reach the memory that `inst` allocates, but through offsets from `pointer`.
-    fn stays_in_sight(&self, module: &Module, inst: Inst, pointer: Value) -> bool {
+    fn stays_in_sight(&self, module: &Module, tree: &Tree, inst: Inst, pointer: Value) -> bool {
         let is_freed =
             || self.flow.users(pointer).iter().any(|&user| calls_allocator(module, user, "free"));
+        // Any other user is one that lanes never get to.
+        let inside: FxHashSet<Inst> = tree.insts(module).map(|it| it.1).collect();
         let mut pending = vec![pointer];
         while let Some(address) = pending.pop() {
-            for &user in self.flow.users(address) {
+            for &user in self.flow.users(address).iter().filter(|it| inside.contains(it)) {
                 let result = module[user].result;
                 match module[user].op {
                     Op::Gep { .. } if result.is_some_and(|it| base_of(module, it) == pointer) => {

@@ -14,6 +14,7 @@ use crate::analysis::{
     Analyses, End, Footprint, LoopId, MemoryAccess, Polynomial, Recurrence, Scope, base_of,
     calls_allocator, is_thread_local,
 };
+use crate::inline::stores_nothing;
 
 /// How often a value in an address is replaced by what it is computed from.
 const MOST_DEPTH: u32 = 12;
@@ -146,10 +147,6 @@ impl References {
 fn is_access(module: &Module, inst: Inst) -> bool {
     matches!(module[inst].op, Op::Load { .. } | Op::Store { .. } | Op::Atomic(_))
         && !stores_nothing(module, inst)
-}
-
-pub(super) fn stores_nothing(module: &Module, inst: Inst) -> bool {
-    matches!(module[inst].op, Op::Store { value, access, .. } if access.is_plain() && module.as_constant(value) == Some(&Constant::Undef))
 }
 
 /// If `inst` allocates memory, the size of an element and how many there are, unless it is one.
