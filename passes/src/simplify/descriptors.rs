@@ -1,5 +1,7 @@
 //! Fortran's arrays of numbers, as the descriptors in flang's stack slots tell of them.
 
+use std::collections::hash_map::Entry;
+
 use omplower_ir::{
     Access, AliasClass, Build, Builder, BulkOp, CastOp, Inst, IntPredicate, Module, Op, Region,
     Type, TypeData, Value,
@@ -61,10 +63,10 @@ impl Descriptors {
                 }
                 _ => continue,
             };
-            if contents.contains_key(&slot) {
-                set_again.insert(slot);
-            } else if rank(module, slot).is_some() {
-                contents.insert(slot, content);
+            match contents.entry(slot) {
+                Entry::Occupied(_) => _ = set_again.insert(slot),
+                Entry::Vacant(it) if rank(module, slot).is_some() => _ = it.insert(content),
+                Entry::Vacant(_) => {}
             }
         }
         Self { contents, set_again, class }
