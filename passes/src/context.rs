@@ -1,11 +1,13 @@
 //! What a pass over the whole module is given.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use omplower_ir::{Module, Target};
 
 use crate::analysis::CallGraph;
 use crate::findings::Findings;
+use crate::vectorise::shapes::GlobalShapes;
 
 /// The choices that decide which passes run, and what they do.
 #[derive(Clone, Debug)]
@@ -40,6 +42,8 @@ pub enum RuntimeCalls {
 pub(crate) struct Context<'s> {
     pub settings: &'s Settings,
     pub findings: Findings,
+    /// For a unit, what the whole module says of its arrays.
+    pub shapes: Arc<GlobalShapes>,
     calls: Calls,
 }
 
@@ -52,12 +56,17 @@ enum Calls {
 
 impl<'s> Context<'s> {
     pub fn new(settings: &'s Settings) -> Self {
-        Self { settings, findings: Findings::default(), calls: Calls::Unknown }
+        Self {
+            settings,
+            findings: Findings::default(),
+            shapes: Arc::default(),
+            calls: Calls::Unknown,
+        }
     }
 
     /// The context for a unit, with what is known of its `calls` from the whole module.
-    pub fn of_unit(settings: &'s Settings, calls: CallGraph) -> Self {
-        Self { calls: Calls::Current(Rc::new(calls)), ..Self::new(settings) }
+    pub fn of_unit(settings: &'s Settings, calls: CallGraph, shapes: Arc<GlobalShapes>) -> Self {
+        Self { shapes, calls: Calls::Current(Rc::new(calls)), ..Self::new(settings) }
     }
 
     /// The call graph, which is kept until a pass over the module changes everything.

@@ -38,7 +38,7 @@ pub(crate) fn inlinable_body(
 }
 
 /// Whether the two differ at most in what they promise of their pointers.
-fn passes_alike(a: &Signature, b: &Signature) -> bool {
+pub(crate) fn passes_alike(a: &Signature, b: &Signature) -> bool {
     let [a, b] = [a, b].map(|signature| {
         let mut plain = signature.clone();
         for param in plain.params.iter_mut().filter(|param| param.ty == Type::PTR) {

@@ -1,5 +1,6 @@
 //! Runs passes: keeps their analyses, and prints, times and verifies what they do.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use omplower_ir::{
@@ -13,6 +14,7 @@ use crate::context::{Context, Settings};
 use crate::findings::Findings;
 use crate::pipeline::{FunctionPass, Pass, Run, Stage};
 use crate::units::{Division, UNIT_SIZE};
+use crate::vectorise::shapes::GlobalShapes;
 
 /// What some passes had to say.
 #[derive(Debug, Default)]
@@ -109,6 +111,9 @@ impl<'a> Manager<'a> {
     ) -> Result<B::Joined, Diagnostics> {
         // Anything less takes about as long as copying the module would.
         if plan.passes.iter().skip(1).any(|pass| pass.stage >= Stage::Simplify) {
+            if plan.settings.optimise && plan.settings.vectorise {
+                self.cx.shapes = Arc::new(GlobalShapes::of(module));
+            }
             let calls = self.cx.calls(module);
             if let Some(division) = Division::new(module, &calls, plan.unit_size)
                 && let Some((linked, joined)) = self.on_units(module, &division, plan, back_end)?
@@ -132,9 +137,10 @@ impl<'a> Manager<'a> {
         plan: Plan,
         back_end: &B,
     ) -> Result<Option<(Module, B::Joined)>, Diagnostics> {
+        let shapes = &self.cx.shapes.clone();
         let compile = |number| {
             let (mut unit, calls) = division.unit(number);
-            let mut manager = Manager::new(Context::of_unit(plan.settings, calls));
+            let mut manager = Manager::new(Context::of_unit(plan.settings, calls, shapes.clone()));
             manager.run(&mut unit.module, plan.passes)?;
             let piece = back_end.piece(&unit.module)?;
             if !plan.keeps_bodies {

@@ -103,6 +103,7 @@ impl Pass {
                 Optimising,
                 Module(lower::promises::spare_recursions),
             ),
+            pass("guess-callees", Normalise, Vectorising, Module(vectorise::callees::run)),
             pass("cheap-locks", Normalise, Lean, Module(optimise::locks::run)),
             pass("drop-data-clauses", Normalise, Always, Module(normalise::acc::drop_data_clauses)),
             pass("check-copies", Normalise, Always, Function(warn::copies::run)),

@@ -24,6 +24,7 @@
 //! | Emit it | [`widen`] |
 
 mod assumptions;
+pub(crate) mod callees;
 mod carried;
 mod cells;
 mod checks;
@@ -39,7 +40,7 @@ mod methods;
 mod plan;
 mod references;
 mod registers;
-mod shapes;
+pub(crate) mod shapes;
 mod traps;
 mod tree;
 mod trial;
@@ -69,7 +70,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         if variables.loops.is_empty() {
             continue;
         }
-        let shapes = shapes.get_or_insert_with(|| Shapes::of(module));
+        let shapes = shapes.get_or_insert_with(|| Shapes::of(module, &cx.shapes));
         let analyses = Analyses::new(function, body, cx.calls(module));
         let machine = Machine::of(module, function, cx.settings);
         let verdicts: Vec<(Inst, Verdict)> = (variables.loops.iter())

@@ -210,11 +210,10 @@ impl<'a> Reader<'a> {
         else {
             return;
         };
+        let follows_exit = self.tree.side_exits.iter().any(|exit| exit.node < node);
         let node = &self.tree.nodes[node];
-        let always_runs = node.outer == ROOT
-            && node.heads.is_none()
-            && node.is_on_every_way
-            && self.tree.side_exits.is_empty();
+        let always_runs =
+            node.outer == ROOT && node.heads.is_none() && node.is_on_every_way && !follows_exit;
         let mut rests_on_trust = false;
         op.each_use(|operand| rests_on_trust |= self.trusted.contains(&operand));
         let memory = self.scope.memory;

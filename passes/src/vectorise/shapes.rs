@@ -25,9 +25,29 @@ pub(super) struct Shapes {
     fields: FxHashMap<Place, Option<i64>>,
 }
 
-impl Shapes {
+/// The guesses about a module's globals, by their names, for its units.
+#[derive(Default)]
+pub(crate) struct GlobalShapes(Vec<(String, i64, i64)>);
+
+impl GlobalShapes {
     pub fn of(module: &mut Module) -> Self {
+        let fields = Shapes::of(module, &Self::default()).fields.into_iter();
+        let of_global = |((object, offset), guess): (Place, Option<i64>)| match object {
+            Object::Global(symbol) => Some((module[symbol].name().to_owned(), offset, guess?)),
+            Object::At(_) => None,
+        };
+        Self(fields.filter_map(of_global).collect())
+    }
+}
+
+impl Shapes {
+    /// If `module` is a unit, the `whole` adds what the others say.
+    pub fn of(module: &mut Module, whole: &GlobalShapes) -> Self {
         let (mut shapes, mut contents) = (Self::default(), FxHashMap::default());
+        for &(ref name, offset, guess) in &whole.0 {
+            let place = module.find_symbol(name).map(|symbol| (Object::Global(symbol), offset));
+            shapes.fields.extend(place.map(|place| (place, Some(guess))));
+        }
         let bodies = module.bodies();
         for inst in bodies.iter().flat_map(|it| module.insts(it.1)).collect::<Vec<_>>() {
             match module[inst].op {
