@@ -158,7 +158,7 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
         (HIDDEN_NAME, 6, "other than `x`"),
         (TWO_OLD_NAMES, 11, "other than `x`"),
-        (LOST_BOUNDS, 3, "with upper bounds too"),
+        (LOST_BOUNDS, 4, "with upper bounds too"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {
         folder.write("p.f90", source)?;

@@ -102,6 +102,22 @@ impl<'a> Tree<'a> {
         self.visible(op, |it| self[it].text("uniq_name") == self[inner].text("uniq_name"))
     }
 
+    /// The original of `copy` and the construct that copies it, if that has no clause for it.
+    ///
+    /// `single`, `teams` and `sections` make their copies by plain code, the last before it starts.
+    pub fn copied_by_code(&self, copy: Op) -> Option<(Op, Op)> {
+        let allocation = self.definer(self[copy].operands[0])?;
+        self[allocation].get("pinned")?;
+        let block = self[copy].parent?;
+        let later = self[block].ops.iter().copied().skip_while(|&it| it != copy);
+        let mut constructs = later.filter(|&it| self[it].name == "omp.sections");
+        let owner = Some(self[block].owner)
+            .filter(|&it| matches!(self[it].name, "omp.single" | "omp.teams"));
+        let construct = owner.or_else(|| constructs.next())?;
+        let name = self[copy].text("uniq_name");
+        Some((self.visible(allocation, |it| self[it].text("uniq_name") == name)?, construct))
+    }
+
     /// The renaming of the results of `old` to those of `new`.
     pub fn renaming(&self, old: Op, new: Op) -> Renaming {
         self[old].results.iter().copied().zip(self[new].results.iter().copied()).collect()

@@ -12,14 +12,19 @@ use crate::error::Result;
 use crate::flang::hlfir::clauses::Item;
 use crate::flang::hlfir::tree::{Def, Op, Renaming, Tree, Value};
 use crate::flang::hlfir::variables::DECLARE;
-use crate::flang::types::pointee;
+use crate::flang::types::{Layers, pointee};
 use crate::mlir::omp::Group;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
-    for inner in p.all(&[DECLARE]) {
+    // From the innermost, since a copy of a copy asks that whether it is present.
+    for inner in p.all(&[DECLARE]).into_iter().rev() {
         let tree = &mut p.tree;
-        if tree.is(inner, "optional")
-            && let Some(item) = tree.item_behind(boxed(tree, tree[inner].operands[0]))
+        if !tree.is(inner, "optional") {
+            continue;
+        }
+        if let Some((outer, construct)) = tree.copied_by_code(inner) {
+            mend_code(tree, construct, outer, inner);
+        } else if let Some(item) = tree.item_behind(boxed(tree, tree[inner].operands[0]))
             && let Some(outer) = tree.original(item.construct, inner)
             && let Some(fault) = Fault::of(tree, item, outer)
         {
@@ -45,7 +50,7 @@ enum Fault {
 
 impl Fault {
     fn of(tree: &Tree<'_>, item: Item, outer: Op) -> Option<Self> {
-        let is_descriptor = tree.ty(tree[outer].results[1]).starts_with("!fir.box<");
+        let is_descriptor = Layers::of(tree.ty(tree[outer].results[1])).is_described;
         let is_direct = |it| {
             let is_address =
                 ["!fir.ref<", "!fir.boxchar<"].iter().any(|ty| tree.ty(it).starts_with(ty));
@@ -63,7 +68,7 @@ impl Fault {
                     .map(Self::Stored)
             }
             Group::Map if is_descriptor => {
-                tree.ty(item.argument).starts_with("!fir.box<").then_some(Self::Mapped)
+                (tree.ty(item.argument) == tree.ty(tree[outer].results[1])).then_some(Self::Mapped)
             }
             Group::Map => {
                 let map = tree.definer(item.operand)?;
@@ -81,6 +86,15 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
         tree.clause(construct, Group::Map).iter().filter_map(|&it| tree.definer(it)).collect();
     let is_its_map = |&&map: &&Op| tree.declaration(tree[map].operands[0]) == Some(outer);
     let mut readers: Vec<Op> = maps.iter().filter(is_its_map).copied().collect();
+    if let Some(block) = tree[construct].parent.filter(|_| !maps.is_empty()) {
+        // The bounds of a map are read from the descriptor, before the map itself.
+        let is_for_bounds = |&&op: &&Op| {
+            tree[op].name == "fir.load"
+                && tree.declaration(tree[op].operands[0]) == Some(outer)
+                && tree[op].location == tree[inner].location
+        };
+        readers.splice(..0, tree[block].ops.iter().filter(is_for_bounds).copied());
+    }
     readers.push(construct);
     let first = match fault {
         Fault::Stored(store) => store,
@@ -124,6 +138,43 @@ fn mend(tree: &mut Tree<'_>, item: Item, outer: Op, inner: Op, fault: Fault) {
     }
     let copy = tree[inner].operands[0];
     tree[inner].operands[0] = tree.before(inner).or_absent(is_present, copy);
+}
+
+/// Mends the plain code that makes the copy `inner`, all of which has the variable's location.
+fn mend_code(tree: &mut Tree<'_>, construct: Op, outer: Op, inner: Op) {
+    let Some(block) = tree[inner].parent else { return };
+    let results = tree[outer].results.clone();
+    let readers_in = |tree: &Tree<'_>, op: Op| {
+        let mut ops = tree.with_all_inside(op);
+        ops.retain(|&it| {
+            tree[it].location == tree[inner].location
+                && tree[it].name != "fir.is_present"
+                && tree[it].operands.iter().any(|it| results.contains(it))
+        });
+        ops
+    };
+    let is_construct = |op: Op| tree[op].name.starts_with("omp.") && !tree[op].regions.is_empty();
+    let mut stretches = tree[block].ops.split_inclusive(|&op| is_construct(op));
+    let mut ops = stretches.find(|it| it.contains(&inner)).unwrap_or_default().to_vec();
+    ops.retain(|&op| op == construct || !is_construct(op));
+    let readers: Vec<Op> = ops.iter().flat_map(|&op| readers_in(tree, op)).collect();
+    let first = ops.into_iter().find(|&op| op == inner || !readers_in(tree, op).is_empty());
+    let mut b = tree.before(first.unwrap_or(inner));
+    let is_present = b.is_present(outer);
+    let mut spares = Renaming::default();
+    for result in results {
+        let ty = b.tree.ty(result);
+        if Layers::of(ty).is_described || !ty.contains('?') {
+            spares.insert(result, b.or_spare(is_present, result));
+        }
+    }
+    tree.rename(&readers, &spares);
+    for assignment in
+        readers.into_iter().filter(|&it| tree[it].name == "hlfir.assign").collect::<Vec<_>>()
+    {
+        tree.before(assignment).if_else(is_present, |b| _ = b.put(assignment), |_| {});
+    }
+    hide_descriptor(tree, construct, inner, is_present);
 }
 
 /// Lets `lastprivate` read the copy, and set the variable `outer`, only if that is present.

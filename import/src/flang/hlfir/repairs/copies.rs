@@ -54,9 +54,11 @@ fn can_be_copied(ty: &str) -> bool {
 fn as_allocatable(b: &mut Builder<'_, '_>, variable: Op) -> Value {
     let (whole, start) = (b.tree[variable].results[0], b.tree[variable].results[1]);
     let layers = Layers::of(b.tree.ty(whole));
+    let kind = if layers.is_polymorphic { "!fir.class" } else { "!fir.box" };
     let ty = match layers.extents.len() {
-        0 => format!("!fir.box<!fir.heap<{}>>", pointee(b.tree.ty(start))),
-        rank => format!("!fir.box<!fir.heap<!fir.array<{}{}>>>", "?x".repeat(rank), layers.element),
+        0 if layers.is_described => format!("{kind}<!fir.heap<{}>>", layers.element),
+        0 => format!("{kind}<!fir.heap<{}>>", pointee(b.tree.ty(start))),
+        rank => format!("{kind}<!fir.heap<!fir.array<{}{}>>>", "?x".repeat(rank), layers.element),
     };
     let descriptor = if layers.is_described {
         // A private array is the address of a descriptor.

@@ -12,15 +12,14 @@ pub fn check(p: &mut Program<'_, '_>) -> Result<()> {
     for copy in p.all(&[DECLARE]) {
         let tree = &p.tree;
         if has_shape(tree, copy, "fir.shape")
-            && let Some(construct) = tree[copy].parent.map(|block| tree[block].owner)
-            && tree[construct].name.starts_with("omp.")
-            && tree.original(construct, copy).is_some_and(|it| has_shape(tree, it, "fir.shift"))
-            && shows_bounds(p, construct, tree.source_name(copy))
+            && let Some((original, construct)) = tree.copied_by_code(copy)
+            && has_shape(tree, original, "fir.shift")
+            && let Some(op) = use_of_bounds(p, construct, tree.source_name(copy))
         {
             let name = p.tree.source_name(copy);
             let message = format!("flang loses the lower bounds of this copy of `{name}`");
             let hint = "declare it with upper bounds too, or copy it on a `parallel` or a `task`";
-            return Err(p.refuse(construct, message, hint));
+            return Err(p.refuse(op, message, hint));
         }
     }
     Ok(())
@@ -30,11 +29,11 @@ fn has_shape(tree: &Tree<'_>, variable: Op, kind: &str) -> bool {
     tree.group(variable, SHAPE).iter().any(|&it| tree.made_by(it, kind).is_some())
 }
 
-/// Whether a statement of `construct` subscripts the array called `name`, or asks for its bounds.
-fn shows_bounds(p: &mut Program<'_, '_>, construct: Op, name: &str) -> bool {
+/// A statement of `construct` that subscripts the array called `name`, or asks for its bounds.
+fn use_of_bounds(p: &mut Program<'_, '_>, construct: Op, name: &str) -> Option<Op> {
     let inquiry = format!("bound({name}");
     let uses = [format!("{name}("), format!("=>{name}")];
-    p.tree.inside(construct).into_iter().any(|op| {
+    p.tree.inside(construct).into_iter().find(|&op| {
         p.statements(op).first().is_some_and(|it| {
             it.text.contains(&inquiry)
                 || it.operands().contains(&name) && uses.iter().any(|text| it.text.contains(text))
