@@ -34,6 +34,8 @@ pub(super) struct Body<'a, 'm> {
     slots: FxHashMap<Variable, Value>,
     /// The values that are used after their loop.
     leaving: FxHashSet<(Value, Departure)>,
+    /// For each inner loop that lanes leave apart, those that have begun its current iteration.
+    running: FxHashMap<usize, Value>,
     /// For each inner loop that lanes leave together, the block after it.
     ends: FxHashMap<usize, Block>,
 }
@@ -68,7 +70,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 );
             }
         }
-        let (waiting, forms, slots, ends) = Default::default();
+        let (waiting, forms, slots, running, ends) = Default::default();
         Self {
             b,
             plan,
@@ -80,7 +82,7 @@ impl<'a, 'm> Body<'a, 'm> {
             parts,
             give_up,
             slots,
-            leaving,
+            leaving, running,
             ends,
         }
     }
@@ -224,6 +226,7 @@ impl<'a, 'm> Body<'a, 'm> {
             self.b.switch_to(top);
             let running = self.load(returned, self.b.ty(none));
             self.store(returned, none);
+            self.running.insert(header, running);
             self.block_and_children(header, Some(running));
             let running = self.load(returned, self.b.ty(none));
             let goes_on = self.b.any(running);
@@ -375,10 +378,15 @@ impl<'a, 'm> Body<'a, 'm> {
         let stays_behind = |header: usize| divergence.is_divergent[header];
         let is_staggered = is_back && stays_behind(link.to)
             || tree.loops_left(link.from, link.to).any(stays_behind);
+        let may_lag = is_back && rivals.len() == 1 && stays_behind(link.to) && tree.loops_left(link.from, link.to).next().is_none();
         for (param, arg) in self.b.module()[to.block].params.clone().into_iter().zip(args) {
             let (shape, form) = (divergence.own_shape(param), self.form(arg));
             let guard = match condition {
-                // A lane that has left a loop keeps its values, which would otherwise run wild.
+                // A lane that has left a loop keeps its values, which would otherwise run wild. It
+                // may take one more step first, so that the others need not wait for the test.
+                _ if shape == Shape::Varying && may_lag && self.b.ty(param).is_float() => {
+                    Some(self.running[&link.to])
+                }
                 _ if shape == Shape::Varying && is_staggered => takers,
                 _ if rivals.len() == 1 => None,
                 Form::Uniform(condition) if divergence.are_unanimous(rivals) => Some(condition),
