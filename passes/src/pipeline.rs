@@ -111,9 +111,10 @@ impl Pass {
             pass("openacc", Normalise, Always, Module(normalise::acc::run)),
             pass("core", Normalise, Always, Module(normalise::core::run)),
             pass("order-leagues", Normalise, Always, Function(normalise::league::order_reductions)),
-            pass("await-tasks", Normalise, Always, Function(normalise::lifetimes::await_tasks)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
             pass("expand-assignments", Simplify, Optimising, Function(simplify::assignments::run)),
+            // The calls that have just gone could have made tasks, for all that anyone knew.
+            pass("await-tasks", Simplify, Always, Function(normalise::lifetimes::await_tasks)),
             pass("expand-routines", Simplify, Optimising, Function(simplify::routines::run)),
             pass("small-allocations", Simplify, Optimising, Function(simplify::allocations::run)),
             pass("split-aggregates", Simplify, Optimising, Function(simplify::split::run)),

@@ -7,8 +7,8 @@
 //!
 //! flang makes the call wherever it cannot rule out an overlap, as for every private array. The same
 //! goes for the calls that copy a section in and out, for a callee that wants it contiguous. Each costs
-//! as much as a hundred elements, and no analysis sees through it. The call is in a construct. It stays
-//! for the case that an allocatable must be allocated anew.
+//! as much as a hundred elements, and no analysis sees through it. The call is in a construct, or
+//! assigns a vector. It stays for the case that an allocatable must be allocated anew.
 
 use omplower_ir::{
     Build, Builder, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value, ValueDef,
@@ -28,9 +28,19 @@ const SHORT: i128 = 9;
 /// Each value is a slot that holds a descriptor.
 enum Edit {
     Assign(Assignment),
+    /// The assignment stays a call, which runs none of the program's code.
+    Mark,
     IsContiguous(Value),
-    CopyIn { temporary: Value, section: Value, element: Element },
-    CopyOut { temporary: Value, section: Option<Value>, element: Element },
+    CopyIn {
+        temporary: Value,
+        section: Value,
+        element: Element,
+    },
+    CopyOut {
+        temporary: Value,
+        section: Option<Value>,
+        element: Element,
+    },
 }
 
 struct Assignment {
@@ -56,9 +66,13 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
     let constructs = analyses.constructs(module).iter();
     let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
     let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
-    let inside: Vec<Inst> = regions.flat_map(|region| module.insts(region)).collect();
-    let edit = |inst| Some((inst, Edit::of(module, &temporaries, &descriptors, inst)?));
-    let edits = inside.into_iter().filter_map(edit).collect();
+    let inside: FxHashSet<Inst> = regions.flat_map(|region| module.insts(region)).collect();
+    let edit = |inst| match Edit::of(module, &temporaries, &descriptors, inst)? {
+        edit if inside.contains(&inst) => Some((inst, edit)),
+        Edit::Assign(it) if rank(module, it.from) > Some(1) => Some((inst, Edit::Mark)),
+        edit => Some((inst, edit)).filter(|it| matches!(it.1, Edit::Assign(_))),
+    };
+    let edits = insts.into_iter().filter_map(edit).collect();
     Changed::Everything.only_if(apply_edits(module, analyses.body, edits, expand))
 }
 
@@ -114,7 +128,7 @@ impl Edit {
             }
             (fortran::ASSIGN, &[to, from, ..], None)
                 if rank(module, from).is_some()
-                    && !call.attributes.contains(FunctionFlags::COLD) =>
+                    && !call.attributes.contains(FunctionFlags::NOCALLBACK) =>
             {
                 Assignment::of(module, descriptors, to, from, !temporaries.contains(&to))
                     .map(Self::Assign)
@@ -127,6 +141,7 @@ impl Edit {
 fn expand(b: &mut Builder, inst: Inst, edit: Edit) {
     match edit {
         Edit::Assign(assignment) => assignment.expand(b, inst),
+        Edit::Mark => keep(b, inst, FunctionFlags::empty()),
         Edit::IsContiguous(array) => {
             let (old, new) = (b.module()[inst].result, is_contiguous(b, array));
             b.module_mut().replace_value(old.expect("it gives an answer"), new);
@@ -141,6 +156,14 @@ fn expand(b: &mut Builder, inst: Inst, edit: Edit) {
             copy.free(b);
         }
     }
+}
+
+/// Appends the call `inst`, which assigns numbers, with these `flags` too.
+fn keep(b: &mut Builder, inst: Inst, flags: FunctionFlags) {
+    if let Op::Call(call) = &mut b.module_mut()[inst].op {
+        call.attributes |= FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK | flags;
+    }
+    b.append(inst);
 }
 
 fn is_contiguous(b: &mut Builder, array: Value) -> Value {
@@ -224,9 +247,9 @@ impl Assignment {
         let reallocate = |b: &mut Builder| {
             let source = duplicate(b, self.from);
             if let Op::Call(call) = &mut b.module_mut()[call].op {
-                (call.args[1], call.attributes) = (source, call.attributes | FunctionFlags::COLD);
+                call.args[1] = source;
             }
-            b.append(call);
+            keep(b, call, FunctionFlags::COLD);
         };
         b.if_else(fits, |b| self.copy(b, &to, &from), reallocate);
     }

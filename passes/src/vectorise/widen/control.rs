@@ -82,7 +82,8 @@ impl<'a, 'm> Body<'a, 'm> {
             parts,
             give_up,
             slots,
-            leaving, running,
+            leaving,
+            running,
             ends,
         }
     }
@@ -378,7 +379,10 @@ impl<'a, 'm> Body<'a, 'm> {
         let stays_behind = |header: usize| divergence.is_divergent[header];
         let is_staggered = is_back && stays_behind(link.to)
             || tree.loops_left(link.from, link.to).any(stays_behind);
-        let may_lag = is_back && rivals.len() == 1 && stays_behind(link.to) && tree.loops_left(link.from, link.to).next().is_none();
+        let may_lag = is_back
+            && rivals.len() == 1
+            && stays_behind(link.to)
+            && tree.loops_left(link.from, link.to).next().is_none();
         for (param, arg) in self.b.module()[to.block].params.clone().into_iter().zip(args) {
             let (shape, form) = (divergence.own_shape(param), self.form(arg));
             let guard = match condition {
