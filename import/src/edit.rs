@@ -93,23 +93,14 @@ pub fn rename(module: &mut Module, region: Region, renamed: &FxHashMap<Value, Va
     }
 }
 
-/// Puts the straight-line code that `fill` appends at the start of `region`.
-pub fn prepend<B: Build, T>(b: &mut B, region: Region, fill: impl FnOnce(&mut B) -> T) -> T {
-    let entry = b.module().entry(region);
-    let rest = std::mem::take(&mut b.module_mut()[entry].insts);
-    let result = b.inside(region, fill);
-    b.module_mut()[entry].insts.extend(rest);
-    result
-}
-
-/// Like [`prepend`], and the rest of `region` then uses the values as `fill` has renamed them.
+/// Like [`Build::prepend`], and the rest of `region` then uses the values as `fill` has renamed them.
 pub fn prepend_renaming<B: Build>(
     b: &mut B,
     region: Region,
     fill: impl FnOnce(&mut B) -> FxHashMap<Value, Value>,
 ) {
     let insts = b.module().nested_insts(region);
-    let renamed = prepend(b, region, fill);
+    let renamed = b.prepend(region, fill);
     for inst in insts {
         b.module_mut()[inst].op.map_uses(|value| renamed.get(&value).copied().unwrap_or(value));
     }

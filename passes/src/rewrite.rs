@@ -149,19 +149,6 @@ pub(crate) fn team_clauses(op: &mut Op) -> &mut Clauses {
     found.expect("the operation is a construct of a team").1
 }
 
-/// Puts the straight-line code that `fill` appends at the start of `region`.
-pub(crate) fn prepend<T>(
-    b: &mut Builder,
-    region: Region,
-    fill: impl FnOnce(&mut Builder) -> T,
-) -> T {
-    let entry = b.module().entry(region);
-    let rest = std::mem::take(&mut b.module_mut()[entry].insts);
-    let result = b.inside(region, fill);
-    b.module_mut()[entry].insts.extend(rest);
-    result
-}
-
 /// Drops the instructions under `body` for which `is_doomed` holds.
 pub(crate) fn remove_insts(
     module: &mut Module,

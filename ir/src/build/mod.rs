@@ -413,6 +413,16 @@ pub trait Build: Sized {
         result
     }
 
+    /// Puts the straight-line code that `fill` appends at the start of `region`.
+    #[doc(hidden)]
+    fn prepend<T>(&mut self, region: Region, fill: impl FnOnce(&mut Self) -> T) -> T {
+        let entry = self.module().entry(region);
+        let rest = std::mem::take(&mut self.module_mut()[entry].insts);
+        let result = self.inside(region, fill);
+        self.module_mut()[entry].insts.extend(rest);
+        result
+    }
+
     /// A new region that `fill` fills, and that ends in `exit` unless `fill` ends it.
     fn region(&mut self, exit: Op, fill: impl FnOnce(&mut Self)) -> Region {
         let region = self.module_mut().new_region(&[]);

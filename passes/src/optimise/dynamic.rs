@@ -26,7 +26,7 @@ use crate::analysis::{
     Analyses, Changed, LoopTree, construct_of, holds_cancel, lanes_share_copies, plain_body,
 };
 use crate::findings::{Findings, Obstacle};
-use crate::rewrite::{apply_edits, block, prepend};
+use crate::rewrite::{apply_edits, block};
 
 /// With this many batches for each thread, the last one is a small part of its work.
 const BATCHES_PER_THREAD: i64 = 64;
@@ -208,9 +208,7 @@ fn start_counters(b: &mut Builder, team: Inst, all: &[Counters]) {
     for counters in all {
         zeroed(b, counters.claims, line, Some(CACHE_LINE));
     }
-    prepend(b, body, |b| {
-        all.iter().for_each(|counters| zeroed(b, counters.spent, Type::I64, None))
-    });
+    b.prepend(body, |b| all.iter().for_each(|counters| zeroed(b, counters.spent, Type::I64, None)));
     b.append(team);
 }
 

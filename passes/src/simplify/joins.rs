@@ -15,7 +15,7 @@ use omplower_ir::{Block, Build, Builder, BulkOp, Module, Op, Region, Type, Value
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::{Analyses, SMALL_FRAME, Uses, base_of};
-use crate::rewrite::{prepend, remove_params};
+use crate::rewrite::remove_params;
 
 /// A block with more ways in is left alone.
 const MOST_WAYS: usize = 4;
@@ -37,7 +37,7 @@ pub(super) fn copy_before_joins(module: &mut Module, analyses: &Analyses) -> boo
     for &Choice { region, param, ty, ref ways } in &choices {
         let loc = module[analyses.function].loc;
         let b = &mut Builder::new(module, region, loc);
-        let (own, bytes) = (prepend(b, region, |b| b.alloca(ty)), b.module().layout(ty).size);
+        let (own, bytes) = (b.prepend(region, |b| b.alloca(ty)), b.module().layout(ty).size);
         for &(block, slot) in ways {
             let last = b.module_mut()[block].insts.pop().expect("a block ends in a terminator");
             b.switch_to(block);

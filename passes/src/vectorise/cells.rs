@@ -21,7 +21,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::carried::DataFlow;
 use super::trial::is_candidate;
 use crate::analysis::{Analyses, Root, base_of, constant_offset_from_base};
-use crate::rewrite::{prepend, rewrite};
+use crate::rewrite::rewrite;
 
 /// A variable with more cells is an array.
 const MOST_CELLS: usize = 16;
@@ -156,7 +156,7 @@ pub(super) fn localise(
     }
     let loc = module[construct].loc;
     let mut cells = Vec::new();
-    prepend(&mut Builder::new(module, trial.body, loc), trial.body, |b| {
+    Builder::new(module, trial.body, loc).prepend(trial.body, |b| {
         for (&variable, usage) in &usages {
             for (&offset, (ty, insts)) in &usage.cells {
                 let (own, address) = (b.alloca(*ty), b.offset(variable, offset));

@@ -58,7 +58,6 @@ use self::trial::Trial;
 use crate::analysis::{Analyses, Changed};
 use crate::context::Context;
 use crate::findings::Findings;
-use crate::rewrite::prepend;
 
 /// A copy in which callees have lost their alias classes must gain this much as a whole.
 const LEAST_GAIN: f32 = 1.15;
@@ -167,9 +166,8 @@ fn try_construct(
     let mut no_traps = None;
     if plans.iter().any(|plan| plan.speculates(module)) {
         let loc = module[inst].loc;
-        prepend(&mut Builder::new(module, trial.region, loc), trial.region, |b| {
-            no_traps = Some(traps::are_off(b, machine.arch))
-        });
+        Builder::new(module, trial.region, loc)
+            .prepend(trial.region, |b| no_traps = Some(traps::are_off(b, machine.arch)));
     }
     for plan in plans {
         remarks.did(plan.loc, format!("vectorised this loop, with {} lanes", plan.lanes));
@@ -211,7 +209,7 @@ impl Verdict {
         // Asking is what gets a function its versions.
         let body = nest.body;
         if wants_versions && machine.has_versions {
-            prepend(&mut Builder::new(module, body, loc), body, |b| _ = b.value(Op::VectorBytes));
+            Builder::new(module, body, loc).prepend(body, |b| _ = b.value(Op::VectorBytes));
         }
         Changed::Everything
     }

@@ -4,7 +4,6 @@ use omplower_ir::{Build, Clause, Clauses, Directive, GangArgument, Op, Region};
 use rustc_hash::FxHashSet;
 
 use super::header::{Header, devices};
-use crate::edit::prepend;
 use crate::error::Result;
 use crate::mlir::body::Body;
 use crate::syntax::Operation;
@@ -32,7 +31,7 @@ pub fn state_routines<'a>(
         }
     }
     if !routines.is_empty() {
-        prepend(b, body, |b| {
+        b.prepend(body, |b| {
             routines.into_iter().for_each(|it| b.construct(Directive::AccRoutine, it, None));
         });
     }

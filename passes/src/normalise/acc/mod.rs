@@ -20,7 +20,7 @@ use super::library::acc as library;
 use crate::analysis::{Changed, constructs};
 use crate::context::Context;
 use crate::findings::Findings;
-use crate::rewrite::{all_bodies, block, prepend, remove_insts, rewrite};
+use crate::rewrite::{all_bodies, block, remove_insts, rewrite};
 
 /// Leaves no OpenACC directive.
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
@@ -199,7 +199,7 @@ fn own_variables(module: &Module, op: &Op) -> FxHashSet<Value> {
 fn ask_for_cores(module: &mut Module, body: Region, cores: Value) {
     let function = library::requested_cores(module);
     let loc = module[module[module.entry(body)].insts[0]].loc;
-    prepend(&mut Builder::new(module, body, loc), body, |b| {
+    Builder::new(module, body, loc).prepend(body, |b| {
         let requested = b.call(function, &[]).expect("it has a result");
         let (is_unset, usual) =
             (b.icmp(IntPredicate::Eq, requested, 0), b.query(Question::MaxThreads));

@@ -28,7 +28,7 @@ use self::conditions::check;
 use self::queue::Queue;
 use crate::analysis::{Analyses, Changed, callee, construct_of, constructs};
 use crate::context::Context;
-use crate::rewrite::{apply_edits, former_function, prepend};
+use crate::rewrite::{apply_edits, former_function};
 use crate::thread_state::{self, Field};
 
 /// How many tasks a thread keeps queued. The number that it makes grows as the tree's height to
@@ -83,7 +83,7 @@ fn recurses(module: &Module, inst: Inst, members: &FxHashSet<Symbol>) -> bool {
 /// children, and before the count ceases to be.
 fn count_unfinished(module: &mut Module, body: Region) -> Value {
     let (count, loc) = (module.new_param(Type::PTR), Loc::default());
-    prepend(&mut Builder::new(module, body, loc), body, |b| {
+    Builder::new(module, body, loc).prepend(body, |b| {
         let (slot, none) = (b.alloca(Type::I64), b.int(Type::I64, 0));
         b.store(none, slot);
         b.module_mut().replace_value(count, slot);

@@ -5,8 +5,6 @@ use omplower_ir::{
     Loc, Module, Op, Ordering, Recipe, RmwOp, Storage, Symbol, Type, Value, Variable,
 };
 
-use crate::rewrite::prepend;
-
 /// The offset of the second pointer in a ticket.
 const UNFINISHED: u64 = 8;
 
@@ -81,7 +79,7 @@ impl Queue {
             copy: Def(ticket),
             allocate: None,
         }));
-        prepend(b, task.body.expect("a task has a body"), |b| {
+        b.prepend(task.body.expect("a task has a body"), |b| {
             let (count, nothing) = (b.load(Type::PTR, ticket), b.module_mut().zero(Type::PTR));
             add_to(b, count, -1, Ordering::Relaxed);
             b.store(nothing, ticket);
