@@ -9,6 +9,9 @@ struct Tutorial;
 #[doc = include_str!("../docs/library.md")]
 struct Library;
 
+#[doc = include_str!("../docs/exceptions.md")]
+struct Exceptions;
+
 #[cfg(feature = "testgen")]
 #[doc = include_str!("../docs/testing.md")]
 struct Testing;

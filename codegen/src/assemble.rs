@@ -13,7 +13,7 @@ use crate::library::Namesakes;
 use crate::names::{Quoted, push_identifier, push_quoted};
 use crate::references::Reference;
 use crate::splats::{self, Splat};
-use crate::{Fragment, Options, debug_info, types};
+use crate::{Fragment, Options, automatic, debug_info, types};
 
 type Table = IndexSet<String, FxBuildHasher>;
 
@@ -62,6 +62,12 @@ impl Assembler {
             Some(_) => (debug_info::compile_unit(whole), debug_info::UNIT_NODES),
             None => (String::new(), 0),
         };
+        let namesakes = Namesakes::new(whole);
+        let automatic = automatic::lists(whole, |symbol| {
+            let mut spelling = String::new();
+            push_identifier(&mut spelling, namesakes.name_of(whole, symbol));
+            spelling
+        });
         Self {
             out: format!(
                 "source_filename = {source}\ntarget datalayout = {layout}\ntarget triple = {triple}\n\n"
@@ -70,9 +76,9 @@ impl Assembler {
             expected: fragments,
             has_definitions: false,
             dwarf_version: options.dwarf_version,
-            namesakes: Namesakes::new(whole),
+            namesakes,
             structs: Table::default(),
-            declarations: Table::default(),
+            declarations: Table::from_iter([automatic]),
             attribute_groups: Table::default(),
             metadata,
             nodes,
@@ -154,9 +160,9 @@ impl Assembler {
     fn name_symbols(&self, part: &mut Part) {
         for &symbol in &part.fragment.symbols {
             let linked = part.placement.linked(symbol);
-            let renamed = self.namesakes.renamed.get(&linked).map(String::as_str);
+
             let start = part.spellings.len();
-            push_identifier(&mut part.spellings, renamed.unwrap_or(part.linked[linked].name()));
+            push_identifier(&mut part.spellings, self.namesakes.name_of(part.linked, linked));
             part.names[symbol] = start..part.spellings.len();
         }
     }

@@ -2,7 +2,8 @@
 
 use indexmap::IndexSet;
 use omplower_ir::{
-    Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags, Symbol, Target,
+    CallingConvention, Flags, Function, FunctionFlags, MemoryEffects, Os, Param, ParamFlags,
+    Symbol, Target,
 };
 use rustc_hash::FxBuildHasher;
 
@@ -32,6 +33,12 @@ macro_rules! flag_sets {
 
 flag_sets!(Flags, ParamFlags, FunctionFlags);
 
+impl Print for CallingConvention {
+    fn print(self, emitter: &mut Emitter<'_>) {
+        put!(emitter, " ", self.name());
+    }
+}
+
 impl Print for MemoryEffects {
     fn print(self, emitter: &mut Emitter<'_>) {
         put!(emitter, " memory(", self.other.name());
@@ -50,6 +57,7 @@ pub(crate) struct Attributes(pub Param);
 impl Print for Attributes {
     fn print(self, emitter: &mut Emitter<'_>) {
         let Param { ty: _, flags, byval, sret, align, align_stack, dereferenceable } = self.0;
+        let flags = flags - ParamFlags::COMPLEX;
         let untouched = ParamFlags::READONLY | ParamFlags::WRITEONLY;
         if flags.contains(untouched) {
             put!(emitter, flags - untouched, " readnone");
@@ -77,7 +85,7 @@ impl Emitter<'_> {
     /// Prints a reference to the group of the attributes of `function`, if it has any.
     pub(crate) fn function_attributes(&mut self, symbol: Symbol, function: &Function) {
         let attributes = self.capture(|this| {
-            put!(this, function.flags, function.memory);
+            put!(this, function.flags - FunctionFlags::NOEXCEPT, function.memory);
             if function.body.is_some() {
                 this.library_attributes(symbol);
                 put!(this, this.options.sanitize_thread.then_some(" sanitize_thread"), " uwtable");

@@ -51,12 +51,14 @@ impl<'m> Emitter<'m> {
                 self.locals.name_block(block, name, "block");
                 self.name_values(module[block].params.iter().copied());
             }
+            let mut last_label = self.locals.blocks[block];
             for &inst in &module[block].insts {
                 if !self.is_slot(inst) {
                     self.name_values(module[inst].result);
+                    last_label = self.plan_split(inst).unwrap_or(last_label);
                 }
             }
-            self.record_edges(block);
+            self.record_edges(block, last_label);
         }
         Body { blocks, slots }
     }
@@ -76,10 +78,11 @@ impl<'m> Emitter<'m> {
         self.module.terminator(block).into_iter().flat_map(Op::edges).enumerate()
     }
 
-    fn record_edges(&mut self, source: Block) {
+    /// `last_label` is that of the part of `source` that holds its terminator.
+    fn record_edges(&mut self, source: Block, last_label: Local) {
         for (place, edge) in self.edges_of(source).filter(|(_, edge)| !edge.args.is_empty()) {
             let incoming = &mut self.edges.incoming[edge.block];
-            let mut label = self.locals.blocks[source];
+            let mut label = last_label;
             if incoming.last().is_some_and(|last| last.source == source) {
                 label = self.locals.fresh("edge");
                 self.edges.detours.insert((source, place), label);
@@ -105,7 +108,6 @@ impl<'m> Emitter<'m> {
             }
             self.detours(block);
         }
-        put!(self, "}");
     }
 
     fn phis(&mut self, block: Block) {

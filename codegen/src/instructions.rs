@@ -1,8 +1,8 @@
 //! Instructions, other than those that LLVM has as intrinsics.
 
 use omplower_ir::{
-    Access, BinaryOp, Block, Call, CastOp, Flags, Inst, InstData, Op, Ordering, RmwOp, Signature,
-    Type, TypeData, UnaryOp, Value,
+    Access, BinaryOp, Block, Call, CastOp, Flags, FunctionFlags, Inst, InstData, Op, Ordering,
+    RmwOp, Signature, Type, TypeData, UnaryOp, Value,
 };
 
 use crate::Emitter;
@@ -22,6 +22,9 @@ impl Emitter<'_> {
         let module = self.module;
         let InstData { ref op, result, loc } = module[inst];
         self.loc = loc;
+        if self.splitting_instruction(inst) {
+            return;
+        }
         if let Op::Cas { address, expected, new, success, failure } = *op {
             let (pair, ty) = (self.locals.fresh("cas"), module.ty(new));
             put!(self, "  %", pair, " = cmpxchg ", Typed(address), ", ", Typed(expected), ", ");
@@ -115,7 +118,12 @@ impl Emitter<'_> {
                 put!(self, ordering, ", align ", module.layout(module.ty(value)).size);
             }
             Op::Fence { ordering } => put!(self, "fence", ordering),
-            Op::Call(ref call) => self.call(call),
+            Op::Call(ref call) => {
+                let result = module.call_signature(call).and_then(|signature| signature.result);
+                put!(self, "call", result.map(|result| self.fast_math(call.flags, result.ty)));
+                self.callee_and_arguments(call);
+            }
+            Op::Asm(ref asm) => self.assembly(asm),
 
             Op::Jump { ref to, ref hints } => {
                 put!(self, "br ");
@@ -141,7 +149,9 @@ impl Emitter<'_> {
             Op::Return { value: None } => put!(self, "ret void"),
             Op::Unreachable => put!(self, "unreachable"),
 
-            Op::Cas { .. } => unreachable!("it takes two lines, which `instruction` prints"),
+            Op::Cas { .. } | Op::Try(_) | Op::Resume { .. } => {
+                unreachable!("it takes several lines, which `instruction` prints")
+            }
             Op::Yield { .. }
             | Op::Terminator
             | Op::Threadprivate { .. }
@@ -195,9 +205,10 @@ impl Emitter<'_> {
         self.access_metadata(access);
     }
 
-    fn call(&mut self, call: &Call) {
+    /// Prints what `call` and `invoke` have in common.
+    pub(crate) fn callee_and_arguments(&mut self, call: &Call) {
         let signature = self.module.call_signature(call).expect("a verified call has a signature");
-        put!(self, "call", signature.result.map(|result| self.fast_math(call.flags, result.ty)));
+        put!(self, signature.convention);
         self.result(signature.result);
         if signature.variadic {
             put!(self, " (");
@@ -209,7 +220,7 @@ impl Emitter<'_> {
             let attributes = signature.params.get(index).copied().map(Attributes);
             put!(this, this.module.ty(arg), attributes, " ", arg);
         });
-        put!(self, ")", call.attributes, call.memory);
+        put!(self, ")", call.attributes - FunctionFlags::NOEXCEPT, call.memory);
     }
 
     /// Ends a list of the parameters of `signature`.

@@ -126,7 +126,12 @@ impl Emitter<'_> {
         put!(self, "call ", intrinsic, Typed(value), ")");
     }
 
-    // These two have no suffix in clang 16, and later versions add it themselves.
+    // These three have no suffix in clang 16, and later versions add it themselves.
+    pub(crate) fn type_id(&mut self, type_info: Value) {
+        let intrinsic = Intrinsic::new("eh.typeid.for", &[], Some(Type::I32), &[Type::PTR]);
+        put!(self, "call ", intrinsic, Typed(type_info), ")");
+    }
+
     pub(crate) fn stack_save(&mut self) {
         put!(self, "call ", Intrinsic::new("stacksave", &[], Some(Type::PTR), &[]), ")");
     }

@@ -10,7 +10,9 @@
 mod print;
 
 mod assemble;
+mod assembly;
 mod attributes;
+mod automatic;
 mod constants;
 mod debug_info;
 mod functions;
@@ -24,6 +26,7 @@ mod references;
 mod splats;
 mod symbols;
 mod types;
+mod unwinding;
 
 use std::ops::Range;
 
@@ -38,6 +41,7 @@ use crate::metadata::Metadata;
 use crate::names::Locals;
 use crate::splats::Splat;
 use crate::types::Types;
+use crate::unwinding::Unwinding;
 
 /// About as much text as an instruction comes to.
 const BYTES_PER_INST: usize = 48;
@@ -102,6 +106,7 @@ struct Emitter<'m> {
     splats: Vec<Splat>,
     locals: Locals<'m>,
     edges: Edges<'m>,
+    unwinding: Unwinding,
     intrinsics: Intrinsics,
     /// Whether a `vectorbytes` has been printed.
     asks_processor: bool,
@@ -125,6 +130,7 @@ impl<'m> Emitter<'m> {
             splats: Vec::new(),
             locals: Locals::default(),
             edges: Edges::default(),
+            unwinding: Unwinding::default(),
             intrinsics: Intrinsics::default(),
             asks_processor: false,
             attribute_groups: AttributeGroups::default(),

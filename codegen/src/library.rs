@@ -36,12 +36,17 @@ fn may_be_called_by_llvm(name: &str) -> bool {
 #[derive(Default)]
 pub(crate) struct Namesakes {
     /// The name that each local one has instead.
-    pub renamed: FxHashMap<Symbol, String>,
+    renamed: FxHashMap<Symbol, String>,
     /// The attributes that tell LLVM to do without the others.
     pub unavailable: String,
 }
 
 impl Namesakes {
+    /// The name that `symbol` has in the assembly.
+    pub fn name_of<'a>(&'a self, module: &'a Module, symbol: Symbol) -> &'a str {
+        self.renamed.get(&symbol).map_or(module[symbol].name(), String::as_str)
+    }
+
     pub fn new(module: &Module) -> Self {
         let mut namesakes = Self::default();
         for &symbol in module.symbols() {

@@ -56,6 +56,7 @@ impl<'m> Emitter<'m> {
         let comdat = body.is_some() && self.comdat(symbol, linking);
         put!(self, if body.is_some() { "define" } else { "declare" });
         self.linkage(linking);
+        put!(self, signature.convention);
         self.result(signature.result);
         put!(self, " ", symbol, "(");
         self.list(signature.params.iter().enumerate(), |this, (index, &param)| {
@@ -67,8 +68,11 @@ impl<'m> Emitter<'m> {
         put!(self, linking.section.as_ref().map(|section| (" section ", Quoted(section))));
         put!(self, comdat.then_some(" comdat"));
         if let Some(body) = body {
+            put!(self, function.personality.map(|routine| (" personality ptr ", routine)));
             self.subprogram(symbol, linking);
             self.body(&body);
+            self.terminate_pad(function.terminate, self.module[symbol].loc);
+            put!(self, "}");
         }
         put!(self, "\n");
     }

@@ -47,6 +47,8 @@ flag_sets! {
         const NOUNDEF = 1 << 7;
         /// The static chain of a nested function.
         const NEST = 1 << 8;
+        /// The result, a pair of floats, is one of C's `_Complex` types.
+        const COMPLEX = 1 << 9;
     }
 
     /// Facts about a function or a call, with LLVM's meanings.
@@ -77,6 +79,8 @@ flag_sets! {
         const COLD = 1 << 11;
         /// It may return a second time, as `setjmp` does.
         const RETURNS_TWICE = 1 << 12;
+        /// An exception that would leave it ends the program.
+        const NOEXCEPT = 1 << 13;
     }
 }
 
@@ -88,6 +92,18 @@ keywords! {
         Release = "release",
         AcqRel = "acq_rel",
         SeqCst = "seq_cst",
+    }
+
+    /// One of LLVM's calling conventions.
+    pub enum CallingConvention {
+        /// Whatever is quickest. Only code from the same LLVM can call it.
+        Fast = "fastcc",
+        /// The callee keeps nearly all general registers as they were.
+        PreserveMost = "preserve_mostcc",
+        /// The callee keeps the vector registers too.
+        PreserveAll = "preserve_allcc",
+        /// That of Windows and UEFI, on x86-64.
+        Win64 = "win64cc",
     }
 
     /// What a call may do to one kind of memory.
@@ -187,6 +203,8 @@ records! {
         ")" ["->"] result: Option<Param>,
         /// Aggregates are passed as LLVM passes them, because the front end has applied the ABI.
         ["raw"] raw: bool,
+        /// By default, C's.
+        convention: Option<CallingConvention>,
     }
 }
 

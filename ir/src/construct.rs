@@ -1,14 +1,16 @@
 //! Constructs: which directives exist, what they enclose and which clauses they allow.
 
+use rustc_hash::FxHashSet;
+
 use crate::{ClauseKind, Clauses, Def, Effects, Properties, Region, Type, Value};
 
 structs! {
-    /// A rectangular loop nest, and the stack of levels that share out its iterations.
+    /// A loop nest, and the stack of levels that share out its iterations.
     ///
     /// The text form names the first level before the dimensions:
     /// `omp.for %i: i64 = 0 to %n nowait omp.simd simdlen(4) { ... }`.
     pub struct Loop {
-        /// Outermost first. Their bounds are evaluated once, outside every level's copies.
+        /// Outermost first. Their operands are evaluated once, outside every level's copies.
         dimensions: Vec<Dimension>,
         /// Outermost first. A level's clauses may use the copies of the levels before it.
         levels: Vec<Level>,
@@ -28,14 +30,25 @@ records! {
     }
 
     /// One loop of a nest. Its bounds and step are signed, and have the type of its index.
+    ///
+    /// `start` and `end` may each be the index of an outer dimension, and may then have [`Terms`].
     #[derive(Copy)]
     pub struct Dimension {
         index: Def,
         "=" start: Value,
+        start_terms: Terms,
         bound: Bound,
         end: Value,
+        end_terms: Terms,
         /// 1 by default.
         ["step"] step: Option<Value>,
+    }
+
+    /// What makes a bound of an outer index: `index * factor + offset`.
+    #[derive(Copy, Default)]
+    pub struct Terms {
+        ["*"] factor: Option<Value>,
+        ["+"] offset: Option<Value>,
     }
 
     /// One way in which a loop's iterations are shared out.
@@ -178,7 +191,7 @@ directives! {
          Linear Reduction Rows];
     /// Shares iterations among whatever it binds to.
     Loop = "omp.loop", Level, [TEAM], [DIVIDES_TEAM],
-        [Bind Collapse Order Tile Unroll Private Lastprivate Reduction];
+        [Bind Collapse Order Tile Unroll Private Lastprivate Reduction Rows];
     /// Runs every iteration, in order, on the current thread.
     Canonical = "omp.canonical", Level, [], [TRANSPARENT],
         [MayFork Tile Unroll Private Firstprivate Lastprivate Reduction Rows];
@@ -226,7 +239,7 @@ directives! {
     Depobj = "omp.depobj", Standalone, [ANY], [], [Object Depend Update Destroy];
 
     /// Cancels the enclosing construct of a kind.
-    Cancel = "omp.cancel", Standalone, [TEAM ORDERS], [], [Kind If];
+    Cancel = "omp.cancel", Standalone, [TEAM ORDERS], [], [Kind If Alone];
     /// Leaves the enclosing construct of a kind if it has been cancelled.
     CancellationPoint = "omp.cancellation_point", Standalone, [TEAM ORDERS], [], [Kind];
 
@@ -349,7 +362,25 @@ impl Atomic {
     }
 }
 
+impl Dimension {
+    /// A dimension whose bounds have no [`Terms`].
+    pub fn new(index: Def, start: Value, bound: Bound, end: Value, step: Option<Value>) -> Self {
+        let (start_terms, end_terms) = Default::default();
+        Self { index, start, start_terms, bound, end, end_terms, step }
+    }
+}
+
 impl Loop {
+    /// Whether no bound is an index of the same nest.
+    pub fn is_rectangular(&self) -> bool {
+        let [_, inner @ ..] = &self.dimensions[..] else { return true };
+        if inner.is_empty() {
+            return true;
+        }
+        let indices: FxHashSet<Value> = self.dimensions.iter().map(|it| it.index.0).collect();
+        !inner.iter().any(|it| indices.contains(&it.start) || indices.contains(&it.end))
+    }
+
     /// The level of that kind.
     pub fn level(&self, directive: Directive) -> Option<&Level> {
         self.levels.iter().find(|level| level.directive == directive)

@@ -45,8 +45,10 @@ impl<'m> Copier<'m> {
 
     fn define_as(&mut self, symbol: Symbol, mut definition: Definition) {
         match &mut definition {
-            Definition::Function(Function { signature, body, .. }) => {
+            Definition::Function(Function { signature, personality, terminate, body, .. }) => {
                 self.rename(signature);
+                self.rename(personality);
+                self.rename(terminate);
                 self.rename(body);
             }
             Definition::Global(Global { ty, initialiser, .. }) => {

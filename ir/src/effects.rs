@@ -32,6 +32,8 @@ bitflags::bitflags! {
         /// It may read or change what is the thread's own: OpenMP's settings, the rounding mode, or
         /// the frame that it is called from.
         const ENVIRONMENT = 1 << 9;
+        /// An exception may leave it. This comes only together with `ENVIRONMENT`.
+        const UNWINDS = 1 << 10;
     }
 
     /// How a directive stands to the threads that meet it.
@@ -79,7 +81,7 @@ pub enum Category {
     Memory,
     /// It takes or gives back stack space.
     Stack,
-    /// What it does is up to its callee.
+    /// It runs other code: a callee, the unwinder or inline assembly.
     Call,
     /// It ends a block.
     Terminator,
@@ -127,7 +129,7 @@ impl Op {
                 Category::Memory
             }
             Alloca { .. } | StackSave | StackRestore { .. } => Category::Stack,
-            Call(_) => Category::Call,
+            Call(_) | Try(_) | Resume { .. } | Asm(_) => Category::Call,
             Jump { .. } | Branch { .. } | Switch { .. } | Return { .. } => Category::Terminator,
             Unreachable | Yield { .. } | Terminator => Category::Terminator,
             Threadprivate { .. } | Query { .. } | Atomic(_) | Loop(_) | Construct(_) => {

@@ -49,12 +49,12 @@ mod walk;
 mod x86;
 
 pub use attributes::{
-    Access, Effect, Flags, FunctionFlags, LoopHints, MemoryEffects, Ordering, Param, ParamFlags,
-    Signature, Toggle, Unroll,
+    Access, CallingConvention, Effect, Flags, FunctionFlags, LoopHints, MemoryEffects, Ordering,
+    Param, ParamFlags, Signature, Toggle, Unroll,
 };
 pub use build::{
-    Allows, Build, Builder, Cursor, IntoPayload, Operand, Pending, Range, RecipeBuilder, ScanPhase,
-    TypedClause, TypedDirective, shapes,
+    Allows, Build, Builder, Caught, Cursor, EarlyExit, IntoPayload, Limit, Operand, Pending, Range,
+    RecipeBuilder, ScanPhase, TypedClause, TypedDirective, shapes,
 };
 pub use clause::payload::{
     Alias, Aligned, Allocate, Allocated, Bind, Binding, CancelKind, Copyin, DefaultSharing, Depend,
@@ -69,7 +69,7 @@ pub use clause::{
 pub use constant::Constant;
 pub use construct::{
     Atomic, AtomicKind, Bound, Captured, Construct, Dimension, Directive, Level, Loop, Scan,
-    ScanKind, Shape, directives,
+    ScanKind, Shape, Terms, directives,
 };
 pub use diagnostic::{
     Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note, SourceText,
@@ -77,12 +77,13 @@ pub use diagnostic::{
 pub use entities::{AliasClass, Block, Def, File, Inst, Loc, Region, Symbol, Type, Value};
 pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::{
-    Arguments, BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op,
-    Question, RmwOp, UnaryOp,
+    Arguments, Asm, BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op,
+    Question, RmwOp, Try, UnaryOp,
 };
 pub use parallel::with_threads;
 pub use symbol::{
-    Definition, Function, Global, Linkage, Linking, Recipe, Setting, SymbolData, Visibility,
+    Automatic, Definition, Function, Global, Linkage, Linking, Moment, Recipe, Setting, SymbolData,
+    Visibility,
 };
 pub use target::{Arch, Os, Target};
 pub use text::{Fingerprint, format, parse};

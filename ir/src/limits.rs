@@ -25,3 +25,6 @@ pub const CONSTANT_MEMBERS: u64 = 1 << 26;
 
 /// How many bytes of LLVM assembly the splats of one module may come to.
 pub const SPLAT_TEXT: u64 = 768 << 20;
+
+/// The dimensions of a loop nest in which a bound is an outer index.
+pub const NON_RECTANGULAR_DEPTH: usize = 16;

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::copy::Copier;
 use crate::symbol::{Naming, Owner};
-use crate::{Definition, Module, Op, Symbol, Unit};
+use crate::{Definition, Module, Symbol, Unit};
 
 /// Puts the units of a module together. The result depends only on them and on their order.
 #[derive(Debug)]
@@ -164,10 +164,10 @@ impl Linker {
         }
         let module = &mut unit.module;
         for inst in module.insts.keys() {
-            if let Op::Call(call) = &module[inst].op
+            if let Some(call) = module[inst].op.call()
                 && module.as_symbol(call.callee).is_some_and(|it| redeclared.contains(&it))
                 && let signature = module.call_signature(call).cloned()
-                && let Op::Call(call) = &mut module[inst].op
+                && let Some(call) = module[inst].op.call_mut()
             {
                 call.signature = signature;
             }

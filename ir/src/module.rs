@@ -13,8 +13,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::arena::Arena;
 use crate::types::Types;
 use crate::{
-    AliasClass, Block, Constant, File, Inst, Loc, Location, Op, Region, Symbol, SymbolData, Target,
-    Type, Value, Walk,
+    AliasClass, Block, Constant, Diagnostic, File, Inst, Loc, Location, Op, Region, Symbol,
+    SymbolData, Target, Type, Value, Walk,
 };
 
 /// Most blocks have no more instructions, so that they never grow.
@@ -38,6 +38,8 @@ pub struct Module {
     pub(crate) alias_classes: IndexSet<(String, Option<AliasClass>), FxBuildHasher>,
     pub(crate) files: IndexSet<String, FxBuildHasher>,
     pub(crate) value_names: PrimaryMap<Name, String>,
+    /// What a builder has been asked to do wrongly, which the module itself does not show.
+    pub(crate) mistakes: Vec<Mistake>,
     /// Whether no operand is a value that has been replaced.
     pub(crate) is_settled: bool,
 }
@@ -53,6 +55,14 @@ impl ValueData {
     pub(crate) fn new(ty: Type, def: ValueDef) -> Self {
         Self { ty, def, name: None.into() }
     }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mistake {
+    pub(crate) error: Diagnostic,
+    pub(crate) loc: Loc,
+    /// The instruction that was built next, if one was.
+    pub(crate) inst: Inst,
 }
 
 /// A name for readers, which any number of values may share.
@@ -151,6 +161,7 @@ impl Module {
             alias_classes: IndexSet::default(),
             files: IndexSet::from_iter(["unknown".to_owned()]),
             value_names: PrimaryMap::new(),
+            mistakes: Vec::new(),
             is_settled: true,
         }
     }
@@ -189,6 +200,10 @@ impl Module {
         let def = ValueDef::Result(self.insts.next_key());
         let result = self.result_type(&op).map(|ty| self.values.push(ValueData::new(ty, def)));
         self.insts.push(InstData { op, result, loc })
+    }
+
+    pub(crate) fn note_mistake(&mut self, loc: Loc, error: Diagnostic) {
+        self.mistakes.push(Mistake { error, loc, inst: self.insts.next_key() });
     }
 
     /// A new block, in no region yet, with parameters of these types.
@@ -243,6 +258,12 @@ impl Module {
         let mut found = Vec::with_capacity(64);
         self.collect_insts(region, &mut found);
         found
+    }
+
+    /// Whether any instruction is `wanted`, or one that has been dropped. This is quicker than a walk.
+    #[doc(hidden)]
+    pub fn has_ever_held(&self, wanted: impl Fn(&Op) -> bool) -> bool {
+        self.insts.values().any(|data| wanted(&data.op))
     }
 
     /// How many instructions the definition of `symbol` has.

@@ -51,6 +51,10 @@ forms! {
         Fence { "fence" ordering: Ordering },
 
         Call(call: Box<Call>),
+        Try(attempt: Box<Try>),
+        /// Goes on unwinding with an exception that a [`Try`] has given. Nothing after it runs.
+        Resume { "resume" exception: Value },
+        Asm(asm: Box<Asm>),
 
         Jump { "jump" to: Edge, hints: Option<Box<LoopHints>> },
         Branch {
@@ -85,6 +89,26 @@ records! {
         ")" [":"] signature: Option<Signature>,
         attributes: FunctionFlags,
         memory: Option<MemoryEffects>,
+    }
+
+    /// A call after which the block goes on even if an exception leaves the callee.
+    ///
+    /// It gives a struct of the outcome, the exception and any result. The outcome is 0 if the
+    /// callee has returned, `n` if the `n`th of the `catches` matches, and -1 if none does.
+    pub struct Try {
+        "try" call: Call,
+        /// Constants that the personality routine knows, or `null` for any exception.
+        ["catch"] catches: Vec<Value>,
+    }
+
+    /// Inline assembly, with LLVM's syntax for the text and the constraints.
+    pub struct Asm {
+        /// It only computes its result from its operands, so LLVM may move or drop it.
+        "asm" ["pure"] pure: bool,
+        text: String,
+        "," constraints: String,
+        "(" args: Vec<Value>,
+        ")" ["->"] result: Option<Type>,
     }
 
     /// Where a `switch` goes for one constant.
@@ -255,6 +279,23 @@ impl BinaryOp {
 /// Make one with `into` from an array, a slice or a `Vec`, or with `collect`.
 pub type Arguments = thin_vec::ThinVec<Value>;
 
+impl Call {
+    /// A call that has no flags, and the signature of the function that `callee` names.
+    pub fn new(callee: Value, args: Vec<Value>) -> Self {
+        let (flags, attributes) = Default::default();
+        Self { flags, callee, args, signature: None, attributes, memory: None }
+    }
+}
+
+impl Try {
+    /// The member of the result that tells how the call has ended, an `i32`.
+    pub const OUTCOME: u32 = 0;
+    /// The member that `resume` takes: the unwinder's pointer, and the personality routine's `i32`.
+    pub const EXCEPTION: u32 = 1;
+    /// The member that holds what the callee has returned.
+    pub const RESULT: u32 = 2;
+}
+
 impl From<Block> for Edge {
     fn from(block: Block) -> Self {
         Self { block, args: Arguments::new() }
@@ -278,6 +319,26 @@ impl Op {
     #[inline]
     pub fn is_construct(&self) -> bool {
         self.category() == Category::Construct
+    }
+
+    /// The call that a `call` or a `try` makes.
+    #[inline]
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Op::Call(call) => Some(call),
+            Op::Try(attempt) => Some(&attempt.call),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::call`], for a call that is to be changed.
+    #[doc(hidden)]
+    pub fn call_mut(&mut self) -> Option<&mut Call> {
+        match self {
+            Op::Call(call) => Some(call),
+            Op::Try(attempt) => Some(&mut attempt.call),
+            _ => None,
+        }
     }
 
     /// The edges that leave a terminator.
@@ -346,8 +407,16 @@ impl Module {
             }
             Op::Query { .. } | Op::VectorBytes => Type::I64,
             Op::Call(ref call) => self.call_signature(call)?.result?.ty,
+            Op::Try(ref attempt) => {
+                let result = self.call_signature(&attempt.call).and_then(|it| it.result);
+                let mut members = vec![Type::I32, self.struct_type(&[Type::PTR, Type::I32])];
+                members.extend(result.map(|result| result.ty));
+                self.struct_type(&members)
+            }
+            Op::Asm(ref asm) => asm.result?,
             Op::Atomic(ref atomic) => atomic.result_type()?,
             Op::StackRestore { .. }
+            | Op::Resume { .. }
             | Op::Store { .. }
             | Op::Bulk { .. }
             | Op::Fence { .. }

@@ -21,12 +21,13 @@ thread_local! {
 /// processors. With one, none is started. The output is the same for any number.
 ///
 /// ```
+/// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
 /// use std::num::NonZero;
 ///
 /// let one = NonZero::new(1).unwrap();
-/// let module = omplower_ir::with_threads(one, || omplower_ir::parse("global @x: i32", "x.omp"))?;
+/// let module = omplower::with_threads(one, || omplower::parse("global @x: i32", "x.omp"))?;
 /// assert_eq!(module.symbols().len(), 1);
-/// # Ok::<(), omplower_ir::Diagnostics>(())
+/// # Ok::<(), omplower::Diagnostics>(())
 /// ```
 pub fn with_threads<T>(threads: NonZero<usize>, work: impl FnOnce() -> T) -> T {
     struct Restore(Option<NonZero<usize>>);

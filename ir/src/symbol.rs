@@ -74,6 +74,10 @@ pub struct Function {
     pub memory: Option<MemoryEffects>,
     /// Handed to LLVM as they are, such as `"target-cpu" = "znver3"`.
     pub settings: Vec<Setting>,
+    /// The routine that the unwinder asks about its frame. `try` and `resume` need one.
+    pub personality: Option<Symbol>,
+    /// What ends the program when an exception meets `noexcept` or the border of a region in it.
+    pub terminate: Option<Symbol>,
     /// Its entry block's parameters are the function's. A declaration has none.
     pub body: Option<Region>,
 }
@@ -101,6 +105,15 @@ records! {
         /// The linker keeps any one of the definitions with this name, and drops the others whole.
         ["comdat"] comdat: bool,
         ["section"] section: Option<String>,
+        automatic: Option<Automatic>,
+    }
+
+    /// Has the loader call a function.
+    #[derive(Copy)]
+    pub struct Automatic {
+        moment: Moment,
+        /// At most 65,535, which is the default. The lowest starts first and ends last.
+        ["priority"] priority: Option<u32>,
     }
 
     /// One of LLVM's string attributes.
@@ -143,6 +156,14 @@ keywords! {
         AvailableExternally = "available_externally",
     }
 
+    /// When the loader calls a function.
+    pub enum Moment {
+        /// Before `main`, or when its library is loaded.
+        Constructor = "constructor",
+        /// At exit, or when its library is unloaded.
+        Destructor = "destructor",
+    }
+
     /// Limits who sees a symbol of a shared library.
     pub enum Visibility {
         Hidden = "hidden",
@@ -182,7 +203,12 @@ impl Definition {
     /// A function without its body, or a global without its initialiser. A recipe has no header.
     pub(crate) fn header(&self) -> Self {
         match self {
-            Self::Function(function) => Self::Function(Function { body: None, ..function.clone() }),
+            Self::Function(function) => Self::Function(Function {
+                personality: None,
+                terminate: None,
+                body: None,
+                ..function.clone()
+            }),
             Self::Global(global) => Self::Global(Global { initialiser: None, ..global.clone() }),
             Self::Recipe(_) | Self::Missing => Self::Missing,
         }

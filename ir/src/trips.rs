@@ -52,9 +52,9 @@ impl Span {
 }
 
 impl Axis {
-    /// Appends the count of the iterations of `dimension`.
+    /// Appends the count of the iterations of `dimension`, whose bounds have no terms.
     pub fn measure(b: &mut impl Build, dimension: Dimension) -> Self {
-        let Dimension { index, start, bound, end, step } = dimension;
+        let Dimension { index, start, bound, end, step, .. } = dimension;
         let ty = b.ty(index.0);
         let step = step.unwrap_or_else(|| b.int(ty, 1));
         let wide = if ty == Type::I128 { ty } else { Type::I64 };
@@ -90,8 +90,7 @@ impl Axis {
         let after = b.add(first, length);
         let last = b.sub(after, 1);
         let (start, end) = (self.index_at(b, first), self.index_at(b, last));
-        let step = Some(self.step);
-        Dimension { index: Def(self.index), start, bound: Bound::Inclusive, end, step }
+        Dimension::new(Def(self.index), start, Bound::Inclusive, end, Some(self.step))
     }
 
     /// Appends the index at `position`. Wrapping arithmetic is exact here, as the result fits.

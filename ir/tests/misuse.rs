@@ -3,8 +3,9 @@
 use cranelift_entity::EntityRef;
 use omplower_ir::limits::{REGION_DEPTH, TYPE_DEPTH};
 use omplower_ir::{
-    Access, AliasClass, Block, Build, Builder, Code, Constant, Definition, Directive, File, Loc,
-    Module, Op, PartMut, Region, Signature, Symbol, Type, TypeData, Value, Walk, parse,
+    Access, AliasClass, Block, Build, Builder, Code, Constant, Cursor, Definition, Directive, File,
+    IntPredicate, Loc, Module, Op, PartMut, Region, Signature, Symbol, Type, TypeData, Value, Walk,
+    directives, parse,
 };
 
 /// An id that only a larger module has.
@@ -105,7 +106,13 @@ fn blocks_that_are_unfinished_or_go_on() {
         b.ret(None);
         b.alloca(Type::I8);
     };
-    assert_eq!(built(goes_on), [Code::Terminator]);
+    assert_eq!(built(goes_on), []);
+    // A builder that has not begun the function adds no block of its own.
+    let in_a_pass = |b: &mut Builder<'_>| {
+        let Cursor { region, loc, .. } = *b.cursor();
+        goes_on(&mut Builder::new(b.module_mut(), region, loc));
+    };
+    assert_eq!(built(in_a_pass), [Code::Terminator]);
 }
 
 #[test]
@@ -285,4 +292,91 @@ fn any_id_in_any_place() {
         }
     }
     assert!(accepted > 100 && refused > 1000, "{accepted} accepted, {refused} refused");
+}
+
+/// The messages for a function of an `i32` that `fill` builds, with no locations.
+fn said(result: Option<Type>, fill: impl FnOnce(&mut Builder<'_>, Value)) -> String {
+    let mut module = Module::new();
+    module.define_function("f", Signature::new(&[Type::I32], result), |b, params| {
+        let parameter = b.named("n", params[0]);
+        fill(b, parameter)
+    });
+    module.check().err().map(|errors| errors.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn a_variable_takes_only_its_own_type() {
+    let overrun = said(None, |b, _| {
+        let wide = b.int(Type::I64, 7);
+        b.variable("x", Type::I32, wide);
+    });
+    assert_eq!(
+        overrun,
+        "error[type-mismatch]: `x` holds `i32`, but is given `i64`, in `@f` at `store i64 7, %x`\n"
+    );
+    let float = said(None, |b, n| {
+        let x = b.variable("x", Type::I32, n);
+        b.at("a.src", 3, 1);
+        b.set(x, 0.5);
+    });
+    assert_eq!(float, "a.src:3:1: error[type-mismatch]: `x` holds `i32`, but is given `f64`\n");
+}
+
+#[test]
+fn a_number_must_fit_its_type() {
+    for (ty, number) in
+        [(Type::I8, 256), (Type::I8, -129), (Type::I1, 2), (Type::I32, 1 << 32), (Type::F64, 1)]
+    {
+        assert_eq!(built(|b| _ = b.int(ty, number)), [Code::Literal], "{number}");
+    }
+    for (ty, number) in [(Type::I8, 255), (Type::I8, -128), (Type::I1, 1), (Type::I64, i64::MIN)] {
+        assert_eq!(built(|b| _ = b.int(ty, number)), [], "{number}");
+    }
+    assert!(
+        said(None, |b, n| _ = b.add(n, 1 << 40))
+            .contains("1099511627776 is not an integer of type `i32`")
+    );
+    assert_eq!(built(|b| _ = b.float(Type::I64, 1.0)), [Code::Literal]);
+}
+
+#[test]
+fn a_missing_return_or_member_says_so() {
+    let falls_off = said(Some(Type::I32), |b, n| {
+        let is_zero = b.icmp(IntPredicate::Eq, n, 0);
+        b.if_then(is_zero, |b| b.ret(Some(n)));
+    });
+    assert!(falls_off.contains("`@f` can reach its end without returning a value"), "{falls_off}");
+    let half = said(None, |b, n| {
+        let pair = b.module_mut().struct_type(&[Type::I32; 2]);
+        b.aggregate(pair, &[n]);
+    });
+    assert!(half.contains("has more than 1 member(s)"), "{half}");
+}
+
+#[test]
+fn without_a_location_the_instruction_is_shown() {
+    let text = said(None, |b, n| _ = b.fadd(n, n));
+    assert!(text.ends_with("has type `i32`, in `@f` at `%1 = fadd %n, %n`\n"), "{text}");
+}
+
+#[test]
+fn loops_are_left_only_where_they_can_be() {
+    let misuses: [fn(&mut Builder<'_>); 5] = [
+        |b| b.break_loop(),
+        |b| b.begin(directives::For).each(0, 9, |b, _| b.break_loop()),
+        |b| b.repeat(|b, _| b.begin(directives::Critical).body(|b| b.continue_loop())),
+        |b| b.repeat(|b, _| b.begin(directives::Critical).body(|b| b.break_loop())),
+        |b| {
+            let exit = b.early_exit();
+            b.exit_loop(exit, |_| {});
+        },
+    ];
+    for (index, misuse) in misuses.into_iter().enumerate() {
+        assert_eq!(built(misuse), [Code::RegionExit], "misuse {index}");
+    }
+    let private_exit = |b: &mut Builder<'_>| {
+        let exit = b.early_exit();
+        b.begin(directives::For).each_until(exit, 0, 9, |_, _| {});
+    };
+    assert_eq!(built(private_exit), [Code::MustBeShared]);
 }

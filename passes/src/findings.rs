@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use omplower_ir::{
-    Clauses, Code, Diagnostic, DiagnosticLevel, Directive, Inst, Loc, Module, Op, Treatment, Value,
+    Clauses, Code, Diagnostic, DiagnosticLevel, Directive, Inst, Loc, Module, Op, Symbol,
+    Treatment, Value,
 };
 
 use crate::analysis::callee;
@@ -68,6 +69,29 @@ impl Obstacle {
 impl Findings {
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|it| it.level == DiagnosticLevel::Error)
+    }
+
+    /// Runs `find` on `function`, and names that in each new diagnostic whose place is unknown.
+    pub fn in_function<T>(
+        &mut self,
+        module: &mut Module,
+        function: Symbol,
+        find: impl FnOnce(&mut Module, &mut Self) -> T,
+    ) -> T {
+        let known = self.diagnostics.len();
+        let result = find(module, self);
+        self.attribute(module, function, known);
+        result
+    }
+
+    /// Names `function` in each diagnostic from number `first` on whose place is unknown.
+    pub fn attribute(&mut self, module: &Module, function: Symbol, first: usize) {
+        for diagnostic in &mut self.diagnostics[first..] {
+            if diagnostic.location.as_ref().is_some_and(|it| *it == module.location(Loc::default()))
+            {
+                diagnostic.place_in_words(Some(module[function].name()), None);
+            }
+        }
     }
 
     /// Adds what was found in a unit of the module.

@@ -31,6 +31,8 @@ pub(crate) fn inlinable_body(
     let fits = !(function.flags | call.attributes).contains(FunctionFlags::NOINLINE)
         && call.signature.as_ref().is_none_or(|own| passes_alike(own, signature))
         && !signature.variadic
+        // Its `resume` would pass a border, and a frame has but one personality routine.
+        && (function.personality, function.terminate) == (None, None)
         && signature.params.iter().all(|param| param.byval.is_none())
         && (function.settings.is_empty() || function.settings == module.function(caller)?.settings)
         && !module.nested_insts(body).into_iter().any(is_bound_to_frame);
@@ -72,6 +74,9 @@ pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, root: Option<Ali
         let class = module[inner].op.facts().and_then(|it| it.alias).zip(root);
         let class = class.and_then(|(class, root)| class_in_caller(module, class, root));
         forget_facts_of_call(&mut module[inner].op, class);
+        if let Op::Call(inner) = &mut module[inner].op {
+            inner.attributes |= call.attributes & FunctionFlags::NOEXCEPT;
+        }
     }
 
     let result = module[inst].result;

@@ -21,6 +21,7 @@ mod rewrite;
 mod simplify;
 mod thread_state;
 mod units;
+mod unwinding;
 mod vectorise;
 mod warn;
 

@@ -211,7 +211,14 @@ impl<'a> Manager<'a> {
                 let mut changed = Changed::Nothing;
                 if let Some((copy, functions)) = self.simplified_copy(module, wanted) {
                     for analyses in functions {
-                        changed = changed.max(run(module, &copy, &analyses, &mut self.cx.findings));
+                        let find = |module: &mut _, findings: &mut _| {
+                            run(module, &copy, &analyses, findings)
+                        };
+                        changed = changed.max(self.cx.findings.in_function(
+                            module,
+                            analyses.function,
+                            find,
+                        ));
                     }
                 }
                 changed
@@ -232,7 +239,10 @@ impl<'a> Manager<'a> {
     ) -> Changed {
         let mut most = Changed::Nothing;
         for analyses in functions {
-            let changed = run(module, analyses, &mut self.cx.findings);
+            let changed =
+                self.cx.findings.in_function(module, analyses.function, |module, findings| {
+                    run(module, analyses, findings)
+                });
             module.settle_region(analyses.body);
             analyses.invalidate(changed);
             most = most.max(changed);

@@ -8,7 +8,7 @@ use omplower_ir::Module;
 use crate::analysis::{Analyses, Changed};
 use crate::context::{Context, RuntimeCalls, Settings};
 use crate::findings::Findings;
-use crate::{abi, lower, normalise, optimise, simplify, vectorise, warn};
+use crate::{abi, lower, normalise, optimise, simplify, unwinding, vectorise, warn};
 
 /// One of the compiler's passes. It parses from its name, and displays as that.
 ///
@@ -82,6 +82,7 @@ impl Pass {
             Run::WithCopy { wanted: normalise::prove::is_wanted, run: normalise::prove::run };
         const WARN: Run = Run::WithCopy { wanted: |_| true, run: warn::of_copy };
         &[
+            pass("flatten-nests", Normalise, Always, Module(normalise::nests::run)),
             pass("merge-recipes", Normalise, Always, Module(normalise::merge_recipes)),
             pass(
                 "freeze-allocas",
@@ -110,6 +111,7 @@ impl Pass {
             pass("prove-loops", Normalise, Always, PROVE),
             pass("openacc", Normalise, Always, Module(normalise::acc::run)),
             pass("core", Normalise, Always, Module(normalise::core::run)),
+            pass("draw-borders", Normalise, Always, Unit(unwinding::draw_borders)),
             pass("order-leagues", Normalise, Always, Function(normalise::league::order_reductions)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),
             pass("expand-assignments", Simplify, Optimising, Function(simplify::assignments::run)),
@@ -148,6 +150,7 @@ impl Pass {
             pass("versions", Lower, Always, Unit(vectorise::versions::run)),
             pass("c-abi", Lower, Always, Unit(abi::run)),
             pass("large-values", Lower, Always, Unit(lower::large_values::run)),
+            pass("personalities", Lower, Always, Unit(unwinding::name_routines)),
         ]
     };
 

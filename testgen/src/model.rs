@@ -152,6 +152,16 @@ pub enum Stmt {
         args: Vec<Var>,
         body: Vec<Stmt>,
     },
+    /// Leaves functions, and no construct, until a [`Stmt::Try`] gets the number.
+    Throw(Expr),
+    /// Makes the [`Stmt::Call`] `call`. If that throws, runs `handler` with the number in `caught`.
+    Try {
+        call: Box<Stmt>,
+        caught: Var,
+        handler: Vec<Stmt>,
+        /// The handler only cleans up, and the exception goes on.
+        resumes: bool,
+    },
     /// Calls the function of the innermost [`Stmt::Call`] again. Each pair is a parameter, and what
     /// to pass for it. The function's own variables must be the first of these and all later ones.
     Recurse(Vec<(Var, Var)>),
@@ -208,6 +218,15 @@ pub struct Dimension {
     pub bound: Bound,
     pub end: Expr,
     pub step: Option<Expr>,
+    /// What is added to the start, and to the end.
+    pub slopes: [Option<Slope>; 2],
+}
+
+/// A multiple of an outer index of the same nest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slope {
+    pub index: Var,
+    pub factor: i64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -343,7 +362,7 @@ impl Place {
 impl Dimension {
     /// From 0 up to `end`.
     pub fn below(index: Var, end: Expr) -> Self {
-        Self { index, start: 0.into(), bound: Bound::Exclusive, end, step: None }
+        Self { index, start: 0.into(), bound: Bound::Exclusive, end, step: None, slopes: [None; 2] }
     }
 }
 

@@ -6,8 +6,8 @@ use omplower_ir::{
 
 use crate::dice::scramble;
 use crate::model::{
-    Access, Clause, Copy, Dimension, Expr, FILL_STEP, Loop, Operand, Place, Program, Role, Stmt,
-    Var, Variable, operands,
+    Access, Clause, Copy, Dimension, Expr, FILL_STEP, Loop, Operand, Place, Program, Role, Slope,
+    Stmt, Var, Variable, operands,
 };
 
 impl Program {
@@ -21,6 +21,7 @@ impl Program {
             cells,
             thread: Thread::INITIAL,
             rounds_up: false,
+            thrown: None,
             counted: 0,
             noticed: [0; 16],
         };
@@ -38,6 +39,8 @@ struct Oracle<'a> {
     cells: Vec<Vec<i128>>,
     thread: Thread,
     rounds_up: bool,
+    /// The number of the exception that is on its way.
+    thrown: Option<i64>,
     counted: u64,
     noticed: [u64; 16],
 }
@@ -56,7 +59,11 @@ impl Thread {
 
 impl<'a> Oracle<'a> {
     fn run(&mut self, body: &'a [Stmt]) {
-        body.iter().for_each(|stmt| self.step(stmt));
+        for stmt in body {
+            if self.thrown.is_none() {
+                self.step(stmt);
+            }
+        }
     }
 
     fn step(&mut self, stmt: &'a Stmt) {
@@ -105,6 +112,15 @@ impl<'a> Oracle<'a> {
                 let caller = std::mem::replace(&mut self.function, body);
                 self.run(body);
                 self.function = caller;
+            }
+            Stmt::Throw(number) => self.thrown = Some(self.eval(number)),
+            Stmt::Try { call, caught, handler, resumes } => {
+                self.step(call);
+                if let Some(number) = self.thrown.take() {
+                    self.cells[*caught][0] = number.into();
+                    self.run(handler);
+                    self.thrown = resumes.then_some(number);
+                }
             }
             Stmt::Recurse(passed) => {
                 let mut frame = self.cells.clone();
@@ -178,9 +194,15 @@ impl<'a> Oracle<'a> {
     fn nest(&mut self, nest: &'a Loop) {
         let mut iterations = vec![Vec::new()];
         for dimension in &nest.dimensions {
-            let indices = self.indices(dimension);
-            let extend =
-                |outer: Vec<i128>| indices.iter().map(move |&i| [&outer[..], &[i]].concat());
+            let extend = |outer: Vec<i128>| {
+                let rises = dimension.slopes.map(|slope| {
+                    slope.map_or(0, |Slope { index, factor }| {
+                        let depth = nest.dimensions.iter().position(|it| it.index == index);
+                        outer[depth.expect("the index is of this nest")] * i128::from(factor)
+                    })
+                });
+                self.indices(dimension, rises).into_iter().map(move |i| [&outer[..], &[i]].concat())
+            };
             iterations = iterations.into_iter().flat_map(extend).collect();
         }
         if iterations.is_empty() {
@@ -206,8 +228,9 @@ impl<'a> Oracle<'a> {
         copies.iter().rev().for_each(|copy| self.copy_out(copy));
     }
 
-    fn indices(&self, dimension: &Dimension) -> Vec<i128> {
+    fn indices(&self, dimension: &Dimension, rises: [i128; 2]) -> Vec<i128> {
         let [start, end] = [&dimension.start, &dimension.end].map(|e| i128::from(self.eval(e)));
+        let (start, end) = (start + rises[0], end + rises[1]);
         let step = i128::from(dimension.step.as_ref().map_or(1, |step| self.eval(step)));
         let in_range = |&index: &i128| {
             (end - index).signum() == step.signum()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use omplower_ir::{ClauseKind, Clauses, Directive, Module, Properties, Target};
+use omplower_ir::{ClauseKind, Clauses, Directive, Module, Op, Properties, Target};
 use omplower_testgen::{Program, module, programs};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, TestCaseError, TestError, TestRunner};
@@ -51,6 +51,24 @@ fn every_clause_of_every_directive_is_generated() {
         }
     }
     panic!("never generated: {missing:?}");
+}
+
+#[test]
+fn exceptions_and_non_rectangular_nests_are_common() {
+    let kinds: [fn(&Op) -> bool; 3] = [
+        |op| matches!(op, Op::Try(_)),
+        |op| matches!(op, Op::Resume { .. }),
+        |op| matches!(op, Op::Loop(nest) if !nest.is_rectangular()),
+    ];
+    let mut runner = TestRunner::deterministic();
+    let batch: Vec<Program> =
+        (0..1000).map(|_| programs().new_tree(&mut runner).unwrap().current()).collect();
+    let module = module(&batch, &target());
+    let insts: Vec<_> =
+        module.bodies().into_iter().flat_map(|(_, body)| module.nested_insts(body)).collect();
+    let counts =
+        kinds.map(|is_wanted| insts.iter().filter(|&&inst| is_wanted(&module[inst].op)).count());
+    assert!(counts.iter().all(|&count| count >= 20), "{counts:?}");
 }
 
 #[test]

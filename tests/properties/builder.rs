@@ -109,8 +109,7 @@ impl Ids {
                 let index_type = b.ty(x);
                 let index = Def(b.module_mut().new_param(index_type));
                 let step = (third.index(2) == 0).then_some(z);
-                let dimensions =
-                    vec![Dimension { index, start: x, bound: Bound::Exclusive, end: y, step }];
+                let dimensions = vec![Dimension::new(index, x, Bound::Exclusive, y, step)];
                 let levels = vec![Level {
                     directive: directive(Shape::Level),
                     clauses: clauses.into_iter().collect(),

@@ -72,7 +72,7 @@ impl<'a> Reader<'_, 'a> {
             flags: function_flags(op),
             memory: op.read("memory_effects", memory_effects)?,
             settings,
-            body: None,
+            ..Function::default()
         })
     }
 
@@ -171,5 +171,6 @@ fn linking(op: &Operation<'_>) -> Result<Linking> {
         visibility,
         comdat: comdat.is_some(),
         section: op.read("section", Attr::string)?.map(Into::into),
+        automatic: None,
     })
 }

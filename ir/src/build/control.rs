@@ -1,6 +1,6 @@
-//! Branches and loops built by one closure.
+//! Branches built by one closure.
 //!
-//! [`Build::if_else`] and [`Build::while_loop`] take two, which cannot both borrow a front end's
+//! [`Build::if_else`] takes two, which cannot both borrow a front end's
 //! own state mutably.
 
 use crate::{Block, Build, Builder, Value};
@@ -11,28 +11,23 @@ impl Builder<'_> {
         two_arms(self, condition, arm);
     }
 
-    /// Runs `body` over and over, until it jumps to the block that it is given.
-    ///
-    /// ```
-    /// use omplower_ir::{Build, Module, Signature, Type};
-    ///
-    /// let mut module = Module::new();
-    /// let step = module.declare_function("step", Signature::new(&[], Some(Type::I1)));
-    /// module.define_function("run", Signature::new(&[], None), |b, _| {
-    ///     b.repeat(|b, exit| {
-    ///         let goes_on = b.call(step, &[]).unwrap();
-    ///         b.jump_unless(goes_on, exit);
-    ///     });
-    /// });
-    /// module.verify()?;
-    /// # Ok::<(), omplower_ir::Diagnostics>(())
-    /// ```
-    pub fn repeat(&mut self, body: impl FnOnce(&mut Self, Block)) {
-        let (again, done) = (self.block("repeat", &[]), self.block("done", &[]));
-        self.jump(again, &[]);
-        self.switch_to(again);
-        body(self, done);
-        self.fall_into(again);
+    /// Appends a `switch` on the integer `value`. `arm` builds the code for each of the `cases`
+    /// when given its place among them, and then that for any other value when given `None`.
+    pub fn cases(
+        &mut self,
+        value: Value,
+        cases: &[i64],
+        mut arm: impl FnMut(&mut Self, Option<usize>),
+    ) {
+        let blocks: Vec<Block> = cases.iter().map(|_| self.block("case", &[])).collect();
+        let (default, done) = (self.block("default", &[]), self.block("endswitch", &[]));
+        self.switch(value, default, cases.iter().copied().zip(blocks.iter().copied()));
+        let arms = blocks.into_iter().enumerate().map(|(place, block)| (block, Some(place)));
+        for (block, place) in arms.chain([(default, None)]) {
+            self.switch_to(block);
+            arm(self, place);
+            self.fall_into(done);
+        }
         self.switch_to(done);
     }
 

@@ -5,19 +5,29 @@
 mod typed;
 
 mod control;
+mod exits;
+mod instructions;
+mod loops;
 mod pending;
 mod sharing;
 mod symbols;
+mod unwinding;
 mod variables;
 
-pub use pending::{Pending, Range, ScanPhase};
+pub use exits::EarlyExit;
+pub use loops::{Limit, Range};
+pub use pending::{Pending, ScanPhase};
 pub use symbols::RecipeBuilder;
 pub use typed::{Allows, IntoPayload, TypedClause, TypedDirective, shapes};
+pub use unwinding::Caught;
 
+use std::borrow::Cow;
+
+use self::loops::OpenLoop;
 use crate::{
-    Access, Alias, BinaryOp, Binding, Block, BulkOp, Call, CastOp, Clause, Construct, Def,
-    Definition, Directive, Edge, Flags, FloatPredicate, Function, FunctionFlags, Inst,
-    IntPredicate, Loc, Module, Op, Question, Region, Symbol, Type, UnaryOp, Value, Variable,
+    Access, Alias, BinaryOp, Binding, Block, BulkOp, Call, CastOp, Clause, Code, Construct, Def,
+    Definition, Diagnostic, Directive, Edge, Flags, FloatPredicate, Function, Inst, IntPredicate,
+    Loc, Module, Op, Question, Region, Symbol, Type, UnaryOp, Value, Variable,
 };
 
 /// Where new instructions go, and the source location that they get.
@@ -34,13 +44,17 @@ pub struct Cursor {
 pub struct Builder<'m> {
     module: &'m mut Module,
     cursor: Cursor,
+    /// The function that is being defined, if the builder has begun it.
+    function: Option<Symbol>,
+    /// The loops around the cursor, outermost first.
+    loops: Vec<OpenLoop>,
 }
 
 impl<'m> Builder<'m> {
     /// A builder at the end of the entry block of `region`.
     pub fn new(module: &'m mut Module, region: Region, loc: Loc) -> Self {
         let cursor = Cursor { region, block: module.entry(region), loc };
-        Self { module, cursor }
+        Self { module, cursor, function: None, loops: Vec::new() }
     }
 
     /// Defines `symbol` as `function` with an empty body, and gives a builder for that body.
@@ -48,7 +62,7 @@ impl<'m> Builder<'m> {
         let params: Vec<Type> = function.signature.params.iter().map(|param| param.ty).collect();
         let body = module.new_region(&params);
         module.define(symbol, loc, Definition::Function(Function { body: Some(body), ..function }));
-        Self::new(module, body, loc)
+        Self { function: Some(symbol), ..Self::new(module, body, loc) }
     }
 }
 
@@ -62,12 +76,31 @@ impl Build for Builder<'_> {
     fn cursor(&mut self) -> &mut Cursor {
         &mut self.cursor
     }
+
+    /// In a function that this builder has begun, what follows a terminator gets a block of its own.
+    fn append(&mut self, inst: Inst) {
+        if self.function.is_some() && !self.is_open() {
+            let dead = self.block("dead", &[]);
+            self.switch_to(dead);
+        }
+        self.module[self.cursor.block].insts.push(inst);
+    }
+
+    fn loop_body(&mut self, exit: Block, body: impl FnOnce(&mut Self)) {
+        self.serial_iteration(exit, body);
+    }
 }
 
 /// A [`Value`], or a number that takes its type from where it is used.
 pub trait Operand {
     /// The value itself, or a constant of type `ty`.
     fn to_value(self, module: &mut Module, ty: Type) -> Value;
+
+    /// The operand, if it is a plain integer.
+    #[doc(hidden)]
+    fn as_integer(&self) -> Option<i64> {
+        None
+    }
 }
 
 impl Operand for Value {
@@ -79,6 +112,10 @@ impl Operand for Value {
 impl Operand for i64 {
     fn to_value(self, module: &mut Module, ty: Type) -> Value {
         if ty.is_float() { module.float(ty, self as f64) } else { module.int(ty, self) }
+    }
+
+    fn as_integer(&self) -> Option<i64> {
+        Some(*self)
     }
 }
 
@@ -99,7 +136,7 @@ macro_rules! binary_methods {
 
 /// Appends instructions at a [`Cursor`].
 ///
-/// Nothing is checked here: the verifier reports every mistake, with its location.
+/// No method fails: the verifier reports every mistake, with its location.
 pub trait Build: Sized {
     /// The module being built.
     fn module(&self) -> &Module;
@@ -113,14 +150,34 @@ pub trait Build: Sized {
         self.module().ty(value)
     }
 
-    /// An integer constant.
+    /// Has the verifier report `error` at the next instruction.
+    #[doc(hidden)]
+    #[cold]
+    fn mistake(&mut self, error: Diagnostic) {
+        let loc = self.cursor().loc;
+        self.module_mut().note_mistake(loc, error);
+    }
+
+    /// An integer constant, which `ty` must hold by its signed or its unsigned reading.
     fn int(&mut self, ty: Type, value: i64) -> Value {
+        let fits = match ty.int_bits() {
+            Some(bits @ ..64) => (-1 << (bits - 1)..1 << bits).contains(&value),
+            _ => !ty.is_float() || value == 0,
+        };
+        if !fits {
+            let message =
+                format!("{value} is not an integer of type `{}`", self.module().display_type(ty));
+            self.mistake(Diagnostic::error(Code::Literal, message));
+        }
         self.module_mut().int(ty, value)
     }
 
     /// `operand` itself, or a constant of type `ty`.
     fn operand(&mut self, ty: Type, operand: impl Operand) -> Value {
-        operand.to_value(self.module_mut(), ty)
+        match operand.as_integer() {
+            Some(number) if ty.is_int() => self.int(ty, number),
+            _ => operand.to_value(self.module_mut(), ty),
+        }
     }
 
     /// Names `value` for readers, and gives it back.
@@ -242,6 +299,13 @@ pub trait Build: Sized {
 
     /// Appends the making of a struct or array value from its members.
     fn aggregate(&mut self, ty: Type, members: &[Value]) -> Value {
+        if self.module().member(ty, members.len() as u64).is_some() {
+            let (given, ty) = (members.len(), self.module().display_type(ty));
+            self.mistake(Diagnostic::error(
+                Code::ArgumentCount,
+                format!("`{ty}` has more than {given} member(s)"),
+            ));
+        }
         let zero = self.module_mut().zero(ty);
         members.iter().zip(0..).fold(zero, |aggregate, (&value, index)| {
             self.value(Op::Insert { aggregate, value, path: vec![index] })
@@ -293,13 +357,12 @@ pub trait Build: Sized {
         signature: Option<crate::Signature>,
     ) -> Option<Value> {
         let callee = self.module_mut().address(function);
-        let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
-        let call = Call { flags, callee, args: args.to_vec(), signature, attributes, memory: None };
+        let call = Call { signature, ..Call::new(callee, args.to_vec()) };
         self.emit(Op::Call(Box::new(call)))
     }
 
     /// A new block. It joins the current region when the builder first switches to it.
-    fn block(&mut self, name: &'static str, params: &[Type]) -> Block {
+    fn block(&mut self, name: impl Into<Cow<'static, str>>, params: &[Type]) -> Block {
         let block = self.module_mut().new_block(params);
         self.module_mut()[block].name = Some(name.into());
         block
@@ -368,6 +431,12 @@ pub trait Build: Sized {
         });
     }
 
+    /// Builds one iteration of a loop that ends at `exit`.
+    #[doc(hidden)]
+    fn loop_body(&mut self, _exit: Block, body: impl FnOnce(&mut Self)) {
+        body(self);
+    }
+
     /// Runs `body` for as long as `condition` gives true.
     fn while_loop(
         &mut self,
@@ -380,7 +449,7 @@ pub trait Build: Sized {
         let holds = condition(self);
         self.branch(holds, again, done);
         self.switch_to(again);
-        body(self);
+        self.loop_body(done, body);
         self.fall_into(test);
         self.switch_to(done);
     }
@@ -396,7 +465,7 @@ pub trait Build: Sized {
         let more = self.icmp(IntPredicate::Slt, index, end);
         self.branch(more, again, done);
         self.switch_to(again);
-        body(self, index);
+        self.loop_body(done, |b| body(b, index));
         if self.is_open() {
             let next = self.binary_with(BinaryOp::Add, Flags::NSW, index, 1);
             self.jump(test, &[next]);

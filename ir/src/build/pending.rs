@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::{
-    Allows, Atomic, AtomicKind, Bound, Build, Builder, Captured, Clause, Clauses, Def, Dimension,
-    Level, Loop, Op, Operand, Region, Scan, ScanKind, Type, TypedClause, TypedDirective, Value,
+    Allows, Atomic, AtomicKind, Build, Builder, Captured, Clause, Clauses, Def, Dimension, Level,
+    Loop, Op, Operand, Range, Region, Scan, ScanKind, Type, TypedClause, TypedDirective, Value,
     Variable, shapes,
 };
 
@@ -15,34 +15,8 @@ pub struct Pending<'b, 'm, D> {
     pub(super) builder: &'b mut Builder<'m>,
     /// The levels of the same loop that enclose this one.
     outer_levels: Vec<Level>,
-    clauses: Clauses,
+    pub(super) clauses: Clauses,
     directive: PhantomData<D>,
-}
-
-/// The values that one index of a loop takes. They are signed, and all of one type.
-#[derive(Clone, Copy, Debug)]
-pub struct Range {
-    start: Value,
-    bound: Bound,
-    end: Value,
-    step: Option<Value>,
-}
-
-impl Range {
-    /// From `start` up to, and without, `end`.
-    pub fn to(start: Value, end: Value) -> Self {
-        Self { start, bound: Bound::Exclusive, end, step: None }
-    }
-
-    /// From `start` up to, and with, `end`.
-    pub fn through(start: Value, end: Value) -> Self {
-        Self { bound: Bound::Inclusive, ..Self::to(start, end) }
-    }
-
-    /// In steps of `step`, which may be negative, rather than of 1.
-    pub fn step(self, step: Value) -> Self {
-        Self { step: Some(step), ..self }
-    }
 }
 
 /// A part of each iteration of a [`scan`](Pending::scan).
@@ -65,7 +39,8 @@ impl<'m> Builder<'m> {
     /// | `Atomic` | [`read`](Pending::read), [`write`](Pending::write), [`update`](Pending::update), [`fetch_update`](Pending::fetch_update), [`compare`](Pending::compare) |
     ///
     /// ```
-    /// use omplower_ir::{Build, Module, Signature, Type, clauses, directives};
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::{Build, Module, Signature, Type, clauses, directives};
     ///
     /// let mut module = Module::new();
     /// module.define_function("count_threads", Signature::new(&[], Some(Type::I32)), |b, _| {
@@ -78,7 +53,7 @@ impl<'m> Builder<'m> {
     ///     b.ret(Some(count));
     /// });
     /// module.verify()?;
-    /// # Ok::<(), omplower_ir::Diagnostics>(())
+    /// # Ok::<(), omplower::Diagnostics>(())
     /// ```
     ///
     /// A clause that the directive does not allow does not compile:
@@ -167,8 +142,26 @@ impl<'b, 'm, D: TypedDirective<Shape = shapes::Level>> Pending<'b, 'm, D> {
     }
 
     /// Appends a nest of loops, outermost first, whose iterations are shared out together.
+    ///
+    /// A bound may be linear in an outer index. This loop visits each pair once:
+    ///
+    /// ```
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::{Build, Limit, Module, Range, Signature, Type, directives};
+    ///
+    /// let mut module = Module::new();
+    /// let visit = module.declare_function("visit", Signature::new(&[Type::I64; 2], None));
+    /// module.define_function("pairs", Signature::new(&[Type::I64], None), |b, params| {
+    ///     let (zero, one) = (b.int(Type::I64, 0), b.int(Type::I64, 1));
+    ///     let firsts = Range::to(zero, params[0]);
+    ///     let seconds = Range::to(Limit::index(0).plus(one), params[0]);
+    ///     b.begin(directives::For).nest(&[firsts, seconds], |b, pair| _ = b.call(visit, pair));
+    /// });
+    /// assert!(module.verify()?.to_string().contains("%3: i64 = %2 + 1 to %1"));
+    /// # Ok::<(), omplower::Diagnostics>(())
+    /// ```
     pub fn nest(self, ranges: &[Range], body: impl FnOnce(&mut Builder<'m>, &[Value])) {
-        let (dimensions, indices) = dimensions(self.builder, ranges);
+        let (dimensions, indices) = self.builder.dimensions(ranges);
         let body = iteration(self.builder, |builder| body(builder, &indices));
         self.finish_loop(dimensions, body, None);
     }
@@ -180,7 +173,7 @@ impl<'b, 'm, D: TypedDirective<Shape = shapes::Level>> Pending<'b, 'm, D> {
         kind: ScanKind,
         mut body: impl FnMut(&mut Builder<'m>, ScanPhase, Value),
     ) {
-        let (dimensions, indices) = dimensions(self.builder, &[range]);
+        let (dimensions, indices) = self.builder.dimensions(&[range]);
         let [input, output] = [ScanPhase::Input, ScanPhase::Output]
             .map(|phase| iteration(self.builder, |builder| body(builder, phase, indices[0])));
         self.finish_loop(dimensions, input, Some(Scan { kind, body: output }));
@@ -193,17 +186,8 @@ impl<'b, 'm, D: TypedDirective<Shape = shapes::Level>> Pending<'b, 'm, D> {
     }
 }
 
-fn dimensions(builder: &mut Builder<'_>, ranges: &[Range]) -> (Vec<Dimension>, Vec<Value>) {
-    let module = builder.module_mut();
-    let dimension = |&Range { start, bound, end, step }| {
-        let index = module.new_param(module.ty(end));
-        (Dimension { index: Def(index), start, bound, end, step }, index)
-    };
-    ranges.iter().map(dimension).unzip()
-}
-
 fn iteration<'m>(builder: &mut Builder<'m>, body: impl FnOnce(&mut Builder<'m>)) -> Region {
-    builder.region(Op::Yield { value: None }, body)
+    builder.region(Op::Yield { value: None }, |builder| builder.shared_iteration(body))
 }
 
 impl<'m, D: TypedDirective<Shape = shapes::Atomic>> Pending<'_, 'm, D> {
@@ -254,7 +238,7 @@ impl<'m, D: TypedDirective<Shape = shapes::Atomic>> Pending<'_, 'm, D> {
     ) -> AtomicKind {
         let ty = self.builder.type_of(variable);
         let old = self.builder.module_mut().new_param(ty);
-        let body = iteration(self.builder, |builder| {
+        let body = self.builder.region(Op::Unreachable, |builder| {
             let value = Some(new(builder, old));
             builder.emit(Op::Yield { value });
         });

@@ -1,8 +1,8 @@
 //! Declares and defines functions, globals, strings and recipes.
 
 use crate::{
-    Build, Builder, Constant, Definition, Function, Global, Linkage, Loc, Module, Op, Recipe,
-    Region, Signature, Storage, Symbol, Type, Value, Variable,
+    Build, Builder, Code, Constant, Definition, Diagnostic, Function, Global, Linkage, Loc, Module,
+    Op, Recipe, Region, Signature, Storage, Symbol, Type, Value, Variable,
 };
 
 impl Module {
@@ -18,7 +18,8 @@ impl Module {
 
     /// Defines a function that C can call. `body` gets a builder and the parameters.
     ///
-    /// A function with no result returns at the end of `body`. To call a function before or
+    /// A function with no result returns at the end of `body`, and any other must not get there.
+    /// To call a function before or
     /// within its definition, [declare](Self::declare_function) it first. Its location is that of
     /// its first instruction.
     pub fn define_function(
@@ -38,13 +39,18 @@ impl Module {
         }
 
         let params = self.params(region).to_vec();
-        let mut builder = Builder::new(self, region, Loc::default());
+        let mut builder =
+            Builder { function: Some(symbol), ..Builder::new(self, region, Loc::default()) };
         body(&mut builder, &params);
         let last = builder.cursor().block;
         if builder.is_open() && !has_result {
             builder.ret(None);
-        } else if builder.is_open() && !builder.module().reverse_postorder(region).contains(&last) {
-            builder.emit(Op::Unreachable);
+        } else if builder.is_open() {
+            if builder.module().reverse_postorder(region).contains(&last) {
+                let message = format!("`@{name}` can reach its end without returning a value");
+                builder.mistake(Diagnostic::error(Code::Terminator, message));
+            }
+            builder.unreachable();
         }
         let first = self.insts(region).next();
         self[symbol].loc = first.map(|first| self[first].loc).unwrap_or_default();
@@ -83,7 +89,8 @@ impl Module {
     /// Defines how copies of a `storage` are handled. Use the result in a [`Variable`].
     ///
     /// ```
-    /// use omplower_ir::{Build, Module, Type};
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::{Build, Module, Type};
     ///
     /// let mut module = Module::new();
     /// module.define_recipe("widest", Type::I64, |steps| {
@@ -94,7 +101,7 @@ impl Module {
     ///     });
     /// });
     /// module.verify()?;
-    /// # Ok::<(), omplower_ir::Diagnostics>(())
+    /// # Ok::<(), omplower::Diagnostics>(())
     /// ```
     pub fn define_recipe(
         &mut self,

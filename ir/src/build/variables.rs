@@ -1,13 +1,15 @@
 //! Mutable variables. They live in memory, so that regions can share them; the optimiser turns
 //! those that it can into SSA values.
 
-use crate::{Build, Builder, Op, Operand, Symbol, Type, Value, Variable};
+use crate::{Build, Builder, Code, Diagnostic, Op, Operand, Symbol, Type, Value, Variable};
 
 impl Builder<'_> {
     /// A new variable that holds `initial`, and lasts until the innermost region ends.
     ///
     /// ```
-    /// use omplower_ir::{Build, IntPredicate, Module, Signature, Type};
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::ir::IntPredicate;
+    /// use omplower::{Build, Module, Signature, Type};
     ///
     /// let mut module = Module::new();
     /// let signature = Signature::new(&[Type::I64], Some(Type::I64));
@@ -24,7 +26,7 @@ impl Builder<'_> {
     ///     b.ret(Some(power));
     /// });
     /// module.verify()?;
-    /// # Ok::<(), omplower_ir::Diagnostics>(())
+    /// # Ok::<(), omplower::Diagnostics>(())
     /// ```
     pub fn variable(&mut self, name: &str, ty: Type, initial: impl Operand) -> Variable {
         let slot = self.alloca(ty);
@@ -66,9 +68,19 @@ impl Builder<'_> {
         self.load(self.type_of(variable), variable.address)
     }
 
-    /// Assigns to `variable`.
+    /// Assigns to `variable`, whose type `value` must have.
     pub fn set(&mut self, variable: Variable, value: impl Operand) {
-        let value = self.operand(self.type_of(variable), value);
+        let ty = self.type_of(variable);
+        let value = self.operand(ty, value);
+        if self.ty(value) != ty {
+            let name = self
+                .module
+                .name(variable.address)
+                .map_or("the variable".to_owned(), |name| format!("`{name}`"));
+            let [holds, given] = [ty, self.ty(value)].map(|ty| self.module.display_type(ty));
+            let message = format!("{name} holds `{holds}`, but is given `{given}`");
+            self.mistake(Diagnostic::error(Code::TypeMismatch, message));
+        }
         self.store(value, variable.address);
     }
 

@@ -228,6 +228,8 @@ clauses! {
     Destroy = "destroy", Once, Lowered;
     /// The kind of construct to cancel.
     Kind(kind: CancelKind) = "kind", Once, Lowered;
+    /// This thread leaves the loop, whatever `OMP_CANCELLATION` says, and the others go on.
+    Alone = "alone", Once, Lowered;
 
     /// The device to use.
     Device(number: Value) = "device", Once, Lowered;
@@ -359,6 +361,20 @@ clauses! {
 impl Clause {
     /// The private copy that the clause makes, if it makes one.
     pub fn binding(&self) -> Option<&Binding> {
+        match self {
+            Self::Private(binding)
+            | Self::Firstprivate(binding)
+            | Self::Lastprivate(Lastprivate { binding, .. })
+            | Self::Linear(Linear { binding, .. })
+            | Self::Reduction(Reduction { binding, .. })
+            | Self::InReduction(InReduction { binding, .. }) => Some(binding),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::binding`], for a copy that is to be changed.
+    #[doc(hidden)]
+    pub fn binding_mut(&mut self) -> Option<&mut Binding> {
         match self {
             Self::Private(binding)
             | Self::Firstprivate(binding)

@@ -68,6 +68,10 @@ keywords! {
         CallSignature = "call-signature",
         /// A call to one of LLVM's intrinsics has the wrong signature, argument or place.
         Intrinsic = "intrinsic",
+        /// A `try` or `resume` has no personality routine, or an operand that it cannot take.
+        Unwinding = "unwinding",
+        /// The constraints of inline assembly are malformed, or do not match its operands.
+        Assembly = "assembly",
         /// An index selects no member or lane.
         InvalidIndex = "invalid-index",
         /// A conversion cannot be made between these types.
@@ -106,7 +110,7 @@ keywords! {
         MustBePrivate = "must-be-private",
         /// Under `default(none)`, the body uses a variable that no clause names.
         DefaultNone = "default-none",
-        /// A loop's step is zero, or its bounds use an index of the same nest.
+        /// A loop's step is zero, or a bound is not linear in an outer index of its nest.
         LoopBounds = "loop-bounds",
         /// A loop's levels are in no order that OpenMP has, or a clause is on the wrong one.
         LoopLevels = "loop-levels",

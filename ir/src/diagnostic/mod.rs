@@ -74,6 +74,19 @@ impl Diagnostic {
         self
     }
 
+    /// In place of a location that is unknown, names the `symbol` and shows the `instruction`.
+    #[doc(hidden)]
+    pub fn place_in_words(&mut self, symbol: Option<&str>, instruction: Option<&str>) {
+        self.location = None;
+        self.notes.retain(|note| note.location.line > 0);
+        if let Some(symbol) = symbol {
+            self.message += &format!(", in `@{symbol}`");
+        }
+        if let Some(instruction) = instruction {
+            self.message += &format!(" at `{instruction}`");
+        }
+    }
+
     /// Says how to mend it.
     pub fn hint(self, hint: impl Into<Box<str>>) -> Self {
         Self { hint: Some(hint.into()), ..self }

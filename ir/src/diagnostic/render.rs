@@ -14,7 +14,9 @@ impl Diagnostic {
     /// `source` gives the text of a file by its path. A place that it cannot show is only named.
     ///
     /// ```
-    /// use omplower_ir::{Code, Diagnostic, Location};
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::ir::{Code, Location};
+    /// use omplower::Diagnostic;
     ///
     /// let place = Location { file: "a.omp".into(), line: 2, column: 3 };
     /// let error = Diagnostic::error(Code::Syntax, "unknown instruction").at(place);

@@ -30,13 +30,14 @@ impl Module {
     /// The fingerprint of a function, recipe or global.
     ///
     /// ```
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
     /// let source = "func @twice(%x: i32) -> i32 { %y = add %x, %x  return %y }
     ///               func @double(%n: i32) -> i32 { %sum = add %n, %n  return %sum }";
-    /// let module = omplower_ir::parse(source, "twins.omp")?;
+    /// let module = omplower::parse(source, "twins.omp")?;
     /// let &[twice, double] = module.symbols() else { unreachable!() };
     /// assert_eq!(module.fingerprint(twice), module.fingerprint(double));
     /// assert!(module.same_structure(twice, double));
-    /// # Ok::<(), omplower_ir::Diagnostics>(())
+    /// # Ok::<(), omplower::Diagnostics>(())
     /// ```
     pub fn fingerprint(&self, symbol: Symbol) -> Fingerprint {
         self.fingerprints(&[symbol])[0]

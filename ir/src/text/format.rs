@@ -8,9 +8,10 @@ use crate::Diagnostics;
 /// Gives `source` the layout that the printer uses. Comments and single blank lines stay.
 ///
 /// ```
-/// let tidy = omplower_ir::format("func @f( ){return}// Done.", "f.omp")?;
+/// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+/// let tidy = omplower::ir::format("func @f( ){return}// Done.", "f.omp")?;
 /// assert_eq!(tidy, "func @f() {\n  return\n} // Done.\n");
-/// # Ok::<(), omplower_ir::Diagnostics>(())
+/// # Ok::<(), omplower::Diagnostics>(())
 /// ```
 ///
 /// # Errors

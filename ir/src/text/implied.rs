@@ -73,7 +73,8 @@ pub(super) fn places(
             let place = sibling(&[expected, new]).map_or(Unknown, Of);
             vec![Any, place, place]
         }
-        Op::Call(ref call) => {
+        Op::Asm(ref asm) => vec![Unknown; asm.args.len()],
+        _ if let Some(call) = op.call() => {
             let signature = known(call.callee).and_then(|_| module.call_signature(call));
             let argument =
                 |index: usize| match signature.map(|it| (it.params.get(index), it.variadic)) {

@@ -51,8 +51,9 @@ impl Printer<'_> {
 
     fn function(&mut self, symbol: Symbol, function: &Function) {
         let module = self.module;
-        let Function { linking, signature, flags, memory, settings, body } = function;
-        let Signature { params, variadic, result, raw } = signature;
+        let Function { linking, signature, flags, memory, settings, personality, terminate, body } =
+            function;
+        let Signature { params, variadic, result, raw, convention } = signature;
         let entry = body.and_then(|body| module[body].blocks.first());
         let mut names = entry.into_iter().flat_map(|&entry| &module[entry].params);
         self.token("func").print(linking).mark(Role::Name).print(&symbol);
@@ -66,7 +67,9 @@ impl Printer<'_> {
         variadic.print_after("...", self);
         result.print_after("->", self.token(")"));
         raw.print_after("raw", self);
-        self.print(flags).print(memory);
+        self.print(convention).print(flags).print(memory);
+        personality.print_after("personality", self);
+        terminate.print_after("terminate", self);
         if !settings.is_empty() {
             self.mark(Role::Wrap).print(settings);
         }
@@ -165,8 +168,11 @@ impl Parser<'_> {
         let variadic = self.eat("...");
         self.expect(")")?;
         let result = Guarded::parse_after("->", self)?;
-        let signature = Signature { params, variadic, result, raw: self.eat("raw") };
+        let (raw, convention) = (self.eat("raw"), self.parse()?);
+        let signature = Signature { params, variadic, result, raw, convention };
         let (flags, memory) = (self.parse()?, self.parse()?);
+        let personality = Guarded::parse_after("personality", self)?;
+        let terminate = Guarded::parse_after("terminate", self)?;
         if Setting::starts(self) {
             self.mark(Role::Wrap);
         }
@@ -175,7 +181,8 @@ impl Parser<'_> {
         if let Some(body) = body {
             self.unresolved.exit_types[body] = result.map(|result| result.ty);
         }
-        let function = Function { linking, signature, flags, memory, settings, body };
+        let function =
+            Function { linking, signature, flags, memory, settings, personality, terminate, body };
         Ok((symbol, Definition::Function(function)))
     }
 

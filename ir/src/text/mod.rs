@@ -37,9 +37,10 @@ use crate::{Diagnostics, Module};
 /// Reads a module from its text form. Locations name `file_name`.
 ///
 /// ```
-/// let module = omplower_ir::parse("func @one() -> i32 { return 1 }", "one.omp")?;
+/// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+/// let module = omplower::parse("func @one() -> i32 { return 1 }", "one.omp")?;
 /// assert_eq!(module.to_string(), "version 2\n\nfunc @one() -> i32 {\n  return 1\n}\n");
-/// # Ok::<(), omplower_ir::Diagnostics>(())
+/// # Ok::<(), omplower::Diagnostics>(())
 /// ```
 ///
 /// # Errors

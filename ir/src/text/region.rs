@@ -5,7 +5,8 @@ use super::lex::Kind;
 use super::printer::Style;
 use super::{Parsed, Parser, Printer, Syntax, implied, operand};
 use crate::{
-    Block, Code, Def, Edge, Inst, InstData, Level, Loc, Loop, Op, Region, RegionData, Value, limits,
+    Block, Code, Def, Edge, Inst, InstData, Level, Loc, Loop, Module, Op, Region, RegionData,
+    Value, limits,
 };
 
 impl Syntax for Region {
@@ -68,6 +69,20 @@ impl Syntax for Loop {
             levels.push(p.parse()?);
         }
         Ok(Self { dimensions, levels, body: p.parse()?, scan: p.parse()? })
+    }
+}
+
+impl Module {
+    /// `inst` on one short line and without its regions, for a message.
+    pub(crate) fn display_inst(&self, inst: Inst) -> String {
+        const LONGEST: usize = 120;
+        let mut printer = Printer::new(self, Style::Message);
+        printer.inst(inst);
+        let text = printer.out.finish().split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.split_at(text.floor_char_boundary(LONGEST)) {
+            (whole, "") => whole.to_owned(),
+            (start, _) => format!("{start}..."),
+        }
     }
 }
 

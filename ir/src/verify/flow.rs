@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::names::{type_name, value_name};
 use super::operands::Operands;
+use super::signatures::convention;
 use super::symbols::{library_function, symbol_kind};
 use super::{Check, Verifier};
-use crate::{Block, Case, Cfg, Edge, InstData, Op, Region, Type, Value, Walk};
+use crate::{Block, Case, Category, Cfg, Edge, InstData, Op, Region, Type, Value, Walk};
 
 /// How control leaves a region, and the type of the value that it takes along.
 #[derive(Clone, Copy)]
@@ -29,22 +30,22 @@ impl Exit {
 impl Verifier<'_, '_> {
     pub(super) fn region(&mut self, region: Region, exit: Exit) {
         let module = self.module;
-        let owner = self.report.loc;
+        let owner = (self.report.loc, self.report.inst);
         self.enter(region);
         for &block in &module[region].blocks {
             self.scope.enter_block(block);
             for &inst in &module[block].insts {
                 let data = &module[inst];
-                self.report.loc = data.loc;
+                (self.report.loc, self.report.inst) = (data.loc, Some(inst));
                 self.inst(data, region, exit);
                 self.construct(&data.op);
                 self.scope.advance();
             }
-            self.report.loc = owner;
-            self.block_end(block);
+            (self.report.loc, self.report.inst) = owner;
+            self.block_end(block, exit);
         }
         self.scope.leave();
-        self.report.loc = owner;
+        (self.report.loc, self.report.inst) = owner;
     }
 
     fn enter(&mut self, region: Region) {
@@ -60,26 +61,27 @@ impl Verifier<'_, '_> {
         self.inventory.regions[block] == region.into() && block != self.module.entry(region)
     }
 
-    fn block_end(&mut self, block: Block) {
+    fn block_end(&mut self, block: Block, exit: Exit) {
         let module = self.module;
-        let mut insts = module[block].insts.iter().map(|&inst| &module[inst]);
-        let (guilty, error) = match insts.find(|data| data.op.is_terminator()) {
+        let mut insts = module[block].insts.iter().copied();
+        let (guilty, error) = match insts.find(|&inst| module[inst].op.is_terminator()) {
             Some(end) => {
                 let Some(next) = insts.next() else { return };
                 let error = error!(Terminator, "this follows the end of its block");
-                (Some(next), error.note(module.location(end.loc), "the block ends here"))
+                (Some(next), error.note(module.location(module[end].loc), "the block ends here"))
             }
             None => {
-                let last = module[block].insts.last().map(|&inst| &module[inst]);
                 let label = module[block].name.as_ref().map(|name| format!("block `{name}`"));
                 let label = label.as_deref().unwrap_or("the block");
-                (last, error!(Terminator, "{label} does not end in a terminator"))
+                let error = error!(Terminator, "{label} does not end in a terminator");
+                let hint = format!("a `{}` or a branch is missing", exit.word());
+                (module[block].insts.last().copied(), error.hint(hint))
             }
         };
-        let owner = self.report.loc;
-        self.report.loc = guilty.map_or(owner, |data| data.loc);
+        if let Some(inst) = guilty {
+            (self.report.loc, self.report.inst) = (module[inst].loc, guilty);
+        }
         self.report.add(error);
-        self.report.loc = owner;
     }
 
     fn inst(&mut self, data: &InstData, region: Region, exit: Exit) {
@@ -102,6 +104,12 @@ impl Verifier<'_, '_> {
         let is_typed = Operands(module).op(op, data.result.map(|result| module.ty(result)));
         self.report.check(is_typed.and_then(|()| self.intrinsic_call(op)));
         self.report.check(library_function(module, op));
+        if op.category() == Category::Call {
+            self.report.check(self.unwinding(op));
+            if let Some(own) = op.call().and_then(|call| call.signature.as_ref()) {
+                self.report.check(convention(own, self.target));
+            }
+        }
         if op.is_terminator() {
             self.report.check(self.terminator(op, exit));
             op.edges().for_each(|edge| self.report.check(self.edge(edge, region)));

@@ -69,7 +69,7 @@ impl Verifier<'_, '_> {
             return Ok(());
         };
         let name = module[callee].name();
-        if intrinsic.stem == "va_start" && !self.is_variadic {
+        if intrinsic.stem == "va_start" && !self.function.is_some_and(|it| it.signature.variadic) {
             return Err(error!(Intrinsic, "`@{name}` is called outside a variadic function")
                 .hint("call it in a function whose parameters end in `...`, and pass the list"));
         }

@@ -97,10 +97,15 @@ impl Survey<'_, '_> {
 
     fn definition(&mut self, symbol: Symbol) {
         let data = &self.module[symbol];
+        self.report.symbol = Some(symbol);
         self.locate(data.loc);
         match &data.definition {
             Definition::Missing => self.part(Part::Symbol(symbol)),
-            Definition::Function(function) => function.signature.walk(&mut |part| self.part(part)),
+            Definition::Function(function) => {
+                function.signature.walk(&mut |part| self.part(part));
+                function.personality.walk(&mut |part| self.part(part));
+                function.terminate.walk(&mut |part| self.part(part));
+            }
             Definition::Global(global) => {
                 self.part(Part::Type(global.ty));
                 global.initialiser.walk(&mut |part| self.part(part));

@@ -22,6 +22,7 @@ macro_rules! require {
     };
 }
 
+mod assembly;
 mod constants;
 mod directive;
 mod flow;
@@ -35,11 +36,17 @@ mod settings;
 mod signatures;
 mod symbols;
 mod types;
+mod unwinding;
 
 use std::ops::Deref;
 
+use rustc_hash::FxHashMap;
+
 pub use self::intrinsics::{Pattern, Word};
-use crate::{Diagnostic, DiagnosticLevel, Diagnostics, Loc, Module, Target};
+use crate::module::Mistake;
+use crate::{
+    Diagnostic, DiagnosticLevel, Diagnostics, Function, Inst, Loc, Module, Symbol, Target,
+};
 use directive::Directives;
 use inventory::Inventory;
 use scope::Scope;
@@ -87,7 +94,9 @@ impl Module {
     /// Checks every rule, and reports all that are broken, in the order of the source.
     ///
     /// ```
-    /// use omplower_ir::{Build, Builder, Code, Function, Loc, Module};
+    /// # mod omplower { pub use {omplower_ir as ir, omplower_ir::*}; }
+    /// use omplower::ir::{Code, Function, Loc};
+    /// use omplower::{Build, Builder, Module};
     ///
     /// let mut module = Module::new();
     /// let main = module.symbol("main");
@@ -114,12 +123,23 @@ impl Module {
 
 /// Gives the warnings, unless there are errors too.
 fn run(module: &Module, lowered_for: Option<&Target>) -> Result<Vec<Diagnostic>, Diagnostics> {
-    let mut report = Report { module, loc: Loc::default(), found: Vec::new() };
+    let mut report =
+        Report { module, loc: Loc::default(), symbol: None, inst: None, found: Vec::new() };
     if let Some(inventory) = Inventory::take(module, lowered_for, &mut report) {
         let (scope, directives) = (Scope::default(), Directives::new(module));
-        let (target, report) = (lowered_for, &mut report);
-        Verifier { module, target, report, inventory, scope, directives, is_variadic: false }
-            .symbols();
+        Verifier {
+            module,
+            target: lowered_for,
+            report: &mut report,
+            inventory,
+            scope,
+            directives,
+            function: None,
+        }
+        .symbols();
+        if lowered_for.is_none() {
+            report.mistakes();
+        }
     }
     let mut found = report.found;
     found.sort_by(|a, b| a.location.cmp(&b.location));
@@ -136,6 +156,9 @@ struct Report<'m> {
     module: &'m Module,
     /// The place of what is being checked.
     loc: Loc,
+    /// What stands for the place if that is unknown.
+    symbol: Option<Symbol>,
+    inst: Option<Inst>,
     found: Vec<Diagnostic>,
 }
 
@@ -149,7 +172,35 @@ impl Report<'_> {
 
     #[cold]
     fn add(&mut self, diagnostic: Diagnostic) {
-        self.found.push(diagnostic.at(self.module.location(self.loc)));
+        let mut diagnostic = diagnostic.at(self.module.location(self.loc));
+        if self.loc == Loc::default() {
+            let inst = self.inst.map(|inst| self.module.display_inst(inst));
+            diagnostic.place_in_words(
+                self.symbol.map(|symbol| self.module[symbol].name()),
+                inst.as_deref(),
+            );
+        }
+        self.found.push(diagnostic);
+    }
+
+    /// Adds what builders have noted.
+    fn mistakes(&mut self) {
+        let module = self.module;
+        if module.mistakes.is_empty() {
+            return;
+        }
+        let mut owners = FxHashMap::default();
+        for &symbol in module.symbols() {
+            let regions = module[symbol].definition.regions().into_iter();
+            owners.extend(
+                regions.flat_map(|region| module.nested_insts(region)).map(|inst| (inst, symbol)),
+            );
+        }
+        for Mistake { error, loc, inst } in &module.mistakes {
+            (self.loc, self.symbol) = (*loc, owners.get(inst).copied());
+            self.inst = self.symbol.map(|_| *inst);
+            self.add(error.clone());
+        }
     }
 }
 
@@ -162,6 +213,6 @@ struct Verifier<'m, 'r> {
     inventory: Inventory,
     scope: Scope,
     directives: Directives<'m>,
-    /// Whether the walk is in a variadic function.
-    is_variadic: bool,
+    /// The function that the walk is in, unless it is in a recipe.
+    function: Option<&'m Function>,
 }

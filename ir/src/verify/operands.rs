@@ -135,6 +135,9 @@ impl Operands<'_> {
             }
             Op::Fence { ordering } => fence_ordering(ordering).map(|()| None)?,
             Op::Call(ref call) => return self.call(call, result),
+            Op::Try(ref attempt) => return self.attempt(attempt, result),
+            Op::Resume { exception } => self.exception(exception).map(|()| None)?,
+            Op::Asm(ref asm) => self.assembly(asm).map(|()| asm.result)?,
 
             Op::Atomic(ref atomic) => atomic.result_type(),
             Op::Jump { .. }

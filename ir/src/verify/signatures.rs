@@ -3,11 +3,17 @@
 use super::Check;
 use super::names::type_name;
 use super::operands::{Operands, alignment, fast_math, flags};
-use crate::{Call, Definition, FunctionFlags, Module, Param, ParamFlags, Signature, Type};
+use crate::{
+    Arch, Call, CallingConvention, Definition, FunctionFlags, Module, Param, ParamFlags, Signature,
+    Target, Type, TypeData,
+};
 
 const EXTENSIONS: ParamFlags = ParamFlags::ZEROEXT.union(ParamFlags::SIGNEXT);
-const OF_RESULTS: ParamFlags =
-    EXTENSIONS.union(ParamFlags::NOALIAS).union(ParamFlags::NONNULL).union(ParamFlags::NOUNDEF);
+const OF_RESULTS: ParamFlags = EXTENSIONS
+    .union(ParamFlags::NOALIAS)
+    .union(ParamFlags::NONNULL)
+    .union(ParamFlags::NOUNDEF)
+    .union(ParamFlags::COMPLEX);
 
 /// LLVM's limits.
 const BYVAL_ALIGN: u32 = 1 << 14;
@@ -18,6 +24,8 @@ pub(super) fn signature(module: &Module, signature: &Signature) -> Check {
     params.iter().chain(result).try_for_each(|each| param(module, each))?;
     let chains = params.iter().filter(|param| param.flags.contains(ParamFlags::NEST));
     require!(chains.count() <= 1, Attribute, "only one parameter may be `nest`");
+    let is_complex = |param: &Param| param.flags.contains(ParamFlags::COMPLEX);
+    require!(!params.iter().any(is_complex), Attribute, "only a result needs `complex`");
     let mut places = (0..params.len()).filter(|&place| params[place].sret.is_some());
     if let Some(place) = places.next() {
         require!(
@@ -38,7 +46,12 @@ pub(super) fn signature(module: &Module, signature: &Signature) -> Check {
 
 fn param(module: &Module, param: &Param) -> Check {
     let Param { ty, flags, byval, sret, align, align_stack, dereferenceable } = *param;
-    let of_pointers = flags - EXTENSIONS - ParamFlags::NOUNDEF;
+    let of_pointers = flags - EXTENSIONS - ParamFlags::NOUNDEF - ParamFlags::COMPLEX;
+    if flags.contains(ParamFlags::COMPLEX) {
+        let is_pair = matches!(&module[ty], TypeData::Struct { fields, packed: false }
+            if matches!(fields[..], [real, imaginary] if real == imaginary && real.is_float()));
+        require!(is_pair, Attribute, "`complex` needs a pair of floats");
+    }
     let needs_pointer =
         !of_pointers.is_empty() || byval.or(sret).is_some() || align.or(dereferenceable).is_some();
     require!(
@@ -58,6 +71,37 @@ fn param(module: &Module, param: &Param) -> Check {
         require!(align <= Some(BYVAL_ALIGN), Alignment, "`byval` aligns to at most {BYVAL_ALIGN}");
         let size = module.layout(copied).size;
         require!(u32::try_from(size).is_ok(), Attribute, "`byval` cannot copy {size} bytes");
+    }
+    Ok(())
+}
+
+pub(super) fn convention(signature: &Signature, target: Option<&Target>) -> Check {
+    let Some(convention) = signature.convention else { return Ok(()) };
+    require!(!signature.variadic, Attribute, "a `{convention}` function cannot be variadic");
+    match convention {
+        CallingConvention::Fast => {}
+        // Clang 16 would restore the register that holds the result.
+        CallingConvention::PreserveMost | CallingConvention::PreserveAll => {
+            require!(
+                signature.result.is_none(),
+                Attribute,
+                "a `{convention}` function can give no result"
+            );
+        }
+        CallingConvention::Win64 => {
+            let is_word = |param: &Param| {
+                param.ty.is_scalar() && ![Type::I128, Type::F80, Type::F128].contains(&param.ty)
+            };
+            let fits =
+                signature.raw || signature.params.iter().chain(&signature.result).all(is_word);
+            require!(
+                fits,
+                Attribute,
+                "unless it is `raw`, `{convention}` passes only scalars of up to 64 bits"
+            );
+            let exists = target.is_none_or(|target| target.arch() == Arch::X86_64);
+            require!(exists, Attribute, "only x86-64 has `{convention}`");
+        }
     }
     Ok(())
 }
@@ -83,6 +127,9 @@ impl Operands<'_> {
         };
         if let Some(own) = &call.signature {
             signature(module, own)?;
+            let declared = module.as_symbol(call.callee).and_then(|symbol| module.function(symbol));
+            let agrees = declared.is_none_or(|it| it.signature.convention == own.convention);
+            require!(agrees, CallSignature, "the callee has another calling convention");
             if let Some(symbol) = module.as_symbol(call.callee)
                 && module.intrinsic(symbol).is_some()
                 && let Some(intrinsic) = module.function(symbol)

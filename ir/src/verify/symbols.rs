@@ -7,11 +7,12 @@ use super::names::type_name;
 use super::operands::{Operands, alignment};
 use super::sections::section;
 use super::settings::settings;
-use super::signatures::{function_flags, signature};
+use super::signatures::{convention, function_flags, signature};
+use super::unwinding::handlers;
 use super::{Check, Verifier};
 use crate::{
-    BinaryOp, Constant, Definition, Function, Global, Linkage, Linking, Module, Op, Recipe, Region,
-    Symbol, Type, UnaryOp,
+    Automatic, BinaryOp, Constant, Definition, Function, Global, Linkage, Linking, Module, Op,
+    Recipe, Region, Signature, Symbol, Type, UnaryOp,
 };
 
 impl Verifier<'_, '_> {
@@ -19,13 +20,14 @@ impl Verifier<'_, '_> {
         let mut seen = EntitySet::new();
         for &symbol in self.module.symbols().iter().filter(|&&symbol| seen.insert(symbol)) {
             let data = &self.module[symbol];
-            self.report.loc = data.loc;
+            (self.report.loc, self.report.symbol, self.report.inst) =
+                (data.loc, Some(symbol), None);
             self.report.check(name(self.module, symbol));
             // What a unit has borrowed is checked by its owner.
             if !self.module.owns(symbol) {
                 continue;
             }
-            self.is_variadic = self.module.function(symbol).is_some_and(|it| it.signature.variadic);
+            self.function = self.module.function(symbol);
             match &data.definition {
                 Definition::Function(function) => self.function(symbol, function),
                 Definition::Global(global) => self.global(global),
@@ -40,6 +42,9 @@ impl Verifier<'_, '_> {
         self.report.check(linkage(linking, body.is_some(), false));
         self.report.check(signature(self.module, &function.signature));
         self.report.check(function_flags(*flags));
+        self.report.check(convention(&function.signature, self.target));
+        self.report.check(handlers(self.module, function));
+        self.report.check(automatic(function));
         self.report.check(settings(function, self.target));
         self.report.check(self.section(linking, body.is_some(), false));
         if let Some(body) = *body {
@@ -60,6 +65,9 @@ impl Verifier<'_, '_> {
         let is_blank = facts.is_some_and(|facts| !facts.has_set_bits);
         self.report.check(self.section(&global.linking, global.initialiser.is_some(), is_blank));
         self.report.check(alignment(global.align));
+        if let Some(Automatic { moment, .. }) = global.linking.automatic {
+            self.report.add(error!(Linkage, "only a function can be a `{moment}`"));
+        }
         self.report.check(self.initialiser(global));
     }
 
@@ -129,6 +137,17 @@ fn linkage(linking: &Linking, is_definition: bool, may_be_common: bool) -> Check
         Linkage,
         "a symbol that only this module can name has no visibility"
     );
+    Ok(())
+}
+
+fn automatic(function: &Function) -> Check {
+    let Some(Automatic { moment, priority }) = function.linking.automatic else { return Ok(()) };
+    let is_emitted =
+        function.body.is_some() && function.linking.linkage != Some(Linkage::AvailableExternally);
+    require!(is_emitted, Linkage, "a `{moment}` needs a definition");
+    let is_plain = function.signature == Signature::default();
+    require!(is_plain, Linkage, "a `{moment}` takes nothing and gives nothing");
+    require!(priority <= Some(u16::MAX.into()), Linkage, "a priority is at most 65535");
     Ok(())
 }
 

@@ -99,7 +99,7 @@ impl Convention {
     }
 
     /// The signature that LLVM should see, if the first `named` arguments have parameters.
-    fn signature(&self, module: &mut Module, named: usize, variadic: bool) -> Signature {
+    fn signature(&self, module: &mut Module, named: usize, original: &Signature) -> Signature {
         let mut params = Vec::new();
         let result = match &self.result {
             None => None,
@@ -111,7 +111,7 @@ impl Convention {
             }
         };
         params.extend(self.args[..named].iter().flat_map(Passing::params));
-        Signature { params, variadic, result, raw: true }
+        Signature { params, result, raw: true, ..*original }
     }
 
     fn uses_memory(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use omplower_ir::{
     Access, Arch, Block, Build, Builder, Call, CastOp, Code, Diagnostic, Effect, Inst, Loc,
-    MemoryEffects, Module, Op, Os, Param, Region, Signature, Symbol, Target, Type, Value,
+    MemoryEffects, Module, Op, Os, Param, Region, Signature, Symbol, Target, Try, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -101,7 +101,7 @@ impl Rewriter<'_> {
         let Some(convention) = self.convention(module, symbol, &original, &[], loc)? else {
             return Ok(());
         };
-        let signature = convention.signature(module, original.params.len(), original.variadic);
+        let signature = convention.signature(module, original.params.len(), &original);
         if let Some(body) = body {
             rewrite_body(&mut Builder::new(module, body, loc), &convention);
         }
@@ -137,7 +137,7 @@ impl Rewriter<'_> {
 
     /// The call that `inst` is and the signature that it follows, if it must be rewritten.
     fn outdated<'a>(&'a self, module: &'a Module, inst: Inst) -> Option<(&'a Call, &'a Signature)> {
-        let Op::Call(call) = &module[inst].op else { return None };
+        let call = module[inst].op.call()?;
         let callee = module.as_symbol(call.callee);
         let original = callee.filter(|_| call.signature.is_none());
         let original = original.and_then(|callee| self.originals.get(&callee));
@@ -178,26 +178,42 @@ impl Rewriter<'_> {
             named = args.len();
         }
         if names_all || call.signature.is_some() {
-            call.signature = Some(convention.signature(b.module_mut(), named, signature.variadic));
+            call.signature = Some(convention.signature(b.module_mut(), named, signature));
         }
         widen(&mut call.memory, &convention);
 
-        let result = b.module()[inst].result.zip(convention.result.as_ref());
-        if let Some((_, &Passing::Memory { content, .. })) = result {
+        if let Some(Passing::Memory { content, .. }) = convention.result {
             call.args.push(b.alloca(content));
         }
         for (arg, passing) in args.into_iter().zip(&convention.args) {
             call.args.extend(send(b, arg, passing));
         }
+
         let first_arg = call.args.first().copied();
-        let returned = b.emit(Op::Call(Box::new(call)));
-        if let Some((result, passing)) = result {
+        // The members of a `try`'s result that stand before the callee's own.
+        let mut members = Vec::new();
+        let returned = match b.module_mut().take_op(inst) {
+            Op::Try(attempt) => {
+                let whole = b.value(Op::Try(Box::new(Try { call, ..*attempt })));
+                members.extend([Try::OUTCOME, Try::EXCEPTION].map(|at| b.extract(whole, at)));
+                let has_result = b.module().member_type(b.ty(whole), &[Try::RESULT]).is_some();
+                has_result.then(|| b.extract(whole, Try::RESULT))
+            }
+            _ => b.emit(Op::Call(Box::new(call))),
+        };
+        let received = signature.result.zip(convention.result.as_ref()).map(|(result, passing)| {
             let carriers = match passing {
                 Passing::Memory { .. } => first_arg.into_iter().collect(),
                 _ => split(b, returned, passing.params().len()),
             };
-            let received = receive(b, b.ty(result), passing, &carriers);
-            b.module_mut().replace_value(result, received);
+            receive(b, result.ty, passing, &carriers)
+        });
+        if let Some(old) = b.module()[inst].result {
+            let new = match received {
+                Some(received) if members.is_empty() => received,
+                _ => b.aggregate(b.ty(old), &[members, Vec::from_iter(received)].concat()),
+            };
+            b.module_mut().replace_value(old, new);
         }
         Ok(())
     }

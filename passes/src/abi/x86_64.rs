@@ -57,6 +57,12 @@ fn returned(module: &mut Module, machine: Machine, result: Param) -> Passing {
     if result.ty.is_scalar() {
         return Passing::extended(result);
     }
+    // This alone of C's complex types is not returned as a struct of its parts would be.
+    if result.flags.contains(ParamFlags::COMPLEX)
+        && module.member_type(result.ty, &[0]) == Some(Type::F80)
+    {
+        return Passing::Direct(result);
+    }
     match pieces(module, machine, result.ty) {
         Some(pieces) if pieces != [result.ty.into()] => Passing::Pieces(pieces),
         // Where the ABI says memory, clang returns a vector as LLVM sees fit.

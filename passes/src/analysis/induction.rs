@@ -32,7 +32,7 @@ pub(crate) struct Recurrence {
 impl InductionVariable {
     /// That of a construct's `dimension`, if its step is a constant.
     pub fn of_dimension(module: &Module, dimension: Dimension) -> Option<Self> {
-        let Dimension { index, start, bound, end, step } = dimension;
+        let Dimension { index, start, bound, end, step, .. } = dimension;
         let step = step.map_or(Some(1), |step| module.as_int(step)?.try_into().ok())?;
         Some(Self { index: index.0, start, step, end: End::At(bound, end) })
     }

@@ -23,14 +23,18 @@ pub(super) fn effects_of(
             return Effects::CALLS;
         }
         Some(Role::Allocator | Role::Exit) => return PLAIN,
-        Some(Role::ReturnsTwice) => return Effects::ANY,
+        Some(Role::ReturnsTwice) => return Effects::ANY - Effects::UNWINDS,
         None => {}
     }
     let (name, intrinsic) = (module[callee].name(), module.intrinsic(callee));
     let keeps_to_itself = intrinsic.is_some_and(Intrinsic::is_portable)
         || flags.contains(FunctionFlags::NOSYNC | FunctionFlags::NOCALLBACK);
+    let may_unwind = intrinsic.is_none()
+        && !abi::is_fortran_runtime(name)
+        && !flags.intersects(FunctionFlags::NOUNWIND | FunctionFlags::NOEXCEPT);
+    let unwinds = if may_unwind { Effects::UNWINDS } else { Effects::empty() };
     if abi::is_openmp(name) {
-        Effects::ANY
+        Effects::ANY - Effects::UNWINDS
     } else if abi::is_fortran_intrinsic(name) {
         PLAIN
     } else if intrinsic.is_some_and(|it| it.is_bound_to_frame) {
@@ -38,11 +42,11 @@ pub(super) fn effects_of(
     } else if memory == Some(MemoryEffects::NONE) || is_arithmetic(module, callee) {
         if intrinsic.is_some() { Effects::empty() } else { Effects::CALLS }
     } else if !keeps_to_itself {
-        Effects::ANY
+        (Effects::ANY - Effects::UNWINDS) | unwinds
     } else if abi::is_fortran_io(name) || memory.is_some_and(only_touches_arguments) {
         PLAIN
     } else {
-        PLAIN | Effects::ENVIRONMENT
+        PLAIN | Effects::ENVIRONMENT | unwinds
     }
 }
 

@@ -12,7 +12,7 @@
 //! 4. `in_place`, `parallel`, `league`, `tasks`, `target`, `loops`: the constructs.
 
 #[macro_use]
-mod runtime;
+pub(crate) mod runtime;
 
 mod in_place;
 pub(crate) mod large_values;
@@ -51,9 +51,11 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     let summaries = cx.calls(module);
     let mut shared = Shared { checks_routines: rivals::could_mislead(module), ..Shared::default() };
     for function @ (symbol, body) in module.bodies() {
+        let known = cx.findings.diagnostics.len();
         variadic::start_lists_outside_constructs(module, symbol, body);
         let mut b = Lowerer::refill(module, function, &summaries, cx, &mut shared, instruction);
         recipes::fill_steps(&mut b);
+        cx.findings.attribute(module, symbol, known);
     }
     module.settle();
     module.retain_symbols(|_, symbol| !matches!(symbol.definition, Definition::Recipe(_)));

@@ -43,16 +43,15 @@ pub(crate) fn withdraw(module: &mut Module, cx: &mut Context) -> Changed {
     let insts = all_bodies(module).into_iter().flat_map(|body| module.nested_insts(body));
     for inst in insts.collect::<Vec<_>>() {
         let op = &module[inst].op;
-        let Op::Call(call) = op else { continue };
+        let Some(call) = op.call() else { continue };
         let broken = match module.as_symbol(call.callee) {
             Some(callee) => by_function.get(&callee).copied(),
             None => Some(Broken::ALL),
         };
         if let Some(broken) = broken
             && calls.effects(module, op).intersects(Effects::SYNCHRONISES | Effects::FORKS)
-            && let Op::Call(call) = &mut module[inst].op
+            && let Some(Call { signature, attributes, memory, .. }) = module[inst].op.call_mut()
         {
-            let Call { signature, attributes, memory, .. } = &mut **call;
             broken.withdraw(signature.as_mut(), attributes);
             *memory = None;
         }

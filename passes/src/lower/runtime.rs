@@ -115,7 +115,7 @@ fn signature(entry: Entry) -> Signature {
         params: entry.params.iter().map(param).collect(),
         variadic: entry.class == Class::Variadic,
         result: entry.result.as_ref().map(param),
-        raw: false,
+        ..Signature::default()
     }
 }
 

@@ -6,8 +6,8 @@
 //! ```
 
 use omplower_ir::{
-    Access, Build, Call, Definition, Flags, Function, FunctionFlags, Global, IntPredicate, Linkage,
-    Linking, Module, Op, Ordering, RmwOp, Signature, Symbol, Type, Value, Visibility,
+    Access, Build, Call, Definition, Function, Global, IntPredicate, Linkage, Linking, Module, Op,
+    Ordering, RmwOp, Signature, Symbol, Type, Value, Visibility,
 };
 use omplower_runtime_abi as abi;
 
@@ -47,9 +47,8 @@ pub fn call_pointer(
     result: Option<Type>,
 ) -> Option<Value> {
     let params: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
-    let (args, signature) = (args.to_vec(), Some(Signature::new(&params, result)));
-    let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
-    b.emit(Op::Call(Box::new(Call { flags, callee, args, signature, attributes, memory: None })))
+    let signature = Some(Signature::new(&params, result));
+    b.emit(Op::Call(Box::new(Call { signature, ..Call::new(callee, args.to_vec()) })))
 }
 
 pub fn call_hook(b: &mut Lowerer, hook: Hook, args: &[Value]) -> Option<Value> {

@@ -7,6 +7,7 @@ pub(crate) mod league;
 pub(crate) mod library;
 pub(crate) mod lifetimes;
 
+pub(crate) mod nests;
 pub(crate) mod prove;
 mod sections;
 mod tile;

@@ -40,8 +40,7 @@ pub(super) fn sections(b: &mut Builder, clauses: &mut Clauses, list: Region) {
     });
 
     let (start, end) = (b.int(Type::I32, 0), b.int(Type::I32, sections.len() as i64));
-    let dimensions =
-        vec![Dimension { index: Def(number), start, bound: Bound::Exclusive, end, step: None }];
+    let dimensions = vec![Dimension::new(Def(number), start, Bound::Exclusive, end, None)];
     let mut clauses = std::mem::take(clauses);
     clauses.push(Clause::Origin(Directive::Sections));
     let levels = vec![Level { directive: Directive::For, clauses }];

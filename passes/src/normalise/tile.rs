@@ -54,12 +54,6 @@ impl Tiling {
 
     fn tiles(&self, b: &mut Builder) -> Dimension {
         let (start, end) = (b.int(Type::I64, 0), self.axis.trips);
-        Dimension {
-            index: Def(self.first),
-            start,
-            bound: Bound::Exclusive,
-            end,
-            step: Some(self.size),
-        }
+        Dimension::new(Def(self.first), start, Bound::Exclusive, end, Some(self.size))
     }
 }

@@ -16,9 +16,9 @@
 //!   it must have its barrier.
 
 use omplower_ir::{
-    Axis, Build, Builder, Clause, ClauseKind, Clauses, Directive, Effects, Inst, IntPredicate,
-    Level, Loop, Module, Op, Ordering, Question, Region, RmwOp, ScheduleKind, Treatment, Type,
-    Value, key,
+    Axis, Build, Builder, Category, Clause, ClauseKind, Clauses, Directive, Effects, Inst,
+    IntPredicate, Level, Loop, Module, Op, Ordering, Question, Region, RmwOp, ScheduleKind,
+    Treatment, Type, Value, key,
 };
 use rustc_hash::FxHashMap;
 
@@ -134,7 +134,9 @@ fn check_cheap(module: &Module, analyses: &Analyses, nest: &Loop) -> Result<(), 
         return Err("an iteration is too long".into());
     }
     let is_bounded = |inst: Inst| match &module[inst].op {
-        op @ Op::Call(_) => Effects::ASKS.contains(analyses.calls.effects(module, op)),
+        op if op.category() == Category::Call => {
+            Effects::ASKS.contains(analyses.calls.effects(module, op))
+        }
         Op::Bulk { bytes, .. } => {
             module.as_int(*bytes).is_some_and(|bytes| bytes <= MOST_INSTS as i128)
         }

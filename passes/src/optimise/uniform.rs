@@ -14,8 +14,8 @@
 //! nothing in the loop stores to that very address.
 
 use omplower_ir::{
-    Build, Builder, Clause, Directive, Inst, Level, Loop, Module, Op, Operator, Value, Walk,
-    runs_at_all,
+    Build, Builder, Category, Clause, Directive, Inst, Level, Loop, Module, Op, Operator, Value,
+    Walk, runs_at_all,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,7 +47,7 @@ fn has_independent_lanes(module: &Module, nest: &Loop) -> bool {
         Clause::Safelen(_) | Clause::If(_) | Clause::Collapse(_) | Clause::Rows(_) => false,
         _ => true,
     };
-    let is_opaque = |op: &Op| op.is_construct() || matches!(op, Op::Call(_));
+    let is_opaque = |op: &Op| matches!(op.category(), Category::Construct | Category::Call);
     nest.scan.is_none()
         && clauses.iter().all(is_plain)
         && !module.insts(nest.body).any(|inst| is_opaque(&module[inst].op))

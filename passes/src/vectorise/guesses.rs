@@ -209,7 +209,8 @@ fn strided_accesses(module: &Module, trial: &Analyses) -> FxHashSet<Place> {
     for inst in module.insts(trial.body) {
         module[inst].op.accesses(module, |access| {
             let polynomial = scope.polynomial(access.address);
-            for (_, factors) in polynomial.terms().filter(|(coefficient, _)| coefficient.abs() == 1)
+            for (_, factors) in
+                polynomial.terms().filter(|(coefficient, _)| coefficient.unsigned_abs() == 1)
             {
                 places.extend(factors.filter_map(|factor| loaded_from(module, factor)));
             }

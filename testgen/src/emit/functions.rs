@@ -1,8 +1,8 @@
 //! Builds functions, and the calls to them.
 
 use omplower_ir::{
-    Arch, Build, Call, CastOp, Cursor, Definition, Flags, Function, FunctionFlags, Linkage,
-    Linking, Loc, Module, Op, Param, ParamFlags, Region, Signature, Symbol, Type, Value,
+    Arch, Build, Call, CastOp, Cursor, Definition, Function, FunctionFlags, Linkage, Linking, Loc,
+    Module, Op, Param, ParamFlags, Region, Signature, Symbol, Type, Value,
 };
 
 use super::{Emitter, Side};
@@ -16,7 +16,7 @@ const NAMESAKES: &[&str] = &[
 
 /// The function being built.
 pub struct Current {
-    symbol: Symbol,
+    pub symbol: Symbol,
     params: Vec<Var>,
     pub side: Side,
 }
@@ -116,9 +116,7 @@ impl Emitter<'_> {
         args: Vec<Value>,
         signature: Signature,
     ) -> Option<Value> {
-        let (flags, attributes) = (Flags::empty(), FunctionFlags::empty());
-        let call =
-            Call { flags, callee, args, signature: Some(signature), attributes, memory: None };
+        let call = Call { signature: Some(signature), ..Call::new(callee, args) };
         self.emit(Op::Call(Box::new(call)))
     }
 

@@ -4,15 +4,16 @@ mod clauses;
 mod data;
 mod functions;
 mod modules;
+mod unwinding;
 
 use omplower_ir::{
     self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, IntPredicate, Level, Module, Op,
-    Scan, Shape, Symbol, Type, Value,
+    Scan, Shape, Symbol, Terms, Type, Value,
 };
 
 use self::modules::Side;
 pub use self::modules::{module, two_modules};
-use crate::model::{Access, Clause, Expr, Loop, Place, Stmt, Var, Variable, ZERO};
+use crate::model::{Access, Clause, Expr, Loop, Place, Slope, Stmt, Var, Variable, ZERO};
 
 struct Emitter<'a> {
     module: &'a mut Module,
@@ -133,6 +134,13 @@ impl Emitter<'_> {
             }
             Stmt::Call { callee, args, body } => self.function(*callee, args, body),
             Stmt::Recurse(passed) => self.recurse(passed),
+            Stmt::Throw(number) => {
+                let number = self.expr(number);
+                self.support("throw", &[number]);
+            }
+            Stmt::Try { call, caught, handler, resumes } => {
+                self.attempt(call, *caught, handler, *resumes)
+            }
             Stmt::Construct { directive, clauses, body } => {
                 let outside = self.values.clone();
                 let (clauses, event) = self.clauses(clauses);
@@ -211,7 +219,18 @@ impl Emitter<'_> {
             let [start, end] = [&dimension.start, &dimension.end].map(|at| self.number(ty, at));
             let step = dimension.step.as_ref().map(|step| self.number(ty, step));
             let index = self.define_inside(dimension.index, ty);
-            dimensions.push(ir::Dimension { index, start, bound: dimension.bound, end, step });
+            let (start, start_terms) = self.sloped(start, dimension.slopes[0]);
+            let (end, end_terms) = self.sloped(end, dimension.slopes[1]);
+            let bound = dimension.bound;
+            dimensions.push(ir::Dimension {
+                index,
+                start,
+                start_terms,
+                bound,
+                end,
+                end_terms,
+                step,
+            });
         }
         let level = |(directive, clauses): &(_, Vec<Clause>)| Level {
             directive: *directive,
@@ -223,6 +242,13 @@ impl Emitter<'_> {
         let body = phase(&nest.body);
         let scan = nest.scan.as_ref().map(|(kind, body)| Scan { kind: *kind, body: phase(body) });
         self.emit(Op::Loop(Box::new(ir::Loop { dimensions, levels, body, scan })));
+    }
+
+    /// The bound that is `offset` plus any `slope`.
+    fn sloped(&mut self, offset: Value, slope: Option<Slope>) -> (Value, Terms) {
+        let Some(Slope { index, factor }) = slope else { return (offset, Terms::default()) };
+        let factor = (factor != 1).then(|| self.int(self.ty(offset), factor));
+        (self.whole(index), Terms { factor, offset: Some(offset) })
     }
 
     /// A value that a construct defines for its region, and that stands for `var` there.

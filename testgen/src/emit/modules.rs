@@ -77,7 +77,7 @@ fn part(mut module: Module, sides: &[(Symbol, Side)], side: Side) -> Module {
     for symbol in module.symbols().to_vec() {
         match &mut module[symbol].definition {
             Definition::Function(function) if sides.contains(&(symbol, side.other())) => {
-                function.body = None;
+                (function.body, function.personality) = (None, None);
             }
             Definition::Global(global) if side == Side::Library && !global.linking.is_local() => {
                 global.initialiser = None;

@@ -89,15 +89,15 @@ impl Generator {
             1 | 2 => Expr::ThreadNumber.then(BinaryOp::And, 1),
             _ => self.fixed_condition(dice, scope),
         };
+        let is_alone = kind == CancelKind::For && dice.one_in("alone", 3);
         let kind = Clause::from(ir::Clause::Kind(kind));
+        let mut clauses = vec![kind.clone()];
+        clauses.extend(is_alone.then(|| ir::Clause::Alone.into()));
         let test = Clause::with(ir::Clause::If, Operand::Number(Type::I1, condition.clone()));
         let mut middle = vec![if dice.one_in("if clause", 2) {
-            Stmt::standalone(Directive::Cancel, vec![kind.clone(), test])
+            Stmt::standalone(Directive::Cancel, [clauses, vec![test]].concat())
         } else {
-            Stmt::when(
-                condition.clone(),
-                vec![Stmt::standalone(Directive::Cancel, vec![kind.clone()])],
-            )
+            Stmt::when(condition.clone(), vec![Stmt::standalone(Directive::Cancel, clauses)])
         }];
         if dice.keep("stopped") {
             let went_on = Expr::Cancellation.then(BinaryOp::And, condition);

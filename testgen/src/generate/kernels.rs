@@ -132,7 +132,8 @@ impl Generator {
             }
             let Sweep { nest, is_local } = self.sweep(own, fields, scope);
             let may_overlap = std::mem::replace(&mut was_local, is_local) && is_local;
-            if let Some(Stmt::Loop(previous)) = body.last_mut().filter(|_| may_overlap) {
+            if let Some(Stmt::Loop(previous)) = body.last_mut().filter(|_| in_region && may_overlap)
+            {
                 previous.levels[0]
                     .1
                     .extend(own.one_in("nowait", 3).then(|| ir::Clause::Nowait.into()));

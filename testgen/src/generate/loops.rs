@@ -140,7 +140,8 @@ impl Generator {
         let depth = if is_flat { 1 } else { dice.pick("depth", &[1, 1, 1, 1, 2, 2, 3]) };
         let on_own_thread = stack == [For] && style != Style::Concurrent;
         let mut inner = if on_own_thread { self.enter(scope) } else { self.elsewhere(scope) };
-        let axes = self.axes(dice, depth, scope);
+        let may_skew = stack[0] != AccLoop && !matches!(style, Style::Tiled | Style::Doacross);
+        let axes = self.axes(dice, depth, may_skew, scope);
         let plan = Plan { stack, style, axes: &axes };
         let mut levels = self.levels(dice, plan, scope);
         let copies = self.loop_copies(dice, plan, &mut levels, (scope, &mut inner));

@@ -8,6 +8,7 @@ mod copies;
 mod data;
 mod devices;
 mod dimensions;
+mod exceptions;
 mod iterations;
 mod kernels;
 mod leagues;
@@ -114,6 +115,7 @@ const SOLO: &[(usize, Maker)] = &[
     (2, Generator::branch),
     (2, Generator::repeat),
     (3, Generator::call),
+    (3, Generator::attempt),
 ];
 
 /// What a gang of OpenACC can start, alone or with the others.

@@ -42,7 +42,7 @@ pub fn run(f: &mut Function<'_, '_>) -> Result<()> {
         }
         let (end, bound) = (counted.trips, Bound::Exclusive);
         let (position, start) = (b.module.new_param(b.ty(end)), b.int(b.ty(end), 0));
-        nest.dimensions.push(Dimension { index: Def(position), start, bound, end, step: None });
+        nest.dimensions.push(Dimension::new(Def(position), start, bound, end, None));
         b.before(site, |b| keep_one_iteration(b, nest, &counted, position));
     });
     Ok(())

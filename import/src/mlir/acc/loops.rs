@@ -42,7 +42,7 @@ pub fn bound_if_unbounded(module: &mut Module, inst: Inst) {
     let (start, end) = (module.int(Type::I32, 0), module.int(Type::I32, 1));
     let index = Def(module.new_param(Type::I32));
     let Op::Loop(nest) = &mut module[inst].op else { return };
-    nest.dimensions.push(Dimension { index, start, bound: Bound::Exclusive, end, step: None });
+    nest.dimensions.push(Dimension::new(index, start, Bound::Exclusive, end, None));
     let clauses = &mut nest.levels[0].clauses;
     clauses.take_kinds(&[ClauseKind::Collapse, ClauseKind::Tile]);
     for clause in clauses.iter_mut().filter(|it| **it == Clause::Auto) {
@@ -114,7 +114,7 @@ fn acc_dimensions<'a>(
         let is_inclusive = inclusive.next().is_some_and(Attr::is_set);
         let bound = if is_inclusive { Bound::Inclusive } else { Bound::Exclusive };
         let step = Some(step).filter(|&step| b.module.as_int(step) != Some(1));
-        Ok(Dimension { index: Def(b.module.new_param(b.ty(start))), start, bound, end, step })
+        Ok(Dimension::new(Def(b.module.new_param(b.ty(start))), start, bound, end, step))
     };
     (0..count).map(dimension).collect()
 }

@@ -18,8 +18,7 @@ pub(super) fn canonical_loop<'a>(b: &mut Body<'_, 'a>, op: &'a Operation<'a>) ->
     let body = b.convert_region(op, source, &[index])?;
     replace_exits(b, body, |b, _| _ = b.emit(Op::Yield { value: None }));
 
-    let dimension =
-        Dimension { index: Def(index), start, bound: Bound::Exclusive, end, step: None };
+    let dimension = Dimension::new(Def(index), start, Bound::Exclusive, end, None);
     let level = Level { directive: Directive::Canonical, clauses: Default::default() };
     let nest = Loop { dimensions: vec![dimension], levels: vec![level], body, scan: None };
     let inst = b.module.new_inst(Op::Loop(Box::new(nest)), b.cursor.loc);

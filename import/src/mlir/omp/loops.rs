@@ -71,7 +71,7 @@ fn dimensions<'a>(b: &mut Body<'_, 'a>, op: &Operation<'a>) -> Result<Vec<Dimens
     let dimension = |index: usize| {
         let [start, end, step] = [0, 1, 2].map(|group| operands[group * count + index]);
         let step = Some(step).filter(|&step| b.module.as_int(step) != Some(1));
-        Dimension { index: Def(b.module.new_param(b.ty(start))), start, bound, end, step }
+        Dimension::new(Def(b.module.new_param(b.ty(start))), start, bound, end, step)
     };
     Ok((0..count).map(dimension).collect())
 }

@@ -88,6 +88,8 @@ impl Verifier<'_, '_> {
 
     fn cancellation(&self, inner: &Directed<'_>) -> Check {
         let Some(&kind) = inner.firsts.get(key::Kind) else { return Ok(()) };
+        let is_of_loop = kind == CancelKind::For || !inner.has(ClauseKind::Alone);
+        require!(is_of_loop, Cancel, "a thread can leave only an `omp.for` `alone`");
         let mut outward = self.outward(Reach::Closely);
         let parent = outward.next();
         let is_lenient = parent.is_some_and(Directed::is_lenient);

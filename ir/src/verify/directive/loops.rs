@@ -1,13 +1,14 @@
 //! Loops: their bounds, their stacks of levels, and the clauses that depend on both.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Directed;
+use crate::limits::NON_RECTANGULAR_DEPTH;
 use crate::verify::operands::Operands;
 use crate::verify::{Check, Verifier};
 use crate::{
-    ClauseKind, Dimension, Directive, Loop, Monotonicity, Op, ReductionModifier, Region, Type,
-    Value, Walk, key,
+    ClauseKind, Dimension, Directive, Loop, Module, Monotonicity, Op, ReductionModifier, Region,
+    Terms, Type, Value, Walk, key,
 };
 
 /// A loop's levels are those of one row, or some of them, in that order.
@@ -38,25 +39,44 @@ impl Verifier<'_, '_> {
         if dimensions.is_empty() {
             self.report.add(error!(LoopBounds, "a loop needs an index"));
         }
-        let indices: FxHashSet<Value> =
-            dimensions.iter().map(|dimension| dimension.index.0).collect();
-        for dimension in dimensions {
-            dimension.each_use(|value| match indices.contains(&value) {
-                true => self.report.add(
-                    error!(LoopBounds, "the bounds of a nest cannot depend on its own indices")
-                        .hint("make the inner dimension a loop in the body"),
-                ),
-                false => self.operand(value),
-            });
+        let depths: FxHashMap<Value, usize> =
+            dimensions.iter().map(|it| it.index.0).zip(0..).collect();
+        for (depth, dimension) in dimensions.iter().enumerate() {
+            let Dimension { start, start_terms, end, end_terms, step, .. } = *dimension;
+            let mut invariants = Vec::from_iter(step);
+            for (value, terms) in [(start, start_terms), (end, end_terms)] {
+                terms.each_use(|term| invariants.push(term));
+                if depths.get(&value).is_none_or(|&outer| outer >= depth) {
+                    invariants.push(value);
+                    if terms != Terms::default() {
+                        self.report.add(error!(
+                            LoopBounds,
+                            "only an outer index can have `*` or `+` in a bound"
+                        ));
+                    }
+                }
+            }
+            for value in invariants {
+                if depths.contains_key(&value) {
+                    self.report.add(
+                        error!(LoopBounds, "this index cannot stand here in its own nest")
+                            .hint("a bound can be `%outer * factor + offset`, and a step is fixed"),
+                    );
+                } else {
+                    self.operand(value);
+                }
+            }
             self.report.check(self.dimension(dimension));
         }
     }
 
     fn dimension(&self, dimension: &Dimension) -> Check {
-        let Dimension { index, start, end, step, .. } = *dimension;
+        let Dimension { index, step, .. } = *dimension;
         let (operands, ty) = (Operands(self.module), self.module.ty(index.0));
         operands.is(index.0, ty.is_int() && ty != Type::I1, "an integer of 8 bits or more")?;
-        [start, end].into_iter().chain(step).try_for_each(|value| operands.has_type(value, ty))?;
+        let mut values = Vec::new();
+        dimension.each_use(|value| values.push(value));
+        values.into_iter().try_for_each(|value| operands.has_type(value, ty))?;
         let step = step.and_then(|step| self.module.as_int(step));
         require!(step != Some(0), LoopBounds, "the step is zero");
         Ok(())
@@ -70,6 +90,7 @@ impl Verifier<'_, '_> {
             self.report.check(modifiers(level, levels));
         }
         self.report.check(reshaping(nest, levels));
+        self.report.check(non_rectangular(self.module, nest, levels));
         self.report.check(scan(nest, levels));
     }
 
@@ -178,6 +199,34 @@ fn reshaping(nest: &Loop, levels: &[Directed<'_>]) -> Check {
             "`{kind}` excludes `linear`, `ordered` and `scan`"
         );
     }
+    Ok(())
+}
+
+fn non_rectangular(module: &Module, nest: &Loop, levels: &[Directed<'_>]) -> Check {
+    if nest.is_rectangular() {
+        return Ok(());
+    }
+    let what = "a nest whose bounds use its own indices";
+    let hint = "make the inner dimension a loop in the body";
+    if levels[0].directive == Directive::AccLoop {
+        return Err(error!(LoopBounds, "`acc.loop` cannot share {what}").hint(hint));
+    }
+    let is_doacross =
+        levels.iter().any(|level| matches!(level.firsts.get(key::Ordered), Some(Some(_))));
+    require!(!is_doacross, ClauseConflict, "{what} takes no `ordered` with a depth");
+    for kind in [ClauseKind::Tile, ClauseKind::Unroll, ClauseKind::Rows, ClauseKind::MayFork] {
+        require!(!levels[0].has(kind), ClauseConflict, "{what} takes no `{kind}`");
+    }
+    require!(
+        nest.dimensions.len() <= NON_RECTANGULAR_DEPTH,
+        Limit,
+        "{what} has at most {NON_RECTANGULAR_DEPTH} dimensions"
+    );
+    let depth = levels[0].firsts.get(key::Collapse).map(|&depth| depth as usize);
+    let is_whole = depth.is_none_or(|depth| depth == nest.dimensions.len());
+    require!(is_whole || nest.scan.is_none(), Scan, "{what} scans only over all its dimensions");
+    let are_words = nest.dimensions.iter().all(|it| module.ty(it.index.0) != Type::I128);
+    require!(are_words, LoopBounds, "{what} has indices of at most 64 bits");
     Ok(())
 }
 

@@ -34,8 +34,13 @@ impl Lowerer<'_> {
         let name =
             format!("{}.omp_{role}.{}", self.module[self.source].name(), self.cursor.loc.line);
         let parent = self.module.function(self.source).expect("the source is a function");
-        let function =
-            Function { signature, settings: parent.settings.clone(), ..Function::default() };
+        let function = Function {
+            signature,
+            settings: parent.settings.clone(),
+            personality: parent.personality,
+            terminate: parent.terminate,
+            ..Function::default()
+        };
         self.function(&name, function, |this, params| {
             body(this, params);
             let region = this.cursor.region;

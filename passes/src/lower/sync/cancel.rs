@@ -8,11 +8,12 @@
 //! ```text
 //! omp.cancel kind(parallel)   =>   call @__kmpc_cancel;  if call @__kmpc_cancellationpoint: leave
 //! omp.cancel kind(for)        =>   %progress = CANCELLED;  if %progress == CANCELLED: leave
+//! omp.cancel .. alone         =>   leave
 //! ```
 
 use omplower_ir::{
-    Build, CancelKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp, Type, Value,
-    key,
+    Build, CancelKind, ClauseKind, Clauses, Directive, IntPredicate, Op, Ordering, Region, RmwOp,
+    Type, Value, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
@@ -37,6 +38,9 @@ pub fn lower(b: &mut Lowerer, directive: Directive, clauses: &mut Clauses) {
     };
     let requests =
         condition.unwrap_or_else(|| b.int(Type::I1, (directive == Directive::Cancel).into()));
+    if clauses.take_flag(ClauseKind::Alone) {
+        return b.if_then(requests, |b| b.leave(exit));
+    }
     b.when(requests, |b| request(b, exit));
     let is_cancelled = match exit.progress {
         Some(address) => {

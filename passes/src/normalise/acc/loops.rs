@@ -194,8 +194,7 @@ fn split_along_row(b: &mut Builder, mut nest: Loop, split: Split) {
     let chunk = b.smax(chunk, 1);
     let first = b.module_mut().new_param(Type::I64);
     let (start, step) = (b.mul(position, chunk), Some(b.mul(length, chunk)));
-    let chunks =
-        Dimension { index: Def(first), start, bound: Bound::Exclusive, end: axis.trips, step };
+    let chunks = Dimension::new(Def(first), start, Bound::Exclusive, axis.trips, step);
     let body = b.region(Op::Yield { value: None }, |b| run(b, first, chunk));
     let levels = vec![Level { directive: Directive::Canonical, clauses: Clauses::default() }];
     b.emit(Op::Loop(Box::new(Loop { dimensions: vec![chunks], levels, body, scan: None })));

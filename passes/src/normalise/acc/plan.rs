@@ -86,7 +86,9 @@ impl Planner<'_> {
             let directive = self.choose_device(inst);
             let in_kernels = in_kernels || directive == Some(Directive::AccKernels);
             let mut level = match &self.module[inst].op {
-                Op::Call(call) => self.routines.callee_level(self.module, call).flatten(),
+                op if let Some(call) = op.call() => {
+                    self.routines.callee_level(self.module, call).flatten()
+                }
                 _ => None,
             };
             for inner in self.module[inst].op.regions() {
@@ -164,7 +166,7 @@ impl Planner<'_> {
         let mut all = Content::default();
         for inst in self.module.insts(region).collect::<Vec<_>>() {
             let content = match &self.module[inst].op {
-                Op::Call(call) => self.call(call),
+                op if let Some(call) = op.call() => self.call(call),
                 op if op.is_construct() => self.construct(inst, is_free),
                 _ => continue,
             };

@@ -203,7 +203,7 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
 fn count_lockers(scope: &Scope) -> usize {
     let may_lock = |op: &&Op| {
         let orders = scope.memory.calls.effects(scope.module, op).contains(Effects::ORDERS);
-        orders && matches!(op, Op::Call(_) | Op::Construct(_) | Op::Loop(_))
+        orders && matches!(op, Op::Call(_) | Op::Try(_) | Op::Construct(_) | Op::Loop(_))
     };
     scope.insts.iter().map(|&inst| &scope.module[inst].op).filter(may_lock).count()
 }

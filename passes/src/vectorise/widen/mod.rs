@@ -95,7 +95,7 @@ fn trip_count(b: &mut Builder, plan: &Plan) -> Value {
     let (index, start) = (Def(plan.induction.index), plan.induction.start);
     match plan.induction.end {
         End::At(bound, end) => {
-            Axis::measure(b, Dimension { index, start, bound, end, step: None }).trips
+            Axis::measure(b, Dimension::new(index, start, bound, end, None)).trips
         }
         End::After { trips } => b.resize(trips, Type::I64),
     }
