@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Runs every test, with none skipped. On Debian 12 it first installs whatever is missing.
-# Any arguments go to `cargo test`.
+# Any arguments go to `cargo test`, after which the packages are tested.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
   clang-16 clang-19 clang-22 llvm-22 libomp-22-dev libclang-rt-22-dev flang-22 mlir-22-tools
   gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user gdb graphviz cmake make python3-dev python3-venv
+  g++ git pkg-config valgrind
 )
 # These cannot be installed beside the host's, so they are unpacked where the tests look.
 arm64_packages=(libomp5-19 libflang-22-dev)
@@ -49,3 +50,4 @@ if ! cmp -s scripts/build-systems.txt "$venv/installed.txt"; then
 fi
 
 OMPLOWER_REQUIRE_TOOLS=1 cargo test --workspace --all-features --no-fail-fast "$@"
+scripts/test-packages.sh

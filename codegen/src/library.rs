@@ -4,10 +4,11 @@
 //! definition prevents. It also makes calls of its own, for instructions and in place of other
 //! calls. Those must not reach a namesake, so a local one gets a suffix.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use omplower_ir::{Linkage, Linking, Module, Symbol};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::Emitter;
 use crate::references::Reference;
@@ -25,7 +26,8 @@ const OTHERS: &str = "memcpy memmove memset mempcpy memccpy memcmp memchr memrch
     vsprintf vsnprintf malloc calloc abort fegetenv fesetenv fegetmode fesetmode";
 
 fn may_be_called_by_llvm(name: &str) -> bool {
-    static NAMES: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
+    // valgrind would report a static hash table to a C host as possibly lost.
+    static NAMES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
         let typed = |stem| ["", "f", "l", "f128"].map(|suffix| format!("{stem}{suffix}"));
         MATHEMATICS.split(' ').flat_map(typed).chain(OTHERS.split(' ').map(String::from)).collect()
     });

@@ -42,6 +42,8 @@ mod tools;
 mod workspace;
 
 pub use error::Error;
+#[doc(hidden)]
+pub use libmvec::functions_in as libmvec_functions;
 pub use program::{Artifact, Product, Program};
 pub use session::Observer;
 pub use source::{Format, Source, refuse_overwriting};

@@ -49,8 +49,10 @@ fn choosing_libc(args: &[OsString]) -> Vec<OsString> {
     args.iter().enumerate().filter(chooses).map(|(_, arg)| arg.clone()).collect()
 }
 
+/// The functions that the libmvec in the file `library` has.
+///
 /// Each function has a symbol for two `double`s, such as `_ZGVbN2vv_pow`.
-fn functions_in(library: &Path) -> Vec<String> {
+pub fn functions_in(library: &Path) -> Vec<String> {
     let bytes = fs::read(library).unwrap_or_default();
     let function = |string: &[u8]| {
         let symbol = str::from_utf8(string.strip_prefix(b"_ZGV")?).ok()?;

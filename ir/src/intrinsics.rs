@@ -1,8 +1,7 @@
 //! What is known of LLVM's intrinsics: the functions named `llvm.*`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
 
 use crate::verify::Pattern;
 use crate::{Arch, Module, Symbol};
@@ -185,8 +184,9 @@ impl Intrinsic {
     /// The intrinsic that a symbol with this `name` is.
     pub fn named(name: &str) -> Option<&'static Self> {
         const UNKNOWN: Intrinsic = Intrinsic { stem: "", is_bound_to_frame: false, usage: Unknown };
-        static BY_STEM: LazyLock<FxHashMap<&str, Intrinsic>> = LazyLock::new(|| {
-            let mut by_stem = FxHashMap::default();
+        // valgrind would report a static hash table to a C host as possibly lost.
+        static BY_STEM: LazyLock<BTreeMap<&str, Intrinsic>> = LazyLock::new(|| {
+            let mut by_stem = BTreeMap::new();
             for (table, is_bound_to_frame) in [(BOUND_TO_FRAME, true), (OTHERS, false)] {
                 for &(stems, usage) in table {
                     let entry = |stem| (stem, Intrinsic { stem, is_bound_to_frame, usage });

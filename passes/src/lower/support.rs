@@ -77,7 +77,8 @@ pub fn install(b: &mut Lowerer, hook: Hook, body: impl FnOnce(&mut Lowerer, &[Va
 /// The address of a pointer that leads to our code, and starts as null. Each shared library has
 /// its own, so that it may be unloaded.
 pub fn library_pointer(b: &mut Lowerer, name: &str) -> Value {
-    let linking = Linking { visibility: Some(Visibility::Hidden), ..Linkage::Common.into() };
+    // LLVM's JITLink fails on a symbol that is both hidden and common.
+    let linking = Linking { visibility: Some(Visibility::Hidden), ..Linkage::Weak.into() };
     linked_global(b, name, Global { linking, align: Some(8), ..Global::new(Type::PTR) })
 }
 

@@ -1,0 +1,169 @@
+//! Finds what each function does through its pointers, which have no types of their own.
+//!
+//! ```text
+//! func @f(%a: ptr, %b: ptr) {
+//!   %p = gep f64, %a, 1
+//!   %x = load f64, %p          =>   %a has elements of f64, and is only read
+//!   call @unknown(%b)               %b has any elements, and may be written
+//! ```
+
+use omplower_ir::{Module, Op, Storage, Type, TypeData, Value, Walk};
+use rustc_hash::FxHashMap;
+
+use super::Number;
+
+/// What is done through each pointer that a function takes, and through those made from it.
+pub(super) type Accesses = FxHashMap<Value, Access>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Access {
+    elements: Elements,
+    pub is_written: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Elements {
+    #[default]
+    Unseen,
+    All(Type),
+    Mixed,
+}
+
+pub(super) fn of_parameters(module: &Module) -> Accesses {
+    let mut flow = Flow::default();
+    for (_, body) in module.bodies() {
+        let pointers = module.params(body).iter().filter(|&&it| module.ty(it) == Type::PTR);
+        pointers.for_each(|&pointer| flow.note(pointer, Access::default()));
+        for inst in module.nested_insts(body) {
+            flow.visit(module, &module[inst].op, module[inst].result);
+        }
+    }
+    flow.settle()
+}
+
+#[derive(Default)]
+struct Flow {
+    accesses: Accesses,
+    /// The pointers that each is made from: the base of a `gep`, or the arguments for a parameter.
+    sources: FxHashMap<Value, Vec<Value>>,
+}
+
+impl Flow {
+    fn visit(&mut self, module: &Module, op: &Op, result: Option<Value>) {
+        match *op {
+            Op::Gep { ty, base, .. } => {
+                self.sources.entry(result.expect("it gives an address")).or_default().push(base);
+                // An offset in bytes says nothing of the elements.
+                if ty != Type::I8 {
+                    self.note(
+                        base,
+                        Access { elements: Elements::of(module, ty), is_written: false },
+                    );
+                }
+            }
+            Op::Icmp { .. } => {}
+            Op::Call(ref call)
+                if let Some(callee) = module.as_symbol(call.callee)
+                    && let Some(body) = module.function(callee).and_then(|it| it.body)
+                    && module.params(body).len() == call.args.len() =>
+            {
+                for (&param, &arg) in module.params(body).iter().zip(&call.args) {
+                    if module.ty(param) != module.ty(arg) {
+                        self.note(arg, Access::ANYTHING);
+                    }
+                    self.sources.entry(param).or_default().push(arg);
+                }
+            }
+            _ => self.visit_other(module, op),
+        }
+    }
+
+    /// A pointer that `op` uses other than as an address may be written through later.
+    fn visit_other(&mut self, module: &Module, op: &Op) {
+        let mut unexplained = FxHashMap::<Value, isize>::default();
+        op.each_use(|value| {
+            if module.ty(value) == Type::PTR {
+                *unexplained.entry(value).or_default() += 1;
+            }
+        });
+        op.accesses(module, |access| {
+            let elements = access.ty.map_or(Elements::Unseen, |ty| Elements::of(module, ty));
+            self.note(access.address, Access { elements, is_written: access.writes });
+            *unexplained.entry(access.address).or_default() -= 1;
+        });
+        for binding in op.clauses().filter_map(|clause| clause.binding()) {
+            if let Storage::Type(ty) = binding.original.storage {
+                let elements = Elements::of(module, ty);
+                self.note(binding.original.address, Access { elements, is_written: false });
+            }
+        }
+        for (value, uses) in unexplained {
+            if uses > 0 {
+                self.note(value, Access::ANYTHING);
+            }
+        }
+    }
+
+    fn note(&mut self, pointer: Value, access: Access) {
+        let known = self.accesses.entry(pointer).or_default();
+        *known = known.join(access);
+    }
+
+    /// Passes what is known of each pointer on to its sources. None can change more than thrice.
+    fn settle(self) -> Accesses {
+        let Self { mut accesses, sources } = self;
+        let mut changed: Vec<Value> = accesses.keys().copied().collect();
+        while let Some(pointer) = changed.pop() {
+            let access = accesses[&pointer];
+            for &source in sources.get(&pointer).into_iter().flatten() {
+                let known = accesses.entry(source).or_default();
+                if known.join(access) != *known {
+                    *known = known.join(access);
+                    changed.push(source);
+                }
+            }
+        }
+        accesses
+    }
+}
+
+impl Access {
+    const ANYTHING: Self = Self { elements: Elements::Unseen, is_written: true };
+
+    /// The one type that all accesses in sight have.
+    pub fn element(self) -> Option<Number> {
+        match self.elements {
+            Elements::All(ty) => Number::of(ty),
+            Elements::Unseen | Elements::Mixed => None,
+        }
+    }
+
+    fn join(self, other: Self) -> Self {
+        let elements = self.elements.join(other.elements);
+        Self { elements, is_written: self.is_written || other.is_written }
+    }
+}
+
+impl Elements {
+    fn of(module: &Module, ty: Type) -> Self {
+        match module[ty] {
+            TypeData::Array { element, .. } | TypeData::Vector { element, .. } => {
+                Self::of(module, element)
+            }
+            // Only a pair, as a complex number is, counts as its parts.
+            TypeData::Struct { ref fields, .. } => match fields[..] {
+                [real, imaginary] if real == imaginary && real.is_float() => Self::All(real),
+                _ => Self::Mixed,
+            },
+            _ => Self::All(ty),
+        }
+    }
+
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unseen, known) | (known, Self::Unseen) => known,
+            _ if self == other => self,
+            _ => Self::Mixed,
+        }
+    }
+}

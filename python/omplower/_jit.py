@@ -1,0 +1,96 @@
+"""Makes machine code with llvmlite, and links it into this process."""
+
+import ctypes
+import functools
+import itertools
+from typing import Any
+
+from . import _elf, _libraries
+from ._diagnostics import LoadError
+
+try:
+    import llvmlite.binding as llvm
+except ImportError as error:
+    raise LoadError("loading a module needs llvmlite: pip install 'omplower[jit]'") from error
+
+_library_numbers = itertools.count()
+
+
+def make_object(assembly: str, level: int, for_host: bool) -> bytes:
+    """Compiles LLVM assembly, with all the features of this processor if it is `for_host`."""
+    machine = _machine(level, for_host)
+    with llvm.create_context() as context, _parse(assembly, context) as module:
+        for variable in module.global_variables:
+            # JITLink aborts on a common symbol that is hidden.
+            if variable.linkage == llvm.Linkage.common:
+                variable.linkage = llvm.Linkage.weak_any
+        if level > 0:
+            tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+            tuning.slp_vectorization = True
+            with llvm.create_pass_builder(machine, tuning) as builder:
+                builder.getModulePassManager().run(module, builder)
+        return bytes(machine.emit_object(module))
+
+
+def link(objects: list[bytes], libraries: list[ctypes.CDLL]) -> dict[str, int]:
+    """Loads `objects`, and gives the address of each symbol that they export."""
+    symbols = [symbol for image in objects for symbol in _elf.symbols(image)]
+    for symbol in symbols:
+        if symbol.is_thread_local:
+            raise LoadError(
+                f"`@{symbol.name}` is thread-local, which llvmlite cannot load; "
+                "make it a plain global, and reach it through `omp.threadprivate`"
+            )
+    builder = llvm.JITLibraryBuilder()
+    for image in objects:
+        builder.add_object_img(image)
+    exported = [symbol.name for symbol in symbols if symbol.is_exported]
+    for name in exported:
+        builder.export_symbol(name)
+
+    # Left to itself, the JIT would take `omp_*` from whichever runtime was loaded first.
+    defined = {symbol.name for symbol in symbols if symbol.is_defined}
+    for symbol in symbols:
+        if symbol.name not in defined:
+            address = _libraries.find(symbol.name, libraries)
+            if address is not None:
+                builder.import_symbol(symbol.name, address)
+            elif not symbol.is_weak:
+                raise _libraries.missing(symbol.name)
+    try:
+        loaded = builder.link(_engine(), f"omplower.{next(_library_numbers)}")
+    except RuntimeError as error:
+        raise LoadError(f"cannot link the module: {error}") from None
+    # libomp keeps pointers into the code and its data, so that is never unloaded.
+    loaded.detach()
+    return {name: loaded[name] for name in exported}
+
+
+def _parse(assembly: str, context: Any) -> Any:
+    try:
+        return llvm.parse_assembly(assembly, context)
+    except RuntimeError as error:
+        raise LoadError(f"llvmlite's LLVM cannot read the module: {error}") from None
+
+
+def _machine(level: int, for_host: bool) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=llvm.get_host_cpu_name() if for_host else "",
+        features=llvm.get_host_cpu_features().flatten() if for_host else "",
+        opt=level,
+        reloc="pic",
+        codemodel="small",
+    )
+
+
+@functools.cache
+def _engine() -> Any:
+    engine = llvm.create_lljit_compiler(
+        _machine(0, for_host=False), use_jit_link=True, suppress_errors=True
+    )
+    # Threads may still be running its code while Python exits.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
+    return engine

@@ -1,0 +1,104 @@
+"""Finds what compiled code calls: libomp, and the libraries of the C compiler."""
+
+import ctypes
+import functools
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+from . import _native
+from ._diagnostics import LoadError
+
+_OPENMP_NAME = re.compile(r"(omp|ompc|kmp|kmpc|__kmpc|GOMP)_")
+_OPENMP_FILE = re.compile(r"lib(omp|iomp5|gomp)[-.]")
+# GCC's libgomp lacks this, so it tells the two families apart.
+_WITNESS = "__kmpc_fork_call"
+_LIBOMP_NAMES = ("libomp.so", "libomp.so.5", "libiomp5.so")
+_LIBMVEC = "libmvec.so.1"
+_SUPPORT = ("libm.so.6", _LIBMVEC, "libgcc_s.so.1", "libatomic.so.1")
+_HOW_TO_INSTALL = (
+    "install it with `apt install libomp-22-dev`, `dnf install libomp`, "
+    "`conda install -c conda-forge llvm-openmp` or `pip install intel-openmp`, "
+    "or name its file in OMPLOWER_LIBOMP"
+)
+
+
+def find(name: str, libraries: list[ctypes.CDLL]) -> int | None:
+    """The address of a symbol, if libomp, the user's `libraries` or the system has it."""
+    addresses = (_address(library, name) for library in _search_order(name, libraries))
+    return next(filter(None, addresses), None)
+
+
+def missing(name: str) -> LoadError:
+    """The error for a symbol that `find` has not found."""
+    if _OPENMP_NAME.match(name):
+        return LoadError(
+            f"the OpenMP runtime {_libomp()._name} lacks `{name}`; "
+            f"if the name is right, a newer libomp is needed: {_HOW_TO_INSTALL}"
+        )
+    return LoadError(f"`@{name}` is not defined; pass the library that has it in `link`")
+
+
+def open_library(file: str) -> ctypes.CDLL:
+    """Opens a shared library by its path, or else where the system looks."""
+    try:
+        return ctypes.CDLL(os.path.abspath(file) if os.path.isfile(file) else file)
+    except OSError as error:
+        raise LoadError(f"cannot open a library: {error}") from None
+
+
+@functools.cache
+def libmvec_functions() -> list[str]:
+    """The functions that this system has vector versions of."""
+    _try_to_open(_LIBMVEC)
+    files = [file for file in _loaded_files() if os.path.basename(file).startswith("libmvec")]
+    return _native.libmvec_functions(files[0]) if files else []
+
+
+def _search_order(name: str, libraries: list[ctypes.CDLL]) -> Iterator[ctypes.CDLL]:
+    if _OPENMP_NAME.match(name):
+        yield _libomp()
+        yield from libraries
+    else:
+        yield from libraries
+        yield ctypes.CDLL(None)
+        yield from filter(None, map(_try_to_open, _SUPPORT))
+
+
+@functools.cache
+def _libomp() -> ctypes.CDLL:
+    """A second runtime of libomp's family would stop the process, so one it has comes first."""
+    files = [file for file in _loaded_files() if _OPENMP_FILE.match(os.path.basename(file))]
+    named = os.environ.get("OMPLOWER_LIBOMP")
+    if named:
+        files.append(os.path.abspath(named))
+    else:
+        files += [os.path.join(sys.prefix, "lib", name) for name in _LIBOMP_NAMES]
+        files += _LIBOMP_NAMES
+    for library in map(_try_to_open, files):
+        if library is not None and _address(library, _WITNESS):
+            return library
+    if named:
+        raise LoadError(f"OMPLOWER_LIBOMP names {named}, which cannot be loaded or is not libomp")
+    raise LoadError(f"the module needs LLVM's OpenMP runtime, libomp: {_HOW_TO_INSTALL}")
+
+
+def _loaded_files() -> list[str]:
+    with open("/proc/self/maps", "rb") as maps:
+        rows = (os.fsdecode(line).rstrip("\n").split(maxsplit=5) for line in maps)
+        return list(dict.fromkeys(row[5] for row in rows if len(row) == 6))
+
+
+def _try_to_open(file: str) -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL(file)
+    except OSError:
+        return None
+
+
+def _address(library: ctypes.CDLL, name: str) -> int | None:
+    try:
+        return ctypes.cast(library[name], ctypes.c_void_p).value
+    except AttributeError:
+        return None

@@ -1,0 +1,112 @@
+"""The decorator of `examples/parallel.py`, against Python itself; and the manual's samples."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import omplower
+from parallel import Floats, Ints, parallel, prange
+from python_kernels import KERNELS
+from support import REPOSITORY, output, run
+
+EXAMPLE = REPOSITORY / "examples/parallel.py"
+
+
+def test_the_example_runs_and_is_short() -> None:
+    assert output(run(sys.executable, EXAMPLE)) == "dot = 499500.0"
+    assert len(EXAMPLE.read_text(encoding="utf-8").splitlines()) <= 300
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_kernel_gives_what_python_does(name: str, threads: int) -> None:
+    omplower.load("""
+        func @omp_set_num_threads(i32)
+        func @use(%n: i32) { call @omp_set_num_threads(%n) return }""").use(threads)
+    function, _, _, arguments = KERNELS[name]
+    compiled = parallel(function)
+    for size in (0, 1, 37):
+        ours, pythons = arguments(size), arguments(size)
+        assert compiled(*ours) == pytest.approx(function(*pythons))
+        np.testing.assert_allclose(ours[0], pythons[0])
+
+
+def test_branches_and_reductions() -> None:
+    def counted(numbers: Ints, bound: int) -> float:
+        """It has a docstring, and is indented."""
+        product = 1.0
+        least = 0
+        for i in prange(len(numbers)):
+            least = min(least, -abs(numbers[i]))
+            for j in range(i):
+                if j > bound or numbers[j] != j and j >= 2:
+                    break
+                product *= 1.01
+        numbers[-1] = least
+        return product
+
+    numbers = np.array([0, 7, 2, 3, -9, 5, 6])
+    for bound in (0, 2, 9):
+        ours, pythons = numbers.copy(), numbers.copy()
+        assert parallel(counted)(ours, bound) == pytest.approx(counted(pythons, bound))
+        assert list(ours) == list(pythons)
+
+
+def shared(x: Floats) -> float:
+    last = 0.0
+    for i in prange(len(x)):
+        last = x[i]
+    return last
+
+
+def running(x: Floats) -> None:
+    total = 0.0
+    for i in prange(len(x)):
+        total += x[i]
+        x[i] = total
+
+
+def leaves(x: Floats) -> None:
+    for i in prange(len(x)):
+        if x[i] < 0:
+            break
+
+
+def truncates(x: Ints) -> None:
+    x[0] = 0.5
+
+
+@pytest.mark.parametrize(
+    ("function", "line", "message"),
+    [
+        (shared, 2, "`last` is shared"),
+        (running, 2, "`total` is shared"),
+        (leaves, 3, "not supported here"),
+        (truncates, 1, "expected an int"),
+    ],
+)
+def test_a_mistake_has_its_line(function: Callable[..., object], line: int, message: str) -> None:
+    with pytest.raises(SyntaxError, match=message) as caught:
+        parallel(function)
+    assert caught.value.lineno == function.__code__.co_firstlineno + line
+
+
+def test_a_race_is_placed_in_the_python() -> None:
+    def prefix(x: Floats) -> None:
+        for i in prange(1, len(x)):
+            x[i] += x[i - 1]
+
+    with pytest.warns(omplower.CompileWarning, match="test_example.py"):
+        parallel(prefix)
+
+
+def test_the_manual_runs(tmp_path: Path) -> None:
+    page = (REPOSITORY / "docs/python.md").read_text(encoding="utf-8")
+    samples = re.findall("```python\n(.*?)```", page, re.DOTALL)
+    assert samples
+    (tmp_path / "manual.py").write_text("\n".join(samples), encoding="utf-8")
+    output(run(sys.executable, tmp_path / "manual.py", PYTHONPATH=str(EXAMPLE.parent)))

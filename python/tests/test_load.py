@@ -1,0 +1,222 @@
+"""Calling what `load` gives."""
+
+import array
+import ctypes
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+import omplower
+from support import RACE, REPOSITORY, SUM, output, run
+
+ARRAYS = """
+func internal @put(%to: ptr, %x: f32) { store %x, %to return }
+func @fill(%a: ptr, %i: i64) { %p = gep f32, %a, %i call @put(%p, 1.5) return }
+func @copy(%to: ptr noalias, %from: ptr) { %x = load i64, %from store %x, %to return }
+func @bytes(%to: ptr, %from: ptr, %n: i64) { memcpy %to, %from, %n return }
+func @area(%m: ptr, %rows: i64, %columns: i64) -> i64 { %a = mul %rows, %columns return %a }
+func @corner(%m: ptr, %data: ptr, %offset: i64, %1: i64, %2: i64, %down: i64, %right: i64) -> i32 {
+  %k = add %down, %right
+  %at = add %offset, %k
+  %p = gep i32, %data, %at
+  %x = load i32, %p
+  return %x
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def arrays() -> omplower.Module:
+    signatures = {"area": "f64[:, :]", "corner": "memref<?x3xi32>"}
+    return omplower.load(SUM + ARRAYS, signatures=signatures)
+
+
+def identity(ty: str, signature: str | None = None) -> omplower.Function:
+    text = f"func @f(%x: {ty}) -> {ty} {{ return %x }}"
+    return omplower.load(text, signatures={"f": signature} if signature else None).f
+
+
+@pytest.mark.parametrize(
+    ("ty", "given", "wanted"),
+    [
+        ("i1", True, True),
+        ("i8", 255, -1),
+        ("i8 zeroext", 255, 255),
+        ("i16 signext", -32768, -32768),
+        ("i32", np.int64(-7), -7),
+        ("i64", 2**64 - 1, -1),
+        ("f32", 0.1, float(np.float32(0.1))),
+        ("f64", 3, 3.0),
+    ],
+)
+def test_numbers_come_back(ty: str, given: object, wanted: object) -> None:
+    result = identity(ty)(given)
+    assert (result, type(result)) == (wanted, type(wanted))
+
+
+@pytest.mark.parametrize(
+    ("ty", "given", "error"),
+    [
+        ("i8", 256, OverflowError),
+        ("i8", -129, OverflowError),
+        ("i64", 2**200, OverflowError),
+        ("i64", 1.5, TypeError),
+        ("f64", "1", TypeError),
+        ("ptr", 4096, TypeError),
+        ("ptr", None, TypeError),
+    ],
+)
+def test_a_bad_number_is_refused(ty: str, given: object, error: type[Exception]) -> None:
+    with pytest.raises(error, match=r"f\(\), argument x: "):
+        identity(ty)(given)
+
+
+def test_a_signature_can_ask_for_an_address() -> None:
+    assert identity("ptr", "ptr")(2**63) == 2**63
+
+
+def test_any_contiguous_buffer_will_do(arrays: omplower.Module) -> None:
+    frozen = np.arange(6.0).reshape(2, 3)
+    frozen.flags.writeable = False
+    assert arrays.sum(frozen, 6) == 15
+    assert arrays.sum(np.array([1 + 2j]), 2) == 3
+    assert arrays.sum(array.array("d", [4, 5]), 2) == 9
+    assert arrays.sum(np.zeros(0), 0) == 0
+    cell, text = ctypes.c_float(), bytearray(2)
+    arrays.fill(cell, 0)
+    arrays.bytes(text, b"ok", 2)
+    assert (cell.value, bytes(text)) == (1.5, b"ok")
+
+
+def test_a_signature_passes_the_shape(arrays: omplower.Module) -> None:
+    assert arrays.area(np.zeros((4, 5))) == 20
+    assert arrays.corner(np.arange(6, dtype=np.int32).reshape(2, 3)) == 4
+    assert repr(arrays.corner) == "<omplower.Function corner(m: memref<?x3xi32>) -> i32>"
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "error", "message"),
+    [
+        ("sum", (np.ones(2, np.float32), 2), TypeError, "an array of f64, not of f32"),
+        ("sum", (np.ones(2, np.int64), 2), TypeError, "not of i64"),
+        ("sum", (np.ones(2, ">f8"), 2), TypeError, "'>d'"),
+        ("sum", ([1.0], 1), TypeError, "expected an array"),
+        ("sum", (np.ones(4)[::2], 2), ValueError, "not contiguous"),
+        ("sum", (np.ones((2, 2)).T, 4), ValueError, "not contiguous"),
+        ("sum", (np.zeros(17, np.uint8)[1:].view(float), 2), ValueError, "not aligned"),
+        ("sum", (np.ones(2),), TypeError, r"sum\(numbers: f64\*, count: i64\) -> f64 takes 2"),
+        ("fill", (np.ones(2), 0), TypeError, "an array of f32"),
+        ("fill", (np.frombuffer(bytes(8), np.float32), 0), ValueError, "read-only"),
+        ("bytes", (b"no", b"ok", 2), ValueError, "read-only"),
+        ("bytes", (np.array([None]), b"12345678", 8), TypeError, "objects"),
+        ("copy", (np.ones(1, np.int64),) * 2, ValueError, "overlaps"),
+        ("area", (np.ones(4),), TypeError, r"f64\[:, :\], not the shape \[4\]"),
+        ("area", (np.ones((2, 2), complex),), TypeError, "an array of f64"),
+        ("corner", (np.ones((2, 2), np.int32),), TypeError, "not the shape"),
+    ],
+)
+def test_a_bad_array_is_refused(
+    arrays: omplower.Module, name: str, args: tuple[Any, ...], error: type[Exception], message: str
+) -> None:
+    with pytest.raises(error, match=message):
+        arrays[name](*args)
+
+
+@pytest.mark.parametrize(
+    ("signatures", "message"),
+    [
+        ({"sum": "f64[:], i64"}, r"means \(ptr, i64, i64\), but this takes \(ptr, i64\)"),
+        ({"sum": "double[:]"}, "no type of an argument"),
+        ({"product": "f64[:]"}, "`@product` has a signature"),
+    ],
+)
+def test_a_bad_signature_is_refused(signatures: dict[str, str], message: str) -> None:
+    with pytest.raises(omplower.CompileError, match=message):
+        omplower.load(SUM, signatures=signatures)
+
+
+def test_the_rest_is_reached_by_address() -> None:
+    module = omplower.load("""
+        global @answer: i32 = 42
+        func @"first of"(%pair: {i32, i32}) -> i32 { %x = extract %pair, 0 return %x }
+        func internal @secret() { return }""")
+    with pytest.raises(TypeError, match="cannot be called from Python"):
+        module["first of"]((1, 2))
+    assert not hasattr(module, "secret")
+    assert ctypes.c_int.from_address(module.addresses["answer"]).value == 42
+    first = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64)(module.addresses["first of"])
+    assert first(7 << 32 | 5) == 5
+
+
+def test_a_call_releases_the_gil() -> None:
+    wait = omplower.load("""
+        func @wait(%flags: ptr) {
+          omp.atomic i64, %flags write 1
+          jump ^again
+        ^again:
+          %flag = omp.atomic i64, %flags read
+          %is_answered = icmp eq %flag, 2
+          branch %is_answered, ^done, ^again
+        ^done:
+          return
+        }""").wait
+    flags = np.zeros(1, np.int64)
+    waiter = threading.Thread(target=wait, args=[flags])
+    waiter.start()
+    while flags[0] != 1:
+        waiter.join(0.001)
+    flags[0] = 2
+    waiter.join()
+
+
+def test_threads_load_and_call_at_once() -> None:
+    sums = []
+    threads = [
+        threading.Thread(target=lambda: sums.append(omplower.load(SUM).sum(np.ones(99), 99)))
+        for _ in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sums == [99] * 4
+
+
+def test_a_race_is_a_warning() -> None:
+    with pytest.warns(omplower.CompileWarning, match="store %new"):
+        omplower.load(RACE)
+
+
+def test_mlir_takes_memrefs() -> None:
+    manual = (REPOSITORY / "docs/mlir.md").read_text(encoding="utf-8")
+    flags = [word for word in manual.split("```")[1].split() if word.startswith("--")]
+    lowered = output(run("mlir-opt-22", REPOSITORY / "tests/mlir/saxpy.mlir", *flags))
+    module = omplower.load(lowered, signatures={"saxpy": "f32, memref<?xf32>, memref<?xf32>"})
+    x, y = np.arange(100, dtype=np.float32), np.ones(100, np.float32)
+    module.saxpy(2, x, y)
+    assert (y == 2 * x + 1).all()
+
+
+def test_a_library_is_linked(tmp_path: Path) -> None:
+    text = "func @seven() -> i32 func @f() -> i32 { %x = call @seven() return %x }"
+    with pytest.raises(omplower.LoadError, match="`@seven` is not defined"):
+        omplower.load(text)
+    source, library = tmp_path / "seven.c", tmp_path / "libseven.so"
+    with pytest.raises(omplower.LoadError, match="libseven.so"):
+        omplower.load(text, link=[library])
+    source.write_text("int seven(void) { return 7; }")
+    output(run("clang-22", "-shared", source, "-o", library))
+    assert omplower.load(text, link=[library]).f() == 7
+
+
+def test_a_thread_local_is_refused() -> None:
+    with pytest.raises(omplower.LoadError, match="`@mine` is thread-local"):
+        omplower.load("global thread_local @mine: i32 = 1")
+
+
+def test_a_hidden_common_variable_loads() -> None:
+    text = "global common hidden @x: i32 = 0 func @f() -> i32 { %x = load i32, @x return %x }"
+    assert omplower.load(text).f() == 0
