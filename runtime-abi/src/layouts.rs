@@ -208,6 +208,8 @@ pub mod descriptor {
     pub const DOUBLE_TYPES: [i128; 2] = [28, 35];
     /// Where the size of an element is.
     pub const ELEMENT_SIZE: u64 = 8;
+    /// Where the byte is that holds the rank.
+    pub const RANK: u64 = 20;
     /// Where the byte is that tells a pointer or an allocatable from any other array.
     pub const ATTRIBUTE: u64 = 22;
     /// That byte, for an allocatable.
@@ -231,6 +233,8 @@ pub mod alias_classes {
     /// How that of the root starts.
     pub const ROOT: &str = "Flang function root";
 
+    /// That of the fields of descriptors.
+    pub const DESCRIPTORS: &str = "descriptor member";
     /// The way from the root to the class of everything but descriptors.
     pub const DATA: [&str; 2] = ["any access", "any data access"];
 
@@ -243,10 +247,8 @@ pub mod alias_classes {
                 variable.starts_with("_QM") && !variable.contains('/')
             }
             Some(_) => false,
-            None => {
-                ["any access", "descriptor member", "any data access", "global data", "direct data"]
-                    .contains(&name)
-            }
+            None => ["any access", DESCRIPTORS, "any data access", "global data", "direct data"]
+                .contains(&name),
         }
     }
 }

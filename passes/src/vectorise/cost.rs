@@ -388,8 +388,12 @@ impl Model<'_> {
             }
             _ => None,
         };
-        let by_lane = lanes
-            * (scalar + 2.0 + if is_masked || address == Some(Shape::Varying) { 2.5 } else { 0.5 });
+        let handling = match module[inst].op {
+            Op::Load { .. } if !is_masked => 1.5,
+            _ if is_masked || address == Some(Shape::Varying) => 4.5,
+            _ => 2.5,
+        };
+        let by_lane = lanes * (scalar + handling);
         match self.methods[&inst] {
             Method::Omitted | Method::Early => 0.0,
             Method::Once | Method::Linear => scalar,

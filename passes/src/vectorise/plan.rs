@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::carried::{Carried, DataFlow};
 use super::checks::{self, Checks};
 use super::cost::{self, Estimate};
-use super::divergence::{Divergence, MaskId, Seeds};
+use super::divergence::{Divergence, MaskId, Seeds, Shape};
 use super::interleave;
 use super::machine::Machine;
 use super::maths::library_function;
@@ -236,7 +236,7 @@ impl<'t> Planner<'t> {
         .ok_or("too few of its iterations may run at once")?;
         let is_scattered = |&(node, inst): &(usize, Inst)| {
             methods[&inst] == Method::ByLane
-                && matches!(module[inst].op, Op::Load { .. } | Op::Store { .. })
+                && matches!(module[inst].op, Op::Load { address, .. } | Op::Store { address, .. } if divergence.shape(&tree, address, node) != Shape::Varying)
                 && (loops[id].children.is_empty() || tree.inner_loops(node).next().is_some())
         };
         let scattered = tree.insts(module).filter(is_scattered).count();

@@ -56,7 +56,9 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
     let calls_arithmetic = |&(_, body): &(Symbol, Region)| {
         let mut callees = module.insts(body).filter_map(|inst| callee(module, inst));
-        callees.any(|it| !module.is_declaration(it) && may_fuse(module, it))
+        callees.any(|it| {
+            !module.is_declaration(it) && may_fuse(module, it) && !calls_runtime(module, it)
+        })
     };
     let mut versioner = Versioner {
         calls: portable.iter().any(calls_arithmetic).then(|| cx.calls(module)),
@@ -187,8 +189,7 @@ impl Versioner<'_> {
             return false;
         }
         // It would have asked, if a loop of its constructs could gain.
-        let mut callees = module.insts(body).filter_map(|inst| callee(module, inst));
-        if callees.any(|it| omplower_runtime_abi::is_openmp(module[it].name())) {
+        if calls_runtime(module, function) {
             return false;
         }
         // The promises of another unit's function have not been withdrawn here.
@@ -354,6 +355,17 @@ fn may_fuse(module: &Module, function: Symbol) -> bool {
         Some(body) => module.insts(body).any(is_suspect),
         None => !is_runtime(module, function),
     }
+}
+
+fn calls_runtime(module: &Module, function: Symbol) -> bool {
+    let insts = module
+        .function(function)
+        .and_then(|it| it.body)
+        .into_iter()
+        .flat_map(|body| module.insts(body));
+    insts
+        .filter_map(|inst| callee(module, inst))
+        .any(|it| omplower_runtime_abi::is_openmp(module[it].name()))
 }
 
 fn is_runtime(module: &Module, function: Symbol) -> bool {

@@ -45,6 +45,30 @@ contains
     if (mod(i * j, 3) == 0) around = around + a(far, far) / 8 - a(far + 1, far + 1) + a(min(i + 2, n), 1)
   end function
 
+  subroutine permute(from, to, order)
+    real(8), pointer :: from(:), to(:)
+    integer :: order(:), i
+    !$omp parallel do num_threads(1)
+    do i = 1, size(to)
+      to(i) = sqrt(from(order(i)) + 1) / 3
+    end do
+  end subroutine
+
+  subroutine check_permutation(from, to)
+    real(8), pointer :: from(:), to(:)
+    real(8), allocatable :: before(:), found(:)
+    integer :: order(size(to)), i
+    order = [(1 + mod(i + size(from) - 2, size(from)), i = 1, size(to))]
+    allocate(before, source=to)
+    call permute(from, to, order)
+    allocate(found, source=to)
+    to = before
+    do i = 1, size(to)
+      to(i) = sqrt(from(order(i)) + 1) / 3
+    end do
+    if (any(to /= found)) error stop 4
+  end subroutine
+
   subroutine stencil(a, b, n)
     integer, intent(in) :: n
     real(8) :: a(n, n), b(n, n)
@@ -63,6 +87,7 @@ program main
   use fields
   implicit none
   real(8), allocatable :: a(:, :), b(:, :), other(:, :)
+  real(8), pointer :: all(:), from(:), to(:)
   integer :: n, i, j, rows
 
   call make(101)
@@ -81,6 +106,16 @@ program main
     b = a
     call stencil(a, b, n)
     if (any(b /= reshape([((around(a, n, i, j), i = 1, n), j = 1, n)], [n, n]))) error stop 3
+  end do
+
+  ! The arrays lie apart, are one, and overlap by a stride that runs backwards.
+  allocate(all(200), source=[(1d0 * i, i = 1, 200)])
+  to => all(101:)
+  do i = 1, 3
+    if (i == 1) from => all(:100)
+    if (i == 2) from => all(101:)
+    if (i == 3) from => all(120:1:-1)
+    call check_permutation(from, to)
   end do
   print '(a)', 'ok'
 end program

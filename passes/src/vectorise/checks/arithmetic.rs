@@ -217,7 +217,7 @@ impl<'m, 's> Evaluator<'m, 's> {
         Some(range)
     }
 
-    fn compute(&mut self, op: Op) -> Value {
+    pub fn compute(&mut self, op: Op) -> Value {
         if let Some(&value) = self.computed.get(&op) {
             return value;
         }

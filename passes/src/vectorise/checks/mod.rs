@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod coverage;
+mod described;
 mod overlap;
 
 use omplower_ir::{

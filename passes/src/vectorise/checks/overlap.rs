@@ -8,6 +8,7 @@ use omplower_ir::{BinaryOp, Build, IntPredicate, Value};
 use rustc_hash::FxHashSet;
 
 use super::arithmetic::Evaluator;
+use super::described::whole_array;
 use crate::analysis::{Memory, Polynomial, Root};
 use crate::findings::Obstacle;
 use crate::vectorise::references::{Base, Reference, References, Space};
@@ -85,8 +86,13 @@ fn require_disjoint(
     a: (Base, &[&Reference]),
     b: (Base, &[&Reference]),
 ) -> Option<()> {
-    let ((a_start, a_end), (b_start, b_end)) =
-        (e.addresses(a.0, a.1.iter().copied())?, e.addresses(b.0, b.1.iter().copied())?);
+    let mut addresses = |(base, group): (Base, &[&Reference])| {
+        e.addresses(base, group.iter().copied()).or_else(|| match base {
+            Base::Known(data) if a.0 != b.0 => whole_array(e, data),
+            _ => None,
+        })
+    };
+    let ((a_start, a_end), (b_start, b_end)) = (addresses(a)?, addresses(b)?);
     let (is_before, is_after) = (
         e.compare(IntPredicate::Ule, a_end, b_start),
         e.compare(IntPredicate::Ule, b_end, a_start),
