@@ -29,7 +29,7 @@ impl Footprint {
         other.escaped.iter().for_each(|&access| self.add_access(memory, access));
     }
 
-    fn add_access(&mut self, memory: &Memory, access: MemoryAccess) {
+    pub fn add_access(&mut self, memory: &Memory, access: MemoryAccess) {
         if !access.writes {
             return;
         }

@@ -1,4 +1,4 @@
-//! Turns a loop's commutative integer updates under `atomic` or `critical` into private sums.
+//! Turns a loop's commutative updates under `atomic` or `critical` into private sums.
 //!
 //! ```text
 //! omp.for %i {                         omp.block private(%sums) {
@@ -9,12 +9,13 @@
 //! ```
 //!
 //! The size of the array is unknown, so each thread keeps a window on its first elements, and
-//! updates the others as before.
+//! updates the others as before. Sums of floats go through a [`journal`], which keeps their order.
 //!
 //! The update is relaxed, and its result is not used. The loop has no other use of the variable, no
 //! other operator on it and no other synchronisation. A critical section stores nothing else, and
 //! nothing else in its team can enter one.
 
+mod journal;
 mod recognise;
 mod window;
 
@@ -24,6 +25,7 @@ use omplower_ir::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::journal::Journal;
 use self::recognise::{atomic_update, critical_update, is_blind};
 use self::window::{accumulate, surround};
 use crate::analysis::{Analyses, Changed, MemoryAccess, Scope, bases, construct_of};
@@ -33,6 +35,8 @@ use crate::rewrite::apply_edits;
 const WINDOW_BYTES: u64 = 16 * 1024;
 const MOST_WINDOWS: usize = 4;
 const MOST_UPDATES: usize = 64;
+/// Each update of floats has the code that empties the journal.
+const MOST_NOTES: usize = 8;
 
 /// `*address = *address op operand`, with no other use of the old or the new value.
 #[derive(Clone)]
@@ -56,7 +60,7 @@ struct Kind {
     critical: Option<Clauses>,
 }
 
-/// One thread's partial results for the start of an array. All but `kind` are its stack slots.
+/// One thread's partial results for the start of an array. The values are its stack slots.
 #[derive(Clone)]
 struct Window {
     kind: Kind,
@@ -65,8 +69,9 @@ struct Window {
     /// The array's address, and how many bytes of the window have been used.
     base: Value,
     used: Value,
-    /// Whether no other team can be using the critical section.
-    is_alone: Value,
+    /// Whether it is used: no other team can be in the critical section, and a journal has a team.
+    is_wanted: Value,
+    journal: Option<Journal>,
 }
 
 enum Edit {
@@ -109,9 +114,14 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findin
             let kind = updates[0].0.kind.clone();
             let is_scalar = updates.iter().all(|(update, base)| update.address == *base);
             let length = if is_scalar { 1 } else { WINDOW_BYTES / module.layout(kind.ty).size };
-            let [sums, base, used, is_alone] =
+            let [sums, base, used, is_wanted] =
                 [Type::PTR, Type::PTR, Type::PTR, Type::I1].map(|ty| module.new_param(ty));
-            let window = Window { kind, length, sums, base, used, is_alone };
+            let journal = kind.ty.is_float().then(|| {
+                let [offsets, terms, snapshots, failures] =
+                    [Type::PTR; 4].map(|ty| module.new_param(ty));
+                Journal { offsets, terms, snapshots, failures }
+            });
+            let window = Window { kind, length, sums, base, used, is_wanted, journal };
             for (update, base) in updates {
                 remarks.did(
                     module[update.inst].loc,
@@ -141,7 +151,7 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
         .filter_map(|&inst| atomic_update(scope, inst).or_else(|| critical_update(scope, inst)))
         .collect();
     if updates.is_empty() || updates.len() > MOST_UPDATES {
-        return Err("it is no commutative update of an integer whose result goes unused".into());
+        return Err("it is no commutative update of a number whose result goes unused".into());
     }
     let mut own: FxHashSet<Inst> = updates.iter().map(|update| update.inst).collect();
     for critical in
@@ -171,14 +181,14 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
         return Err("code outside the loop may use the critical section too".into());
     }
 
-    // What is left orders no other memory.
+    // What is left orders no other memory, and the updates write only their own class.
+    scope.footprint =
+        memory.footprint(module, scope.insts.iter().copied().filter(|it| !own.contains(it)));
+    updates.iter().for_each(|update| scope.footprint.add_access(memory, update.access));
     scope.footprint.effects.remove(Effects::ORDERS);
     let mut arrays: IndexMap<(Value, &Kind), Vec<(Update, Value)>, FxBuildHasher> =
         IndexMap::default();
     for update in &updates {
-        let conflicts = |other: &Update| {
-            other.kind != update.kind && memory.may_alias(module, &other.access, &update.access)
-        };
         let (name, base) = array_of(scope, update.address).ok_or_else(|| {
             Obstacle::of_variable(
                 module,
@@ -186,6 +196,13 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
                 "the address of the array changes in the loop",
             )
         })?;
+        // Two journals would change the order of one thread's updates.
+        let conflicts = |other: &Update| {
+            let has_other_window = other.kind != update.kind
+                || update.kind.ty.is_float()
+                    && array_of(scope, other.address).map(|it| it.0) != Some(name);
+            has_other_window && memory.may_alias(module, &other.access, &update.access)
+        };
         if updates.iter().any(conflicts) {
             let reason = "the loop may update the variable in different ways";
             return Err(Obstacle::of_variable(module, update.address, reason));
@@ -193,8 +210,11 @@ fn plan(scope: &mut Scope, lockers: Option<usize>) -> Result<Vec<Vec<(Update, Va
 
         arrays.entry((name, &update.kind)).or_default().push((update.clone(), base));
     }
-    if arrays.len() > MOST_WINDOWS {
-        return Err("the loop updates too many arrays".into());
+    let is_long = |updates: &Vec<(Update, Value)>| {
+        updates[0].0.kind.ty.is_float() && updates.len() > MOST_NOTES
+    };
+    if arrays.len() > MOST_WINDOWS || arrays.values().any(is_long) {
+        return Err("the loop has too many updates".into());
     }
     Ok(arrays.into_values().collect())
 }

@@ -1,11 +1,15 @@
 //! Recognises the atomics and critical sections that only make a commutative update.
 
 use omplower_ir::{
-    Atomic, AtomicKind, BinaryOp, Directive, Inst, Module, Op, Operator, Ordering, Value, key,
+    AliasClass, Atomic, AtomicKind, BinaryOp, Directive, Inst, Module, Op, Operator, Ordering,
+    Type, Value, key,
 };
 
 use super::{Kind, Update};
-use crate::analysis::{MemoryAccess, Scope, Uses, construct_of};
+use crate::analysis::{MemoryAccess, Scope, Uses, base_of, construct_of};
+use crate::inline::flang_root;
+
+const MOST_EXAMINED: usize = 2000;
 
 /// Whether a thread learns nothing from the access, and orders nothing by it.
 pub(super) fn is_blind(atomic: &Atomic) -> bool {
@@ -25,8 +29,32 @@ pub(super) fn atomic_update(scope: &Scope, inst: Inst) -> Option<Update> {
     }
     let (op, operator, operand) = commutative(module, &module[only].op, old.0)?;
     let access = MemoryAccess::anywhere_in(scope.memory.root(module, atomic.address), true);
+    let access = MemoryAccess { class: class_of(scope, atomic.address), ..access };
     let kind = Kind { operator, ty: atomic.ty, critical: None };
     Some(Update { inst, address: atomic.address, operand, op, kind, access, preamble: Vec::new() })
+}
+
+/// An atomic has no alias class. In flang's code that follows from the variable, so it is that of the
+/// function's plain accesses through the same pointer, if they agree.
+fn class_of(scope: &Scope, address: Value) -> Option<AliasClass> {
+    let module = scope.module;
+    flang_root(module, scope.analyses.body)?;
+    let source = |address| {
+        let base = base_of(module, address);
+        match module.defining_op(base) {
+            Some(&Op::Load { address, .. }) => (address, true),
+            _ => (base, false),
+        }
+    };
+    let insts = module.nested_insts(scope.analyses.body).into_iter().take(MOST_EXAMINED);
+    let mut classes = insts.filter_map(|inst| match module[inst].op {
+        Op::Load { address: other, access, .. } | Op::Store { address: other, access, .. } => {
+            access.alias.filter(|_| source(other) == source(address))
+        }
+        _ => None,
+    });
+    let first = classes.next()?;
+    classes.all(|it| it == first).then_some(first)
 }
 
 pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
@@ -60,15 +88,20 @@ pub(super) fn critical_update(scope: &Scope, inst: Inst) -> Option<Update> {
 /// If `op` applies an operand to `old` in a way that commutes: how, how sums combine, and that operand.
 fn commutative(module: &Module, op: &Op, old: Value) -> Option<(BinaryOp, Operator, Value)> {
     let &Op::Binary { op, lhs, rhs, .. } = op else { return None };
-    if !module.ty(old).int_bits().is_some_and(|bits| (8..=64).contains(&bits)) {
-        return None;
-    }
-    let operand = match (lhs == old, rhs == old) {
-        (true, false) => rhs,
-        (false, true) if op != BinaryOp::Sub => lhs,
-        _ => return None,
+    let fits = match module.ty(old) {
+        Type::F32 | Type::F64 => matches!(op, BinaryOp::Fadd | BinaryOp::Fsub),
+        ty => ty.int_bits().is_some_and(|bits| (8..=64).contains(&bits)),
     };
     // What each thread has subtracted is added up.
-    let combining = if op == BinaryOp::Sub { BinaryOp::Add } else { op };
+    let combining = match op {
+        BinaryOp::Sub => BinaryOp::Add,
+        BinaryOp::Fsub => BinaryOp::Fadd,
+        _ => op,
+    };
+    let operand = match (lhs == old, rhs == old) {
+        (true, false) if fits => rhs,
+        (false, true) if fits && op == combining => lhs,
+        _ => return None,
+    };
     Some((op, Operator::of_instruction(combining)?, operand))
 }

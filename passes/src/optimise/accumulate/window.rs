@@ -22,29 +22,33 @@ pub(super) fn accumulate(b: &mut Builder, update: &Update, base: Value, window: 
         let stray = b.and(offset, !(((window.length - 1) * size) as i64));
         let is_inside = b.icmp(IntPredicate::Eq, stray, 0);
         let inside = |b: &mut Builder| {
+            b.store(base, window.base);
+            if let Some(journal) = window.journal {
+                return journal.note(b, window, offset, update.op, operand);
+            }
             let sum = b.gep(Type::I8, window.sums, offset);
             apply(b, update.op, sum, operand);
             let reach = b.add(offset, size as i64);
             apply(b, BinaryOp::Umax, window.used, reach);
-            b.store(base, window.base);
         };
         b.if_else(is_inside, inside, |b| {
             guarded(b, &window.kind, |b| publish(b, &window.kind, update.op, address, operand))
         });
     };
-    match window.kind.critical {
-        None => privately(b),
-        Some(_) => b.if_else(window.is_alone, privately, |b| b.append(update.inst)),
+    if window.kind.critical.is_none() && window.journal.is_none() {
+        return privately(b);
     }
+    b.if_else(window.is_wanted, privately, |b| b.append(update.inst));
 }
 
 /// Sets up the windows, runs the loop, and empties them before its barrier.
 pub(super) fn surround(b: &mut Builder, inst: Inst, windows: &[Window]) {
-    let sums = |window: &Window| {
+    let mut sums: Vec<Clause> = Vec::new();
+    for window in windows {
         let array = b.module_mut().array_type(window.kind.ty, window.length);
-        scratch(b, array, None, window.sums)
-    };
-    let sums: Vec<Clause> = windows.iter().map(sums).collect();
+        sums.push(scratch(b, array, None, window.sums));
+        sums.extend(window.journal.into_iter().flat_map(|it| it.memory(b, window)));
+    }
     before_barrier(b, inst, |b| {
         let body = b.region(Op::Terminator, |b| {
             windows.iter().for_each(|window| clear(b, window));
@@ -67,18 +71,28 @@ fn clear(b: &mut Builder, window: &Window) {
         b.int(Type::I64, 0),
     );
     b.store(zero, window.used);
-    b.for_range(0, length, |b, position| {
-        let sum = b.gep(ty, window.sums, position);
-        b.store(nothing, sum);
-    });
+    let mut is_wanted = b.int(Type::I1, 1);
+    if window.journal.is_some() {
+        let threads = b.query(Question::TeamSize);
+        is_wanted = b.icmp(IntPredicate::Sgt, threads, 1);
+    } else {
+        b.for_range(0, length, |b, position| {
+            let sum = b.gep(ty, window.sums, position);
+            b.store(nothing, sum);
+        });
+    }
     if window.kind.critical.is_some() {
         let level = b.query(Question::Level);
         let is_alone = b.icmp(IntPredicate::Sle, level, 1);
-        b.module_mut().replace_value(window.is_alone, is_alone);
+        is_wanted = if window.journal.is_some() { b.and(is_wanted, is_alone) } else { is_alone };
     }
+    b.module_mut().replace_value(window.is_wanted, is_wanted);
 }
 
 fn empty(b: &mut Builder, window: &Window) {
+    if let Some(journal) = window.journal {
+        return journal.empty(b, window);
+    }
     let Kind { operator, ty, .. } = window.kind;
     let op = operator.instruction(ty).expect("the operator came from an instruction");
     let (used, nothing) = (b.load(Type::I64, window.used), operator.identity(b.module_mut(), ty));
@@ -101,7 +115,7 @@ fn empty(b: &mut Builder, window: &Window) {
 }
 
 /// Runs `body` in the critical section of `kind`, if it has one.
-fn guarded(b: &mut Builder, kind: &Kind, body: impl FnOnce(&mut Builder)) {
+pub(super) fn guarded(b: &mut Builder, kind: &Kind, body: impl FnOnce(&mut Builder)) {
     let Some(clauses) = kind.critical.clone() else { return body(b) };
     let body = b.region(Op::Terminator, body);
     b.construct(Directive::Critical, clauses, Some(body));
