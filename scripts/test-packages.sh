@@ -51,6 +51,7 @@ test_c() {
     -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS="$warnings"
   cmake --build "$work/cpp"
   "$work/cpp/lower" examples/pi.omp cpu=native >"$work/pi.ll"
+  "$work/cpp/lower-static" examples/pi.omp cpu=native | cmp - "$work/pi.ll"
   clang-22 -O2 -fopenmp -Wno-override-module "$work/pi.ll" -o "$work/pi"
   expect "pi = 3.141592654" ./pi
 

@@ -33,6 +33,8 @@ pub struct Outcome {
     pub libraries: Vec<&'static str>,
     /// The functions that have been given entries.
     pub exports: Vec<Export>,
+    /// The one of them to call before any other, for the constructors and destructors.
+    pub start: Option<String>,
 }
 
 /// A diagnostic, and how it reads.
@@ -62,7 +64,7 @@ impl Request {
 
     /// Compiles the module.
     pub fn compile(self) -> Outcome {
-        self.run(|request, module| request.lower(module, Vec::new()))
+        self.run(|request, module| request.lower(module))
     }
 
     /// Compiles the module with an [`Entry`](crate::Entry) for each function that it exports.
@@ -71,15 +73,17 @@ impl Request {
     pub fn compile_with_entries(self, signatures: BTreeMap<String, String>) -> Outcome {
         self.run(move |request, module| {
             let mut module = module.verify()?.into_module();
+            let start = entries::start::define(&mut module);
             let exports = entries::add(&mut module, &signatures)?;
-            request.lower(module, exports)
+            let (outcome, diagnostics) = request.lower(module)?;
+            Ok((Outcome { exports, start, ..outcome }, diagnostics))
         })
     }
 
-    fn lower(&self, module: Module, exports: Vec<Export>) -> Work {
+    fn lower(&self, module: Module) -> Work {
         let output = pipeline::compile(module, &self.options)?;
         let libraries = output.libraries().into_iter().map(|library| library.name()).collect();
-        let outcome = Outcome { text: Some(output.text), libraries, exports, messages: Vec::new() };
+        let outcome = Outcome { text: Some(output.text), libraries, ..Outcome::default() };
         Ok((outcome, [output.warnings, output.remarks].concat()))
     }
 

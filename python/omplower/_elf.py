@@ -10,6 +10,7 @@ _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
 _SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, link
 _SYMBOL = struct.Struct("<IBBH16x")  # name, binding and type, visibility, section
 _SYMBOL_TABLE = 2
+_CONSTRUCTORS, _DESTRUCTORS = 14, 15
 _LOCAL, _WEAK = 0, 2
 _THREAD_LOCAL = 6
 _HIDDEN = 2
@@ -30,6 +31,8 @@ def symbols(image: bytes) -> Iterator[Symbol]:
     start, count = struct.unpack_from("<40xQ12xH", image)
     sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
     for kind, offset, size, link in sections:
+        if kind in (_CONSTRUCTORS, _DESTRUCTORS):
+            raise LoadError("a `.o` file has constructors or destructors; link a library instead")
         if kind != _SYMBOL_TABLE:
             continue
         names = sections[link][1]

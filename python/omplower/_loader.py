@@ -75,4 +75,6 @@ def load(
     functions = {
         it.name: it.bind(addresses[it.symbol] if it.symbol else 0) for it in outcome.exports
     }
+    if outcome.start:
+        functions.pop(outcome.start)()
     return Module(functions, addresses, output)

@@ -34,13 +34,14 @@ struct Outcome {
     messages: Vec<(String, String)>,
     libraries: Vec<&'static str>,
     exports: Vec<Export>,
+    start: Option<String>,
 }
 
 impl From<embed::Outcome> for Outcome {
-    fn from(embed::Outcome { text, messages, libraries, exports }: embed::Outcome) -> Self {
+    fn from(embed::Outcome { text, messages, libraries, exports, start }: embed::Outcome) -> Self {
         let messages = messages.into_iter().map(|it| (it.diagnostic.to_json(), it.rendered));
         let exports = exports.into_iter().map(Export).collect();
-        Self { text, messages: messages.collect(), libraries, exports }
+        Self { text, messages: messages.collect(), libraries, exports, start }
     }
 }
 

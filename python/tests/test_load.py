@@ -212,6 +212,14 @@ def test_a_library_is_linked(tmp_path: Path) -> None:
     assert omplower.load(text, link=[library]).f() == 7
 
 
+def test_no_constructor_is_skipped(tmp_path: Path) -> None:
+    source, image = tmp_path / "early.c", tmp_path / "early.o"
+    source.write_text("__attribute__((constructor)) static void early(void) {}")
+    output(run("clang-22", "-c", source, "-o", image))
+    with pytest.raises(omplower.LoadError, match="has constructors"):
+        omplower.load("", link=[image])
+
+
 def test_a_thread_local_is_refused() -> None:
     with pytest.raises(omplower.LoadError, match="`@mine` is thread-local"):
         omplower.load("global thread_local @mine: i32 = 1")

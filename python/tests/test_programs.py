@@ -6,7 +6,9 @@
 import functools
 import itertools
 import os
+import re
 import tempfile
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -62,7 +64,9 @@ def compiled(source: Path, flags: str, folder: Path) -> str:
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda it: str(it.relative_to(REPOSITORY)))
 def test_a_program_runs(program: Path, tmp_path_factory: pytest.TempPathFactory) -> None:
     flags, folder = " ".join(settings(program, "flags")), tmp_path_factory.getbasetemp()
-    objects = [compiled(source, flags, folder) for source in companions(program)]
+    linked = [find_library(name) or name for name in re.findall(r"-l (\S+)", flags)]
+    flags = re.sub(r"-l \S+", "", flags)
+    linked += [compiled(source, flags, folder) for source in companions(program)]
     environment = {"OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "5"}
     for setting in settings(program, "env"):
         name, value = setting.split("=", 1)
@@ -70,9 +74,9 @@ def test_a_program_runs(program: Path, tmp_path_factory: pytest.TempPathFactory)
     for setting in settings(program, "each"):
         name, values = setting.split("=", 1)
         environment[name] = values.split()[-1]
-    done = python(MAIN, program, *objects, **environment)
+    done = python(MAIN, program, *linked, **environment)
     said = done.stdout + done.stderr
-    assert "Traceback" not in said
+    assert "Traceback" not in said, said
     match settings(program, "exit"):
         case ["failure"]:
             assert done.returncode != 0, said

@@ -8,6 +8,7 @@
 
 mod accesses;
 mod signature;
+pub(crate) mod start;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -159,10 +160,7 @@ fn result_of(Function { signature, .. }: &Function) -> Result<Option<Number>, &'
 }
 
 fn define_entry(module: &mut Module, callee: Symbol) -> String {
-    let mut name = format!("{}.entry", module[callee].name());
-    while module.find_symbol(&name).is_some() {
-        name.push('_');
-    }
+    let name = unused_name(module, format!("{}.entry", module[callee].name()));
     let params = function(module, callee).signature.params.clone();
     module.define_function(&name, Signature::new(&[Type::PTR], None), |b, own| {
         let (words, mut args) = (own[0], Vec::new());
@@ -178,6 +176,13 @@ fn define_entry(module: &mut Module, callee: Symbol) -> String {
             b.store(result, words);
         }
     });
+    name
+}
+
+fn unused_name(module: &Module, mut name: String) -> String {
+    while module.find_symbol(&name).is_some() {
+        name.push('_');
+    }
     name
 }
 
