@@ -11,8 +11,8 @@ use crate::flang::types::{Layers, pointee};
 use crate::mlir::omp::{Group, argument_order};
 
 /// Finalises what a descriptor describes, and frees its allocatable components.
-const DESTROY: &str = "_FortranADestroy";
-const ANY_DESCRIPTOR: &str = "!fir.box<none>";
+pub const DESTROY: &str = "_FortranADestroy";
+pub const ANY_DESCRIPTOR: &str = "!fir.box<none>";
 
 /// The private copy that `variable` declares, or whose data it does.
 pub fn copy_behind(tree: &Tree<'_>, variable: Op) -> Option<Item> {
@@ -166,14 +166,19 @@ fn define_privatizer<'a>(p: &mut Program<'_, 'a>, name: &str, ty: &'a str, cause
     let (own, mut b) = (tree[free].arguments[0], tree.at_start(free));
     let descriptor = b.load(own);
     if has_parts {
-        let is_allocated = b.is_allocated(descriptor);
-        let destroy = |b: &mut Builder<'_, '_>| {
-            let any = b.convert(descriptor, ANY_DESCRIPTOR);
-            b.op("fir.call", &[any], &[("callee", &format!("@{DESTROY}"))], &[]);
-        };
-        b.if_else(is_allocated, destroy, |_| {});
+        destroy(&mut b, descriptor);
     }
     let data = b.data(descriptor);
     b.op("fir.freemem", &[data], &[], &[]);
     b.op("omp.yield", &[], &[], &[]);
+}
+
+/// Calls [`DESTROY`], which must have been declared, unless `descriptor` has no data.
+pub fn destroy(b: &mut Builder<'_, '_>, descriptor: Value) {
+    let is_allocated = b.is_allocated(descriptor);
+    let call = |b: &mut Builder<'_, '_>| {
+        let any = b.convert(descriptor, ANY_DESCRIPTOR);
+        b.op("fir.call", &[any], &[("callee", &format!("@{DESTROY}"))], &[]);
+    };
+    b.if_else(is_allocated, call, |_| {});
 }

@@ -14,6 +14,7 @@ mod concurrent_masks;
 mod copies;
 mod data_sharing;
 mod declared_reductions;
+mod final_procedures;
 mod hidden_names;
 mod implicit_data;
 mod implied_loops;
@@ -49,6 +50,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("threadprivate-in-tasks", threadprivate_in_tasks::run),
     ("implied-loops", implied_loops::run),
     ("privatizers", privatizers::run),
+    ("final-procedures", final_procedures::run),
     ("target-copies", target_copies::run),
     ("absent-arguments", absent_arguments::run),
     ("allocatable-copies", allocatable_copies::run),
