@@ -137,8 +137,10 @@ end
 use m, only: v => x
 use n, only: w => x
 !$omp parallel private(v, w)
+!$omp single
 v = 1
 w = 2
+!$omp end single
 !$omp end parallel
 end
 ";
@@ -157,7 +159,7 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (TWO_SCOPES, 8, "a name of its own"),
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
         (HIDDEN_NAME, 6, "other than `x`"),
-        (TWO_OLD_NAMES, 11, "other than `x`"),
+        (TWO_OLD_NAMES, 12, "other than `x`"),
         (LOST_BOUNDS, 4, "with upper bounds too"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {

@@ -14,7 +14,7 @@ pub fn check(p: &mut Program<'_, '_>) -> Result<()> {
         if has_shape(tree, copy, "fir.shape")
             && let Some((original, construct)) = tree.copied_by_code(copy)
             && has_shape(tree, original, "fir.shift")
-            && let Some(op) = use_of_bounds(p, construct, tree.source_name(copy))
+            && let Some(op) = use_of_bounds(p, construct, copy)
         {
             let name = p.tree.source_name(copy);
             let message = format!("flang loses the lower bounds of this copy of `{name}`");
@@ -29,11 +29,14 @@ fn has_shape(tree: &Tree<'_>, variable: Op, kind: &str) -> bool {
     tree.group(variable, SHAPE).iter().any(|&it| tree.made_by(it, kind).is_some())
 }
 
-/// A statement of `construct` that subscripts the array called `name`, or asks for its bounds.
-fn use_of_bounds(p: &mut Program<'_, '_>, construct: Op, name: &str) -> Option<Op> {
+/// A statement of `construct` that subscripts `copy`, or asks for its bounds.
+fn use_of_bounds(p: &mut Program<'_, '_>, construct: Op, copy: Op) -> Option<Op> {
+    let (name, mut ops) = (p.tree.source_name(copy), p.tree.inside(construct));
+    // What makes the copy has the location of its declaration.
+    ops.retain(|&op| p.tree[op].location != p.tree[copy].location);
     let inquiry = format!("bound({name}");
     let uses = [format!("{name}("), format!("=>{name}")];
-    p.tree.inside(construct).into_iter().find(|&op| {
+    ops.into_iter().find(|&op| {
         p.statements(op).first().is_some_and(|it| {
             it.text.contains(&inquiry)
                 || it.operands().contains(&name) && uses.iter().any(|text| it.text.contains(text))
