@@ -1,13 +1,13 @@
 //! Puts the body of a function in the place of a call.
 
 use omplower_ir::{
-    AliasClass, Build, Builder, Call, Constant, Edge, FunctionFlags, Inst, Module, Op, ParamFlags,
-    Region, Signature, Type, Value,
+    AliasClass, Build, Builder, Call, Constant, Directive, Edge, FunctionFlags, Inst, Module, Op,
+    ParamFlags, Region, Signature, Type, Value, Walk,
 };
 use omplower_runtime_abi::alias_classes;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{CallGraph, SMALL_FRAME, callee};
+use crate::analysis::{CallGraph, ONE_CALL, SMALL_FRAME, callee};
 use crate::rewrite::absorb;
 
 /// flang's classes are not as deep.
@@ -59,8 +59,17 @@ pub(crate) fn flang_root(module: &Module, body: Region) -> Option<AliasClass> {
     module.alias_class_data(root).0.starts_with(alias_classes::ROOT).then_some(root)
 }
 
-/// Appends a copy of `body`, in place of the call `inst`. Its caller's classes have that `root`.
-pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, root: Option<AliasClass>) {
+/// What becomes of a callee's alias classes.
+#[derive(Clone, Copy)]
+pub(crate) struct Classes<'a> {
+    /// The root of the caller's, under which they keep what holds everywhere.
+    pub root: Option<AliasClass>,
+    /// A name for this call alone, if the callee's regions are to keep all of theirs.
+    pub call: Option<&'a str>,
+}
+
+/// Appends a copy of `body`, in place of the call `inst`. Gives the instructions of the copy.
+pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, classes: Classes) -> Vec<Inst> {
     let Op::Call(call) = b.module_mut().take_op(inst) else {
         unreachable!("only calls are inlined")
     };
@@ -70,9 +79,16 @@ pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, root: Option<Ali
     for (param, &arg) in std::mem::take(&mut module[entry].params).into_iter().zip(&call.args) {
         module.replace_value(param, arg);
     }
-    for inner in module.nested_insts(copy) {
-        let class = module[inner].op.facts().and_then(|it| it.alias).zip(root);
-        let class = class.and_then(|(class, root)| class_in_caller(module, class, root));
+    let copied = module.nested_insts(copy);
+    let forks = module.insts(copy).filter(|&it| module[it].op.has(Directive::Parallel));
+    let regions = forks.flat_map(|fork| module[fork].op.regions());
+    let in_regions: FxHashSet<Inst> = regions.flat_map(|body| module.nested_insts(body)).collect();
+    for &inner in &copied {
+        let class = module[inner].op.facts().and_then(|it| it.alias);
+        let class = class.and_then(|class| match classes.call {
+            Some(call) if in_regions.contains(&inner) => class_for_call(module, class, call),
+            _ => class_in_caller(module, class, classes.root?),
+        });
         forget_facts_of_call(&mut module[inner].op, class);
         if let Op::Call(inner) = &mut module[inner].op {
             inner.attributes |= call.attributes & FunctionFlags::NOEXCEPT;
@@ -98,6 +114,7 @@ pub(crate) fn inline(b: &mut Builder, inst: Inst, body: Region, root: Option<Ali
         absorb(b, copy, &Op::Unreachable);
         b.switch_to(after);
     });
+    copied
 }
 
 /// Appends the blocks of a construct's `region`, and goes on after them.
@@ -171,6 +188,17 @@ fn class_in_caller(module: &mut Module, class: AliasClass, root: AliasClass) -> 
     }
     let lasting = names[1..].iter().take_while(|name| alias_classes::holds_everywhere(name));
     Some(lasting.fold(root, |parent, name| module.alias_class(name, Some(parent))))
+}
+
+/// `class`, in a tree that only one `call` has.
+fn class_for_call(module: &mut Module, class: AliasClass, call: &str) -> Option<AliasClass> {
+    let lineage = lineage(module, class);
+    let (name, None) = module.alias_class_data(lineage[0]) else { return None };
+    let root = module.alias_class(&format!("{name}, {call}{ONE_CALL}"), None);
+    Some(lineage[1..].iter().fold(root, |parent, &it| {
+        let name = module.alias_class_data(it).0.to_owned();
+        module.alias_class(&name, Some(parent))
+    }))
 }
 
 /// Other alias classes may hold only within one call, and groups are numbered within one function.

@@ -191,8 +191,10 @@ impl<'a> Manager<'a> {
                 let functions = functions.get_or_insert_with(|| self.functions(module, |_| true));
                 self.on_functions(module, functions, run)
             } else {
-                functions = None;
-                self.on_module(module, pass)
+                let kept = functions.take().filter(|_| pass.stage == Stage::Optimise);
+                let changed = self.on_module(module, pass);
+                functions = kept.filter(|_| changed == Changed::Nothing);
+                changed
             };
             self.times.push((pass, start.elapsed()));
             self.stop_on_errors()?;

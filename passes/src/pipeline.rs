@@ -128,6 +128,8 @@ impl Pass {
             pass("share-loops", Optimise, Optimising, Function(optimise::share::run)),
             pass("accumulate", Optimise, Lean, Function(optimise::accumulate::run)),
             pass("move-invariants", Optimise, Lean, Function(optimise::invariants::run)),
+            pass("inline-forks", Optimise, Lean, Unit(optimise::calls::run)),
+            pass("reshape-loops", Optimise, Lean, Function(optimise::reshape::run)),
             pass("hoist-forks", Optimise, Lean, Function(optimise::hoist::run)),
             pass("merge-regions", Optimise, Lean, Function(optimise::merge::run)),
             pass("remove-barriers", Optimise, Lean, Function(optimise::barriers::run)),

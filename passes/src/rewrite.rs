@@ -85,6 +85,19 @@ pub(crate) fn append_copy(b: &mut Builder, inst: Inst, renamed: &mut FxHashMap<V
     b.cursor().loc = outside;
 }
 
+/// An empty block like `old`, whose parameters stand for those of that in `renamed`.
+pub(crate) fn twin(
+    module: &mut Module,
+    old: Block,
+    renamed: &mut FxHashMap<Value, Value>,
+) -> Block {
+    let params = module[old].params.clone();
+    let new = module.new_block(&params.iter().map(|&param| module.ty(param)).collect::<Vec<_>>());
+    module[new].name = module[old].name.clone();
+    renamed.extend(params.into_iter().zip(module[new].params.iter().copied()));
+    new
+}
+
 /// Appends an `omp.block`, which makes the copies that `clauses` ask for and runs `body`.
 pub(crate) fn block(b: &mut Builder, clauses: impl IntoIterator<Item = Clause>, body: Region) {
     b.construct(Directive::Block, clauses, Some(body));

@@ -3,8 +3,8 @@
 //! A unit is small enough to stay in a processor's cache from the first pass to the last. The
 //! division depends on the module alone, so the output is the same for any number of threads.
 
-use omplower_ir::{Module, Symbol, Unit, parallel};
-use rustc_hash::FxHashMap;
+use omplower_ir::{Module, Symbol, Unit, parallel, postorder};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::CallGraph;
 
@@ -39,9 +39,9 @@ impl<'a> Division<'a> {
         if total - largest < least {
             return None;
         }
-        let members = |unit: &[Cluster]| unit.iter().flat_map(|it| it.members).copied().collect();
+        let members = |unit: &[Cluster]| unit.iter().flat_map(|it| &it.members).copied().collect();
         let units = units.into_iter().map(members).collect();
-        let lendable = clusters.iter().filter(|cluster| cluster.is_lendable(module));
+        let lendable = clusters.iter().filter(|cluster| is_lendable(module, calls, cluster));
         let lendable = lendable.map(|cluster| (cluster.members[0], cluster.size)).collect();
         Some(Self { module, calls, units, lendable })
     }
@@ -79,35 +79,50 @@ fn common_size(module: &Module) -> usize {
     recipes + types + depths.into_iter().max().unwrap_or(0)
 }
 
-/// One definition, or all those of a recursion, which the cut-off of tasks treats as one.
-struct Cluster<'a> {
-    members: &'a [Symbol],
+/// One definition, or several that must be compiled together: those of a recursion, which the
+/// cut-off of tasks treats as one, and functions that fork with the callers that may inline them.
+struct Cluster {
+    members: Vec<Symbol>,
     size: usize,
-    is_recursive: bool,
 }
 
-impl Cluster<'_> {
-    /// A function with a construct is not, as only its owner lowers that.
-    fn is_lendable(&self, module: &Module) -> bool {
-        let is_plain = |body| module.insts(body).all(|inst| !module[inst].op.is_construct());
-        !self.is_recursive
-            && self.size <= LARGEST_LOAN
-            && module.function(self.members[0]).and_then(|it| it.body).is_some_and(is_plain)
-    }
-}
-
-fn clusters<'a>(module: &'a Module, calls: &'a CallGraph) -> Vec<Cluster<'a>> {
-    let mut groups = FxHashMap::default();
+/// The clusters, in the order of their first members.
+fn clusters(module: &Module, calls: &CallGraph) -> Vec<Cluster> {
+    let mut partners: FxHashMap<Symbol, Vec<Symbol>> = FxHashMap::default();
+    let mut join = |a: Symbol, b: Symbol| {
+        partners.entry(a).or_default().push(b);
+        partners.entry(b).or_default().push(a);
+    };
     for group in calls.recursive_groups() {
-        groups.extend(group.iter().map(|&member| (member, &group[..])));
+        group.iter().for_each(|&member| join(group[0], member));
     }
-    let mut clusters = Vec::with_capacity(module.symbols().len());
-    for symbol in module.symbols() {
-        let members = groups.get(symbol).copied().unwrap_or(std::slice::from_ref(symbol));
-        if members[0] == *symbol {
+    for &(caller, callee) in calls.forking_calls() {
+        join(caller, callee);
+    }
+    let (mut clusters, mut seen) =
+        (Vec::with_capacity(module.symbols().len()), FxHashSet::default());
+    let mut positions = None;
+    for &symbol in module.symbols() {
+        let mut members = vec![symbol];
+        if partners.contains_key(&symbol) {
+            members = postorder(symbol, &mut seen, |it| partners[&it].iter().copied());
+            let positions: &FxHashMap<Symbol, usize> = positions
+                .get_or_insert_with(|| module.symbols().iter().copied().zip(0..).collect());
+            members.sort_by_key(|member| positions[member]);
+        }
+        if !members.is_empty() {
             let size = members.iter().map(|&member| module.size_of(member)).sum();
-            clusters.push(Cluster { members, size, is_recursive: groups.contains_key(symbol) });
+            clusters.push(Cluster { members, size });
         }
     }
     clusters
+}
+
+/// A function with a construct is not, as only its owner lowers that.
+fn is_lendable(module: &Module, calls: &CallGraph, cluster: &Cluster) -> bool {
+    let [function] = cluster.members[..] else { return false };
+    let is_plain = |body| module.insts(body).all(|inst| !module[inst].op.is_construct());
+    !calls.is_recursive(function)
+        && cluster.size <= LARGEST_LOAN
+        && module.function(function).and_then(|it| it.body).is_some_and(is_plain)
 }

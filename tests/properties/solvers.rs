@@ -21,6 +21,9 @@ const BATCH: usize = 60;
 const REMARKS: &[(&str, usize)] = &[
     ("fused this loop", 20),
     ("tiled the serial loop", 5),
+    ("inlined this call", 15),
+    ("moved this out of a loop", 1),
+    ("did not hoist the fork out of a loop: serial code calls", 1),
     ("did not fuse this loop with its neighbours: its iterations may depend", 3),
     ("did not fuse this loop with its neighbours: it may read any row", 1),
     ("did not fuse this loop with its neighbours: its addresses may differ", 1),

@@ -19,6 +19,8 @@ pub(crate) struct CallGraph {
     summaries: FxHashMap<Symbol, Summary>,
     /// The sets of those that all reach one another.
     recursive_groups: Vec<Vec<Symbol>>,
+    /// Each function that calls one that [only forks](Self::only_forks), with that one.
+    forking_calls: Vec<(Symbol, Symbol)>,
     /// The module tests floating-point flags, or makes them trap.
     pub watches_float_flags: bool,
 }
@@ -81,6 +83,7 @@ impl CallGraph {
         Self {
             summaries: unit.origins().filter_map(summary).collect(),
             recursive_groups: self.recursive_groups.iter().filter_map(own_group).collect(),
+            forking_calls: Vec::new(),
             watches_float_flags: self.watches_float_flags,
         }
     }
@@ -104,8 +107,12 @@ impl CallGraph {
             known.iter().map(|&symbol| (symbol, used_by(module, symbol))).collect();
         let called: FxHashSet<Symbol> = callees.values().flatten().copied().collect();
 
-        let mut graph =
-            Self { summaries, recursive_groups: Vec::new(), watches_float_flags: false };
+        let mut graph = Self {
+            summaries,
+            recursive_groups: Vec::new(),
+            forking_calls: Vec::new(),
+            watches_float_flags: false,
+        };
         let groups = groups_from_leaves_up(&known, &callees);
         for group in &groups {
             if let [only] = group[..]
@@ -117,6 +124,11 @@ impl CallGraph {
                 graph.summarise_recursion(module, group);
                 graph.recursive_groups.push(group.clone());
             }
+        }
+        for caller in &known {
+            let forking = callees[caller].iter().filter(|&&callee| graph.only_forks(callee));
+            let pairs: Vec<_> = forking.map(|&callee| (*caller, callee)).collect();
+            graph.forking_calls.extend(pairs);
         }
         if known.iter().any(|it| graph.summaries[it].effects.contains(Effects::TASKS)) {
             groups.iter().rev().for_each(|group| graph.pass_on_callers(module, group, &callees));
@@ -130,6 +142,19 @@ impl CallGraph {
 
     pub fn recursive_groups(&self) -> &[Vec<Symbol>] {
         &self.recursive_groups
+    }
+
+    pub fn forking_calls(&self) -> &[(Symbol, Symbol)] {
+        &self.forking_calls
+    }
+
+    /// Whether `function` forks, is not recursive, and cannot change its thread's settings.
+    pub fn only_forks(&self, function: Symbol) -> bool {
+        self.summaries.get(&function).is_some_and(|Summary { effects, is_recursive, .. }| {
+            effects.contains(Effects::FORKS)
+                && !effects.contains(Effects::ENVIRONMENT)
+                && !is_recursive
+        })
     }
 
     /// What `op` itself may do, leaving aside its regions and the addresses that it names.

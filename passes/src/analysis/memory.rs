@@ -8,13 +8,12 @@ use omplower_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::classes::{Span, are_disjoint};
 use super::escapes::escaping;
 use super::{Analyses, CallGraph, Footprint, calls_allocator};
 
 /// An object that is reached through a longer chain of `gep`s counts as escaped.
 pub(super) const MOST_GEPS: usize = 12;
-/// Alias classes deeper than this are not told apart.
-const MOST_CLASS_DEPTH: usize = 16;
 
 /// The object that an address lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -212,7 +211,8 @@ impl Memory {
             }
             (a, b) => a == b,
         };
-        roots_meet && !a.class.zip(b.class).is_some_and(|(a, b)| are_disjoint(module, a, b))
+        let span = if self.outer.is_some() { Span::Loop } else { Span::Function };
+        roots_meet && !a.class.zip(b.class).is_some_and(|(a, b)| are_disjoint(module, a, b, span))
     }
 
     /// What a load from `address` with these `facts` reads.
@@ -280,19 +280,6 @@ pub(crate) fn constant_offset_from_base(module: &Module, address: Value) -> Opti
         offset = offset.checked_add(module.constant_offset(*ty, indices)?)?;
     }
     None
-}
-
-/// Classes are disjoint if they are in one tree, and neither is above the other.
-fn are_disjoint(module: &Module, a: AliasClass, b: AliasClass) -> bool {
-    let lineage = |class| {
-        std::iter::successors(Some(class), |&class| module.alias_class_data(class).1)
-            .take(MOST_CLASS_DEPTH)
-    };
-    let top = |class| lineage(class).last().filter(|&top| module.alias_class_data(top).1.is_none());
-    top(a).is_some()
-        && top(a) == top(b)
-        && !lineage(a).any(|above| above == b)
-        && !lineage(b).any(|above| above == a)
 }
 
 /// Whether the order in which copies of `variable` are combined could show in the result.

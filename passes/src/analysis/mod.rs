@@ -5,6 +5,7 @@
 
 mod calls;
 mod choices;
+mod classes;
 mod dependence;
 mod escapes;
 mod flow;
@@ -26,6 +27,7 @@ use std::rc::Rc;
 
 pub(crate) use calls::{CallGraph, Callers};
 pub(crate) use choices::{Bounds, Choice, FARTHEST, Merges, Term};
+pub(crate) use classes::ONE_CALL;
 pub(crate) use dependence::{AccessRange, Reference};
 pub(crate) use escapes::escaping;
 pub(crate) use flow::{Visit, dominator_walk, mark_unavoidable};

@@ -5,6 +5,7 @@
 pub(crate) mod accumulate;
 pub(crate) mod barriers;
 pub(crate) mod buffers;
+pub(crate) mod calls;
 pub(crate) mod captures;
 pub(crate) mod contained;
 pub(crate) mod cutoff;
@@ -17,6 +18,7 @@ pub(crate) mod invariants;
 pub(crate) mod locks;
 pub(crate) mod merge;
 pub(crate) mod reductions;
+pub(crate) mod reshape;
 pub(crate) mod share;
 pub(crate) mod strides;
 pub(crate) mod uniform;

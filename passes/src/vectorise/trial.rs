@@ -22,7 +22,7 @@ use super::shapes::Shapes;
 use super::{guesses, registers, unroll};
 use crate::analysis::{Analyses, Changed, InductionVariable, Root, Scope, frame_bytes};
 use crate::findings::{Findings, Obstacle};
-use crate::inline::{flang_root, forget_content, inlinable_body, inline, splice};
+use crate::inline::{Classes, flang_root, forget_content, inlinable_body, inline, splice};
 use crate::optimise::invariants;
 use crate::rewrite::{apply_edits, linear_value, rewrite};
 use crate::simplify::{
@@ -260,7 +260,7 @@ impl Trial {
                         && holds_only_plain_loops(b.module(), body, MOST_DEPTH) =>
                 {
                     (insts, frame) = (insts + more_insts, frame + more_frame);
-                    inline(b, inst, body, root);
+                    inline(b, inst, body, Classes { root, call: None });
                     (has_more, self.sees_more) = (true, true);
                 }
                 _ => b.append(inst),

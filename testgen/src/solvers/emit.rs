@@ -151,14 +151,30 @@ impl<'a> Emitter<'a> {
                 }
                 &Stmt::Poke(array) => self.once(|this| {
                     let row = this.out.value("sdiv %rows, 2");
-                    let address = this.address(array, &row, &format!("{} 0", this.ty));
-                    let old = this.out.value(format!("load i64, {address}"));
-                    let new = this.out.value(format!("add {old}, %step"));
-                    this.out.line(format!("store {new}, {address}"));
+                    this.poke(array, &row);
                 }),
+                &Stmt::Border(array) => self.once(|this| this.border(array)),
                 Stmt::Report => self.once(|this| this.out.line("call @report()")),
             }
         }
+    }
+
+    fn poke(&mut self, array: usize, row: &str) {
+        let address = self.address(array, row, &format!("{} 0", self.ty));
+        let old = self.out.value(format!("load i64, {address}"));
+        let new = self.out.value(format!("add {old}, %step"));
+        self.out.line(format!("store {new}, {address}"));
+    }
+
+    fn border(&mut self, array: usize) {
+        let [test, body, done, row] =
+            ["^rows", "^row", "^rest", "%row"].map(|it| self.out.fresh(it));
+        self.out.line(format!("jump {test}(0)\n{test}({row}: {}):", self.ty));
+        let more = self.out.value(format!("icmp slt {row}, %rows"));
+        self.out.line(format!("branch {more}, {body}, {done}\n{body}:"));
+        self.poke(array, &row);
+        let next = self.sum(&row, 1);
+        self.out.line(format!("jump {test}({next})\n{done}:"));
     }
 
     fn once(&mut self, write: impl FnOnce(&mut Self)) {

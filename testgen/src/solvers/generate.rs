@@ -37,17 +37,18 @@ fn statements(dice: Dice, count: usize, depth: usize) -> Vec<Stmt> {
 fn statement(dice: Dice, depth: usize) -> Stmt {
     let arm =
         |name, most| statements(dice.at(name), dice.at(name).below("length", most), depth - 1);
-    match dice.below("kind", 24) {
+    match dice.below("kind", 26) {
         19..=20 if depth > 0 => Stmt::If(condition(dice), arm("then", 4), arm("else", 2)),
         21 => Stmt::ExitIf(dice.pick("test", &[Condition::Cell(15), Condition::Total(7)])),
-        22 => Stmt::If(condition(dice), vec![serial(dice)], Vec::new()),
-        23 => serial(dice),
+        22..=24 => Stmt::If(condition(dice), vec![serial(dice)], Vec::new()),
+        25 => serial(dice),
         _ => Stmt::Sweep(sweep(dice)),
     }
 }
 
 fn serial(dice: Dice) -> Stmt {
-    dice.pick("serial", &[Stmt::Poke(dice.below("array", ARRAYS)), Stmt::Report])
+    let array = dice.below("array", ARRAYS);
+    dice.pick("serial", &[Stmt::Poke(array), Stmt::Border(array), Stmt::Report, Stmt::Report])
 }
 
 fn condition(dice: Dice) -> Condition {

@@ -48,6 +48,8 @@ pub enum Stmt {
     ExitIf(Condition),
     /// One thread adds the step's number to an array's element in the middle row.
     Poke(usize),
+    /// The same in every row, by a serial loop.
+    Border(usize),
     /// A call that a compiler cannot see into adds to the total, and to it the nesting level.
     Report,
 }

@@ -60,16 +60,19 @@ impl Machine {
                 Stmt::If(_, _, otherwise) => self.statements(otherwise)?,
                 Stmt::ExitIf(condition) if self.holds(*condition) => return ControlFlow::Break(()),
                 Stmt::ExitIf(_) => {}
-                &Stmt::Poke(array) => {
-                    let place = self.place(array, self.run.rows / 2, 0);
-                    self.cells[place] = self.cells[place].wrapping_add(self.step);
-                }
+                &Stmt::Poke(array) => self.poke(array, self.run.rows / 2),
+                &Stmt::Border(array) => (0..self.run.rows).for_each(|row| self.poke(array, row)),
                 Stmt::Report => {
                     self.total = self.total.wrapping_mul(5).wrapping_add(1 + self.level)
                 }
             }
         }
         ControlFlow::Continue(())
+    }
+
+    fn poke(&mut self, array: usize, row: i64) {
+        let place = self.place(array, row, 0);
+        self.cells[place] = self.cells[place].wrapping_add(self.step);
     }
 
     fn holds(&self, condition: Condition) -> bool {

@@ -6,9 +6,9 @@ use omplower_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Plan, Run};
+use super::{Plan, Run, with_nested};
 use crate::analysis::Changed;
-use crate::rewrite::{append_copy, former_function};
+use crate::rewrite::{append_copy, former_function, twin};
 
 impl Plan {
     /// Carries out plans that were all made for the function as it is.
@@ -33,8 +33,11 @@ impl Plan {
             cells: FxHashMap::default(),
             loc,
         };
-        let new_blocks: FxHashMap<Block, Block> =
-            self.blocks.iter().map(|&(old, _)| (old, encloser.twin(module, old))).collect();
+        let new_blocks: FxHashMap<Block, Block> = self
+            .blocks
+            .iter()
+            .map(|&(old, _)| (old, twin(module, old, &mut encloser.renamed)))
+            .collect();
         let args: Vec<Value> = module[entry]
             .params
             .clone()
@@ -87,15 +90,6 @@ struct Encloser<'p> {
 }
 
 impl Encloser<'_> {
-    fn twin(&mut self, module: &mut Module, old: Block) -> Block {
-        let params = module[old].params.clone();
-        let new =
-            module.new_block(&params.iter().map(|&param| module.ty(param)).collect::<Vec<_>>());
-        module[new].name = module[old].name.clone();
-        self.renamed.extend(params.into_iter().zip(module[new].params.iter().copied()));
-        new
-    }
-
     fn blocks(&mut self, b: &mut Builder, new_blocks: &FxHashMap<Block, Block>, taken_exit: Value) {
         let mut exits = self.plan.exits.iter().enumerate();
         for (old, runs) in &self.plan.blocks {
@@ -136,10 +130,14 @@ impl Encloser<'_> {
             results.filter(|result| self.cells.contains_key(result)).collect();
         let body = b.region(Op::Terminator, |b| {
             for &inst in &run.by_first {
-                // Inlined, a callee would put its frame on the stack of every thread.
-                if let Op::Call(call) = &mut b.module_mut()[inst].op {
-                    call.attributes.remove(FunctionFlags::ALWAYSINLINE);
-                    call.attributes |= FunctionFlags::NOINLINE;
+                for inner in with_nested(b.module(), inst) {
+                    let op = &mut b.module_mut()[inner].op;
+                    op.map_uses(|value| self.now(value));
+                    // Inlined, a callee would put its frame on the stack of every thread.
+                    if let Op::Call(call) = op {
+                        call.attributes.remove(FunctionFlags::ALWAYSINLINE);
+                        call.attributes |= FunctionFlags::NOINLINE;
+                    }
                 }
                 append_copy(b, inst, &mut self.renamed);
             }

@@ -5,20 +5,21 @@
 //! rest, in its own rounding mode, and hands the results to the others through memory.
 //!
 //! The regions agree on `if`, `num_threads` and `proc_bind`, whose values do not change. None has
-//! `copyin`, holds a `cancel` or may change its thread's settings. The serial code has no construct,
-//! does not synchronise or resize the stack, uses no thread-local variable, and calls nothing that
+//! `copyin`, holds a `cancel` or may change its thread's settings. The serial code has no construct
+//! but bare `omp.block`s, does not synchronise or resize the stack, uses no thread-local variable, and calls nothing that
 //! could see the team.
 
 mod apply;
 
 use omplower_ir::{
-    Block, Cfg, Clause, ClauseKind, Directive, Edge, Effects, Inst, Module, Op, Region, Treatment,
-    Value, Walk,
+    Block, Cfg, Clause, ClauseKind, Construct, Directive, Edge, Effects, Inst, Module, Op, Region,
+    Treatment, Value, Walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{
-    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, is_thread_local,
+    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, frame_bytes,
+    is_thread_local,
 };
 use crate::findings::Obstacle;
 
@@ -92,6 +93,13 @@ pub(super) fn check_serial(
     inst: Inst,
 ) -> Result<(), Obstacle> {
     let op = &module[inst].op;
+    if let Some(Construct { clauses, body: Some(body), .. }) =
+        construct_of(module, inst, Directive::Block)
+        && clauses.is_empty()
+        && frame_bytes(module, *body) == 0
+    {
+        return module.insts(*body).try_for_each(|inner| check_serial(module, analyses, inner));
+    }
     let mut thread_local = None;
     op.each_use(|value| {
         if is_thread_local(module, value) {
@@ -117,6 +125,12 @@ pub(super) fn check_serial(
     } else {
         Ok(())
     }
+}
+
+/// `inst`, and all that is inside it.
+fn with_nested(module: &Module, inst: Inst) -> Vec<Inst> {
+    let nested = module[inst].op.regions().into_iter().flat_map(|body| module.nested_insts(body));
+    [inst].into_iter().chain(nested).collect()
 }
 
 impl Plan {
@@ -160,22 +174,17 @@ impl Plan {
             return Err(DIFFERENT_TEAMS.into());
         }
 
-        let nested = regions
-            .iter()
-            .flat_map(|&inst| module[inst].op.regions())
-            .flat_map(|body| module.nested_insts(body));
         let (memory, uses) = (analyses.memory(module), analyses.uses(module));
-        let all: Vec<Inst> = direct().chain(nested).collect();
+        let all: Vec<Inst> = direct().flat_map(|inst| with_nested(module, inst)).collect();
         let inner_uses = Uses::new(module, all.iter().copied());
-        let calls = |&inst: &Inst| {
-            analyses.calls.effects(module, &module[inst].op).contains(Effects::CALLS)
-        };
+        let calls =
+            |inst: Inst| analyses.calls.effects(module, &module[inst].op).contains(Effects::CALLS);
         let divider = Divider {
             module,
             memory,
             footprint: memory.footprint(module, all),
             uses: &inner_uses,
-            may_stop: serial.iter().any(calls),
+            may_stop: serial.iter().flat_map(|&inst| with_nested(module, inst)).any(calls),
         };
         let mut plan = Self {
             blocks: blocks.iter().map(|&block| (block, divider.runs(block))).collect(),
@@ -274,8 +283,9 @@ struct Divider<'a> {
 impl Divider<'_> {
     fn runs(&self, block: Block) -> Vec<Run> {
         let module = self.module;
-        let ends_run =
-            |&inst: &Inst| module[inst].op.is_construct() || module[inst].op.is_terminator();
+        let ends_run = |&inst: &Inst| {
+            module[inst].op.has(Directive::Parallel) || module[inst].op.is_terminator()
+        };
         module[block].insts.split_inclusive(ends_run).map(|insts| self.run(insts)).collect()
     }
 
@@ -298,7 +308,7 @@ impl Divider<'_> {
                 by_all.push(inst);
             }
         }
-        let own_uses = Uses::new(module, by_first.iter().copied());
+        let own_uses = Uses::new(module, by_first.iter().flat_map(|&it| with_nested(module, it)));
         let results = by_first.iter().filter_map(|&inst| module[inst].result);
         let shared = results.filter(|&it| self.uses.of(it) > own_uses.of(it)).collect();
         Run { by_all, by_first, shared, end }
