@@ -1,7 +1,7 @@
 //! What stays the same throughout a construct, and addresses in terms of that.
 
 use omplower_ir::{
-    Access, BinaryOp, Block, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk,
+    BinaryOp, Block, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -125,9 +125,6 @@ impl<'a> Scope<'a> {
             return None;
         }
         let (mut op, mut has_invariant_operands) = (op.clone(), true);
-        if let Op::Load { access, .. } = &mut op {
-            *access = Access::default();
-        }
         op.map_uses(|operand| {
             let name = self.invariant_within(operand, depth);
             has_invariant_operands &= name.is_some();

@@ -51,8 +51,8 @@ pub(super) struct Planner<'a> {
     module: &'a Module,
     analyses: &'a Analyses,
     team: Inst,
-    /// These are made when the first chain is found.
-    arrays: Option<Arrays<'a>>,
+    arrays: Arrays<'a>,
+    /// That of the team, once a chain has been found.
     scope: Option<Scope<'a>>,
     sweeps: FxHashMap<Inst, Result<Sweep<'a>, Obstacle>>,
 }
@@ -62,15 +62,23 @@ type Accesses = IndexMap<ArrayId, (IndexSet<MemoryAccess, FxBuildHasher>, Inst),
 
 impl<'a> Planner<'a> {
     pub fn new(module: &'a Module, analyses: &'a Analyses, team: Inst) -> Self {
-        Self { module, analyses, team, arrays: None, scope: None, sweeps: FxHashMap::default() }
+        Self {
+            module,
+            analyses,
+            team,
+            arrays: Arrays::new(module),
+            scope: None,
+            sweeps: FxHashMap::default(),
+        }
     }
 
     pub fn plan(&mut self, chain: Chain) -> Result<Plan, Refusal> {
         let Self { module, analyses, team, .. } = *self;
-        let arrays = self.arrays.get_or_insert_with(|| Arrays::new(module, analyses, team));
+        let arrays = &mut self.arrays;
         let mut sweeps = Vec::new();
         for culprit in chain.links.iter().map(|link| link.inst) {
-            let sweep = self.sweeps.entry(culprit).or_insert_with(|| Sweep::new(arrays, culprit));
+            let sweep =
+                self.sweeps.entry(culprit).or_insert_with(|| Sweep::new(analyses, arrays, culprit));
             sweep.as_ref().map_err(|obstacle| Refusal { culprit, obstacle: obstacle.clone() })?;
         }
         for link in &chain.links {

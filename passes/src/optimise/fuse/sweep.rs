@@ -10,12 +10,12 @@
 //! tested it.
 
 use indexmap::IndexMap;
-use omplower_ir::{BinaryOp, Inst, Module, Op, Type, Value};
+use omplower_ir::{Access, BinaryOp, Flags, Inst, Module, Op, Type, Value, Walk};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::analysis::{
-    Analyses, Choice, Footprint, InductionVariable, MemoryAccess, Merges, Polynomial, Preheader,
-    Reference, Scope, Term,
+    Analyses, Choice, InductionVariable, MemoryAccess, Merges, Polynomial, Preheader, Reference,
+    Scope, Term,
 };
 use crate::findings::Obstacle;
 
@@ -24,6 +24,8 @@ pub(super) const MOST_DISTANCE: i64 = 8;
 /// How many arrays may lie near one pointer, as those of a common block do.
 const MOST_NEIGHBOURS: usize = 16;
 const MOST_REFERENCES: usize = 512;
+/// How far a value is followed back to name it.
+const MOST_DEPTH: usize = 16;
 
 /// The number of an array.
 pub(super) type ArrayId = usize;
@@ -81,15 +83,21 @@ pub(super) struct Array {
 
 /// The arrays of one `parallel`.
 pub(super) struct Arrays<'a> {
-    /// It takes everything for unchanged, so that it gives one name to loads from one address.
-    names: Scope<'a>,
+    module: &'a Module,
+    /// For each value, the first one seen that is computed in the same way.
+    names: FxHashMap<Value, Value>,
+    computed: FxHashMap<Op, Value>,
     pub all: Vec<Array>,
     by_base_and_stride: FxHashMap<(Value, Polynomial), Vec<ArrayId>>,
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(arrays: &mut Arrays<'a>, inst: Inst) -> Result<Self, Obstacle> {
-        let Scope { module, analyses, .. } = arrays.names;
+    pub fn new(
+        analyses: &'a Analyses,
+        arrays: &mut Arrays<'a>,
+        inst: Inst,
+    ) -> Result<Self, Obstacle> {
+        let module = arrays.module;
         let Op::Loop(nest) = &module[inst].op else { unreachable!("a link is a loop") };
         let scope = Scope::new(module, analyses, inst);
         let mut references = scope.references(nest.body);
@@ -227,10 +235,29 @@ impl Usage {
 }
 
 impl<'a> Arrays<'a> {
-    pub fn new(module: &'a Module, analyses: &'a Analyses, team: Inst) -> Self {
-        let mut names = Scope::new(module, analyses, team);
-        names.footprint = Footprint::default();
-        Self { names, all: Vec::new(), by_base_and_stride: FxHashMap::default() }
+    pub fn new(module: &'a Module) -> Self {
+        let (names, computed, all, by_base_and_stride) = Default::default();
+        Self { module, names, computed, all, by_base_and_stride }
+    }
+
+    /// One name for values that look alike. It takes all loads from one address for equal.
+    fn name(&mut self, value: Value, depth: usize) -> Value {
+        if let Some(&known) = self.names.get(&value) {
+            return known;
+        }
+        let is_followed = |op: &&Op| depth > 0 && (op.is_pure() || op.is_plain_load());
+        let Some(mut op) = self.module.defining_op(value).filter(is_followed).cloned() else {
+            return value;
+        };
+        match &mut op {
+            Op::Load { access, .. } => *access = Access::default(),
+            Op::Binary { flags, .. } => *flags = Flags::empty(),
+            _ => {}
+        }
+        op.map_uses(|operand| self.name(operand, depth - 1));
+        let name = *self.computed.entry(op).or_insert(value);
+        self.names.insert(value, name);
+        name
     }
 
     /// `polynomial` as every loop would name it, with the indices of these `inductions` at 0.
@@ -242,7 +269,7 @@ impl<'a> Arrays<'a> {
         let mut sum = Polynomial::default();
         for (coefficient, factors) in polynomial.terms() {
             if factors.clone().all(|factor| inductions.iter().all(|it| it.index != factor)) {
-                let names = factors.map(|factor| self.names.invariant(factor).unwrap_or(factor));
+                let names = factors.map(|factor| self.name(factor, MOST_DEPTH));
                 sum = sum.plus(&Polynomial::term(coefficient, names)?)?;
             }
         }
@@ -250,7 +277,7 @@ impl<'a> Arrays<'a> {
     }
 
     fn array_at(&mut self, address: &Polynomial, stride: &Polynomial) -> Option<ArrayId> {
-        let base = address.values().find(|&it| self.names.module.ty(it) == Type::PTR)?;
+        let base = address.values().find(|&it| self.module.ty(it) == Type::PTR)?;
         let key = (base, stride.clone());
         let neighbours = self.by_base_and_stride.get(&key).map_or(&[][..], Vec::as_slice);
         if let Some(&id) = neighbours.iter().find(|&&id| self.row_of(id, address, stride).is_some())
