@@ -125,6 +125,12 @@ impl Pass {
             pass("dead-code", Simplify, Optimising, Function(simplify::dead::run)),
             pass("warn", Warn, Optimising, Function(warn::run)),
             pass("warn-of-copy", Warn, NotOptimising, WARN),
+            pass(
+                "threadprivate-classes",
+                Optimise,
+                Optimising,
+                Function(optimise::threadprivate::run),
+            ),
             pass("share-loops", Optimise, Optimising, Function(optimise::share::run)),
             pass("accumulate", Optimise, Lean, Function(optimise::accumulate::run)),
             pass("move-invariants", Optimise, Lean, Function(optimise::invariants::run)),

@@ -232,6 +232,10 @@ pub mod descriptor {
 pub mod alias_classes {
     /// How that of the root starts.
     pub const ROOT: &str = "Flang function root";
+    /// That of all data but descriptors.
+    pub const ANY_DATA: &str = "any data access";
+    /// That of whatever a pointer may lead to.
+    pub const TARGET_DATA: &str = "target data";
 
     /// That of the fields of descriptors.
     pub const DESCRIPTORS: &str = "descriptor member";

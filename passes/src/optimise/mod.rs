@@ -21,4 +21,5 @@ pub(crate) mod reductions;
 pub(crate) mod reshape;
 pub(crate) mod share;
 pub(crate) mod strides;
+pub(crate) mod threadprivate;
 pub(crate) mod uniform;
