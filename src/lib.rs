@@ -46,7 +46,7 @@ pub use omplower_driver as driver;
 pub use omplower_import::import;
 pub use omplower_ir::{
     self as ir, Build, Builder, Diagnostic, Diagnostics, Limit, Module, Operator, Range, Signature,
-    Target, Type, Value, Variable, clauses, directives, parse, with_threads,
+    Target, Type, Value, Variable, clauses, directives, merge, parse, with_threads,
 };
 pub use omplower_passes::{Edit, Pass, UnknownPass, edit};
 #[doc(hidden)]

@@ -24,6 +24,7 @@ pub const QUIET: [&str; 2] = ["-Wno-override-module", "-Wno-pass-failed"];
 #[must_use]
 pub struct Program {
     inputs: Vec<Input>,
+    merges: bool,
     options: Options,
     clang_args: Vec<OsString>,
     library_folders: Vec<PathBuf>,
@@ -53,6 +54,13 @@ impl Program {
     /// Adds a file that clang takes as it is: C, an object or a library.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.inputs.push(Input::File(path.into()));
+        self
+    }
+
+    /// Says whether to [merge](omplower_ir::merge) the modules, so that they are optimised as one.
+    /// The linker gets that in place of the first.
+    pub fn merge(mut self, merges: bool) -> Self {
+        self.merges = merges;
         self
     }
 
@@ -157,15 +165,16 @@ struct Lowered {
 fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
     let mut target = None;
     let mut needs_flang_rt = false;
-    let mut has_mlir = false;
+    let is_mlir = |input: &Input| matches!(input, Input::Source(it) if it.format == Format::Mlir);
+    let has_mlir = program.inputs.iter().any(is_mlir);
+    if program.merges {
+        program.inputs = merged(mem::take(&mut program.inputs))?;
+    }
     let mut files = Vec::new();
     for input in mem::take(&mut program.inputs) {
         let module = match input {
             Input::Module(module) => *module,
-            Input::Source(source) => {
-                has_mlir |= source.format == Format::Mlir;
-                source.into_module()?
-            }
+            Input::Source(source) => source.into_module()?,
             Input::File(path) => {
                 refuse_fortran(&path)?;
                 path.metadata().cannot("read", &path)?;
@@ -191,6 +200,23 @@ fn lower(program: &mut Program, session: &mut Session) -> Result<Lowered> {
         None => settle_target(program, None, session)?,
     };
     Ok(Lowered { files, target, needs_flang_rt, has_mlir })
+}
+
+/// The same `inputs`, with one module in place of all.
+fn merged(inputs: Vec<Input>) -> Result<Vec<Input>> {
+    let first = inputs.iter().position(|input| !matches!(input, Input::File(_)));
+    let (mut modules, mut rest) = (Vec::new(), Vec::new());
+    for input in inputs {
+        match input {
+            Input::Module(module) => modules.push(*module),
+            Input::Source(source) => modules.push(source.into_module()?),
+            Input::File(_) => rest.push(input),
+        }
+    }
+    if let Some(first) = first {
+        rest.insert(first, Input::Module(omplower_ir::merge(&modules)?.into()));
+    }
+    Ok(rest)
 }
 
 /// Makes the options and clang's arguments agree on one target, by default that of the `first` module.

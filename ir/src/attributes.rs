@@ -250,6 +250,19 @@ impl From<Type> for Param {
 }
 
 impl Signature {
+    /// Whether the two differ at most in what they promise of their pointers.
+    #[doc(hidden)]
+    pub fn passes_like(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|signature| {
+            let mut plain = signature.clone();
+            for param in plain.params.iter_mut().filter(|param| param.ty == Type::PTR) {
+                (param.flags, param.dereferenceable) = (param.flags & ParamFlags::NEST, None);
+            }
+            plain
+        });
+        a == b
+    }
+
     /// A signature with no attributes.
     pub fn new(params: &[Type], result: Option<Type>) -> Self {
         let params = params.iter().map(|&ty| ty.into()).collect();

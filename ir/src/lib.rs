@@ -32,6 +32,7 @@ mod fold;
 mod intrinsics;
 pub mod limits;
 mod link;
+mod merge;
 mod module;
 mod op;
 mod operators;
@@ -75,6 +76,7 @@ pub use diagnostic::{
     Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note, SourceText,
 };
 pub use entities::{AliasClass, Block, Def, File, Inst, Loc, Region, Symbol, Type, Value};
+pub use merge::merge;
 pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::{
     Arguments, Asm, BinaryOp, BulkOp, Call, Case, CastOp, Edge, FloatPredicate, IntPredicate, Op,

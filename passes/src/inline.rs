@@ -2,7 +2,7 @@
 
 use omplower_ir::{
     AliasClass, Build, Builder, Call, Constant, Directive, Edge, FunctionFlags, Inst, Module, Op,
-    ParamFlags, Region, Signature, Type, Value, Walk,
+    Region, Value, Walk,
 };
 use omplower_runtime_abi::alias_classes;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,7 +29,7 @@ pub(crate) fn inlinable_body(
             || crate::analysis::returns_twice(module, inner)
     };
     let fits = !(function.flags | call.attributes).contains(FunctionFlags::NOINLINE)
-        && call.signature.as_ref().is_none_or(|own| passes_alike(own, signature))
+        && call.signature.as_ref().is_none_or(|own| own.passes_like(signature))
         && !signature.variadic
         // Its `resume` would pass a border, and a frame has but one personality routine.
         && (function.personality, function.terminate) == (None, None)
@@ -37,18 +37,6 @@ pub(crate) fn inlinable_body(
         && (function.settings.is_empty() || function.settings == module.function(caller)?.settings)
         && !module.nested_insts(body).into_iter().any(is_bound_to_frame);
     fits.then_some(body)
-}
-
-/// Whether the two differ at most in what they promise of their pointers.
-pub(crate) fn passes_alike(a: &Signature, b: &Signature) -> bool {
-    let [a, b] = [a, b].map(|signature| {
-        let mut plain = signature.clone();
-        for param in plain.params.iter_mut().filter(|param| param.ty == Type::PTR) {
-            (param.flags, param.dereferenceable) = (param.flags & ParamFlags::NEST, None);
-        }
-        plain
-    });
-    a == b
 }
 
 /// The root of the alias classes of the function that has this `body`, if flang has made them.

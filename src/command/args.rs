@@ -140,6 +140,9 @@ pub struct Program {
     /// .omp and .mlir files to lower, and C files, objects or libraries for clang
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    /// Optimise the .omp and .mlir files as one module
+    #[arg(long)]
+    pub merge: bool,
     /// Link with a library
     #[arg(short = 'l', value_name = "NAME")]
     pub library_names: Vec<OsString>,

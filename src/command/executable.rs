@@ -72,7 +72,7 @@ pub fn run(args: &args::Program, own: &[OsString], reporter: &mut Reporter) -> R
 
 fn program(inputs: &[PathBuf], args: &args::Program, reporter: &mut Reporter) -> Result<Program> {
     reporter.show(&args.codegen.lowering);
-    let mut program = Program::default().options(args.codegen.options());
+    let mut program = Program::default().options(args.codegen.options()).merge(args.merge);
     program = program.clang_arg(format!("-O{}", args.codegen.level));
     for path in inputs {
         program = if is_standard_stream(path) || Format::of_path(path).is_some() {

@@ -32,6 +32,7 @@ pub fn trials() -> Vec<Trial> {
         run_passes_on_arguments_and_status,
         a_signal_leaves_nothing_behind,
         build_links_c_objects_and_libraries,
+        merged_modules_are_optimised_as_one,
         levels_are_right_when_linked_with_clangs_regions,
         targets_start_in_a_limited_address_space,
         a_failed_link_leaves_the_output_alone,
@@ -95,6 +96,49 @@ int main() { puts(\"ready\"); fflush(stdout); sleep(30); puts(\"alive\"); }";
     child.wait_with_output()?;
     assert_eq!(folder.listing()?, ["wait.c"]);
     Ok(())
+}
+
+fn merged_modules_are_optimised_as_one(folder: &Folder) -> Outcome {
+    folder.write(
+        "main.omp",
+        "global @steps: i32
+         global internal @own = i32 100
+         func @step()
+         func weak @scale() -> i32 { return 0 }
+         func @main() -> i32 {
+           omp.canonical %i: i32 = 0 to 7 { call @step() yield }
+           %steps = load i32, @steps
+           %own = load i32, @own
+           %scale = call @scale()
+           %scaled = mul %steps, %scale
+           %result = add %scaled, %own
+           return %result
+         }",
+    )?;
+    folder.write(
+        "step.omp",
+        "global @steps = i32 0
+         global internal @own = i32 2
+         func @scale() -> i32 { return 3 }
+         func @step() {
+           omp.parallel {
+             omp.masked {
+               %old = load i32, @steps
+               %own = load i32, @own
+               %new = add %old, %own
+               store %new, @steps
+               terminator
+             }
+             terminator
+           }
+           return
+         }",
+    )?;
+    folder.run("run main.omp step.omp")?.exits(142)?;
+    let merged = folder.run("run --merge --remarks main.omp step.omp")?.exits(142)?;
+    merged.says("hoisted the fork")?.says("step.omp:5")?;
+    let twice = folder.run("run --merge main.omp step.omp step.omp")?.exits(1)?;
+    twice.says("`@step` is defined in two modules").map(drop)
 }
 
 fn build_links_c_objects_and_libraries(folder: &Folder) -> Outcome {

@@ -16,7 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Changed, constant_offset_from_base, constructs};
 use crate::context::Context;
-use crate::inline::passes_alike;
 use crate::rewrite::apply_edits;
 
 /// Among more functions than this, hardly any is the only one of its signature.
@@ -89,7 +88,7 @@ fn guess(module: &Module, candidates: &FxHashSet<Candidate>, inst: Inst) -> Opti
     let Op::Call(call) = &module[inst].op else { return None };
     let fits = |function| {
         let own = module.function(function).map(|it| &it.signature);
-        own.zip(call.signature.as_ref()).is_some_and(|(own, wanted)| passes_alike(own, wanted))
+        own.zip(call.signature.as_ref()).is_some_and(|(own, wanted)| own.passes_like(wanted))
     };
     let alike = || candidates.iter().copied().filter(|&(function, _)| fits(function));
     let offset = offset_in_table(module, call.callee);
