@@ -185,7 +185,7 @@ impl Program {
             Mode::Sanitizer => {
                 succeed(compiler.args(["-fsanitize=thread", "-g"]))?;
                 let mut command = Command::new(output);
-                command.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 atexit_sleep_ms=0");
+                command.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1 atexit_sleep_ms=0 allocator_may_return_null=1");
                 self.run(command, &THREADS[1..])
             }
             Mode::Verifier => [["-O0", "-g"], ["-O2", "-g"]].iter().try_for_each(|flags| {

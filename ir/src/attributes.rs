@@ -81,6 +81,8 @@ flag_sets! {
         const RETURNS_TWICE = 1 << 12;
         /// An exception that would leave it ends the program.
         const NOEXCEPT = 1 << 13;
+        /// It is not the library function that LLVM knows by its name.
+        const NOBUILTIN = 1 << 14;
     }
 }
 

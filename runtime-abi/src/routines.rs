@@ -19,6 +19,17 @@ pub enum Role {
     ReturnsTwice,
 }
 
+impl Role {
+    /// The functions by which a program can see that such a routine does more than its role says.
+    pub fn observers(self) -> &'static [&'static str] {
+        match self {
+            Self::Mathematics | Self::Allocator => &["__errno_location"],
+            Self::Exit => &["atexit", "on_exit", "__cxa_atexit"],
+            Self::ThreadNumber | Self::TeamQuery | Self::ReturnsTwice => &[],
+        }
+    }
+}
+
 /// Names, and the parameters without which a function of such a name is somebody else's.
 const ROUTINES: &[(&str, &[Kind], Role)] = &[
     ("omp_get_thread_num omp_get_thread_num_", &[], Role::ThreadNumber),
@@ -38,7 +49,6 @@ const ROUTINES: &[(&str, &[Kind], Role)] = &[
     ("realloc", &[Ptr, I64], Role::Allocator),
     ("free", &[Ptr], Role::Allocator),
     ("abort", &[], Role::Exit),
-    ("exit", &[I32], Role::Exit),
     ("_FortranAStopStatement", &[I32, Kind::Bool, Kind::Bool], Role::Exit),
     ("_FortranAStopStatementText", &[Ptr, I64, Kind::Bool, Kind::Bool], Role::Exit),
     ("_FortranAReportFatalUserError", &[Ptr, Ptr, I32], Role::Exit),

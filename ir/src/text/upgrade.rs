@@ -9,6 +9,7 @@
 //! | `omp.for origin(..)`, or one in an `omp.parallel origin(..)` | The same, with `private_originals` |
 //! | `kind(sections)` in an `omp.for origin(omp.sections)` | `kind(for)` |
 //! | Any construct with `origin` | What it becomes, with `lenient` |
+//! | A lifetime marker on something other than an `alloca` | Nothing |
 //!
 //! A file that states no version is of version 1. But only the printer's files, which state it, have
 //! a lone `omp.parallel origin(omp.target)` that is meant as more than the hint of the manual, unless
@@ -40,6 +41,9 @@ pub(super) fn to_current(module: &mut Module, stated_version: Option<u32>) {
 fn upgrade_region(module: &mut Module, region: Region, around: Around, is_printed: bool) {
     for block in module[region].blocks.clone() {
         for inst in std::mem::take(&mut module[block].insts) {
+            if marks_lifetime_of_other(module, &module[inst].op) {
+                continue;
+            }
             module[block].insts.push(inst);
             if !module[inst].op.is_construct() {
                 continue;
@@ -158,4 +162,11 @@ fn upgrade_clauses(
             *clause = Clause::Kind(CancelKind::For);
         }
     }
+}
+
+fn marks_lifetime_of_other(module: &Module, op: &Op) -> bool {
+    let Op::Call(call) = op else { return false };
+    let is_slot = |&it| matches!(module.defining_op(it), Some(Op::Alloca { .. }));
+    module.as_symbol(call.callee).is_some_and(|it| module[it].name().starts_with("llvm.lifetime."))
+        && !call.args.last().is_some_and(is_slot)
 }

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::library::library_functions;
 use super::names::{type_name, value_name};
 use super::operands::Operands;
 use super::signatures::convention;
-use super::symbols::{library_function, symbol_kind};
+use super::symbols::symbol_kind;
 use super::{Check, Verifier};
 use crate::{Block, Case, Category, Cfg, Edge, InstData, Op, Region, Type, Value, Walk};
 
@@ -103,7 +104,9 @@ impl Verifier<'_, '_> {
         }
         let is_typed = Operands(module).op(op, data.result.map(|result| module.ty(result)));
         self.report.check(is_typed.and_then(|()| self.intrinsic_call(op)));
-        self.report.check(library_function(module, op));
+        if self.target.is_some() {
+            self.report.check(library_functions(module, op));
+        }
         if op.category() == Category::Call {
             self.report.check(self.unwinding(op));
             if let Some(own) = op.call().and_then(|call| call.signature.as_ref()) {

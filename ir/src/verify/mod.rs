@@ -28,6 +28,7 @@ mod directive;
 mod flow;
 mod intrinsics;
 mod inventory;
+mod library;
 mod names;
 mod operands;
 mod scope;

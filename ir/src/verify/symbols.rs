@@ -11,8 +11,8 @@ use super::signatures::{convention, function_flags, signature};
 use super::unwinding::handlers;
 use super::{Check, Verifier};
 use crate::{
-    Automatic, BinaryOp, Constant, Definition, Function, Global, Linkage, Linking, Module, Op,
-    Recipe, Region, Signature, Symbol, Type, UnaryOp,
+    Automatic, Constant, Definition, Function, Global, Linkage, Linking, Module, Recipe, Region,
+    Signature, Symbol, Type,
 };
 
 impl Verifier<'_, '_> {
@@ -45,7 +45,9 @@ impl Verifier<'_, '_> {
         self.report.check(convention(&function.signature, self.target));
         self.report.check(handlers(self.module, function));
         self.report.check(automatic(function));
-        self.report.check(settings(function, self.target));
+        if body.is_some() || self.target.is_some() {
+            self.report.check(settings(function, self.target));
+        }
         self.report.check(self.section(linking, body.is_some(), false));
         if let Some(body) = *body {
             let params: Vec<Type> =
@@ -166,42 +168,5 @@ pub(super) fn symbol_kind(module: &Module, symbol: Symbol, is_kind: bool, kind: 
     let data = &module[symbol];
     let is_missing = matches!(data.definition, Definition::Missing);
     require!(is_kind || is_missing, SymbolKind, "`@{}` is not a {kind}", data.name());
-    Ok(())
-}
-
-/// Requires that no other kind of thing has the name of the C function that `op` becomes.
-///
-/// What a module exports takes the place of the library's symbol in the whole program.
-pub(super) fn library_function(module: &Module, op: &Op) -> Check {
-    use UnaryOp::{Cos, Exp, Log, Sin};
-    let (stem, operand, arity) = match *op {
-        Op::Unary { op: op @ (Sin | Cos | Exp | Log), value, .. } => (op.name(), value, 1),
-        Op::Binary { op: BinaryOp::Pow, lhs, .. } => ("pow", lhs, 2),
-        Op::Binary { op: BinaryOp::Frem, lhs, .. } => ("fmod", lhs, 2),
-        _ => return Ok(()),
-    };
-    let (ty, suffix) = match module.lane_type(module.ty(operand)) {
-        Type::F64 => (Type::F64, ""),
-        wide @ (Type::F80 | Type::F128) => (wide, "l"),
-        _ => (Type::F32, "f"),
-    };
-    let name = format!("{stem}{suffix}");
-    let Some(symbol) = module.find_symbol(&name) else { return Ok(()) };
-    let is_in_the_way = match &module[symbol].definition {
-        Definition::Function(Function { linking, signature, body: Some(_), .. }) => {
-            let types = signature.params.iter().chain(&signature.result).map(|param| param.ty);
-            !linking.is_local() && !types.eq(std::iter::repeat_n(ty, arity + 1))
-        }
-        Definition::Global(Global { linking, initialiser: Some(_), .. }) => !linking.is_local(),
-        _ => false,
-    };
-    if is_in_the_way {
-        return Err(error!(
-            SymbolName,
-            "this needs the C library's `{name}`, which the module replaces"
-        )
-        .note(module.location(module[symbol].loc), "it is defined here")
-        .hint(format!("make `@{name}` `internal`, or rename it")));
-    }
     Ok(())
 }

@@ -7,12 +7,15 @@ use super::{Memory, MemoryAccess, Root};
 
 /// A footprint with more distinct escaped places than this counts as writing all of them.
 const MOST_PLACES: usize = 96;
+/// One that would absorb more private objects counts as writing everything.
+const MOST_ABSORBED: usize = 256;
 
 #[derive(Clone, Default)]
 pub(crate) struct Footprint {
     pub effects: Effects,
     /// Objects that only visible accesses reach.
     private: FxHashSet<Root>,
+    writes_everything: bool,
     escaped: Vec<MemoryAccess>,
 }
 
@@ -25,7 +28,10 @@ impl Footprint {
     /// Adds all that `other` writes and does.
     pub fn absorb(&mut self, memory: &Memory, other: &Self) {
         self.effects |= other.effects;
-        self.private.extend(&other.private);
+        self.writes_everything |= other.writes_everything || other.private.len() > MOST_ABSORBED;
+        if !self.writes_everything {
+            self.private.extend(&other.private);
+        }
         other.escaped.iter().for_each(|&access| self.add_access(memory, access));
     }
 
@@ -62,6 +68,7 @@ impl Footprint {
         let is_constant = matches!(access.root, Root::Global(global) if module.global(global).is_some_and(|it| it.constant));
         let is_written =
             || self.escaped.iter().any(|written| memory.may_alias(module, written, access));
-        self.private.contains(&access.root) || !is_constant && is_written()
+        self.private.contains(&access.root)
+            || !is_constant && (self.writes_everything || is_written())
     }
 }

@@ -45,7 +45,7 @@ use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Va
 pub(crate) use overlap::OverlapTest;
 pub(crate) use polynomial::Polynomial;
 pub(crate) use preheader::{Evaluator, Linear, Preheader};
-pub(crate) use routines::{calls_allocator, returns_twice, role_of};
+pub(crate) use routines::{calls_allocator, reports_in_errno, returns_twice, role_of};
 use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;
 pub(crate) use stack::{SMALL_FRAME, frame_bytes, is_on_stack};
@@ -162,6 +162,12 @@ pub(crate) fn callee(module: &Module, inst: Inst) -> Option<Symbol> {
 
 /// Whether `value` is the address of a thread-local global, and so differs between threads.
 pub(crate) fn is_thread_local(module: &Module, value: Value) -> bool {
-    matches!(module.as_constant(value), Some(&Constant::Address { symbol, .. })
-        if module.global(symbol).is_some_and(|global| global.thread_local))
+    match module.as_constant(value) {
+        Some(&Constant::Address { symbol, .. }) => {
+            module.global(symbol).is_some_and(|it| it.thread_local)
+        }
+        Some(Constant::Aggregate(members)) => members.iter().any(|&it| is_thread_local(module, it)),
+        Some(&Constant::Splat(member)) => is_thread_local(module, member),
+        _ => false,
+    }
 }

@@ -52,6 +52,19 @@ pub(super) fn effects_of(
 
 /// What `function` does, if it is the declaration of a known routine.
 pub(crate) fn role_of(module: &Module, function: Symbol) -> Option<Role> {
+    usual_role(module, function).filter(|&role| !is_observed(module, role))
+}
+
+/// Whether `function` is an allocator whose `errno` the module may read. LLVM ignores that.
+pub(crate) fn reports_in_errno(module: &Module, function: Symbol) -> bool {
+    usual_role(module, function) == Some(Role::Allocator) && is_observed(module, Role::Allocator)
+}
+
+fn is_observed(module: &Module, role: Role) -> bool {
+    role.observers().iter().any(|name| module.find_symbol(name).is_some())
+}
+
+fn usual_role(module: &Module, function: Symbol) -> Option<Role> {
     let declared = module.function(function).filter(|_| module.is_declaration(function))?;
     let kind_of = |param: &Param| match param.ty {
         Type::I1 => Some(Kind::Bool),

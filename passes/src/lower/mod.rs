@@ -15,6 +15,7 @@
 pub(crate) mod runtime;
 
 mod in_place;
+pub(crate) mod inlining;
 pub(crate) mod large_values;
 mod league;
 mod loops;

@@ -4,18 +4,13 @@
 //! thread or a task can come between, LLVM would carry a loaded value across a barrier on the
 //! strength of them.
 
-use omplower_ir::{
-    Call, Effects, FunctionFlags, Module, Op, ParamFlags, Region, Signature, Symbol,
-};
+use omplower_ir::{Call, Effects, FunctionFlags, Module, ParamFlags, Signature, Symbol};
 use omplower_runtime_abi::Role;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::analysis::{CallGraph, Changed, SMALL_FRAME, frame_bytes, role_of};
+use crate::analysis::{CallGraph, Changed, reports_in_errno, role_of};
 use crate::context::Context;
 use crate::rewrite::all_bodies;
-
-/// A function with a larger frame is not inlined.
-const LARGE_FRAME: u64 = 4096;
 
 /// What a function can no longer promise.
 #[derive(Clone, Copy)]
@@ -29,10 +24,14 @@ pub(crate) fn withdraw(module: &mut Module, cx: &mut Context) -> Changed {
     let (mut by_function, calls) = (FxHashMap::default(), cx.calls(module));
     for symbol in module.symbols().to_vec() {
         let returns_twice = role_of(module, symbol) == Some(Role::ReturnsTwice);
+        let sets_errno = reports_in_errno(module, symbol);
         let broken = broken_by(module, &calls, symbol);
         let Some(function) = module.function_mut(symbol) else { continue };
         if returns_twice {
             function.flags |= FunctionFlags::RETURNS_TWICE;
+        }
+        if sets_errno {
+            function.flags |= FunctionFlags::NOBUILTIN;
         }
         if let Some(broken) = broken {
             broken.withdraw(Some(&mut function.signature), &mut function.flags);
@@ -58,55 +57,6 @@ pub(crate) fn withdraw(module: &mut Module, cx: &mut Context) -> Changed {
     }
     // What was withdrawn, the summaries did not believe.
     Changed::Instructions
-}
-
-/// Keeps LLVM from adding a large frame to those of its callers, where it would be held on other
-/// threads, or at every level of a recursion.
-pub(crate) fn keep_frames_apart(module: &mut Module, _: &mut Context) -> Changed {
-    forbid_inlining(module, module.bodies(), LARGE_FRAME)
-}
-
-/// Each level of a recursion would hold the frames that were inlined into it, even small ones.
-pub(crate) fn spare_recursions(module: &mut Module, cx: &mut Context) -> Changed {
-    let (called, mut functions) =
-        (called_from_recursions(module, &cx.calls(module)), module.bodies());
-    functions.retain(|(function, _)| called.contains(function));
-    forbid_inlining(module, functions, SMALL_FRAME)
-}
-
-/// Keeps those `functions` from being inlined whose frames are larger than the `most`.
-fn forbid_inlining(module: &mut Module, functions: Vec<(Symbol, Region)>, most: u64) -> Changed {
-    for (symbol, body) in functions {
-        if frame_bytes(module, body) > most
-            && let Some(function) = module.function_mut(symbol)
-            && !function.flags.contains(FunctionFlags::ALWAYSINLINE)
-        {
-            function.flags |= FunctionFlags::NOINLINE;
-        }
-    }
-    Changed::Placement
-}
-
-/// The functions that LLVM could inline into one that may call itself, directly or by a pointer.
-fn called_from_recursions(module: &Module, calls: &CallGraph) -> FxHashSet<Symbol> {
-    let callees = |function: Symbol| {
-        let body = module.function(function).and_then(|it| it.body);
-        body.into_iter().flat_map(|body| module.nested_insts(body)).filter_map(|inst| match &module
-            [inst]
-            .op
-        {
-            Op::Call(call) => Some(module.as_symbol(call.callee)),
-            _ => None,
-        })
-    };
-    let mut pending: Vec<Symbol> =
-        module.bodies().into_iter().map(|(function, _)| function).collect();
-    pending.retain(|&it| calls.is_recursive(it) || callees(it).any(|callee| callee.is_none()));
-    let mut called = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        pending.extend(callees(function).flatten().filter(|&callee| called.insert(callee)));
-    }
-    called
 }
 
 fn broken_by(module: &Module, calls: &CallGraph, symbol: Symbol) -> Option<Broken> {

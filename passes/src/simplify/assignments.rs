@@ -11,11 +11,10 @@
 //! assigns a vector. It stays for the case that an allocatable must be allocated anew.
 
 use omplower_ir::{
-    Build, Builder, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value, ValueDef,
-    Walk,
+    Build, Builder, Constant, FunctionFlags, Inst, IntPredicate, Module, Op, Type, Value, Walk,
 };
 use omplower_runtime_abi::{descriptor, fortran};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::descriptors::{Array, Descriptors, Element, duplicate, field, rank};
 use crate::analysis::{Analyses, Changed, callee, calls_allocator, constant_offset_from_base};
@@ -61,13 +60,13 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         return Changed::Nothing;
     }
     let insts = module.nested_insts(analyses.body);
-    let temporaries = temporaries(module, &insts);
+    let (temporaries, freed) = (temporaries(module, &insts), freed_after(module, &insts));
     let descriptors = Descriptors::of(module, analyses.body, &insts);
     let constructs = analyses.constructs(module).iter();
     let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
     let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
     let inside: FxHashSet<Inst> = regions.flat_map(|region| module.insts(region)).collect();
-    let edit = |inst| match Edit::of(module, &temporaries, &descriptors, inst)? {
+    let edit = |inst| match Edit::of(module, &temporaries, &freed, &descriptors, inst)? {
         edit if inside.contains(&inst) => Some((inst, edit)),
         Edit::Assign(it) if rank(module, it.from) > Some(1) => Some((inst, Edit::Mark)),
         edit => Some((inst, edit)).filter(|it| matches!(it.1, Edit::Assign(_))),
@@ -96,10 +95,22 @@ fn temporaries(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
     slots.filter_map(|&inst| module[inst].result).filter(|slot| !read.contains(slot)).collect()
 }
 
+/// For each instruction after which nothing happens until a pointer is freed, that pointer.
+fn freed_after(module: &Module, insts: &[Inst]) -> FxHashMap<Inst, Value> {
+    let acts = |&&inst: &&Inst| {
+        let op = &module[inst].op;
+        op.is_terminator() || !op.is_pure() && !matches!(op, Op::StackRestore { .. })
+    };
+    let acting: Vec<Inst> = insts.iter().filter(acts).copied().collect();
+    let frees = acting.windows(2).filter(|pair| calls_allocator(module, pair[1], "free"));
+    frees.filter_map(|pair| Some((pair[0], module[pair[1]].op.call()?.args[0]))).collect()
+}
+
 impl Edit {
     fn of(
         module: &mut Module,
         temporaries: &FxHashSet<Value>,
+        freed: &FxHashMap<Inst, Value>,
         descriptors: &Descriptors,
         inst: Inst,
     ) -> Option<Self> {
@@ -130,8 +141,14 @@ impl Edit {
                 if rank(module, from).is_some()
                     && !call.attributes.contains(FunctionFlags::NOCALLBACK) =>
             {
-                Assignment::of(module, descriptors, to, from, !temporaries.contains(&to))
-                    .map(Self::Assign)
+                Assignment::of(
+                    module,
+                    descriptors,
+                    [to, from],
+                    !temporaries.contains(&to),
+                    freed.get(&inst),
+                )
+                .map(Self::Assign)
             }
             _ => None,
         }
@@ -202,9 +219,9 @@ impl Assignment {
     fn of(
         module: &mut Module,
         descriptors: &Descriptors,
-        to: Value,
-        from: Value,
+        [to, from]: [Value; 2],
         may_reallocate: bool,
+        freed_next: Option<&Value>,
     ) -> Option<Self> {
         const DIMENSIONS: u32 = descriptor::DIMENSIONS as u32;
         let element = [to, from].into_iter().find_map(|slot| descriptors.element(module, slot))?;
@@ -212,7 +229,6 @@ impl Assignment {
             [to, from].map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
         });
         let source = descriptors.member(module, from, &descriptor::MEMBERS[..1]);
-        let is_buffer = |data| matches!(module.def(data), ValueDef::Result(it) if calls_allocator(module, it, "malloc"));
         let is_short = rank(module, from) == Some(1)
             && extents
                 .into_iter()
@@ -225,7 +241,8 @@ impl Assignment {
                 }
                 _ => module.as_int(stride) == Some(element.size.into()),
             });
-        let may_overlap = !source.is_some_and(is_buffer);
+        // Nobody can tell what is in a buffer that is about to be freed.
+        let may_overlap = source.is_none() || source.as_ref() != freed_next;
         Some(Self { to, from, element, may_reallocate, may_overlap, is_short, may_be_dense })
     }
 

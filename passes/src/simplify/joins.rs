@@ -73,7 +73,12 @@ fn choices(module: &Module, analyses: &Analyses, region: Region) -> Vec<Choice> 
             && is_only_read(module, analyses.uses(module), join, param, &ways);
         fits.then_some(Choice { region, param, ty, ways })
     };
-    given.into_iter().filter_map(choice).collect()
+    let mut added = 0;
+    let has_room = |choice: &Choice| {
+        added += module.layout(choice.ty).size;
+        added <= SMALL_FRAME
+    };
+    given.into_iter().filter_map(choice).take_while(has_room).collect()
 }
 
 fn slot_type(module: &Module, value: Value) -> Option<Type> {

@@ -31,6 +31,8 @@ use crate::findings::Findings;
 /// How many edges, for each block and store of a region, may be examined to place phis. Some
 /// shapes of control flow would take quadratic time, so their slots are left to LLVM.
 const MOST_EDGES_EACH: usize = 64;
+/// A larger value would take stack again in every region that captures it.
+const WIDEST_REGISTER: u64 = 64;
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findings) -> Changed {
     // Only blocks that can be reached are followed.
@@ -156,6 +158,8 @@ impl Promoter {
                         if let Some(&slot) = self.by_address.get(&address) {
                             let slot = &mut self.slots[slot];
                             slot.is_promotable &= slot.ty == ty && slot.depth.tasks == depth.tasks;
+                            slot.is_promotable &=
+                                slot.depth == depth || module.layout(ty).size <= WIDEST_REGISTER;
                             slot.crosses_blocks |= slot.stored_in != Some(block);
                         }
                     }

@@ -3,11 +3,11 @@
 //! Vector code leaves them out. It hands over to the scalar loop before any lane gets to one.
 
 use omplower_ir::{Block, Cfg, FunctionFlags, Inst, Module, Op};
-use omplower_runtime_abi::is_fortran_io;
+use omplower_runtime_abi::{Role, fortran, is_fortran_io};
 use rustc_hash::FxHashSet;
 
 use super::maths::library_function;
-use crate::analysis::callee;
+use crate::analysis::{callee, role_of};
 
 /// How many blocks may lie between a test and the end of the program.
 const MOST_FINAL_BLOCKS: usize = 32;
@@ -59,4 +59,14 @@ pub(super) fn is_final(module: &Module, block: Block) -> bool {
         pending.extend(module.successors(block).filter(|&next| seen.insert(next)));
     }
     true
+}
+
+/// Whether the cold `block` reads no array that the usual way would not. It ends the program, or it
+/// is the assignment that the usual way makes in line.
+pub(super) fn is_blind(module: &Module, block: Block) -> bool {
+    let reads = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { .. } | Op::Call(_));
+    let first = module[block].insts.iter().find(reads).and_then(|&inst| callee(module, inst));
+    first.is_some_and(|it| {
+        role_of(module, it) == Some(Role::Exit) || module[it].name() == fortran::ASSIGN
+    })
 }

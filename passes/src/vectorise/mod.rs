@@ -31,6 +31,7 @@ mod checks;
 mod cold;
 mod cost;
 mod divergence;
+mod exits;
 mod guesses;
 mod interleave;
 mod machine;

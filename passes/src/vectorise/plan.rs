@@ -4,10 +4,9 @@ use omplower_ir::{Block, CastOp, Effects, Inst, Loc, Module, Op, Type, Value, Va
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carried::{Carried, DataFlow};
-use super::checks::{self, Checks};
+use super::checks::{self, Checks, Needs};
 use super::cost::{self, Estimate};
 use super::divergence::{Divergence, MaskId, Seeds, Shape};
-use super::interleave;
 use super::machine::Machine;
 use super::maths::library_function;
 use super::methods::{Method, Survey, divides_as_floats};
@@ -15,9 +14,9 @@ use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, SideExit, Tree};
 use super::trial::{Promise, Trial};
 use super::unroll::FEWEST_TRIPS;
+use super::{exits, interleave};
 use crate::analysis::{InductionVariable, LoopId, LoopKind, Recurrence, base_of, calls_allocator};
 use crate::findings::Obstacle;
-use crate::inline::stores_nothing;
 
 /// A loop around a deeper nest than this is not examined.
 const MOST_HEIGHT: usize = 4;
@@ -181,15 +180,14 @@ impl<'t> Planner<'t> {
             promise.is_some(),
         );
         let private = self.private_accesses(module, &tree, &references, promise)?;
+        let bases: FxHashSet<Base> = private.values().copied().collect();
+        let keeps_memory = bases.iter().any(|base| !matches!(base, Base::Fresh(_)));
+        let has_last = roles.iter().any(|role| matches!(role, Carried::Last));
         let mut exits = tree.side_exits.clone();
         exits.retain(|exit| !references.space.is_known(exit.condition));
-        let has_last = roles.iter().any(|role| matches!(role, Carried::Last));
-        let can_start_again =
-            |exit: &SideExit| !has_stored(module, &tree, &private, &opaque, exit.node);
-        if exits.iter().any(|exit| !exit.is_cold || has_last) {
+        // The scalar loop would take over without what the iteration before has left.
+        if exits.iter().any(|exit| !exit.is_cold || has_last || keeps_memory && !exit.is_blind) {
             return Err("it can be left early".into());
-        } else if !exits.iter().all(can_start_again) {
-            return Err("it may print or stop after it has stored".into());
         }
         let varying = opaque
             .iter()
@@ -218,6 +216,7 @@ impl<'t> Planner<'t> {
             .map(|(node, inst)| Ok((inst, survey.method(node, inst)?)))
             .collect::<Result<_, Obstacle>>()?;
         interleave::find(&survey, &mut methods);
+        let reads_ahead = exits::reads_ahead(&survey, &methods, &exits)?;
         survey.check_params()?;
         survey.check_calls(&methods)?;
 
@@ -244,12 +243,11 @@ impl<'t> Planner<'t> {
             if scattered > MOST_SCATTERED { LEAST_GAIN_IF_SCATTERED } else { LEAST_GAIN };
         let (lanes, gains) = (estimate.lanes, least_gain * estimate.cost <= rival);
         // Whether it is possible is the more useful thing to be told.
-        let bases: FxHashSet<Base> = private.values().copied().collect();
-        let checks = checks::build(module, analyses, &tree, &references, &bases, promise, lanes)?;
+        let needs = Needs { private: &bases, reads_ahead: &reads_ahead, promise, lanes };
+        let checks = checks::build(module, analyses, &tree, &references, &needs)?;
         if !gains {
             return Err("it would be no faster".into());
         }
-        let keeps_memory = bases.iter().any(|base| !matches!(base, Base::Fresh(_)));
         let leaves_last = keeps_memory || has_last;
         let is_plain = is_plain(module, &tree, &roles, &methods);
         let loc = loc_of(module, header);
@@ -396,22 +394,6 @@ impl<'t> Planner<'t> {
             _ => false,
         })
     }
-}
-
-/// Whether an iteration may have changed what others see, by the end of `node`.
-fn has_stored(
-    module: &Module,
-    tree: &Tree,
-    private: &FxHashMap<Inst, Base>,
-    opaque: &FxHashSet<Inst>,
-    node: usize,
-) -> bool {
-    let outermost = tree.inner_loops(node).last().and_then(|header| tree.nodes[header].heads);
-    let end = outermost.map_or(node + 1, |(_, end)| end);
-    tree.insts(module).take_while(|&(before, _)| before < end).any(|(_, inst)| {
-        let stores = matches!(module[inst].op, Op::Store { .. }) && !stores_nothing(module, inst);
-        stores && !private.contains_key(&inst) || opaque.contains(&inst)
-    })
 }
 
 /// Whether the loop is straight code on neighbouring elements, with no sum that needs our leave.

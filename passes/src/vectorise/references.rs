@@ -30,6 +30,17 @@ pub(super) enum Base {
     Unknown,
 }
 
+impl Base {
+    /// Its address, if that is known before the loop.
+    pub fn pointer(self, module: &mut Module) -> Option<Value> {
+        match self {
+            Self::Global(symbol) => Some(module.address(symbol)),
+            Self::Known(pointer) => Some(pointer),
+            Self::Fresh(_) | Self::Unknown => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Reference {
     pub inst: Inst,

@@ -194,11 +194,7 @@ impl<'m, 's> Evaluator<'m, 's> {
                 (self.apply(BinaryOp::Smin, low, first), self.apply(BinaryOp::Smax, high, end))
             }));
         }
-        let pointer = match base {
-            Base::Global(symbol) => self.b.module_mut().address(symbol),
-            Base::Known(pointer) => pointer,
-            Base::Fresh(_) | Base::Unknown => return None,
-        };
+        let pointer = base.pointer(self.b.module_mut())?;
         let (start, (low, high)) = (self.wide(pointer), hull?);
         Some((self.apply(BinaryOp::Add, start, low), self.apply(BinaryOp::Add, start, high)))
     }

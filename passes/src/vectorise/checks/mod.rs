@@ -13,10 +13,11 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::arithmetic::Evaluator;
+use super::exits::MAY_FAULT;
 use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, SideExit, Tree};
 use super::trial::Promise;
-use crate::analysis::{Analyses, Polynomial};
+use crate::analysis::{Analyses, Memory, Polynomial};
 use crate::findings::Obstacle;
 
 /// The most bytes that each lane has of one private array.
@@ -42,14 +43,21 @@ pub(super) struct Storage {
     pub bytes: Value,
 }
 
+/// What a plan takes for granted.
+pub(super) struct Needs<'a> {
+    pub private: &'a FxHashSet<Base>,
+    /// Reads that lanes make for iterations that the program may never reach.
+    pub reads_ahead: &'a [(Base, Reference)],
+    pub promise: Option<&'a Promise>,
+    pub lanes: u32,
+}
+
 pub(super) fn build(
     module: &mut Module,
     analyses: &Analyses,
     tree: &Tree,
     references: &References,
-    private: &FxHashSet<Base>,
-    promise: Option<&Promise>,
-    lanes: u32,
+    &Needs { private, reads_ahead, promise, lanes }: &Needs,
 ) -> Result<Checks, Obstacle> {
     let (memory, space) = (analyses.memory(module).clone(), &references.space);
     let loc = module[module[tree.nodes[ROOT].block].insts[0]].loc;
@@ -67,6 +75,9 @@ pub(super) fn build(
     }
     check_assumptions(&mut e).ok_or("its index arithmetic may wrap")?;
     overlap::require_apart(&mut e, &memory, references, private, promise, lanes)?;
+    for (base, read) in reads_ahead {
+        require_within_array(&mut e, &memory, *base, read).ok_or(MAY_FAULT)?;
+    }
 
     let mut storage = Vec::new();
     let allocations: Vec<Inst> = tree
@@ -121,6 +132,27 @@ fn check_assumptions(e: &mut Evaluator) -> Option<()> {
         .multiples
         .iter()
         .try_for_each(|(polynomial, unit)| require_multiples(e, polynomial, *unit))
+}
+
+fn require_within_array(
+    e: &mut Evaluator,
+    memory: &Memory,
+    base: Base,
+    read: &Reference,
+) -> Option<()> {
+    let (start, end) = e.addresses(base, [read])?;
+    let data = base.pointer(e.b.module_mut())?;
+    let (low, high) = match memory.extent(e.b.module(), data) {
+        Some(extent) => {
+            let (low, bytes) = (e.wide(data), e.number(extent.bytes.try_into().ok()?));
+            (low, e.apply(BinaryOp::Add, low, bytes))
+        }
+        None => described::whole_array(e, data)?,
+    };
+    [(low, start), (end, high)].into_iter().try_for_each(|(first, second)| {
+        let is_in_order = e.compare(IntPredicate::Ule, first, second);
+        e.require(is_in_order)
+    })
 }
 
 /// Requires that all of `group` access whole elements of one array, so that lanes can be put between.
