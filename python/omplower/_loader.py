@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Unpack
 
@@ -29,6 +29,9 @@ class Module:
 
     def __getitem__(self, name: str) -> Function:
         return self.__functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__functions)
 
     def __getattr__(self, name: str) -> Function:
         raise AttributeError(f"the module exports no function {name!r}", name=name, obj=self)
@@ -58,7 +61,12 @@ def load(
 
     for option in options.keys() - CodeOptions.__annotations__.keys():
         raise ValueError(f"load() has no option `{option}`")
-    settings = {"cpu": "native", "libmvec_functions": _libraries.libmvec_functions(), **options}
+    settings = {
+        "target": f"{os.uname().machine}-unknown-linux-gnu",
+        "cpu": "native",
+        "libmvec_functions": _libraries.libmvec_functions(),
+        **options,
+    }
     outcome = _native.compile(
         *_compiler.read(source, name), _compiler.spell(settings), dict(signatures or {})
     )

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::slice;
 
 use omplower_embed::Number;
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -22,7 +23,12 @@ impl<'py> Buffer<'py> {
         match unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *view, ffi::PyBUF_RECORDS_RO) }
         {
             0 => Ok(Self { view, _attached: object.py() }),
-            _ => Err(PyErr::fetch(object.py())),
+            _ => Err(match PyErr::fetch(object.py()) {
+                error if error.is_instance_of::<PyTypeError>(object.py()) => {
+                    PyTypeError::new_err(format!("expected an array, not {}", object.get_type()))
+                }
+                error => error,
+            }),
         }
     }
 

@@ -103,9 +103,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
         match passing {
             Passing::Number(number) => self.words.push(to_word(*number, arg)?),
             Passing::Array(wanted) => {
-                let buffer = Buffer::of(arg).map_err(|_| {
-                    PyTypeError::new_err(format!("expected an array, not {}", arg.get_type()))
-                })?;
+                let buffer = Buffer::of(arg)?;
                 check_types(wanted, &buffer)?;
                 self.check_memory(wanted, &buffer)?;
                 self.push_array(&wanted.layout, &buffer);

@@ -103,6 +103,7 @@ def test_a_signature_passes_the_shape(arrays: omplower.Module) -> None:
         ("sum", (np.ones(2, np.float32), 2), TypeError, "an array of f64, not of f32"),
         ("sum", (np.ones(2, np.int64), 2), TypeError, "not of i64"),
         ("sum", (np.ones(2, ">f8"), 2), TypeError, "'>d'"),
+        ("sum", (np.zeros(1, "M8[s]"), 1), ValueError, "dtype 'M'"),
         ("sum", ([1.0], 1), TypeError, "expected an array"),
         ("sum", (np.ones(4)[::2], 2), ValueError, "not contiguous"),
         ("sum", (np.ones((2, 2)).T, 4), ValueError, "not contiguous"),
@@ -145,7 +146,7 @@ def test_the_rest_is_reached_by_address() -> None:
         func internal @secret() { return }""")
     with pytest.raises(TypeError, match="cannot be called from Python"):
         module["first of"]((1, 2))
-    assert not hasattr(module, "secret")
+    assert list(module) == ["first of"] and not hasattr(module, "secret")
     assert ctypes.c_int.from_address(module.addresses["answer"]).value == 42
     first = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_int64)(module.addresses["first of"])
     assert first(7 << 32 | 5) == 5
@@ -218,6 +219,11 @@ def test_no_constructor_is_skipped(tmp_path: Path) -> None:
     output(run("clang-22", "-c", source, "-o", image))
     with pytest.raises(omplower.LoadError, match="has constructors"):
         omplower.load("", link=[image])
+
+
+def test_code_for_another_system_is_refused() -> None:
+    with pytest.raises(omplower.CompileError, match="follows the ABI of"):
+        omplower.load('target "x86_64-apple-darwin"', cpu=None)
 
 
 def test_a_thread_local_is_refused() -> None:
