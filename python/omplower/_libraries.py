@@ -3,15 +3,13 @@
 import ctypes
 import functools
 import os
-import re
 import sys
 from collections.abc import Iterator
 
 from . import _native
 from ._diagnostics import LoadError
 
-_OPENMP_NAME = re.compile(r"(omp|ompc|kmp|kmpc|__kmpc|GOMP)_")
-_OPENMP_FILE = re.compile(r"lib(omp|iomp5|gomp)[-.]")
+_OPENMP_PREFIXES = ("omp_", "ompc_", "kmp_", "kmpc_", "__kmpc_", "GOMP_")
 # GCC's libgomp lacks this, so it tells the two families apart.
 _WITNESS = "__kmpc_fork_call"
 _LIBOMP_NAMES = ("libomp.so", "libomp.so.5", "libiomp5.so")
@@ -32,7 +30,7 @@ def find(name: str, libraries: list[ctypes.CDLL]) -> int | None:
 
 def missing(name: str) -> LoadError:
     """The error for a symbol that `find` has not found."""
-    if _OPENMP_NAME.match(name):
+    if name.startswith(_OPENMP_PREFIXES):
         return LoadError(
             f"the OpenMP runtime {_libomp()._name} lacks `{name}`; "
             f"if the name is right, a newer libomp is needed: {_HOW_TO_INSTALL}"
@@ -52,12 +50,12 @@ def open_library(file: str) -> ctypes.CDLL:
 def libmvec_functions() -> list[str]:
     """The functions that this system has vector versions of."""
     _try_to_open(_LIBMVEC)
-    files = [file for file in _loaded_files() if os.path.basename(file).startswith("libmvec")]
+    files = _loaded("libmvec")
     return _native.libmvec_functions(files[0]) if files else []
 
 
 def _search_order(name: str, libraries: list[ctypes.CDLL]) -> Iterator[ctypes.CDLL]:
-    if _OPENMP_NAME.match(name):
+    if name.startswith(_OPENMP_PREFIXES):
         yield _libomp()
         yield from libraries
     else:
@@ -69,7 +67,7 @@ def _search_order(name: str, libraries: list[ctypes.CDLL]) -> Iterator[ctypes.CD
 @functools.cache
 def _libomp() -> ctypes.CDLL:
     """A second runtime of libomp's family would stop the process, so one it has comes first."""
-    files = [file for file in _loaded_files() if _OPENMP_FILE.match(os.path.basename(file))]
+    files = _loaded("libomp.", "libomp-", "libiomp5", "libgomp")
     named = os.environ.get("OMPLOWER_LIBOMP")
     if named:
         files.append(os.path.abspath(named))
@@ -84,10 +82,12 @@ def _libomp() -> ctypes.CDLL:
     raise LoadError(f"the module needs LLVM's OpenMP runtime, libomp: {_HOW_TO_INSTALL}")
 
 
-def _loaded_files() -> list[str]:
+def _loaded(*prefixes: str) -> list[str]:
+    """The files of this process whose names start so."""
     with open("/proc/self/maps", "rb") as maps:
-        rows = (os.fsdecode(line).rstrip("\n").split(maxsplit=5) for line in maps)
-        return list(dict.fromkeys(row[5] for row in rows if len(row) == 6))
+        lines = os.fsdecode(maps.read()).split("\n")
+    files = dict.fromkeys(line[line.find("/") :] for line in lines)
+    return [file for file in files if os.path.basename(file).startswith(prefixes)]
 
 
 def _try_to_open(file: str) -> ctypes.CDLL | None:

@@ -61,12 +61,9 @@ def load(
 
     for option in options.keys() - CodeOptions.__annotations__.keys():
         raise ValueError(f"load() has no option `{option}`")
-    settings = {
-        "target": f"{os.uname().machine}-unknown-linux-gnu",
-        "cpu": "native",
-        "libmvec_functions": _libraries.libmvec_functions(),
-        **options,
-    }
+    settings = {"target": f"{os.uname().machine}-unknown-linux-gnu", "cpu": "native", **options}
+    if options.get("vector_maths"):
+        settings.setdefault("libmvec_functions", _libraries.libmvec_functions())
     outcome = _native.compile(
         *_compiler.read(source, name), _compiler.spell(settings), dict(signatures or {})
     )

@@ -186,6 +186,13 @@ def test_threads_load_and_call_at_once() -> None:
     assert sums == [99] * 4
 
 
+def test_vector_mathematics_is_found() -> None:
+    text = SUM.replace("%new = fadd %old, %number", "%e = exp %number %new = fadd %old, %e")
+    module = omplower.load(text, vector_maths=True)
+    assert "mvec" in module.output.libraries
+    assert module.sum(np.ones(999), 999) == pytest.approx(999 * np.e)
+
+
 def test_a_race_is_a_warning() -> None:
     with pytest.warns(omplower.CompileWarning, match="store %new"):
         omplower.load(RACE)
