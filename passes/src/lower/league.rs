@@ -6,7 +6,7 @@
 //! }                                call @__kmpc_fork_teams(.., @micro, captures)
 //! ```
 
-use omplower_ir::{Build, Clauses, NumTeams, Region, Type, key};
+use omplower_ir::{Build, Clause, Clauses, Module, NumTeams, Region, Type, key};
 use omplower_runtime_abi as abi;
 
 use super::lowerer::Lowerer;
@@ -18,12 +18,15 @@ use super::{microtask, sanitizer};
 
 pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let (start, end) = (sanitizer::new_address(b), sanitizer::new_address(b));
-    let turn = turns::first(b);
+    let turn = may_reduce(b.module, clauses, body).then(|| turns::first(b));
     let microtask = microtask::outline(b, "teams", |b| {
         sanitizer::acquire(b, start);
-        turns::in_league(b, turn, |b| {
-            copies::around(b, clauses, Participants::League, |b| b.inline(body));
-        });
+        let mut part =
+            |b: &mut Lowerer| copies::around(b, clauses, Participants::League, |b| b.inline(body));
+        match turn {
+            Some(turn) => turns::in_league(b, turn, part),
+            None => part(b),
+        }
         sanitizer::release(b, end);
     });
     let default = b.int(Type::I32, 0);
@@ -42,4 +45,19 @@ pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     });
     detach::after_join(b);
     sanitizer::acquire(b, end);
+}
+
+/// Only reductions take turns. To be told of them, each team's first thread takes a lock of libomp's.
+fn may_reduce(module: &Module, clauses: &Clauses, body: Region) -> bool {
+    let is_reduction = |clause: &Clause| matches!(clause, Clause::Reduction(_));
+    let is_unknown =
+        |function| module.intrinsic(function).is_none() && !abi::is_openmp(module[function].name());
+    clauses.iter().any(is_reduction)
+        || module.nested_insts(body).into_iter().any(|inst| {
+            let op = &module[inst].op;
+            op.clauses().any(is_reduction)
+                || op
+                    .call()
+                    .is_some_and(|call| module.as_symbol(call.callee).is_none_or(is_unknown))
+        })
 }
