@@ -52,7 +52,12 @@ fn stages(criterion: &mut Criterion) {
     }
 
     let lowered = module.verify_lowered(&target).unwrap();
-    let options = omplower_codegen::Options { target, dwarf_version: None, sanitize_thread: false };
+    let options = omplower_codegen::Options {
+        target,
+        dwarf_version: None,
+        directory: String::new(),
+        sanitize_thread: false,
+    };
     group.bench_function("emit", |bencher| {
         bencher.iter(|| {
             let mut assembler = Assembler::new(&lowered, 1, &options);

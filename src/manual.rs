@@ -12,6 +12,9 @@ struct Library;
 #[doc = include_str!("../docs/exceptions.md")]
 struct Exceptions;
 
+#[doc = include_str!("../docs/debugging.md")]
+struct Debugging;
+
 #[cfg(feature = "testgen")]
 #[doc = include_str!("../docs/testing.md")]
 struct Testing;

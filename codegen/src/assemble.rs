@@ -9,6 +9,7 @@ use omplower_ir::limits::SPLAT_TEXT;
 use omplower_ir::{Diagnostic, Module, Placement, Symbol};
 use rustc_hash::FxBuildHasher;
 
+use crate::debug_info::CompileUnit;
 use crate::library::Namesakes;
 use crate::names::{Quoted, push_identifier, push_quoted};
 use crate::references::Reference;
@@ -25,6 +26,7 @@ pub struct Assembler {
     expected: usize,
     has_definitions: bool,
     dwarf_version: Option<u8>,
+    compile_unit: Option<CompileUnit>,
     namesakes: Namesakes,
     structs: Table,
     // These come last in the file.
@@ -58,10 +60,11 @@ impl Assembler {
         let source = Quoted(whole.file_path(debug_info::main_file(whole)));
         let triple = Quoted(options.target.triple());
         let layout = Quoted(types::data_layout(&options.target));
-        let (metadata, nodes) = match options.dwarf_version {
-            Some(_) => (debug_info::compile_unit(whole), debug_info::UNIT_NODES),
-            None => (String::new(), 0),
-        };
+        let mut metadata = String::new();
+        let unit = options
+            .dwarf_version
+            .map(|_| CompileUnit::new(whole, &options.directory, &mut metadata));
+        let (compile_unit, nodes) = unit.map_or((None, 0), |(unit, nodes)| (Some(unit), nodes));
         let namesakes = Namesakes::new(whole);
         let automatic = automatic::lists(whole, |symbol| {
             let mut spelling = String::new();
@@ -76,6 +79,7 @@ impl Assembler {
             expected: fragments,
             has_definitions: false,
             dwarf_version: options.dwarf_version,
+            compile_unit,
             namesakes,
             structs: Table::default(),
             declarations: Table::from_iter([automatic]),
@@ -116,6 +120,12 @@ impl Assembler {
         }
         let metadata = self.filled(&part, &fragment.metadata.text);
         self.metadata += &metadata;
+        if let Some(unit) = &mut self.compile_unit {
+            fragment
+                .statics
+                .iter()
+                .for_each(|&(variable, node)| unit.add_static(variable, first_node + node.0));
+        }
         self.nodes += fragment.metadata.count;
     }
 
@@ -132,6 +142,9 @@ impl Assembler {
     pub fn finish(mut self) -> Result<String, Diagnostic> {
         if let Some(error) = self.excess {
             return Err(error);
+        }
+        if let Some(unit) = self.compile_unit.take() {
+            unit.finish(&mut self.out, &mut self.metadata);
         }
         self.out.extend(self.declarations.iter().map(String::as_str));
         if !self.attribute_groups.is_empty() {
@@ -186,7 +199,16 @@ impl Assembler {
     /// Appends the globals and then the functions for which no other unit's have been chosen.
     fn definitions(&mut self, part: &Part) {
         let Fragment { text, globals, functions, .. } = part.fragment;
-        for (definitions, gap) in [(globals, ""), (functions, "\n")] {
+        let mut globals = &globals[..];
+        if let Some(mut unit) = self.compile_unit.take_if(|unit| unit.holds_globals()) {
+            for (global, range) in
+                std::mem::take(&mut globals).iter().filter(|it| part.placement.defines(it.0))
+            {
+                unit.hold(part.placement.linked(*global), self.filled(part, &text[range.clone()]));
+            }
+            self.compile_unit = Some(unit);
+        }
+        for (definitions, gap) in [(globals, ""), (&functions[..], "\n")] {
             for (_, range) in definitions.iter().filter(|it| part.placement.defines(it.0)) {
                 if std::mem::replace(&mut self.has_definitions, true) {
                     self.out += gap;
@@ -241,7 +263,7 @@ impl Assembler {
                 self.numbered("#", part.attribute_groups[number as usize]);
             }
             Reference::Node(number) => self.numbered("!", part.first_node + number),
-            Reference::CompileUnit => self.out += debug_info::UNIT,
+
             Reference::Splat(number) => self.splat(part, &part.fragment.splats[number as usize]),
             Reference::ReplacedBuiltins => self.out += &self.namesakes.unavailable,
         }

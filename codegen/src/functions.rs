@@ -10,9 +10,9 @@ use crate::names::Local;
 /// A function's body in the order of the text.
 pub(crate) struct Body {
     /// The reachable blocks, each after those that dominate it.
-    blocks: Vec<Block>,
+    pub blocks: Vec<Block>,
     /// The allocas of fixed size. Each is one slot however often it is reached, so they come first.
-    slots: Vec<Inst>,
+    pub slots: Vec<Inst>,
 }
 
 /// The edges that carry arguments.
@@ -101,9 +101,13 @@ impl<'m> Emitter<'m> {
                 put!(self, "\n", self.locals.blocks[block], ":\n");
                 self.phis(block);
             }
+            module[block].params.iter().for_each(|&param| self.locate_variables(param));
             for &inst in &module[block].insts {
                 if !self.is_slot(inst) {
                     self.instruction(block, inst);
+                }
+                if let Some(result) = module[inst].result {
+                    self.locate_variables(result);
                 }
             }
             self.detours(block);

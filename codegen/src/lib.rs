@@ -30,14 +30,14 @@ mod unwinding;
 
 use std::ops::Range;
 
-use omplower_ir::{Loc, Lowered, Module, Symbol, Target};
+use omplower_ir::{Loc, Lowered, Module, Symbol, Target, VariableId};
 
 pub use crate::assemble::Assembler;
 use crate::attributes::AttributeGroups;
 use crate::debug_info::DebugInfo;
 use crate::functions::Edges;
 use crate::intrinsics::Intrinsics;
-use crate::metadata::Metadata;
+use crate::metadata::{Metadata, Node};
 use crate::names::Locals;
 use crate::splats::Splat;
 use crate::types::Types;
@@ -53,6 +53,8 @@ pub struct Options {
     pub target: Target,
     /// The version of DWARF in which to describe functions and source lines, if at all.
     pub dwarf_version: Option<u8>,
+    /// The folder in which a debugger looks for sources that have relative paths.
+    pub directory: String,
     /// Whether `clang -fsanitize=thread` should instrument the functions.
     pub sanitize_thread: bool,
 }
@@ -69,6 +71,8 @@ pub struct Fragment {
     structs: Vec<String>,
     attribute_groups: AttributeGroups,
     metadata: Metadata,
+    /// The nodes for globals that functions declare.
+    statics: Vec<(VariableId, Node)>,
     splats: Vec<Splat>,
 }
 
@@ -79,7 +83,10 @@ impl Fragment {
         let (globals, functions) = (emitter.globals(), emitter.functions());
         let mut declarations = emitter.intrinsic_declarations();
         declarations.extend(emitter.detector());
-        let Emitter { out: text, types, attribute_groups, metadata, splats, .. } = emitter;
+        declarations.extend(emitter.debug_intrinsics());
+        let Emitter { out: text, types, attribute_groups, metadata, splats, debug_info, .. } =
+            emitter;
+        let statics = debug_info.map(|info| info.statics).unwrap_or_default();
         let (symbols, structs) = (unit.symbols().to_vec(), types.definitions);
         Self {
             text,
@@ -90,6 +97,7 @@ impl Fragment {
             structs,
             attribute_groups,
             metadata,
+            statics,
             splats,
         }
     }
@@ -119,8 +127,7 @@ impl<'m> Emitter<'m> {
     fn new(module: &'m Module, options: &'m Options) -> Self {
         let blocks = module.bodies().into_iter().flat_map(|(_, body)| &module[body].blocks);
         let size: usize = blocks.map(|&block| module[block].insts.len()).sum();
-        let mut metadata = Metadata::new(module);
-        let debug_info = options.dwarf_version.map(|_| DebugInfo::new(&mut metadata));
+
         Self {
             module,
             options,
@@ -134,8 +141,8 @@ impl<'m> Emitter<'m> {
             intrinsics: Intrinsics::default(),
             asks_processor: false,
             attribute_groups: AttributeGroups::default(),
-            metadata,
-            debug_info,
+            metadata: Metadata::new(module),
+            debug_info: options.dwarf_version.map(|_| DebugInfo::default()),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::references::Reference;
 
 /// A reference to a numbered node.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Node(u32);
+pub(crate) struct Node(pub u32);
 
 impl Print for Node {
     fn print(self, emitter: &mut Emitter<'_>) {
@@ -60,10 +60,19 @@ impl Metadata {
     }
 
     pub fn node(&mut self, content: fmt::Arguments<'_>) -> Node {
-        let node = Node(self.count);
-        self.count += 1;
-        writeln!(self.text, "{node} = {content}").expect("a string takes any text");
+        let node = self.reserve();
+        self.define(node, content);
         node
+    }
+
+    /// A node to which others can refer before it is [defined](Self::define).
+    pub fn reserve(&mut self) -> Node {
+        self.count += 1;
+        Node(self.count - 1)
+    }
+
+    pub fn define(&mut self, node: Node, content: fmt::Arguments<'_>) {
+        writeln!(self.text, "{node} = {content}").expect("a string takes any text");
     }
 
     fn access_group(&mut self, group: u32) -> Node {

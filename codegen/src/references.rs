@@ -20,7 +20,6 @@ pub(crate) enum Reference {
     Struct(u32),
     AttributeGroup(u32),
     Node(u32),
-    CompileUnit,
     /// The members of a splat.
     Splat(u32),
     /// The attributes that name the C functions which the module replaces.
@@ -39,7 +38,7 @@ impl Reference {
             Self::Struct(number) => (b's', number),
             Self::AttributeGroup(number) => (b'a', number),
             Self::Node(number) => (b'm', number),
-            Self::CompileUnit => (b'u', 0),
+
             Self::Splat(number) => (b'p', number),
             Self::ReplacedBuiltins => (b'b', 0),
         };
@@ -59,7 +58,7 @@ impl Reference {
             b's' => Self::Struct(number),
             b'a' => Self::AttributeGroup(number),
             b'm' => Self::Node(number),
-            b'u' => Self::CompileUnit,
+
             b'p' => Self::Splat(number),
             b'b' => Self::ReplacedBuiltins,
             _ => unreachable!("every NUL starts a reference"),

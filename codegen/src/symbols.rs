@@ -69,7 +69,7 @@ impl<'m> Emitter<'m> {
         put!(self, comdat.then_some(" comdat"));
         if let Some(body) = body {
             put!(self, function.personality.map(|routine| (" personality ptr ", routine)));
-            self.subprogram(symbol, linking);
+            self.subprogram(symbol, linking, &body);
             self.body(&body);
             self.terminate_pad(function.terminate, self.module[symbol].loc);
             put!(self, "}");

@@ -13,7 +13,7 @@ type Renaming<Id> = SecondaryMap<Id, PackedOption<Id>>;
 
 /// Copies what a definition reaches, and nothing that passes have dropped or replaced.
 ///
-/// The source must verify, and the two modules must number their files alike.
+/// The source must verify, and the two modules must share their files and their [`Source`](crate::Source).
 pub(crate) struct Copier<'m> {
     from: &'m Module,
     pub to: &'m mut Module,
@@ -60,6 +60,9 @@ impl<'m> Copier<'m> {
         }
         let (copy, original) = (self.symbol(symbol), &self.from[symbol]);
         self.to[copy].source_name.clone_from(&original.source_name);
+        if let Some(counterpart) = self.from.counterpart(symbol) {
+            self.to.debug.symbols.insert(copy, counterpart.clone());
+        }
         self.to.define(copy, original.loc, definition);
     }
 
@@ -133,7 +136,12 @@ impl<'m> Copier<'m> {
             }
             None => {
                 let name = from.name(value).map(|name| self.to.value_names.push(name.to_owned()));
-                self.to.values.push(ValueData { ty, def: ValueDef::Param, name: name.into() })
+                let copy =
+                    self.to.values.push(ValueData { ty, def: ValueDef::Param, name: name.into() });
+                if let Some(descriptions) = from.debug.values.get(&value) {
+                    self.to.debug.values.insert(copy, descriptions.clone());
+                }
+                copy
             }
         };
         self.values[value] = copy.into();

@@ -20,6 +20,7 @@ impl Module {
         if new != old {
             self.values[old].def = ValueDef::Replaced(new);
             self.is_settled = false;
+            self.share_descriptions(old, new);
             if self.name(new).is_none() && self.as_constant(new).is_none() {
                 self.values[new].name = self.values[old].name.take().into();
             }
@@ -141,6 +142,7 @@ impl Module {
     ) -> Value {
         let data = ValueData { def, ..self.values[old] };
         let new = self.values.push(data);
+        self.share_descriptions(old, new);
         renamed.insert(old, new);
         new
     }

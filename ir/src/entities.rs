@@ -26,7 +26,15 @@ entities! {
     Symbol "symbol";
     /// A node in a tree of type-based aliasing facts.
     AliasClass "alias";
-    /// An interned source file name.
+    /// A type of the source language, for debuggers.
+SourceType "source_type";
+/// A variable of the source, once it has been described.
+#[doc(hidden)]
+VariableId "variable";
+/// A function of the source, once it has been described.
+#[doc(hidden)]
+FunctionId "function";
+/// An interned source file name.
     File "file";
 }
 
@@ -37,7 +45,7 @@ pub struct Value(NonZero<u32>);
 entity_impl!(Value, "value", it, Value(NonZero::<u32>::MIN.saturating_add(it)), it.0.get() - 1);
 
 /// A place in a source file. Lines and columns count from 1; 0 means unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub struct Loc {
     pub file: File,

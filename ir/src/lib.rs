@@ -23,6 +23,7 @@ mod clause;
 mod constant;
 mod construct;
 mod copy;
+mod debug;
 mod diagnostic;
 mod dominators;
 mod edit;
@@ -72,10 +73,17 @@ pub use construct::{
     Atomic, AtomicKind, Bound, Captured, Construct, Dimension, Directive, Level, Loop, Scan,
     ScanKind, Shape, Terms, directives,
 };
+pub use debug::Holds;
+pub use debug::source::{
+    Encoding, Enumerator, Extent, Language, Member, Quantity, Scope, SourceFunction,
+    SourceTypeData, SourceVariable,
+};
 pub use diagnostic::{
     Code, Diagnostic, Diagnostics, Level as DiagnosticLevel, Location, Note, SourceText,
 };
-pub use entities::{AliasClass, Block, Def, File, Inst, Loc, Region, Symbol, Type, Value};
+pub use entities::{
+    AliasClass, Block, Def, File, Inst, Loc, Region, SourceType, Symbol, Type, Value,
+};
 pub use merge::merge;
 pub use module::{BlockData, InstData, Module, RegionData};
 pub use op::{
@@ -98,7 +106,9 @@ pub use walk::{Regions, Walk};
 pub use {
     cfg::{Cfg, postorder},
     clause::{Parallelism, Treatment},
+    debug::{Counterpart, Description, FunctionEntry, Source, VariableEntry},
     effects::{Category, Effects, NamedAccess, Properties},
+    entities::{FunctionId, VariableId},
     fold::GepTerm,
     intrinsics::Intrinsic,
     link::{Clash, Linker, Placement},

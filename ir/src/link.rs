@@ -4,6 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::copy::Copier;
+use crate::debug::DebugInfo;
 use crate::symbol::{Naming, Owner};
 use crate::{Definition, Module, Symbol, Unit};
 
@@ -61,6 +62,7 @@ impl Linker {
             symbols,
             symbols_by_name: whole.symbols_by_name.clone(),
             last_suffix: whole.last_suffix.clone(),
+            debug: DebugInfo { source: whole.debug.source.clone(), ..DebugInfo::default() },
             ..Module::new()
         };
         Self { linked, shared: FxHashMap::default() }

@@ -6,16 +6,18 @@ use indexmap::map::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::copy::Copier;
+use crate::debug::DebugInfo;
 use crate::symbol::Naming;
 use crate::{
     Code, Definition, Diagnostic, Diagnostics, File, Function, Global, Inst, Linkage, Linking, Loc,
-    Module, Op, Signature, Symbol, Visibility,
+    Module, Signature, Symbol, Visibility,
 };
 
 /// Makes one module of several, so that the optimiser sees through the calls between them.
 ///
 /// Names are resolved as by a linker. A definition takes the place of declarations, and a strong
-/// one that of weak ones. Local symbols and recipes are renamed where they clash.
+/// one that of weak ones. Local symbols and recipes are renamed where they clash. The variables of
+/// the source are kept if they are in the language of the first module that describes any.
 ///
 /// # Errors
 ///
@@ -55,9 +57,9 @@ pub fn merge(modules: &[Module]) -> Result<Module, Diagnostics> {
         }
     }
     for (inst, declared) in calls {
-        let Op::Call(call) = &whole[inst].op else { continue };
+        let Some(call) = whole[inst].op.call() else { continue };
         if !whole.call_signature(call).is_some_and(|actual| actual.passes_like(&declared))
-            && let Op::Call(call) = &mut whole[inst].op
+            && let Some(call) = whole[inst].op.call_mut()
         {
             call.signature = Some(declared);
         }
@@ -167,6 +169,7 @@ fn copy(
         |loc: Loc| Loc { file: files.get(loc.file.0 as usize).copied().unwrap_or_default(), ..loc };
     let (first_inst, first_defined) = (whole.insts.len(), whole.defined.len());
 
+    let earlier = std::mem::take(&mut whole.debug);
     let mut copier = Copier::new(module, whole);
     let (local, outer): (Vec<Symbol>, Vec<Symbol>) =
         module.symbols().iter().partition(|&&symbol| outer_linking(module, symbol).is_none());
@@ -187,13 +190,15 @@ fn copy(
         }
     }
 
+    let copied = std::mem::replace(&mut whole.debug, earlier);
+    whole.debug.append(DebugInfo { source: module.debug.source.clone(), ..copied }, moved);
     for &symbol in &whole.defined[first_defined..] {
         whole.symbols[symbol].loc = moved(whole.symbols[symbol].loc);
     }
     let mut calls = Vec::new();
     for inst in (first_inst..whole.insts.len()).map(Inst::new) {
         whole[inst].loc = moved(whole[inst].loc);
-        if let Op::Call(call) = &whole[inst].op
+        if let Some(call) = whole[inst].op.call()
             && call.signature.is_none()
             && let Some(Some(signature)) =
                 whole.as_symbol(call.callee).and_then(|it| declared.get(&it))

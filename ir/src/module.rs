@@ -11,6 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::arena::Arena;
+use crate::debug::DebugInfo;
 use crate::types::Types;
 use crate::{
     AliasClass, Block, Constant, Diagnostic, File, Inst, Loc, Location, Op, Region, Symbol,
@@ -38,6 +39,7 @@ pub struct Module {
     pub(crate) alias_classes: IndexSet<(String, Option<AliasClass>), FxBuildHasher>,
     pub(crate) files: IndexSet<String, FxBuildHasher>,
     pub(crate) value_names: PrimaryMap<Name, String>,
+    pub(crate) debug: DebugInfo,
     /// What a builder has been asked to do wrongly, which the module itself does not show.
     pub(crate) mistakes: Vec<Mistake>,
     /// Whether no operand is a value that has been replaced.
@@ -161,6 +163,7 @@ impl Module {
             alias_classes: IndexSet::default(),
             files: IndexSet::from_iter(["unknown".to_owned()]),
             value_names: PrimaryMap::new(),
+            debug: DebugInfo::default(),
             mistakes: Vec::new(),
             is_settled: true,
         }

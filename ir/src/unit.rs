@@ -26,6 +26,7 @@ impl Unit {
     pub fn new(whole: &Module, symbols: &[Symbol], mut lends: impl FnMut(Symbol) -> bool) -> Self {
         let (target, files) = (whole.target.clone(), whole.files.clone());
         let mut module = Module { target, files, ..Module::new() };
+        module.debug.source = whole.debug.source.clone();
         let mut copier = Copier::new(whole, &mut module);
         // What LLVM's intrinsics are called in the output depends on those that are declared.
         let intrinsics =
@@ -60,6 +61,7 @@ impl Unit {
         let Module { insts, blocks, regions, values, constants, value_names, .. } = Module::new();
         let rest = std::mem::take(&mut self.module);
         self.module = Module { insts, blocks, regions, values, constants, value_names, ..rest };
+        self.module.debug.values = Default::default();
         self.has_bodies = false;
     }
 }

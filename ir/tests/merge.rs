@@ -39,6 +39,30 @@ fn a_call_keeps_the_signature_that_it_was_declared_with() {
 }
 
 #[test]
+fn so_does_a_call_that_is_tried() {
+    let caller = "func @f(ptr) func @p() func @g() personality @p { %e = try call @f(null) catch null return }";
+    let text = merged(&[caller, "func @f(%x: i64) { return }"]).unwrap();
+    assert!(text.contains("call @f(null): (ptr)"), "{text}");
+}
+
+#[test]
+fn each_variable_keeps_its_name_and_its_type() {
+    let module = |name: &str, ty: &str| {
+        format!(
+            r#"debug !scalar = {ty}
+            debug !row = array !scalar (2)
+            global @{name}.g = i64 0
+            describe @{name}.g in @{name} "{name}g": !row
+            describe function @{name} "{name}f" -> !scalar
+            func @{name}(%x: ptr) {{ describe %x "{name}x": !row return }}"#
+        )
+    };
+    let (a, b) = (module("a", r#"signed "int" 4"#), module("b", r#"float "real" 4"#));
+    let whole = format!("{a}\n{}", b.replace("!scalar", "!other").replace("!row", "!rows"));
+    assert_eq!(merged(&[&a, &b]).unwrap(), merged(&[&whole]).unwrap());
+}
+
+#[test]
 fn the_narrowest_visibility_counts() {
     let text = merged(&["global hidden @x: i32", "global @x = i32 1"]).unwrap();
     assert!(text.contains("global hidden @x: i32 = 1"), "{text}");

@@ -380,3 +380,22 @@ fn loops_are_left_only_where_they_can_be() {
     };
     assert_eq!(built(private_exit), [Code::MustBeShared]);
 }
+
+#[test]
+fn types_of_the_source_that_no_debugger_could_follow() {
+    let endless = [
+        "debug !a = pointer !a",
+        "debug !a = typedef \"a\" !b  debug !b = array !a (2)",
+        "debug !a = struct \"a\" 8 (\"inner\": !a at 0)",
+        "debug !a = signed \"empty\" 0",
+        "debug !a = float \"f\" 4  debug !b = array !a ()",
+    ];
+    for source in endless {
+        assert_eq!(codes(&parse(source, "a.omp").unwrap()), [Code::InvalidType], "{source}");
+    }
+    let of_another_module = |b: &mut Builder<'_>| {
+        let x = b.variable("x", Type::I8, 0);
+        b.describe(x, "x", foreign());
+    };
+    assert_eq!(built(of_another_module), [Code::DanglingId]);
+}

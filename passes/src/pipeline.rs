@@ -82,6 +82,7 @@ impl Pass {
             Run::WithCopy { wanted: normalise::prove::is_wanted, run: normalise::prove::run };
         const WARN: Run = Run::WithCopy { wanted: |_| true, run: warn::of_copy };
         &[
+            pass("scope-variables", Normalise, Always, Module(normalise::scopes::run)),
             pass("flatten-nests", Normalise, Always, Module(normalise::nests::run)),
             pass("merge-recipes", Normalise, Always, Module(normalise::merge_recipes)),
             pass(

@@ -80,6 +80,7 @@ pub(crate) fn append_copy(b: &mut Builder, inst: Inst, renamed: &mut FxHashMap<V
         if let Some(name) = b.module().name(old).map(str::to_owned) {
             b.named(&name, new);
         }
+        b.module_mut().share_descriptions(old, new);
         renamed.insert(old, new);
     }
     b.cursor().loc = outside;

@@ -101,7 +101,12 @@ fn compile_as(
     let back_end = BackEnd {
         form,
         text,
-        options: codegen::Options { target, dwarf_version, sanitize_thread },
+        options: codegen::Options {
+            target,
+            dwarf_version,
+            directory: options.source_folder(),
+            sanitize_thread,
+        },
     };
     let (report, Joined { assembler, pieces, calls_for_atomics }) =
         plan.run_into(&mut module, &back_end)?;
@@ -111,6 +116,7 @@ fn compile_as(
     let text = match assembler {
         Some(assembler) => assembler.finish()?,
         None if form == Emit::Dot => module.to_dot(),
+        None if options.debug_info && module.has_variables() => format!("{module:#}"),
         None => module.to_string(),
     };
     let output = Output {

@@ -1,5 +1,7 @@
 //! The choices that a caller has.
 
+use std::path::PathBuf;
+
 use omplower_ir::{Code, Diagnostic, Module, Target};
 use omplower_passes::{Pass, RuntimeCalls, Settings};
 
@@ -14,10 +16,12 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Whether to optimise.
     pub opt_level: OptLevel,
-    /// Whether to emit line tables for debuggers.
+    /// Whether to emit line tables for debuggers, and the variables that the module describes.
     pub debug_info: bool,
     /// The version of DWARF for `debug_info`, from 2 to 6; by default 4.
     pub dwarf_version: Option<u8>,
+    /// Where a debugger looks for sources that have relative paths; by default the current folder.
+    pub source_folder: Option<PathBuf>,
     /// Whether every construct calls libomp, as OMPT tools expect, even when optimising.
     pub plain_runtime: bool,
     /// Whether `clang -fsanitize=thread` should instrument the code. Implies `plain_runtime`.
@@ -106,6 +110,14 @@ impl Options {
                 Err(error.hint("the versions are 2 to 6"))
             }
         }
+    }
+
+    pub(crate) fn source_folder(&self) -> String {
+        let folder = self
+            .source_folder
+            .clone()
+            .or_else(|| self.debug_info.then(std::env::current_dir)?.ok());
+        folder.unwrap_or_default().to_string_lossy().into_owned()
     }
 
     fn runtime_calls(&self) -> RuntimeCalls {

@@ -188,7 +188,7 @@ pub struct Codegen {
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, overrides_with = "level")]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
     pub level: u8,
-    /// Emit line tables for debuggers
+    /// Emit line tables and variables for debuggers
     #[arg(short = 'g')]
     debug_info: bool,
     /// Let vector loops call glibc's libmvec, which is less exact than its libm

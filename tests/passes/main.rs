@@ -117,7 +117,13 @@ fn run(module: Module, passes: Vec<Pass>) -> Outcome<Output> {
         Some(own) => own.clone(),
         None => "x86_64-unknown-linux-gnu".parse()?,
     };
-    let options = Options { passes: Some(passes), target: Some(target), ..Options::default() };
+    // A module that describes variables is then printed with them.
+    let options = Options {
+        passes: Some(passes),
+        target: Some(target),
+        debug_info: true,
+        ..Options::default()
+    };
     Ok(omplower::compile(module, &options)?)
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use libtest_mimic::Trial;
 use omplower::ir::{Code, Fingerprint, Part, Walk};
-use omplower::{Emit, Module, Options, compile, parse};
+use omplower::{Diagnostics, Emit, Module, Options, compile, parse};
 use omplower_testgen::{module, programs};
 use proptest::collection::vec;
 use proptest::{prop_assert, prop_assert_eq, prop_assert_ne};
@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         Trial::test("stages::each_verifies_and_round_trips", each_verifies_and_round_trips),
         Trial::test("stages::same_input_gives_same_bytes", same_input_gives_same_bytes),
+        Trial::test("stages::variables_change_no_code", variables_change_no_code),
         Trial::test("stages::no_warning_is_false", no_warning_is_false),
         trial("stages::llvm_accepts_the_output", &[LLVM_AS], llvm_accepts_the_output),
         Trial::test("fingerprint::ignores_names", fingerprint_ignores_names),
@@ -52,6 +53,38 @@ fn same_input_gives_same_bytes() -> Outcome {
             let [first, second] = [(); 2].map(|()| compile(parse(&text, "same.omp")?, &options));
             let (first, second) = (first?, second?);
             prop_assert_eq!((first.text, first.remarks), (second.text, second.remarks));
+        }
+        Ok(())
+    })
+}
+
+fn variables_change_no_code() -> Outcome {
+    let instructions = |text: &str, options: &Options| -> Result<Vec<String>, Diagnostics> {
+        let assembly = compile(parse(text, "same.omp")?, options)?.text;
+        let lines =
+            assembly.lines().filter(|line| line.starts_with("  ") && !line.contains("@llvm.dbg."));
+        Ok(lines.map(|line| line.split(", !").next().unwrap_or(line).to_owned()).collect())
+    };
+    for_all(60, programs(), |program| {
+        let described = format!("{:#}", module_of(&program));
+        // A description is one line, with any that are indented further.
+        let mut depth_of_description = None;
+        let is_kept = |line: &&str| {
+            let (rest, depth) = (line.trim_start(), line.len() - line.trim_start().len());
+            depth_of_description = depth_of_description
+                .filter(|&known| depth > known)
+                .or(rest.starts_with("describe ").then_some(depth));
+            depth_of_description.is_none()
+        };
+        let bare = described.lines().filter(is_kept).collect::<Vec<_>>().join("\n");
+        prop_assert_ne!(bare.lines().count(), described.lines().count());
+        for opt_level in LEVELS {
+            let [plain, debug] = [false, true].map(|debug_info| Options {
+                opt_level,
+                debug_info,
+                ..Options::default()
+            });
+            prop_assert_eq!(instructions(&bare, &plain)?, instructions(&described, &debug)?);
         }
         Ok(())
     })

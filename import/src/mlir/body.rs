@@ -6,6 +6,7 @@ use omplower_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::debug;
 use super::ignored::is_ignored_operation;
 use super::scope::Scope;
 use super::unit::Unit;
@@ -126,7 +127,11 @@ impl<'u, 'a> Body<'u, 'a> {
     }
 
     fn fill_block(&mut self, owner: &Operation<'a>, source: &'a syntax::Block<'a>) -> Result<()> {
-        for op in source.operations.iter().filter(|op| !is_ignored_operation(op.name)) {
+        for op in source.operations {
+            if is_ignored_operation(op.name) {
+                debug::locate_variable(self, op);
+                continue;
+            }
             if !self.is_open() {
                 return Err(op.malformed("follows the terminator of its block"));
             }

@@ -6,7 +6,7 @@ use crate::syntax::DIALECTS;
 pub fn is_ignored_operation(name: &str) -> bool {
     matches!(
         name,
-        // Variables are not described to debuggers; only lines are.
+        // These become no instructions. `debug.rs` reads the first two.
         "llvm.intr.dbg.declare" | "llvm.intr.dbg.value" | "llvm.intr.dbg.label"
         // A stack slot lasts as long as its region.
         | "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end"

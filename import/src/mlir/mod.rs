@@ -7,6 +7,7 @@ pub mod acc;
 mod atomics;
 mod body;
 mod constants;
+mod debug;
 mod declarations;
 mod facts;
 mod ignored;
@@ -69,6 +70,9 @@ pub fn convert<'a>(
                 functions.push(Function { op, body, origins: b.origins });
             }
         }
+    }
+    if file.aliases.keys().any(|alias| alias.starts_with("#di_")) {
+        members().for_each(|op| _ = unit.debug_info.describe_symbol(&mut module, op));
     }
     Ok(Converted { module, unit, functions })
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use omplower_ir::{Code, Definition, Loc, Module, Operator, Storage, Symbol};
 use rustc_hash::FxHashMap;
 
+use super::debug::DebugInfo;
 use super::declarations::{self, is_declaration};
 use super::facts::Facts;
 use super::ignored::{is_ignored_attribute, is_of_another_dialect};
@@ -49,6 +50,7 @@ pub struct Unit<'a> {
     pub types: Types<'a>,
     pub locations: Locations<'a>,
     pub facts: Facts<'a>,
+    pub debug_info: DebugInfo<'a>,
     pub copiers: FxHashMap<Cow<'a, str>, Copier>,
     /// How many members initialisers have been given so far.
     pub listed_members: u64,
@@ -64,6 +66,7 @@ impl<'a> Unit<'a> {
             types: Types::new(vocabulary.own_type),
             locations: Locations::new(file, input),
             facts: Facts::new(file),
+            debug_info: DebugInfo::new(file),
             copiers: FxHashMap::default(),
             listed_members: 0,
             definers: FxHashMap::default(),

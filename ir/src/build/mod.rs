@@ -5,6 +5,7 @@
 mod typed;
 
 mod control;
+mod debug;
 mod exits;
 mod instructions;
 mod loops;
@@ -23,6 +24,7 @@ pub use unwinding::Caught;
 
 use std::borrow::Cow;
 
+use self::debug::OpenScope;
 use self::loops::OpenLoop;
 use crate::{
     Access, Alias, BinaryOp, Binding, Block, BulkOp, Call, CastOp, Clause, Code, Construct, Def,
@@ -48,13 +50,14 @@ pub struct Builder<'m> {
     function: Option<Symbol>,
     /// The loops around the cursor, outermost first.
     loops: Vec<OpenLoop>,
+    scopes: Vec<OpenScope>,
 }
 
 impl<'m> Builder<'m> {
     /// A builder at the end of the entry block of `region`.
     pub fn new(module: &'m mut Module, region: Region, loc: Loc) -> Self {
         let cursor = Cursor { region, block: module.entry(region), loc };
-        Self { module, cursor, function: None, loops: Vec::new() }
+        Self { module, cursor, function: None, loops: Vec::new(), scopes: Vec::new() }
     }
 
     /// Defines `symbol` as `function` with an empty body, and gives a builder for that body.

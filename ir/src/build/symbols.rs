@@ -188,6 +188,7 @@ impl Builder<'_> {
     /// Diagnostics, debuggers and the runtime's tools all show it. Lines and columns count from 1.
     pub fn at(&mut self, path: &str, line: u32, column: u32) {
         self.cursor().loc = Loc { file: self.module_mut().file(path), line, column };
+        self.reach(self.cursor.loc);
     }
 
     /// The address of a constant C string.

@@ -50,7 +50,7 @@ impl Unresolved {
         index.map_or(StandIn::Bound(operand), |index| self.stand_ins[index as usize])
     }
 
-    fn value(&self, operand: Value) -> Option<Value> {
+    pub fn value(&self, operand: Value) -> Option<Value> {
         if let StandIn::Bound(value) = self.meaning(operand) { Some(value) } else { None }
     }
 }

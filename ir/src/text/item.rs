@@ -32,6 +32,7 @@ impl Printer<'_> {
             }
             self.item(symbol);
         }
+        self.debug_items();
     }
 
     pub(super) fn item(&mut self, symbol: Symbol) {
@@ -95,7 +96,9 @@ impl Parser<'_> {
         let version = self.header()?;
         while self.peek().kind != Kind::End {
             self.mark(Role::Line);
-            if !self.at_one_of(&["func", "global", "constant", "recipe", "type", "alias"]) {
+            if !self.at_one_of(&[
+                "func", "global", "constant", "recipe", "type", "alias", "debug", "describe",
+            ]) {
                 return Err(self.unexpected());
             }
             let keyword = self.bump();
@@ -108,6 +111,14 @@ impl Parser<'_> {
                     self.alias_class()?;
                     continue;
                 }
+                "debug" => {
+                    self.debug_item()?;
+                    continue;
+                }
+                "describe" => {
+                    self.describe_symbol()?;
+                    continue;
+                }
                 "func" => self.in_scope(Self::function)?,
                 "recipe" => self.recipe()?,
                 word => self.global(word == "constant")?,
@@ -117,6 +128,7 @@ impl Parser<'_> {
             self.module.define(symbol, loc, definition);
         }
         self.infer()?;
+        self.finish_debug_info()?;
         Ok(version)
     }
 

@@ -3,6 +3,7 @@
 //! Instructions and clauses get their [`Syntax`] from their templates. The files here give it to
 //! the leaves of those templates, each with its printing and its parsing side by side.
 
+mod debug;
 mod dot;
 mod fingerprint;
 mod format;
@@ -53,7 +54,8 @@ pub fn parse(source: &str, file_name: &str) -> Result<Module, Diagnostics> {
     Ok(parser.module)
 }
 
-/// The text form. With `{:#}`, every instruction and item ends in its location.
+/// The text form. With `{:#}`, every instruction and item ends in its location, and what has been
+/// described to debuggers is printed too.
 ///
 /// The module need not be valid, but this may panic on an id from another module.
 impl fmt::Display for Module {

@@ -2,14 +2,18 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::infer::Unresolved;
 use super::layout::Role;
 use super::lex::{self, Kind, Token};
 use super::scope::Scopes;
 use super::{Syntax, syntax::LINE};
-use crate::{AliasClass, Code, Diagnostic, Directive, File, Loc, Location, Module, Shape, Type};
+use crate::{
+    AliasClass, Code, Diagnostic, Directive, File, Holds, Loc, Location, Module, Shape, SourceType,
+    SourceVariable, Type, Value,
+};
 
 /// The error is boxed to keep the frames of the recursive descent small.
 pub(crate) type Parsed<T> = Result<T, Box<Diagnostic>>;
@@ -30,6 +34,9 @@ pub(crate) struct Parser<'s> {
     pub(super) unresolved: Unresolved,
     pub(super) type_aliases: FxHashMap<Cow<'s, str>, Type>,
     pub(super) alias_classes: FxHashMap<Cow<'s, str>, AliasClass>,
+    /// Each type of the source, with its first mention until it has been defined.
+    pub(super) source_types: IndexMap<Cow<'s, str>, (SourceType, Option<Token<'s>>), FxBuildHasher>,
+    pub(super) described: Vec<(Value, Holds, SourceVariable)>,
     /// The directive that was met last, to which any clause belongs.
     pub(super) directive: Option<Directive>,
     file: File,
@@ -48,6 +55,8 @@ impl<'s> Parser<'s> {
             unresolved: Unresolved::default(),
             type_aliases: FxHashMap::default(),
             alias_classes: FxHashMap::default(),
+            source_types: IndexMap::default(),
+            described: Vec::new(),
             directive: None,
             wanted: Vec::new(),
         }

@@ -42,6 +42,8 @@ pub(crate) struct Printer<'m> {
     /// The type of what the current region returns or yields.
     pub(super) exit_type: Option<Type>,
     pub(super) depth: usize,
+    /// The values of the construct whose region comes next.
+    pub(super) undescribed: Vec<Value>,
     role: Role,
 }
 
@@ -61,6 +63,7 @@ impl<'m> Printer<'m> {
             places: Default::default(),
             exit_type: None,
             depth: 0,
+            undescribed: Vec::new(),
             role: Role::Inline,
         }
     }

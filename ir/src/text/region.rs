@@ -105,6 +105,7 @@ impl Printer<'_> {
             } else if self.style != Style::Canonical && module[block].name.is_some() {
                 self.mark(Role::Label).label(block).token(":");
             }
+            self.describe_params(block);
             for &inst in &module[block].insts {
                 self.inst(inst);
             }
@@ -128,7 +129,9 @@ impl Printer<'_> {
         let places = implied::places(module, op, self.exit_type, known).into_iter();
         let outer_places = std::mem::replace(&mut self.places, places);
         let outer_exit_type = std::mem::replace(&mut self.exit_type, implied::exit_type(op));
+        self.note_defs(op);
         self.print(op).loc(*loc);
+        result.iter().for_each(|&result| self.describe(result));
         (self.places, self.exit_type) = (outer_places, outer_exit_type);
     }
 
@@ -166,6 +169,8 @@ impl Parser<'_> {
         loop {
             if self.at_a("an instruction", |p| p.at_kind(Kind::Local) || Op::starts(p)) {
                 self.inst(region, block)?;
+            } else if self.peek().text == "describe" {
+                self.describe_value()?;
             } else if self.peek().kind == Kind::Label {
                 block = self.block_header(region)?;
             } else {

@@ -24,6 +24,7 @@ macro_rules! require {
 
 mod assembly;
 mod constants;
+mod debug;
 mod directive;
 mod flow;
 mod intrinsics;
@@ -140,6 +141,7 @@ fn run(module: &Module, lowered_for: Option<&Target>) -> Result<Vec<Diagnostic>,
         .symbols();
         if lowered_for.is_none() {
             report.mistakes();
+            report.debug_info();
         }
     }
     let mut found = report.found;

@@ -20,7 +20,7 @@ fn assert_body_error(marked: &str, expected: &str) {
 fn items() {
     assert_error(
         "version 1 global @g: i8 = 0 §fn @f()",
-        "[syntax]: expected `func`, `global`, `constant`, `recipe`, `type` or `alias`, found `fn`",
+        "[syntax]: expected `func`, `global`, `constant`, `recipe`, `type`, `alias`, `debug` or `describe`, found `fn`",
     );
     assert_error("global @g§", "[syntax]: expected `:`, `align` or `=`, found the end of the file");
     assert_error("global @g: §i7", "[syntax]: expected a type, found `i7`");

@@ -9,6 +9,7 @@ pub(crate) mod lifetimes;
 
 pub(crate) mod nests;
 pub(crate) mod prove;
+pub(crate) mod scopes;
 mod sections;
 mod tile;
 

@@ -18,11 +18,12 @@
 //! those must not nest. Loads further in see the value at their construct, which is how a
 //! parallel region comes to capture a read-only variable by value.
 
+use indexmap::IndexMap;
 use omplower_ir::{
-    Binding, Block, Cfg, Clause, Constant, Inst, Module, Op, Properties, Region, Storage, Type,
-    Value, Walk,
+    Binding, Block, Cfg, Clause, Constant, Description, Holds, Inst, Module, Op, Properties,
+    Region, Storage, Type, Value, Walk,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::frontiers::Frontiers;
 use crate::analysis::{Analyses, Changed, Visit, dominator_walk, is_thread_local};
@@ -45,6 +46,9 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, findings: &mut Findi
     promoter.find_uses(module, body, Depth::default());
     promoter.follow(module, analyses, body);
     promoter.find_live_definitions();
+    if module.has_variables() {
+        promoter.describe_values(module, body);
+    }
     promoter.rewrite(module, body);
     Changed::Instructions
 }
@@ -331,6 +335,31 @@ impl Promoter {
                     );
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// Lets a debugger show each variable that is about to lose its slot, if it is assigned just once.
+    fn describe_values(&self, module: &mut Module, body: Region) {
+        let mut stored: IndexMap<Value, Option<Value>, FxBuildHasher> = IndexMap::default();
+        for inst in module.nested_insts(body) {
+            if let (&Op::Store { value, address, .. }, Some(slot)) =
+                (&module[inst].op, self.accessed_slot(module, inst))
+                && !self.slots[slot].keeps_stores
+            {
+                stored.entry(address).and_modify(|only| *only = None).or_insert(Some(value));
+            }
+        }
+        for (address, value) in
+            stored.into_iter().filter_map(|(address, value)| Some((address, value?)))
+        {
+            for Description { variable, .. } in module
+                .descriptions(address)
+                .to_vec()
+                .into_iter()
+                .filter(|it| it.holds == Holds::Address)
+            {
+                module.add_description(value, Description { variable, holds: Holds::Value });
             }
         }
     }

@@ -203,7 +203,7 @@ impl Versioner<'_> {
 
 fn sibling(module: &mut Module, original: Symbol, suffix: &str) -> Symbol {
     let sibling = module.fresh_symbol(&format!("{}.{suffix}", module[original].name()));
-    module[sibling].source_name = module[original].source_name.clone();
+    module.describe_as_version(sibling, original);
     sibling
 }
 

@@ -1,8 +1,9 @@
 //! Builds functions, and the calls to them.
 
 use omplower_ir::{
-    Arch, Build, Call, CastOp, Cursor, Definition, Function, FunctionFlags, Linkage, Linking, Loc,
-    Module, Op, Param, ParamFlags, Region, Signature, Symbol, Type, Value,
+    Arch, Build, Call, CastOp, Cursor, Definition, Encoding, Function, FunctionFlags, Linkage,
+    Linking, Loc, Module, Op, Param, ParamFlags, Region, Signature, SourceTypeData, Symbol, Type,
+    Value,
 };
 
 use super::{Emitter, Side};
@@ -39,8 +40,19 @@ pub fn define_program(
     let (variables, zero) = (&program.variables[..], module.params(region)[0]);
     let (values, globals) = (vec![None; variables.len()], vec![None; variables.len()]);
     let function = Current { symbol, params: vec![ZERO], side: Side::Main };
-    let mut emitter =
-        Emitter { module, sides, cursor, arch, variables, function, values, globals, line: 1 };
+    let source_type = module.source_type(SourceTypeData::scalar(Encoding::Unsigned, "byte", 1));
+    let mut emitter = Emitter {
+        source_type,
+        module,
+        sides,
+        cursor,
+        arch,
+        variables,
+        function,
+        values,
+        globals,
+        line: 1,
+    };
     emitter.bind(ZERO, zero);
     emitter.last_statements(&program.body, &Op::Return { value: None });
     symbol

@@ -7,8 +7,8 @@ mod modules;
 mod unwinding;
 
 use omplower_ir::{
-    self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, IntPredicate, Level, Module, Op,
-    Scan, Shape, Symbol, Terms, Type, Value,
+    self as ir, Arch, AtomicKind, Build, CastOp, Cursor, Def, Holds, IntPredicate, Level, Module,
+    Op, Scan, Shape, SourceType, SourceVariable, Symbol, Terms, Type, Value,
 };
 
 use self::modules::Side;
@@ -29,6 +29,7 @@ struct Emitter<'a> {
     globals: Vec<Option<Symbol>>,
     /// Each statement gets a line of its own.
     line: u32,
+    source_type: SourceType,
 }
 
 impl Build for Emitter<'_> {
@@ -46,6 +47,13 @@ impl Build for Emitter<'_> {
 impl Emitter<'_> {
     fn bind(&mut self, var: Var, value: Value) {
         let name = if var == ZERO { "zero".to_owned() } else { format!("v{var}") };
+        // Nobody runs a debugger on these, so any type will do.
+        let holds = if self.ty(value) == Type::PTR { Holds::Address } else { Holds::Value };
+        self.module.describe(
+            value,
+            holds,
+            SourceVariable::new(&name, self.source_type, self.cursor.loc),
+        );
         self.module.set_name(value, name);
         self.values[var] = Some(value);
     }

@@ -91,6 +91,7 @@ pub fn duplicate(b: &mut Lowerer, nest: &Nest, body: Region) -> Nest {
     let mut axes = nest.axes.clone();
     for axis in &mut axes {
         let index = b.module.new_param(b.ty(axis.index));
+        b.module.share_descriptions(axis.index, index);
         renamed.insert(std::mem::replace(&mut axis.index, index), index);
     }
     Nest { axes, body: b.module.clone_region(body, &mut renamed), ..*nest }

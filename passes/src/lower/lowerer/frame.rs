@@ -1,6 +1,6 @@
 //! The state of the function being filled: its prologue, its stack slots and its team.
 
-use omplower_ir::{Axis, Block, Build, Module, Symbol, Type, Value};
+use omplower_ir::{Axis, Block, Build, Module, Op, Symbol, Type, Value};
 use omplower_runtime_abi as abi;
 
 use super::Lowerer;
@@ -76,6 +76,13 @@ impl Lowerer<'_> {
     pub fn finish_frame(&mut self) {
         let prologue = std::mem::take(&mut self.module[self.frame.prologue].insts);
         let entry = self.module.entry(self.cursor.region);
+        if !self.optimises && !self.module[entry].params.is_empty() {
+            // LLVM then keeps each argument and capture in the frame, where a debugger finds it to the end.
+            let (body, loc) = (self.block("body", &[]), self.module[self.frame.function].loc);
+            self.module.place_block(self.cursor.region, body);
+            let jump = self.module.new_inst(Op::Jump { to: body.into(), hints: None }, loc);
+            self.module[body].insts = std::mem::replace(&mut self.module[entry].insts, vec![jump]);
+        }
         self.module[entry].insts.splice(..0, prologue);
     }
 

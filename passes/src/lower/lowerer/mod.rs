@@ -29,6 +29,7 @@ pub struct Lowerer<'a> {
     pub cursor: Cursor,
     pub target: &'a Target,
     pub calls: RuntimeCalls,
+    optimises: bool,
     pub summaries: &'a CallGraph,
     /// The program's function, after which idents and outlined functions are named.
     pub source: Symbol,
@@ -94,6 +95,7 @@ impl<'a> Lowerer<'a> {
             module,
             target: &cx.settings.target,
             calls: cx.settings.runtime_calls,
+            optimises: cx.settings.optimise,
             summaries,
             source,
             effects,

@@ -42,6 +42,7 @@ impl Lowerer<'_> {
             ..Function::default()
         };
         self.function(&name, function, |this, params| {
+            this.module.describe_as_part(this.frame.function, this.source);
             body(this, params);
             let region = this.cursor.region;
             let insts: Vec<_> = this.module.insts(region).collect();
@@ -59,6 +60,7 @@ impl Lowerer<'_> {
                         if let Some(name) = this.module.name(value).map(str::to_owned) {
                             this.module.set_name(inside, name);
                         }
+                        this.module.share_descriptions(value, inside);
                         inside
                     })
                 });

@@ -111,6 +111,9 @@ fn single_iteration(b: &mut Builder, position: &Position, number: Value, body: R
         let last = (row.axis.index, row.axis.index_at(b, column));
         let mut renamed: FxHashMap<Value, Value> =
             row.outer_indices.into_iter().chain([last]).collect();
+        for (&index, &value) in &renamed {
+            b.module_mut().share_descriptions(index, value);
+        }
         let copy = b.module_mut().clone_region(body, &mut renamed);
         absorb(b, copy, &YIELD);
     })

@@ -119,6 +119,7 @@ fn clone_function(module: &mut Module, symbol: Symbol) -> Symbol {
     let function = Function { linking: Linkage::Internal.into(), body: Some(body), ..function };
     let clone = module.fresh_symbol(&format!("{}.omp_in_place", module[symbol].name()));
     module.define(clone, module[symbol].loc, Definition::Function(function));
+    module.describe_as_version(clone, symbol);
     clone
 }
 
