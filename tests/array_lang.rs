@@ -4,6 +4,8 @@
 
 #[path = "../examples/array_lang/ast.rs"]
 mod ast;
+#[path = "support/gdb.rs"]
+mod gdb;
 #[path = "../examples/array_lang/parse.rs"]
 mod parse;
 mod support;
@@ -15,8 +17,8 @@ use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::Trial;
-use omplower::{Diagnostics, Options};
-use support::{CLANG, Outcome, succeed};
+use omplower::{Diagnostics, OptLevel, Options};
+use support::{CLANG, LIBOMP, Outcome, succeed};
 
 fn main() {
     let mut trials = vec![
@@ -24,29 +26,42 @@ fn main() {
         Trial::test("the_tutorial_quotes_truly", the_tutorial_quotes_truly),
     ];
     for path in support::files("examples/array_lang/programs", "arr") {
-        let name = path.file_name().expect("a file has a name").display().to_string();
-        trials.push(support::trial(name, support::NATIVE, move || prints_what_it_says(&path)));
+        for (tools, is_emulated) in [(support::NATIVE, false), (support::AARCH64, true)] {
+            let (name, path) =
+                (path.file_name().expect("a file has a name").display(), path.clone());
+            let name = format!("{name}::{}", if is_emulated { "aarch64" } else { "native" });
+            trials
+                .push(support::trial(name, tools, move || prints_what_it_says(&path, is_emulated)));
+        }
     }
+    trials.push(support::trial("variables_in_gdb", &[CLANG, LIBOMP, gdb::GDB], variables_in_gdb));
     support::run_trials(trials);
 }
 
-fn compile(source: &str) -> Result<omplower::Output, Diagnostics> {
-    let module = translate::translate(&parse::parse(source, "a.arr")?, "a.arr")?;
-    omplower::compile(module, &Options { debug_info: true, ..Options::default() })
+fn compile(source: &str, path: &str, options: Options) -> Result<omplower::Output, Diagnostics> {
+    let module = translate::translate(&parse::parse(source, path)?, path)?;
+    omplower::compile(module, &Options { debug_info: true, ..options })
 }
 
-fn prints_what_it_says(path: &Path) -> Outcome {
+fn prints_what_it_says(path: &Path, is_emulated: bool) -> Outcome {
     let source = fs::read_to_string(path)?;
     let lines = source.lines().filter_map(|line| line.split_once("# prints "));
     let expected: Vec<&str> = lines.map(|(_, text)| text).collect();
-    let output = compile(&source)?;
+    let target = is_emulated.then(|| "aarch64-linux-gnu".parse()).transpose()?;
+    let output = compile(&source, "a.arr", Options { target, ..Options::default() })?;
     assert_eq!(output.warnings, []);
 
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("a.ll"), output.text)?;
-    succeed(CLANG.command().current_dir(&folder).args(["-O2", "-fopenmp", "a.ll", "-lm"]))?;
+    let (mut build, executable) = (support::omplower(), folder.path().join("a"));
+    build.current_dir(&folder).args(["build", "a.ll", "-o", "a"]);
+    succeed(if is_emulated { support::target_aarch64(&mut build) } else { &mut build })?;
     for threads in ["1", "2", "5"] {
-        let mut program = Command::new(folder.path().join("a.out"));
+        let mut program = if is_emulated {
+            support::emulate_aarch64(&executable)
+        } else {
+            Command::new(&executable)
+        };
         program.env("OMP_NUM_THREADS", threads).env("OMP_WAIT_POLICY", "passive");
         let is_right = |ran: &support::Finished| ran.stdout.lines().eq(expected.iter().copied());
         succeed(&mut program)?.require(is_right, &format!("{expected:?}"))?;
@@ -54,11 +69,25 @@ fn prints_what_it_says(path: &Path) -> Outcome {
     Ok(())
 }
 
+fn variables_in_gdb() -> Outcome {
+    let (path, folder) = (support::repository("tests/debugger/scopes.arr"), tempfile::tempdir()?);
+    let source_folder = path.parent().map(Path::to_owned);
+    let options = Options { opt_level: OptLevel::O0, source_folder, ..Options::default() };
+    fs::write(
+        folder.path().join("a.ll"),
+        compile(&fs::read_to_string(&path)?, "scopes.arr", options)?.text,
+    )?;
+    succeed(CLANG.command().current_dir(&folder).args(["-fopenmp", "a.ll"]))?;
+    gdb::follow_comments(&path, &folder.path().join("a.out"))
+}
+
 fn mistakes_are_located() -> Outcome {
     let mistakes = [
         ("fn f() { print 1 }", "a.arr:1:18: error[syntax]"),
         ("fn f() { print x; }", "a.arr:1:16: error[undefined-name]"),
         ("fn f() { print 1 + 2.0; }", "a.arr:1:18: error[type-mismatch]"),
+        ("fn f() { let x = 1.0; x = 2; }", "a.arr:1:23: error[type-mismatch]: `x` holds `f64`"),
+        ("fn f() -> int { print 1; }", "a.arr:1:17: error[terminator]: `@f` can reach its end"),
         ("fn f(n: int) { f(); }", "a.arr:1:16: error[argument-count]"),
         (
             "fn f() -> int { for i in 0..9 { return i; } return 0; }",
@@ -66,7 +95,7 @@ fn mistakes_are_located() -> Outcome {
         ),
     ];
     for (source, expected) in mistakes {
-        let errors = compile(source).expect_err(source).to_string();
+        let errors = compile(source, "a.arr", Options::default()).expect_err(source).to_string();
         assert!(errors.starts_with(expected), "{source}\n{errors}");
     }
     Ok(())

@@ -50,8 +50,13 @@ pub enum Statement<'s> {
     If(Expr<'s>, Block<'s>, Block<'s>),
     /// `while x < 1 { ... }`
     While(Expr<'s>, Block<'s>),
-    /// `for i in 0..n { ... }`, whose iterations run in parallel.
-    For(Range<'s>, Block<'s>),
+    /// `for i in 0..n { ... }`, whose iterations run in parallel. In `for i in 0..n, j in i + 1..n`,
+    /// a bound may be an earlier index, or that plus something.
+    For(Vec<Range<'s>>, Block<'s>),
+    /// `raise 3;` goes to the function's nearest `catch`, or else ends the program.
+    Raise(Expr<'s>),
+    /// `try { ... } catch code { ... }`
+    Try(Block<'s>, Token<'s>, Block<'s>),
     /// `spawn { ... }` runs each statement as a task, and waits for them all.
     Spawn(Block<'s>),
     /// `team { ... }` has threads stand by for the tasks that its statements spawn.
@@ -80,4 +85,16 @@ pub struct Range<'s> {
     pub index: Token<'s>,
     pub start: Expr<'s>,
     pub end: Expr<'s>,
+}
+
+/// Whether an error can leave `block`.
+pub fn raises(block: &Block<'_>) -> bool {
+    block.iter().any(|(_, statement)| match statement {
+        Statement::Raise(_) => true,
+        Statement::If(_, then, otherwise) => raises(then) || raises(otherwise),
+        Statement::While(_, inner) | Statement::For(_, inner) | Statement::Try(_, _, inner) => {
+            raises(inner)
+        }
+        _ => false,
+    })
 }

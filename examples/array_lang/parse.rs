@@ -92,12 +92,26 @@ impl<'s> Parser<'s> {
                 return Ok(Statement::If(condition, then, otherwise));
             }
             "while" => return Ok(Statement::While(self.expr()?, self.block()?)),
-            "for" => return Ok(Statement::For(self.range()?, self.block()?)),
+            "for" => {
+                let mut ranges = vec![self.range()?];
+                while self.eat(",") {
+                    ranges.push(self.range()?);
+                }
+                return Ok(Statement::For(ranges, self.block()?));
+            }
+            "try" => {
+                return Ok(Statement::Try(
+                    self.block()?,
+                    self.expect("catch")?.name()?,
+                    self.block()?,
+                ));
+            }
             "spawn" => return Ok(Statement::Spawn(self.block()?)),
             "team" => return Ok(Statement::Team(self.block()?)),
             "let" => Statement::Let(self.name()?, self.expect("=")?.expr()?),
             "print" => Statement::Print(self.expr()?),
             "return" => Statement::Return(self.expr()?),
+            "raise" => Statement::Raise(self.expr()?),
             _ if self.peek().text == "(" => Statement::Call(first, self.list(Self::expr)?),
             _ => Statement::Assign(self.place(first)?, self.expect("=")?.expr()?),
         };

@@ -3,24 +3,33 @@
 //! Only names are checked here. Omplower's verifier finds the wrong types, and a `return` from
 //! parallel code, and reports them at the locations that `at` gives it.
 
-use omplower::ir::{BinaryOp, CastOp, Code, FloatPredicate, IntPredicate, Symbol, UnaryOp};
+use std::collections::HashMap;
+
+use omplower::ir::{
+    self, BinaryOp, CastOp, Code, EarlyExit, Encoding, FloatPredicate, IntPredicate, Quantity,
+    SourceType, SourceTypeData, Symbol, UnaryOp,
+};
 use omplower::{
-    Build, Builder, Diagnostic, Diagnostics, Module, Operator, Signature, Type, Value, Variable,
-    directives,
+    Build, Builder, Diagnostic, Diagnostics, Limit, Module, Operator, Signature, Type, Value,
+    Variable, directives,
 };
 
-use crate::ast::{Block, Expr, Function, Kind, Place, Range, Statement, Token};
+use crate::ast::{Block, Expr, Function, Kind, Place, Range, Statement, Token, raises};
 
 pub fn translate<'s>(program: &[Function<'s>], path: &'s str) -> Result<Module, Diagnostics> {
     let mut module = Module::new();
     let printf = Signature::new(&[Type::PTR], Some(Type::I32)).variadic();
     let calloc = Signature::new(&[Type::I64, Type::I64], Some(Type::PTR));
+    let array = module.struct_type(&[Type::PTR, Type::I64]);
     let mut translator = Translator {
         path,
-        array: module.struct_type(&[Type::PTR, Type::I64]),
+        array,
+        source_types: source_types(&mut module, array),
         printf: module.declare_function("printf", printf),
         calloc: module.declare_function("calloc", calloc),
+        exit: module.declare_function("exit", Signature::new(&[Type::I32], None)),
         scope: Vec::new(),
+        handlers: Vec::new(),
         errors: Vec::new(),
     };
     for function in program {
@@ -32,14 +41,35 @@ pub fn translate<'s>(program: &[Function<'s>], path: &'s str) -> Result<Module, 
     if translator.errors.is_empty() { Ok(module) } else { Err(Diagnostics(translator.errors)) }
 }
 
+/// What a debugger is to show for each type.
+fn source_types(module: &mut Module, array: Type) -> HashMap<Type, SourceType> {
+    let int = module.source_type(SourceTypeData::scalar(Encoding::Signed, "int", 8));
+    let real = module.source_type(SourceTypeData::scalar(Encoding::Float, "real", 8));
+    let truth = module.source_type(SourceTypeData::scalar(Encoding::Boolean, "bool", 1));
+    let axes = vec![Quantity::Field { offset: 8 }.into()];
+    let reals = module.source_type(SourceTypeData::Array { element: real, through: Some(0), axes });
+    HashMap::from([(Type::I64, int), (Type::F64, real), (Type::I1, truth), (array, reals)])
+}
+
+/// Where `raise` goes, after it has stored its code in the variable.
+#[derive(Clone, Copy)]
+enum Handler {
+    Catch(ir::Block, Variable),
+    /// Out of a parallel loop, after which the error is raised again.
+    Loop(EarlyExit, Variable),
+}
+
 struct Translator<'s> {
     path: &'s str,
     /// The address of the elements, and their number.
     array: Type,
+    source_types: HashMap<Type, SourceType>,
     printf: Symbol,
     calloc: Symbol,
+    exit: Symbol,
     /// The variables in scope, innermost last.
     scope: Vec<(&'s str, Variable)>,
+    handlers: Vec<Handler>,
     errors: Vec<Diagnostic>,
 }
 
@@ -57,8 +87,10 @@ impl<'s> Translator<'s> {
     fn function(&mut self, module: &mut Module, function: &Function<'s>) {
         module.define_function(function.name.text, self.signature(function), |b, params| {
             self.at(b, function.name);
-            for (&(name, _), &value) in function.params.iter().zip(params) {
-                self.declare(b, name, value);
+            for ((&(name, _), &value), number) in function.params.iter().zip(params).zip(1..) {
+                let variable = b.variable(name.text, b.ty(value), value);
+                b.describe_parameter(variable, name.text, self.source_types[&b.ty(value)], number);
+                self.scope.push((name.text, variable));
             }
             self.block(b, &function.body);
             self.scope.clear();
@@ -66,11 +98,18 @@ impl<'s> Translator<'s> {
     }
 
     fn block(&mut self, b: &mut Builder, block: &[(Token<'s>, Statement<'s>)]) {
+        self.scoped(b, |this, b| {
+            for (first, statement) in block {
+                this.at(b, *first);
+                this.statement(b, statement);
+            }
+        });
+    }
+
+    /// The variables that `body` declares end with it.
+    fn scoped(&mut self, b: &mut Builder, body: impl FnOnce(&mut Self, &mut Builder)) {
         let outer = self.scope.len();
-        for (first, statement) in block {
-            self.at(b, *first);
-            self.statement(b, statement);
-        }
+        b.scope(|b| body(self, b));
         self.scope.truncate(outer);
     }
 
@@ -103,7 +142,13 @@ impl<'s> Translator<'s> {
                 b.jump_unless(condition, exit);
                 self.block(b, body);
             }),
-            Statement::For(range, body) => self.parallel_for(b, range, body),
+            Statement::For(ranges, body) if raises(body) => self.failing_for(b, ranges, body),
+            Statement::For(ranges, body) => self.parallel_for(b, ranges, body),
+            Statement::Raise(code) => {
+                let code = self.expr(b, code);
+                self.raise(b, code);
+            }
+            Statement::Try(body, name, handler) => self.try_catch(b, body, *name, handler),
             Statement::Spawn(tasks) => self.spawn(b, tasks),
             Statement::Team(body) => b.begin(directives::Parallel).body(|b| {
                 b.begin(directives::Single).body(|b| self.block(b, body));
@@ -111,15 +156,110 @@ impl<'s> Translator<'s> {
         }
     }
 
-    fn parallel_for(&mut self, b: &mut Builder, range: &Range<'s>, body: &Block<'s>) {
-        let (start, end) = (self.expr(b, &range.start), self.expr(b, &range.end));
+    fn parallel_for(&mut self, b: &mut Builder, ranges: &[Range<'s>], body: &Block<'s>) {
+        let limits = |(depth, range): (usize, &Range<'s>)| {
+            let [start, end] =
+                [&range.start, &range.end].map(|it| self.limit(b, it, &ranges[..depth]));
+            ir::Range::to(start, end)
+        };
+        let nest: Vec<_> = ranges.iter().enumerate().map(limits).collect();
         b.begin(directives::Parallel).body(|b| {
-            b.begin(directives::For).each(start, end, |b, index| {
-                self.declare(b, range.index, index);
-                self.block(b, body);
-                self.scope.pop();
+            b.begin(directives::For).nest(&nest, |b, indices| {
+                self.scoped(b, |this, b| {
+                    for (range, &index) in ranges.iter().zip(indices) {
+                        this.declare(b, range.index, index);
+                    }
+                    this.block(b, body);
+                });
             });
         });
+    }
+
+    /// A bound, which may start with the index of one of the `outer` ranges.
+    fn limit(&mut self, b: &mut Builder, bound: &Expr<'s>, outer: &[Range<'s>]) -> Limit {
+        let depth_of = |expr: &Expr<'s>| match expr {
+            Expr::Read(Place { name, index: None }) => {
+                outer.iter().rposition(|range| range.index.text == name.text)
+            }
+            _ => None,
+        };
+        match bound {
+            _ if let Some(depth) = depth_of(bound) => Limit::index(depth),
+            Expr::Binary(Token { text: "+", .. }, terms)
+                if let Some(depth) = depth_of(&terms[0]) =>
+            {
+                Limit::index(depth).plus(self.expr(b, &terms[1]))
+            }
+            _ => self.expr(b, bound).into(),
+        }
+    }
+
+    /// A loop that an error can leave. The threads share only its first range.
+    fn failing_for(&mut self, b: &mut Builder, ranges: &[Range<'s>], body: &Block<'s>) {
+        let (start, end) = (self.expr(b, &ranges[0].start), self.expr(b, &ranges[0].end));
+        let (exit, code) = (b.early_exit(), b.variable("code", Type::I64, 0));
+        self.handlers.push(Handler::Loop(exit, code));
+        b.begin(directives::Parallel).body(|b| {
+            b.begin(directives::For).each_until(exit, start, end, |b, index| {
+                self.iteration(b, ranges, index, body);
+            });
+        });
+        self.handlers.pop();
+        let has_failed = b.has_exited(exit);
+        b.if_then(has_failed, |b| {
+            let code = b.get(code);
+            self.raise(b, code);
+        });
+    }
+
+    /// Runs `body` for one `index` of the first of the `ranges`, and all of the others.
+    fn iteration(&mut self, b: &mut Builder, ranges: &[Range<'s>], index: Value, body: &Block<'s>) {
+        self.scoped(b, |this, b| {
+            this.declare(b, ranges[0].index, index);
+            let Some(next) = ranges.get(1) else { return this.block(b, body) };
+            let range = ir::Range::to(this.expr(b, &next.start), this.expr(b, &next.end));
+            b.for_each(range, |b, index| this.iteration(b, &ranges[1..], index, body));
+        });
+    }
+
+    fn try_catch(
+        &mut self,
+        b: &mut Builder,
+        body: &Block<'s>,
+        name: Token<'s>,
+        handler: &Block<'s>,
+    ) {
+        let (catch, done) = (b.block("catch", &[]), b.block("done", &[]));
+        let code = b.variable("code", Type::I64, 0);
+        self.handlers.push(Handler::Catch(catch, code));
+        self.block(b, body);
+        self.handlers.pop();
+        b.fall_into(done);
+        b.switch_to(catch);
+        self.at(b, name);
+        self.scoped(b, |this, b| {
+            let code = b.get(code);
+            this.declare(b, name, code);
+            this.block(b, handler);
+        });
+        b.fall_into(done);
+        b.switch_to(done);
+    }
+
+    fn raise(&mut self, b: &mut Builder, error: Value) {
+        match self.handlers.last() {
+            Some(&Handler::Loop(exit, code)) => b.exit_loop(exit, |b| b.set(code, error)),
+            Some(&Handler::Catch(catch, code)) => {
+                b.set(code, error);
+                b.jump(catch, &[]);
+            }
+            None => {
+                let (format, failure) = (b.string("error %ld\n"), b.int(Type::I32, 1));
+                b.call(self.printf, &[format, error]);
+                b.call(self.exit, &[failure]);
+                b.unreachable();
+            }
+        }
     }
 
     fn spawn(&mut self, b: &mut Builder, tasks: &Block<'s>) {
@@ -141,10 +281,11 @@ impl<'s> Translator<'s> {
             let mut iterations = b.begin(directives::For);
             let part = iterations.reduction(operator, total);
             iterations.each(start, end, |b, index| {
-                self.declare(b, range.index, index);
-                let term = self.expr(b, term);
-                b.update(part, |b, so_far| b.binary(fold, so_far, term));
-                self.scope.pop();
+                self.scoped(b, |this, b| {
+                    this.declare(b, range.index, index);
+                    let term = this.expr(b, term);
+                    b.update(part, |b, so_far| b.binary(fold, so_far, term));
+                });
             });
         });
         b.get(total)
@@ -200,7 +341,11 @@ impl<'s> Translator<'s> {
     }
 
     fn declare(&mut self, b: &mut Builder, name: Token<'s>, value: Value) {
-        self.scope.push((name.text, b.variable(name.text, b.ty(value), value)));
+        let variable = b.variable(name.text, b.ty(value), value);
+        if let Some(&ty) = self.source_types.get(&b.ty(value)) {
+            b.describe(variable, name.text, ty);
+        }
+        self.scope.push((name.text, variable));
     }
 
     fn at(&self, b: &mut Builder, token: Token<'s>) {
