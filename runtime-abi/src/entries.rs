@@ -220,6 +220,8 @@ entries! {
     /// From the C library.
     SET_THREAD_STACK = Plain pthread_attr_setstacksize(attributes: Ptr, size: I64) -> I32;
     /// From the C library.
+    PROCESS_ID = Plain getpid() -> I32;
+    /// From the C library.
     THREAD_CREATE = Plain pthread_create(thread: Ptr, attributes: Ptr, main: Ptr, argument: Ptr) -> I32;
     /// From the C library.
     MUTEX_INIT = Plain pthread_mutex_init(mutex: Ptr, attributes: Ptr) -> I32;

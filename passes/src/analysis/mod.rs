@@ -45,7 +45,7 @@ use omplower_ir::{Cfg, Constant, Directive, Inst, Module, Op, Region, Symbol, Va
 pub(crate) use overlap::OverlapTest;
 pub(crate) use polynomial::Polynomial;
 pub(crate) use preheader::{Evaluator, Linear, Preheader};
-pub(crate) use routines::{calls_allocator, reports_in_errno, returns_twice, role_of};
+pub(crate) use routines::{calls_allocator, is_inert, reports_in_errno, returns_twice, role_of};
 use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;
 pub(crate) use stack::{SMALL_FRAME, frame_bytes, is_on_stack};

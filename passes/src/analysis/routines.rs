@@ -85,6 +85,12 @@ fn usual_role(module: &Module, function: Symbol) -> Option<Role> {
     (role != Role::Mathematics || gives_number).then_some(role)
 }
 
+/// Whether `function` knows nothing of OpenMP.
+pub(crate) fn is_inert(module: &Module, function: Symbol) -> bool {
+    module.intrinsic(function).is_some()
+        || matches!(usual_role(module, function), Some(Role::Mathematics | Role::Allocator))
+}
+
 /// Whether `function` is the C library's `free`.
 pub(super) fn is_free(module: &Module, function: Symbol) -> bool {
     module[function].name() == "free" && role_of(module, function) == Some(Role::Allocator)

@@ -8,7 +8,7 @@
 //! ```
 
 use omplower_ir::{
-    Build, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
+    Build, Clause, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
@@ -57,7 +57,7 @@ pub fn masked(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
 }
 
 pub fn scope(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
-    with_team_copies(b, clauses, |b| b.inline(body));
+    with_team_copies(b, clauses, body, |b| b.inline(body));
     if !clauses.take_flag(ClauseKind::Nowait) {
         barrier::wait(b, ident::BARRIER_IMPLICIT);
     }
@@ -73,7 +73,7 @@ pub fn block(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
         if is_outlined { call_outlined(b, body) } else { b.inline(body) }
     };
     if clauses.take_flag(ClauseKind::WholeTeam) {
-        with_team_copies(b, clauses, run);
+        with_team_copies(b, clauses, body, run);
     } else if clauses.take_flag(ClauseKind::WholeLeague) {
         copies::around(b, clauses, Participants::League, run);
     } else {
@@ -81,7 +81,15 @@ pub fn block(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     }
 }
 
-fn with_team_copies(b: &mut Lowerer, clauses: &mut Clauses, body: impl FnOnce(&mut Lowerer)) {
+fn with_team_copies(
+    b: &mut Lowerer,
+    clauses: &mut Clauses,
+    region: Region,
+    body: impl FnOnce(&mut Lowerer),
+) {
+    if reduction::follows_tasks(b, clauses, region) && !clauses.has(ClauseKind::AwaitTasks) {
+        clauses.push(Clause::AwaitTasks);
+    }
     if reduction::reduces_together(b, clauses) {
         barrier::with_whole_team(b, |b| copies::around(b, clauses, Participants::Team, body));
     } else {

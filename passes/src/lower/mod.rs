@@ -68,7 +68,8 @@ fn instruction(b: &mut Lowerer, inst: Inst) {
     last::note_store(b, inst);
     device::note_choice(b, inst);
     if !b.module[inst].op.is_construct() {
-        return b.append(inst);
+        b.append(inst);
+        return recipes::check_allocation(b, inst);
     }
     let result = match b.module.take_op(inst) {
         Op::Threadprivate { global } => Some(threadprivate::address_of(b, global)),

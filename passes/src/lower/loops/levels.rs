@@ -44,7 +44,7 @@ pub fn run(
     if let Some(sharing) = &sharing {
         // A thread that starts late must not see what the last iteration stores.
         copy_barrier = sharing.copy_barrier || own.iter().any(last::reads_and_writes);
-        awaits = sharing.awaits_tasks;
+        awaits = sharing.awaits_tasks || reduction::follows_tasks(b, &own, nest.body);
         needs_whole_team = sharing.needs_whole_team(nest, &own)
             || by_level.iter().any(|(among, copies)| {
                 *among == Participants::Team && reduction::reduces_together(b, copies)

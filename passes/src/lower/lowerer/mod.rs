@@ -12,7 +12,7 @@ use omplower_ir::{
     Block, Build, Clauses, Cursor, Directive, Effects, Inst, Module, Op, Operator, Region, Symbol,
     Target, Type, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::calls::Idents;
 use self::frame::Frame;
@@ -35,6 +35,8 @@ pub struct Lowerer<'a> {
     pub source: Symbol,
     /// What the source may do.
     pub effects: Effects,
+    /// The allocations that the current step of a recipe does not test.
+    pub unchecked: FxHashSet<Value>,
     /// The function being filled.
     pub frame: Frame,
     pub shared: &'a mut Shared,
@@ -99,6 +101,7 @@ impl<'a> Lowerer<'a> {
             summaries,
             source,
             effects,
+            unchecked: FxHashSet::default(),
             shared,
             unfilled_steps: Vec::new(),
             watched: FxHashMap::default(),

@@ -38,10 +38,14 @@ pub fn allocate(b: &mut Lowerer, bytes: Value, align: u64, how: Option<Allocate>
             b.ask(abi::ALIGNED_MALLOC, args![align as i64, whole])
         }
     };
+    require_success(b, address);
+    Allocation { address, is_openmp: how.is_some() }
+}
+
+pub fn require_success(b: &mut Lowerer, address: Value) {
     let null = b.module.zero(Type::PTR);
     let has_failed = b.icmp(IntPredicate::Eq, address, null);
     b.if_then(has_failed, |b| runtime::stop(b, "out of memory for this construct"));
-    Allocation { address, is_openmp: how.is_some() }
 }
 
 /// Stops the program unless libomp can have `count` blocks of so many `bytes`, since it would abort.

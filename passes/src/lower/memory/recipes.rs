@@ -7,8 +7,11 @@
 //! recipe @r { copy(%to, %from) { BODY } }   =>   func @r.step(%to, %from) { BODY }
 //! ```
 
-use omplower_ir::{Region, Symbol};
+use omplower_ir::{Inst, Module, Op, Region, Symbol, Value, Walk};
+use rustc_hash::FxHashSet;
 
+use super::heap;
+use crate::analysis::calls_allocator;
 use crate::lower::lowerer::{Generated, Lowerer};
 
 pub fn step_function(b: &mut Lowerer, recipe: Symbol, step: Region) -> Symbol {
@@ -26,6 +29,7 @@ pub fn step_function(b: &mut Lowerer, recipe: Symbol, step: Region) -> Symbol {
 pub fn fill_steps(b: &mut Lowerer) {
     while let Some((step, function)) = b.unfilled_steps.pop() {
         let own = b.module.params(step).to_vec();
+        b.unchecked = unchecked_allocations(b.module, step);
         b.fill(function, |b, params| {
             for (&old, &new) in own.iter().zip(params) {
                 b.module.replace_value(old, new);
@@ -33,4 +37,22 @@ pub fn fill_steps(b: &mut Lowerer) {
             b.inline(step);
         });
     }
+}
+
+/// Follows `inst` with a test of its result, if it is an allocation that its step takes on trust.
+pub fn check_allocation(b: &mut Lowerer, inst: Inst) {
+    if let Some(address) = b.module[inst].result.filter(|it| b.unchecked.contains(it)) {
+        heap::require_success(b, address);
+    }
+}
+
+/// What `step` gets from `malloc` and never compares, as in flang's recipes.
+fn unchecked_allocations(module: &Module, step: Region) -> FxHashSet<Value> {
+    let insts = module.nested_insts(step);
+    let allocations = insts.iter().filter(|&&inst| calls_allocator(module, inst, "malloc"));
+    let mut unchecked: FxHashSet<Value> = allocations.filter_map(|&it| module[it].result).collect();
+    for op in insts.iter().map(|&it| &module[it].op).filter(|op| matches!(op, Op::Icmp { .. })) {
+        op.each_use(|value| _ = unchecked.remove(&value));
+    }
+    unchecked
 }

@@ -10,11 +10,12 @@
 //! ```
 
 use omplower_ir::{
-    Build, Clause, IntPredicate, Op, Ordering, Reduction, ReductionModifier, Storage, Variable,
+    Build, Clause, Effects, Inst, IntPredicate, Op, Ordering, Properties, Reduction,
+    ReductionModifier, Region, Storage, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 
-use crate::analysis::{base_of, shows_order};
+use crate::analysis::{base_of, is_inert, shows_order};
 use crate::lower::lowerer::{Lowerer, Team};
 use crate::lower::memory::operators;
 
@@ -67,6 +68,19 @@ pub fn reduces_together(b: &Lowerer, copies: &[Clause]) -> bool {
         .any(|it| shows_order(b.module, it.binding.original) || has_private_original(b, it))
 }
 
+/// Whether tasks must be completed before `copies` are reduced, after `body`. A thread that waits for
+/// its turn runs none, and would leave them all to the others.
+pub fn follows_tasks(b: &Lowerer, copies: &[Clause], body: Region) -> bool {
+    let may_make_task = |inst: Inst| match &b.module[inst].op {
+        Op::Call(call) => b.module.as_symbol(call.callee).is_none_or(|it| !is_inert(b.module, it)),
+        op => op.is(Properties::DEFERRED),
+    };
+    b.effects.contains(Effects::TASKS)
+        && !matches!(b.frame.team, Team::SelfContained(_))
+        && reduces_together(b, copies)
+        && b.module.nested_insts(body).into_iter().any(may_make_task)
+}
+
 /// Whether an orphaned construct reduces into a local variable. What a recipe reduces may be a
 /// local descriptor of shared data.
 fn has_private_original(b: &Lowerer, Reduction { operator, binding, .. }: Reduction) -> bool {
@@ -112,7 +126,7 @@ fn combine_exclusively(b: &mut Lowerer, Reduction { operator, binding, .. }: Red
             });
         }
     } else {
-        critical::locked(b, lock::REDUCTION, None, |b| {
+        critical::locked(b, lock::REDUCTION, critical::SELF_CONTAINED, |b| {
             operators::combine(b, operator, binding.original, binding.copy.0);
         });
     }

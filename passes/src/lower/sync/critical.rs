@@ -13,6 +13,10 @@ use crate::context::RuntimeCalls;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::support;
 
+/// The hint for a lock that lies wholly in the program's word. It outlasts a `fork` and a hard pause,
+/// at which libomp forgets the others.
+pub const SELF_CONTAINED: Option<u64> = Some(abi::sync_hint::UNCONTENDED);
+
 pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let name = clauses.take(key::Name).unwrap_or_default();
     // LLVM's names end at a NUL, and a leading dot is kept for our own locks.

@@ -15,9 +15,9 @@ mod settings;
 mod spare;
 
 use omplower_ir::{
-    Build, Clauses, Directive, Module, Op, Region, Signature, Symbol, Type, Value, Walk, key,
+    Build, Clauses, Directive, Module, Op, Region, Signature, Type, Value, Walk, key,
 };
-use omplower_runtime_abi::{self as abi, Role};
+use omplower_runtime_abi::{self as abi};
 
 use super::lowerer::{Lowerer, Team};
 use super::sharing::reduction::Participants;
@@ -26,7 +26,7 @@ use super::support;
 use super::sync::cancel;
 use super::tasks::fields::{self, Fields};
 use super::tasks::{self};
-use crate::analysis::role_of;
+use crate::analysis::is_inert;
 
 /// The lists of idle spare threads. libomp cannot lift a thread limit, so those that have had one
 /// serve only regions that set their own.
@@ -127,10 +127,4 @@ fn needs_of_op(module: &Module, op: &Op) -> Needs {
         }
         _ => needs_of(module, &op.regions()),
     }
-}
-
-/// Whether `function` knows nothing of OpenMP.
-fn is_inert(module: &Module, function: Symbol) -> bool {
-    module.intrinsic(function).is_some()
-        || matches!(role_of(module, function), Some(Role::Mathematics | Role::Allocator))
 }

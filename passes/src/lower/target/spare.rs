@@ -23,7 +23,8 @@ use crate::lower::sync::critical;
 const NEXT: u64 = 0;
 const JOB: u64 = 8;
 const CAPTURES: u64 = 16;
-const SETTINGS: u64 = 24;
+const PROCESS: u64 = 24;
+const SETTINGS: u64 = 32;
 const FLOAT_ENVIRONMENT: u64 = SETTINGS + settings::SIZE;
 const MUTEX: u64 = FLOAT_ENVIRONMENT + posix::OPAQUE_SIZE;
 const CONDITION: u64 = MUTEX + posix::OPAQUE_SIZE;
@@ -43,7 +44,7 @@ pub fn hand_over(b: &mut Lowerer, idle: &str, job: Value, captures: Value) {
     support::call_routine(b, "omp.hand_over", &[idle, job, captures], |b, params| {
         let spare = take_spare(b, params[0]);
         give_job(b, spare, params[1], params[2]);
-        critical::locked(b, LOCK, None, |b| {
+        critical::locked(b, LOCK, critical::SELF_CONTAINED, |b| {
             let first = b.load(Type::PTR, params[0]);
             set_field(b, spare, NEXT, first);
             b.store(spare, params[0]);
@@ -53,7 +54,9 @@ pub fn hand_over(b: &mut Lowerer, idle: &str, job: Value, captures: Value) {
 
 fn take_spare(b: &mut Lowerer, idle: Value) -> Value {
     let taken = b.slot(Type::PTR);
-    critical::locked(b, LOCK, None, |b| {
+    critical::locked(b, LOCK, critical::SELF_CONTAINED, |b| {
+        let has_spares = field_is(b, IntPredicate::Ne, idle, 0);
+        b.if_then(has_spares, |b| forget_after_fork(b, idle));
         let is_empty = field_is(b, IntPredicate::Eq, idle, 0);
         b.if_then(is_empty, |b| {
             let spare = start_spare(b);
@@ -65,6 +68,15 @@ fn take_spare(b: &mut Lowerer, idle: Value) -> Value {
         b.store(next, idle);
     });
     b.load(Type::PTR, taken)
+}
+
+/// The child of a `fork` has the list, but not the threads.
+fn forget_after_fork(b: &mut Lowerer, idle: Value) {
+    let (first, null) = (b.load(Type::PTR, idle), b.module.zero(Type::PTR));
+    let address = b.offset(first, PROCESS);
+    let (theirs, ours) = (b.load(Type::I32, address), b.ask(abi::PROCESS_ID, args![]));
+    let is_inherited = b.icmp(IntPredicate::Ne, theirs, ours);
+    b.if_then(is_inherited, |b| b.store(null, idle));
 }
 
 fn give_job(b: &mut Lowerer, spare: Value, job: Value, captures: Value) {
@@ -110,6 +122,8 @@ fn start_spare(b: &mut Lowerer) -> Value {
     let spare = heap::allocate(b, bytes, 8, None).address;
     set_field(b, spare, NEXT, null);
     set_field(b, spare, JOB, null);
+    let process = b.ask(abi::PROCESS_ID, args![]);
+    set_field(b, spare, PROCESS, process);
     let [mutex, condition] = [MUTEX, CONDITION].map(|field| b.offset(spare, field));
     b.runtime(abi::MUTEX_INIT, args![mutex, 0]);
     b.runtime(abi::CONDITION_INIT, args![condition, 0]);
