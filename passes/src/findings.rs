@@ -100,6 +100,11 @@ impl Findings {
         self.remarks.append(&mut other.remarks);
     }
 
+    /// Adds what could not be done to a copy that has been dropped.
+    pub fn append_obstacles(&mut self, other: Self) {
+        self.remarks.extend(other.remarks.into_iter().filter(|remark| remark.2.is_some()));
+    }
+
     pub fn did(&mut self, loc: Loc, what: impl Into<Cow<'static, str>>) {
         self.remarks.push((loc, what.into(), None));
     }

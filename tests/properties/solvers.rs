@@ -33,7 +33,8 @@ const REMARKS: &[(&str, usize)] = &[
 pub fn trials() -> Vec<Trial> {
     vec![
         Trial::test("solvers::many_are_transformed", many_are_transformed),
-        trial("solvers::native".to_owned(), support::NATIVE, all_agree),
+        trial("solvers::native".to_owned(), support::NATIVE, || all_agree("-O0", 1)),
+        trial("solvers::optimised_by_llvm".to_owned(), support::NATIVE, || all_agree("-O2", 4)),
     ]
 }
 
@@ -57,16 +58,17 @@ fn many_are_transformed() -> Outcome {
     Ok(())
 }
 
-fn all_agree() -> Outcome {
+/// Runs one in `sample` of the cases, with clang at that `level`.
+fn all_agree(level: &str, sample: usize) -> Outcome {
     let mut runner = TestRunner::new(config(SOLVERS));
-    let mut left = runner.config().cases as usize;
+    let mut left = (runner.config().cases as usize).div_ceil(sample);
     while left > 0 {
         let trees = (0..left.min(BATCH)).map(|_| solvers().new_tree(&mut runner));
         let trees = trees.collect::<Result<Vec<_>, _>>()?;
         let batch: Vec<Solver> = trees.iter().map(ValueTree::current).collect();
-        if let Err(failure) = agrees(&batch) {
+        if let Err(failure) = agrees(&batch, level) {
             let alone = |solver| {
-                let outcome = agrees(slice::from_ref(&solver));
+                let outcome = agrees(slice::from_ref(&solver), level);
                 outcome
                     .map_err(|it| TestCaseError::fail(it.message().unwrap_or_default().to_owned()))
             };
@@ -79,15 +81,15 @@ fn all_agree() -> Outcome {
 }
 
 /// A program that fails is kept in a file.
-fn agrees(solvers: &[Solver]) -> Outcome {
-    let source =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("solvers-{}.omp", solvers.len()));
+fn agrees(solvers: &[Solver], level: &str) -> Outcome {
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(format!("solvers{level}-{}.omp", solvers.len()));
     let (folder, program) = (tempfile::tempdir()?, text(solvers));
     let [assembly, executable] = ["solvers.ll", "solvers"].map(|name| folder.path().join(name));
     fs::write(&source, &program)?;
     let module = omplower::parse(&program, "solvers.omp")?;
     fs::write(&assembly, omplower::compile(module, &Options::default())?.text)?;
-    succeed(support::omplower().args(["build", "-O0", "-o"]).arg(&executable).arg(&assembly))?;
+    succeed(support::omplower().args(["build", level, "-o"]).arg(&executable).arg(&assembly))?;
 
     let digests = solvers.iter().flat_map(Solver::expected);
     let expected: String = digests.map(|digest| format!("{digest}\n")).collect();

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use omplower_ir::{
-    Access, AliasClass, Binding, Clause, Constant, Def, Effects, Inst, Linkage, Module,
+    Access, AliasClass, BinaryOp, Binding, Clause, Constant, Def, Effects, Inst, Linkage, Module,
     NamedAccess, Op, ParamFlags, Storage, Symbol, Type, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -191,6 +191,15 @@ impl Memory {
     /// Whether `op` is a load that cannot fault, even where the program would not have run it.
     pub fn is_safe_to_load(&self, module: &Module, op: &Op) -> bool {
         matches!(*op, Op::Load { ty, address, access } if self.is_dereferenceable(module, address, ty, access))
+    }
+
+    /// Whether `op` is arithmetic or a load that is harmless, whatever its operands turn out to be.
+    pub fn cannot_trap(&self, module: &Module, op: &Op) -> bool {
+        use BinaryOp::{Sdiv, Srem, Udiv, Urem};
+        match *op {
+            Op::Binary { op: Sdiv | Srem | Udiv | Urem, rhs, .. } => module.as_int(rhs) > Some(0),
+            _ => op.is_speculable() || self.is_safe_to_load(module, op),
+        }
     }
 
     fn levels(&self) -> impl Iterator<Item = &Self> {

@@ -16,7 +16,7 @@ use super::enclose::check_serial;
 use super::{hoist, invariants, merge, reshape};
 use crate::analysis::{Analyses, CallGraph, Changed, SMALL_FRAME, callee, frame_bytes};
 use crate::context::Context;
-use crate::findings::Findings;
+use crate::findings::{Findings, Obstacle};
 use crate::inline::{Classes, flang_root, inlinable_body, inline};
 use crate::pipeline::FunctionPass;
 use crate::rewrite::rewrite;
@@ -40,28 +40,8 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
             continue;
         }
         let analyses = Analyses::new(function, body, calls.clone());
-        let mut sites = promising_calls(module, &analyses);
-        // The second trial leaves out the calls that gained nothing in the first, and is not counted.
-        let mut renewed = None;
-        for _ in 0..2 {
-            if sites.is_empty() {
-                break;
-            }
-            let mut trial = Trial::new(module, &analyses);
-            let inlined = trial.inline(module, &sites, renewed.as_mut().unwrap_or(&mut allowances));
-            if inlined.is_empty() {
-                break;
-            }
-            let gains = trial.optimise(module, &inlined);
-            if gains.len() == inlined.len() {
-                for &site in &gains {
-                    trial.remarks.did(module[site].loc, "inlined this call, to share its team");
-                }
-                cx.findings.append(trial.remarks);
-                bodies.push((function, trial.analyses.body));
-                break;
-            }
-            (sites, renewed) = (gains, Some(FxHashMap::default()));
+        if let Some(body) = try_calls(module, &analyses, &mut allowances, &mut cx.findings) {
+            bodies.push((function, body));
         }
     }
     // Until now, every callee has been as its callers' trials found it.
@@ -69,6 +49,47 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         module.function_mut(function).expect("it has a body").body = Some(body);
     }
     Changed::Everything.only_if(!bodies.is_empty())
+}
+
+/// A new body for the caller, if any of its calls gains.
+fn try_calls(
+    module: &mut Module,
+    caller: &Analyses,
+    allowances: &mut FxHashMap<Symbol, Allowance>,
+    remarks: &mut Findings,
+) -> Option<Region> {
+    let mut sites = promising_calls(module, caller);
+    // The second trial leaves out the calls that gained nothing in the first, and is not counted.
+    for allowances in [allowances, &mut FxHashMap::default()] {
+        if sites.is_empty() {
+            break;
+        }
+        let mut trial = Trial::new(module, caller);
+        let inlined = trial.inline(module, &sites, allowances);
+        let gains = if inlined.is_empty() {
+            FxHashSet::default()
+        } else {
+            trial.optimise(module, &inlined)
+        };
+        for site in sites.iter().filter(|site| !gains.contains(site)) {
+            let reason = match inlined.contains(site) {
+                true => "its forks would be neither hoisted nor merged",
+                false => "the callee forbids it, or is too large",
+            };
+            let obstacle = Obstacle::at(module, *site, reason);
+            remarks.did_not(module[*site].loc, "did not inline this call", obstacle);
+        }
+        sites.retain(|site| gains.contains(site));
+        if !gains.is_empty() && gains == inlined {
+            for &site in &sites {
+                remarks.did(module[site].loc, "inlined this call, to share its team");
+            }
+            remarks.append(trial.remarks);
+            return Some(trial.analyses.body);
+        }
+        remarks.append_obstacles(trial.remarks);
+    }
+    None
 }
 
 /// The function that `inst` calls, if that forks, and does nothing that is sure to prevent a gain.
@@ -134,7 +155,7 @@ impl Trial {
         module: &mut Module,
         sites: &[Inst],
         allowances: &mut FxHashMap<Symbol, Allowance>,
-    ) -> Vec<Inst> {
+    ) -> FxHashSet<Inst> {
         let Analyses { function: caller, body, ref calls, .. } = self.analyses;
         let (root, wanted) = (flang_root(module, body), FxHashSet::from_iter(sites));
         let (mut growth, mut count, mut inlined) = (0, 0, FxHashSet::default());
@@ -167,11 +188,11 @@ impl Trial {
                 break;
             }
         }
-        sites.iter().copied().filter(|site| inlined.contains(site)).collect()
+        inlined
     }
 
     /// Hoists and merges. Gives those of the `inlined` sites that no longer fork by themselves.
-    fn optimise(&mut self, module: &mut Module, inlined: &[Inst]) -> Vec<Inst> {
+    fn optimise(&mut self, module: &mut Module, inlined: &FxHashSet<Inst>) -> FxHashSet<Inst> {
         self.run(module, unreachable::run);
         for _ in 0..MOST_DEPTH {
             self.run(module, branches::run);

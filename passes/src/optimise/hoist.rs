@@ -19,8 +19,10 @@ use crate::analysis::{Analyses, Changed, LoopTree, latches};
 use crate::findings::{Findings, Obstacle};
 
 /// The serial part of a larger loop would need too many barriers anyway.
-const MOST_BLOCKS: usize = 32;
-/// A fork and its join cost a little more than this many barriers.
+pub(super) const MOST_BLOCKS: usize = 96;
+/// A fork and its join cost a little more than this many of a region's own barriers, or of those
+/// that libomp has for a region with tasks.
+const OWN_BARRIERS_PER_FORK: usize = 4;
 const BARRIERS_PER_FORK: usize = 2;
 
 pub(crate) fn run(module: &mut Module, analyses: &Analyses, remarks: &mut Findings) -> Changed {
@@ -92,7 +94,8 @@ fn check_cycles(
 }
 
 fn check_gain(module: &Module, plan: Plan) -> Result<Plan, Obstacle> {
-    if plan.barriers(module) > BARRIERS_PER_FORK * plan.regions.len() {
+    let per_fork = if plan.has_tasks { BARRIERS_PER_FORK } else { OWN_BARRIERS_PER_FORK };
+    if plan.barriers(module) > per_fork * plan.regions.len() {
         return Err("the serial code would need more barriers than the forks cost".into());
     }
     Ok(plan)

@@ -25,13 +25,12 @@ use omplower_ir::{
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::enclose::{check_serial, team_of};
+use super::hoist::MOST_BLOCKS;
 use crate::analysis::{Analyses, Changed, LoopKind, Uses, latches};
 use crate::findings::Findings;
 use crate::inline::splice;
 use crate::rewrite::{append_copy, apply_edits, block, twin};
 
-/// No larger loop is examined.
-const MOST_BLOCKS: usize = 96;
 /// How many instructions may be copied, for the way from the rare code back to the header.
 const MOST_TAIL: usize = 64;
 

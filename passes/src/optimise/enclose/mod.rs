@@ -46,6 +46,7 @@ pub(super) struct Plan {
     slots: Vec<Inst>,
     team: Vec<Clause>,
     pub regions: Vec<Inst>,
+    pub has_tasks: bool,
     /// The values that code after the blocks uses.
     results: Vec<Value>,
     /// Each edge out of the blocks, and the results that all threads know there.
@@ -191,6 +192,7 @@ impl Plan {
             slots: serial.into_iter().filter(is_slot).collect(),
             team: teams[0].clone(),
             regions,
+            has_tasks: divider.footprint.effects.contains(Effects::TASKS),
             results: Vec::new(),
             exits: Vec::new(),
         };
@@ -317,7 +319,7 @@ impl Divider<'_> {
     /// Whether every thread can run `op`, and get what the first would.
     fn is_repeatable(&self, op: &Op) -> bool {
         let Self { module, memory, .. } = *self;
-        if self.may_stop && !op.is_speculable() && !memory.is_safe_to_load(module, op) {
+        if self.may_stop && !memory.cannot_trap(module, op) {
             return false;
         }
         match *op {

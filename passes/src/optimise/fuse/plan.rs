@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
-use omplower_ir::{BinaryOp, Inst, Module, Op, Value, ValueDef, Walk};
+use omplower_ir::{Inst, Module, Op, Value, ValueDef, Walk};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Refusal;
@@ -303,7 +303,11 @@ impl Draft<'_, '_> {
             let reason = "it may write what the code between them reads";
             Refusal { culprit, obstacle: usage.obstacle(module, reason) }
         };
-        if !early.iter().all(|&inst| cannot_trap(module, memory, &module[inst].op)) {
+        let may_trap = |op: &Op| {
+            (op.is_pure() || op.is_plain_load()) && !memory.cannot_trap(module, op)
+                || *op == Op::Unreachable
+        };
+        if early.iter().any(|&inst| may_trap(&module[inst].op)) {
             return Err(refusal());
         }
 
@@ -330,17 +334,6 @@ impl Draft<'_, '_> {
             tested.variables.push((base, bytes, writers));
         }
         Ok(())
-    }
-}
-
-/// Whether `op` is harmless whatever its operands are, and wherever the branches before it go.
-fn cannot_trap(module: &Module, memory: &Memory, op: &Op) -> bool {
-    use BinaryOp::{Sdiv, Srem, Udiv, Urem};
-    match *op {
-        Op::Binary { op: Sdiv | Srem | Udiv | Urem, rhs, .. } => module.as_int(rhs) > Some(0),
-        Op::Load { .. } => memory.is_safe_to_load(module, op),
-        Op::Unreachable => false,
-        _ => op.is_speculable() || !op.is_pure(),
     }
 }
 
