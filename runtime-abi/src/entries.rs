@@ -196,6 +196,8 @@ entries! {
     /// From the C library.
     EXIT = Plain exit(status: I32);
     /// From the C library.
+    SLEEP = Plain sleep(seconds: I32) -> I32;
+    /// From the C library.
     GET_ENVIRONMENT = Plain getenv(name: Ptr) -> Ptr;
     /// From the C library. The block is aligned to [`MALLOC_ALIGN`](crate::allocator::MALLOC_ALIGN).
     MALLOC = Plain malloc(size: I64) -> Ptr;

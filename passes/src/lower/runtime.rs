@@ -2,7 +2,7 @@
 
 use omplower_ir::{
     Build, CastOp, Definition, Effect, Function, FunctionFlags, Global, IntPredicate, Linkage, Loc,
-    MemoryEffects, Module, Op, Param, ParamFlags, Signature, Type, Value,
+    MemoryEffects, Module, Op, Ordering, Param, ParamFlags, RmwOp, Signature, Type, Value,
 };
 use omplower_runtime_abi::{self as abi, Class, Entry, Kind};
 
@@ -71,9 +71,25 @@ pub fn stop(b: &mut impl Build, message: &str) {
     let place = (loc != Loc::default()).then(|| format!("{}: ", b.module().location(loc)));
     let text = format!("{}error: {message}\n", place.unwrap_or_default());
     let [format, text] = ["%s", &text].map(|text| b.module_mut().string(text));
+    wait_if_stopping(b);
     call(b, abi::PRINT, args![STANDARD_ERROR, format, text]);
     call(b, abi::EXIT, args![1]);
     b.emit(Op::Unreachable);
+}
+
+/// Two threads in `exit` would run its handlers at once, so any but the first gives it time to end.
+fn wait_if_stopping(b: &mut impl Build) {
+    const SECONDS: i64 = 10;
+    let (initialiser, linking) = (Some(b.module_mut().zero(Type::I32)), Linkage::Common.into());
+    let flag = Global { linking, initialiser, ..Global::new(Type::I32) };
+    let fits = |module: &Module, symbol| {
+        module.global(symbol).is_some_and(|it| it.ty == flag.ty && it.linking == flag.linking)
+    };
+    let flag = claim(b.module_mut(), "omp.is_stopping", fits, || Definition::Global(flag.clone()));
+    let (address, value) = (b.module_mut().address(flag), b.int(Type::I32, 1));
+    let before = b.value(Op::Rmw { op: RmwOp::Xchg, address, value, ordering: Ordering::Relaxed });
+    let is_later = b.icmp(IntPredicate::Ne, before, 0);
+    b.if_then(is_later, |b| _ = call(b, abi::SLEEP, args![SECONDS]));
 }
 
 /// Appends a test of whether the linked program lacks the function `name`.
