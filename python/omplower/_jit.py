@@ -13,6 +13,27 @@ try:
 except ImportError as error:
     raise LoadError("loading a module needs llvmlite: pip install 'omplower[jit]'") from error
 
+# glibc has these only in a static library, where they tell its shared one who has called.
+_STATIC_NAMES = {"atexit", "at_quick_exit", "pthread_atfork"}
+_STATIC_PART = """
+declare i32 @__cxa_atexit(ptr, ptr, ptr)
+declare i32 @__cxa_at_quick_exit(ptr, ptr)
+declare i32 @__register_atfork(ptr, ptr, ptr, ptr)
+
+define linkonce_odr i32 @atexit(ptr %handler) {
+  %status = call i32 @__cxa_atexit(ptr %handler, ptr null, ptr null)
+  ret i32 %status
+}
+define linkonce_odr i32 @at_quick_exit(ptr %handler) {
+  %status = call i32 @__cxa_at_quick_exit(ptr %handler, ptr null)
+  ret i32 %status
+}
+define linkonce_odr i32 @pthread_atfork(ptr %before, ptr %parent, ptr %child) {
+  %status = call i32 @__register_atfork(ptr %before, ptr %parent, ptr %child, ptr null)
+  ret i32 %status
+}
+"""
+
 _library_numbers = itertools.count()
 
 
@@ -20,6 +41,7 @@ def make_object(assembly: str, level: int, for_host: bool) -> bytes:
     """Compiles LLVM assembly, with all the features of this processor if it is `for_host`."""
     machine = _machine(level, for_host)
     with llvm.create_context() as context, _parse(assembly, context) as module:
+        _link_static_part(module, context)
         for variable in module.global_variables:
             # JITLink aborts on a common symbol that is hidden.
             if variable.linkage == llvm.Linkage.common:
@@ -64,6 +86,17 @@ def link(objects: list[bytes], libraries: list[ctypes.CDLL]) -> dict[str, int]:
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
     return {name: loaded[name] for name in exported}
+
+
+def _link_static_part(module: Any, context: Any) -> None:
+    names = [it.name for it in module.functions if it.is_declaration and it.name in _STATIC_NAMES]
+    if names:
+        part = _parse(_STATIC_PART, context)
+        part.data_layout = module.data_layout
+        module.link_in(part)
+    # The JIT has an `atexit` of its own, whose handlers it would never run.
+    for name in names:
+        module.get_function(name).linkage = llvm.Linkage.internal
 
 
 def _parse(assembly: str, context: Any) -> Any:
