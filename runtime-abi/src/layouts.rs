@@ -212,6 +212,10 @@ pub mod descriptor {
     pub const RANK: u64 = 20;
     /// Where the byte is that tells a pointer or an allocatable from any other array.
     pub const ATTRIBUTE: u64 = 22;
+    /// The member that holds that byte.
+    pub const ATTRIBUTE_MEMBER: u32 = 5;
+    /// That byte, for a pointer.
+    pub const POINTER: i64 = 1;
     /// That byte, for an allocatable.
     pub const ALLOCATABLE: i64 = 2;
     /// No array has more dimensions.

@@ -46,7 +46,7 @@ struct Assignment {
     to: Value,
     from: Value,
     element: Element,
-    /// The destination's descriptor is no temporary.
+    /// The destination may be an allocatable.
     may_reallocate: bool,
     may_overlap: bool,
     /// Its buffer will become registers, which costs less than a test.
@@ -60,13 +60,13 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
         return Changed::Nothing;
     }
     let insts = module.nested_insts(analyses.body);
-    let (temporaries, freed) = (temporaries(module, &insts), freed_after(module, &insts));
+    let freed = freed_after(module, &insts);
     let descriptors = Descriptors::of(module, analyses.body, &insts);
     let constructs = analyses.constructs(module).iter();
     let regions = constructs.flat_map(|&(_, inst)| module[inst].op.regions());
     let regions = regions.chain(analyses.is_of_part().then_some(analyses.body));
     let inside: FxHashSet<Inst> = regions.flat_map(|region| module.insts(region)).collect();
-    let edit = |inst| match Edit::of(module, &temporaries, &freed, &descriptors, inst)? {
+    let edit = |inst| match Edit::of(module, &freed, &descriptors, inst)? {
         edit if inside.contains(&inst) => Some((inst, edit)),
         Edit::Assign(it) if rank(module, it.from) > Some(1) => Some((inst, Edit::Mark)),
         edit => Some((inst, edit)).filter(|it| matches!(it.1, Edit::Assign(_))),
@@ -77,22 +77,6 @@ pub(crate) fn run(module: &mut Module, analyses: &Analyses, _: &mut Findings) ->
 
 fn routine(module: &Module, inst: Inst) -> Option<&str> {
     callee(module, inst).filter(|&it| module.is_declaration(it)).map(|it| module[it].name())
-}
-
-/// The stack slots that are used only as the place that is stored, copied or assigned to.
-fn temporaries(module: &Module, insts: &[Inst]) -> FxHashSet<Value> {
-    let mut read = FxHashSet::default();
-    for &inst in insts {
-        match &module[inst].op {
-            &Op::Store { value: source, .. } | &Op::Bulk { source, .. } => _ = read.insert(source),
-            Op::Call(call) if routine(module, inst) == Some(fortran::ASSIGN) => {
-                read.extend(call.args.iter().skip(1))
-            }
-            op => op.each_use(|value| _ = read.insert(value)),
-        }
-    }
-    let slots = insts.iter().filter(|&&inst| matches!(module[inst].op, Op::Alloca { .. }));
-    slots.filter_map(|&inst| module[inst].result).filter(|slot| !read.contains(slot)).collect()
 }
 
 /// For each instruction after which nothing happens until a pointer is freed, that pointer.
@@ -109,7 +93,6 @@ fn freed_after(module: &Module, insts: &[Inst]) -> FxHashMap<Inst, Value> {
 impl Edit {
     fn of(
         module: &mut Module,
-        temporaries: &FxHashSet<Value>,
         freed: &FxHashMap<Inst, Value>,
         descriptors: &Descriptors,
         inst: Inst,
@@ -141,14 +124,7 @@ impl Edit {
                 if rank(module, from).is_some()
                     && !call.attributes.contains(FunctionFlags::NOCALLBACK) =>
             {
-                Assignment::of(
-                    module,
-                    descriptors,
-                    [to, from],
-                    !temporaries.contains(&to),
-                    freed.get(&inst),
-                )
-                .map(Self::Assign)
+                Assignment::of(module, descriptors, [to, from], freed.get(&inst)).map(Self::Assign)
             }
             _ => None,
         }
@@ -220,7 +196,6 @@ impl Assignment {
         module: &mut Module,
         descriptors: &Descriptors,
         [to, from]: [Value; 2],
-        may_reallocate: bool,
         freed_next: Option<&Value>,
     ) -> Option<Self> {
         const DIMENSIONS: u32 = descriptor::DIMENSIONS as u32;
@@ -229,6 +204,8 @@ impl Assignment {
             [to, from].map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
         });
         let source = descriptors.member(module, from, &descriptor::MEMBERS[..1]);
+        let attribute = descriptors.member(module, to, &[descriptor::ATTRIBUTE_MEMBER]);
+        let may_reallocate = attribute.and_then(|it| module.as_int(it)) != Some(0);
         let is_short = rank(module, from) == Some(1)
             && extents
                 .into_iter()

@@ -65,8 +65,11 @@ pub(super) fn is_final(module: &Module, block: Block) -> bool {
 /// is the assignment that the usual way makes in line.
 pub(super) fn is_blind(module: &Module, block: Block) -> bool {
     let reads = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { .. } | Op::Call(_));
-    let first = module[block].insts.iter().find(reads).and_then(|&inst| callee(module, inst));
-    first.is_some_and(|it| {
-        role_of(module, it) == Some(Role::Exit) || module[it].name() == fortran::ASSIGN
-    })
+    let mut reading = module[block].insts.iter().filter(reads);
+    let Some((inst, function)) = reading.next().and_then(|&it| Some((it, callee(module, it)?)))
+    else {
+        return false;
+    };
+    let reallocates = module[function].name() == fortran::ASSIGN && is_cold_call(module, inst);
+    role_of(module, function) == Some(Role::Exit) || reallocates && reading.next().is_none()
 }

@@ -16,7 +16,7 @@ use crate::findings::Obstacle;
 
 pub(super) const MAY_FAULT: &str = "work before a message or stop could fail in a later iteration";
 
-/// The reads before the `exits` that must be shown to lie within their arrays.
+/// The accesses before the `exits` that must be shown to lie within their arrays.
 pub(super) fn reads_ahead(
     survey: &Survey,
     methods: &FxHashMap<Inst, Method>,
@@ -48,7 +48,8 @@ pub(super) fn reads_ahead(
             space.counters.get(&header).is_some_and(|it| space.trips.contains_key(it))
         };
         let is_harmless = match references.all().find(|(_, it)| it.inst == inst) {
-            Some((_, access)) if is_own => references.space.is_bounded(&access.offset),
+            // The copies of a reused array are as large as its accesses need.
+            Some((Base::Known(_) | Base::Global(_), _)) if is_own => true,
             Some((base, read)) => {
                 reads.push((base, read.clone()));
                 true

@@ -1,4 +1,5 @@
-! The child of a `fork` starts spare threads of its own.
+! The child of a `fork` starts spare threads of its own. qemu cannot do that.
+! only: x86_64
 program p
   implicit none
   interface

@@ -76,7 +76,8 @@ impl Reducer {
             Rule::Finite(operator) => finite_identity(b.module_mut(), operator, part),
             Rule::ComplexProduct | Rule::Equivalence => b.operand(part, 1),
         };
-        let identity = if self.ty.is_scalar() { real } else { b.aggregate(self.ty, &[real]) };
+        let zero = b.module_mut().zero(part);
+        let identity = if self.ty.is_scalar() { real } else { b.aggregate(self.ty, &[real, zero]) };
         b.store(identity, address);
     }
 

@@ -65,6 +65,7 @@ pub(super) fn team_of(
     for clause in construct.clauses.iter() {
         match clause {
             _ if TEAM_CLAUSES.contains(&clause.kind()) => team.push(clause.clone()),
+            Clause::Lenient => return Err("a region is `lenient`".into()),
             _ if clause.kind().treatment() == Treatment::Hint => {}
             Clause::Private(_)
             | Clause::Firstprivate(_)

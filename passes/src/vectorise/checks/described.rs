@@ -4,6 +4,7 @@ use omplower_ir::{Access, BinaryOp, Build, CastOp, Flags, IntPredicate, Op, Type
 use omplower_runtime_abi::{alias_classes, descriptor};
 
 use super::arithmetic::{Evaluator, Interval};
+use crate::analysis::base_of;
 
 /// An array of a higher rank fails the test.
 const MOST_RANK: u64 = 4;
@@ -11,11 +12,18 @@ const MOST_RANK: u64 = 4;
 /// The addresses between which the whole array lies, if `data` has been loaded from its descriptor.
 pub(super) fn whole_array(e: &mut Evaluator, data: Value) -> Option<Interval> {
     use BinaryOp::{Add, Mul, Smax, Smin, Sub};
+    use IntPredicate::{Eq, Ne, Ule};
     let module = e.b.module();
     let &Op::Load { ty: Type::PTR, address, access } = module.defining_op(data)? else {
         return None;
     };
     if module.alias_class_data(access.alias?).0 != alias_classes::DESCRIPTORS {
+        return None;
+    }
+    // If `data` is older than the loop, its descriptor must still exist, and have the same bounds.
+    let is_older = !e.space.early.contains_key(&data);
+    let owner = base_of(module, address);
+    if is_older && !matches!(module.defining_op(owner), None | Some(Op::Alloca { .. })) {
         return None;
     }
     let (start, access) = (e.known(address), Access { align: Some(1), ..access });
@@ -30,7 +38,13 @@ pub(super) fn whole_array(e: &mut Evaluator, data: Value) -> Option<Interval> {
     let rank =
         e.compute(Op::Cast { op: CastOp::Zext, flags: Flags::empty(), value: rank, to: Type::I64 });
     let (mut low, now) = (e.wide(data), e.wide(now));
-    for (predicate, lhs, rhs) in [(IntPredicate::Eq, now, low), (IntPredicate::Ule, rank, most)] {
+    let mut tests = vec![(Eq, now, low), (Ne, low, zero), (Ule, rank, most)];
+    if is_older {
+        let (at, pointer) =
+            (e.number(descriptor::ATTRIBUTE as i64), e.b.int(Type::I8, descriptor::POINTER));
+        tests.push((Ne, field(e, Type::I8, at), pointer));
+    }
+    for (predicate, lhs, rhs) in tests {
         let holds = e.compare(predicate, lhs, rhs);
         e.require(holds)?;
     }

@@ -12,7 +12,7 @@ use omplower_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::arithmetic::Evaluator;
+use self::arithmetic::{Evaluator, Interval};
 use super::exits::MAY_FAULT;
 use super::references::{Base, Reference, References, allocation};
 use super::tree::{ROOT, SideExit, Tree};
@@ -46,7 +46,7 @@ pub(super) struct Storage {
 /// What a plan takes for granted.
 pub(super) struct Needs<'a> {
     pub private: &'a FxHashSet<Base>,
-    /// Reads that lanes make for iterations that the program may never reach.
+    /// Accesses that lanes make for iterations that the program may never reach.
     pub reads_ahead: &'a [(Base, Reference)],
     pub promise: Option<&'a Promise>,
     pub lanes: u32,
@@ -140,19 +140,30 @@ fn require_within_array(
     base: Base,
     read: &Reference,
 ) -> Option<()> {
-    let (start, end) = e.addresses(base, [read])?;
-    let data = base.pointer(e.b.module_mut())?;
-    let (low, high) = match memory.extent(e.b.module(), data) {
-        Some(extent) => {
-            let (low, bytes) = (e.wide(data), e.number(extent.bytes.try_into().ok()?));
-            (low, e.apply(BinaryOp::Add, low, bytes))
+    let ((low, high), (start, end)) = match base {
+        Base::Fresh(pointer) => {
+            let ((least, most), size) = (e.range(&read.offset)?, e.number(read.size));
+            (
+                (e.number(0), fresh_storage(e, pointer)?.bytes),
+                (least, e.apply(BinaryOp::Add, most, size)),
+            )
         }
-        None => described::whole_array(e, data)?,
+        _ => (array_at(e, memory, base)?, e.addresses(base, [read])?),
     };
     [(low, start), (end, high)].into_iter().try_for_each(|(first, second)| {
-        let is_in_order = e.compare(IntPredicate::Ule, first, second);
+        let is_in_order = e.compare(IntPredicate::Sle, first, second);
         e.require(is_in_order)
     })
+}
+
+/// The addresses between which the array at `base` lies.
+fn array_at(e: &mut Evaluator, memory: &Memory, base: Base) -> Option<Interval> {
+    let data = base.pointer(e.b.module_mut())?;
+    let Some(extent) = memory.extent(e.b.module(), data) else {
+        return described::whole_array(e, data);
+    };
+    let (low, bytes) = (e.wide(data), e.number(extent.bytes.try_into().ok()?));
+    Some((low, e.apply(BinaryOp::Add, low, bytes)))
 }
 
 /// Requires that all of `group` access whole elements of one array, so that lanes can be put between.
