@@ -1,7 +1,7 @@
 //! What stays the same throughout a construct, and addresses in terms of that.
 
 use omplower_ir::{
-    BinaryOp, Block, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk,
+    Access, BinaryOp, Block, CastOp, Flags, GepTerm, Inst, Module, Op, Part, Type, Value, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -125,6 +125,10 @@ impl<'a> Scope<'a> {
             return None;
         }
         let (mut op, mut has_invariant_operands) = (op.clone(), true);
+        // Loads from one address give one value, whatever each says of its alignment and class.
+        if let Op::Load { access, .. } = &mut op {
+            *access = Access::default();
+        }
         op.map_uses(|operand| {
             let name = self.invariant_within(operand, depth);
             has_invariant_operands &= name.is_some();
