@@ -167,12 +167,13 @@ fn the_version_of_dwarf_is_obeyed(folder: &Folder) -> Outcome {
     Ok(())
 }
 
-/// flang reads its source from a pipe that never ends. It has started once the pipe has taken more
+/// flang includes text from a pipe that never ends. It has started once the pipe has taken more
 /// than it can hold, and has ended once the pipe breaks.
 fn no_signal_leaves_flang_running(folder: &Folder) -> Outcome {
     let comments = "! comment\n".repeat(200_000);
+    folder.write("endless.f90", "!$omp barrier\ninclude '/dev/stdin'\n")?;
     for signal in [9, 10, 15] {
-        let mut command = folder.omplower("fc -fopenmp -x f95 -ffree-form - -c -o out.o");
+        let mut command = folder.omplower("fc -fopenmp endless.f90 -c -o out.o");
         let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let mut source = child.stdin.take().ok_or("no pipe")?;
         source.write_all(comments.as_bytes())?;
@@ -185,7 +186,7 @@ fn no_signal_leaves_flang_running(folder: &Folder) -> Outcome {
             assert!(Instant::now() < deadline, "flang outlives signal {signal}");
             std::thread::sleep(Duration::from_millis(10));
         }
-        assert_eq!(folder.listing()?, [""; 0]);
+        assert_eq!(folder.listing()?, ["endless.f90"]);
     }
     Ok(())
 }

@@ -25,6 +25,9 @@ pub fn trials() -> Vec<Trial> {
         a_file_without_directives_promises_nothing_false,
         tables_of_types_are_defined_wherever_they_are_used,
         directives_are_read_from_fixed_form_and_through_macros,
+        directives_are_read_from_preprocessed_text,
+        directives_of_the_other_model_are_comments,
+        a_piped_source_is_mended_like_a_file,
     ];
     for name in
         omplower_import::repairs().filter(|&name| name != ACROSS_FILES && name != SAVES_TIME)
@@ -268,5 +271,77 @@ fn directives_are_read_from_fixed_form_and_through_macros(folder: &Folder) -> Ou
     folder.write("p.F", FIXED_FORM)?;
     succeed(&mut folder.omplower("fc -fopenmp p.F"))?;
     assert_eq!(folder.execute("a.out")?, "6\n");
+    Ok(())
+}
+
+/// flang drops `/b/`, and takes `firstprivate` on a `target` only when it is started again.
+const SECOND_BLOCK: &str = "integer :: x, y, wrong, k
+common /a/ x
+common /b/ y
+!$omp threadprivate(/a/, /b/)
+x = 1; y = 2; wrong = 0; k = 3
+!$omp parallel copyin(BLOCKS) reduction(+: wrong) num_threads(5)
+if (y /= 2) wrong = wrong + 1
+!$omp end parallel
+!$omp target firstprivate(k) map(wrong)
+wrong = wrong + k
+!$omp end target
+print '(i0)', wrong
+end
+";
+
+/// CMake with Ninja compiles in these two steps.
+fn directives_are_read_from_preprocessed_text(folder: &Folder) -> Outcome {
+    folder.write("p.F90", SECOND_BLOCK)?;
+    folder.run("fc -fopenmp -E -DBLOCKS=/a/,/b/ p.F90 -o expanded.f90")?.exits(0)?;
+    folder.run("fc -fopenmp expanded.f90")?.exits(0)?;
+    assert_eq!(folder.execute("a.out")?, "3\n");
+    Ok(())
+}
+
+fn a_piped_source_is_mended_like_a_file(folder: &Folder) -> Outcome {
+    let source = SECOND_BLOCK.replace("BLOCKS", "/a/, /b/");
+    let (first, rest) = source.split_once('\n').ok_or("one line")?;
+    folder.write("first.h", first)?;
+    for input in ["-", "/dev/stdin"] {
+        let args = format!("fc -fopenmp -x f95 -ffree-form {input}");
+        folder.pipe(&format!("\u{feff}include 'first.h'\n{rest}"), &args)?.exits(0)?;
+        assert_eq!(folder.execute("a.out")?, "3\n");
+    }
+    let mistake = folder.pipe("implicit none\nx = 1\nend\n", "fc -x f95 -ffree-form -")?;
+    mistake.exits(1)?.says("standard input:2:1")?;
+    Ok(())
+}
+
+const TWO_MODELS: &str = "module m
+integer :: total = 0
+end
+subroutine add_up
+!$acc routine seq
+use m, renamed => total
+integer :: x, y
+common /a/ x
+common /b/ y
+!$omp threadprivate(/a/, /b/)
+x = 1; y = 2
+!$acc parallel loop &
+!$omp parallel do default(private) shared(renamed) &
+!$acc copyin(x, y)
+!$omp copyin(/a/, /b/) num_threads(5)
+do i = 1, 10
+!$omp atomic
+renamed = renamed + y
+end do
+end
+use m
+call add_up
+print '(i0)', total
+end
+";
+
+fn directives_of_the_other_model_are_comments(folder: &Folder) -> Outcome {
+    folder.write("p.f90", TWO_MODELS)?;
+    folder.run("fc -fopenmp p.f90")?.exits(0)?;
+    assert_eq!(folder.execute("a.out")?, "20\n");
     Ok(())
 }

@@ -95,6 +95,7 @@ fn run_job(number: usize, plan: &Plan, request: &Request, session: &mut Session)
     }
     let folder = session.workspace.path(number.to_string());
     fs::create_dir(&folder).cannot("make", &folder)?;
+    sources::keep_piped_input(&mut compilation, &folder)?;
     stages::compile(&compilation, request, &folder, session)
 }
 

@@ -2,20 +2,46 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{self, Path};
 use std::process::Stdio;
 
 use super::compilation::Compilation;
+use crate::Result;
+use crate::error::Context;
 use crate::session::Session;
 
 /// flang takes files with these endings to be in free form, and does not expand their macros.
 const PLAIN_ENDINGS: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
 
-/// The input of `fortran` as it stands, unless it is a pipe, which can be read only once.
+/// A pipe can be read only once, so this copies such an input into `folder`, and has `fortran` read that.
+pub fn keep_piped_input(fortran: &mut Compilation, folder: &Path) -> Result {
+    let (input, mut bytes) = (fortran.input.clone(), Vec::new());
+    let name = if input.as_os_str() == "-" {
+        io::stdin().read_to_end(&mut bytes).cannot("read", "<stdin>")?;
+        "standard input".into()
+    } else if fs::metadata(&input).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
+        bytes = fs::read(&input).cannot("read", &input)?;
+        path::absolute(&input).cannot("find", &input)?.to_string_lossy().into_owned()
+    } else {
+        return Ok(());
+    };
+    // Its ending says which form it has, and the marker gives messages the name that the user knows.
+    let (folder, marker) = (folder.join("piped"), format!("#line 1 \"{name}\"\n"));
+    fortran.input = folder.join(input.file_name().unwrap_or_default());
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    fs::create_dir(&folder).cannot("make", &folder)?;
+    fs::write(&fortran.input, [marker.as_bytes(), text].concat())
+        .cannot("write", &fortran.input)?;
+    // flang looks for included files beside the source first.
+    let beside = Path::new(".").join(input.parent().unwrap_or(&input));
+    fortran.job.args.splice(1..1, ["-I".into(), beside.into()]);
+    Ok(())
+}
+
+/// The input of `fortran` as it stands.
 pub fn in_lower_case(fortran: &Compilation) -> Option<String> {
-    let is_file = fs::metadata(&fortran.input).is_ok_and(|it| it.is_file());
-    let bytes = if is_file { fs::read(&fortran.input).ok()? } else { return None };
-    Some(String::from_utf8_lossy(&bytes).to_ascii_lowercase())
+    Some(String::from_utf8_lossy(&fs::read(&fortran.input).ok()?).to_ascii_lowercase())
 }
 
 /// Free-form text that holds the file at `path`, which `fortran` compiles or includes. `NAME.mod`
@@ -35,19 +61,26 @@ pub fn read(
         fortran.input.extension().is_some_and(|it| PLAIN_ENDINGS.iter().any(|known| it == *known))
             && !fortran.job.has("-cpp")
             && !fortran.job.has("-ffixed-form");
-    if is_plain && let Ok(bytes) = fs::read(path) {
-        let text = String::from_utf8_lossy(&bytes);
-        if !text.lines().any(|line| line.trim_start().starts_with('#')) {
-            return Some(text.into_owned());
-        }
+    // If the input has markers, `path` may be what it was made from, with macros yet to be expanded.
+    if is_plain
+        && without_markers(&fortran.input).is_some()
+        && let Some(text) = without_markers(path.as_ref())
+    {
+        return Some(text);
     }
     if expanded.is_none() {
         let mut command = fortran.with_action("-E").command();
-        command.args(["-fpreprocess-include-lines", "-o", "-"]).stdin(Stdio::null());
+        command.args(["-fpreprocess-include-lines", "-o", "-"]);
         let output = session.capture(command.stdout(Stdio::piped())).ok()?;
         *expanded = Some(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     expanded.clone()
+}
+
+/// The text of a file in which no line is for the preprocessor.
+fn without_markers(path: &Path) -> Option<String> {
+    let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
+    text.lines().all(|line| !line.trim_start().starts_with('#')).then_some(text)
 }
 
 /// Looks where flang does: in the current folder, and then in those that the flags name.

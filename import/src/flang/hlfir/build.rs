@@ -165,6 +165,16 @@ impl<'a> Builder<'_, 'a> {
         if self.tree.ty(value) == ty { value } else { self.value("fir.convert", &[value], ty) }
     }
 
+    /// Converts `address`, which may also become volatile or cease to be.
+    pub fn cast_address(&mut self, address: Value, ty: &str) -> Value {
+        let is_volatile = |ty: &str| ty.ends_with(", volatile>");
+        if is_volatile(self.tree.ty(address)) == is_volatile(ty) {
+            self.convert(address, ty)
+        } else {
+            self.value("fir.volatile_cast", &[address], ty)
+        }
+    }
+
     pub fn alloca(&mut self, ty: &str) -> Value {
         let reference = format!("!fir.ref<{ty}>");
         let op = self.grouped("fir.alloca", &[vec![], vec![]], &[("in_type", ty)], &[&reference]);

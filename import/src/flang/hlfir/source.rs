@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 /// module, wherever that is.
 pub type ReadSource<'r> = &'r mut dyn FnMut(&str) -> Option<String>;
 
+const SENTINELS: [&str; 2] = ["!$omp", "!$acc"];
+
 /// How the calls end of the functions that may not need their first argument at run time.
 const INQUIRIES: [&str; 8] =
     ["size(", "shape(", "bound(", "len(", "kind(", "huge(", "tiny(", "epsilon("];
@@ -116,7 +118,8 @@ fn nesting(text: &str) -> impl Iterator<Item = (usize, char, i32)> {
 /// The statements of `text` that come from the file at `path`.
 fn statements(text: &str, path: &str) -> Vec<Statement> {
     let file_name = |path: &str| path.rsplit('/').next().unwrap_or("").to_owned();
-    let (mut found, mut reader) = (Vec::new(), LineReader::default());
+    // A directive that the flags leave off is a comment, which may stand among the lines of another.
+    let (mut found, mut readers) = (Vec::new(), <[LineReader; 3]>::default());
     let (mut number, mut is_wanted) = (0, true);
     for line in text.trim_start_matches('\u{feff}').lines() {
         number += 1;
@@ -127,8 +130,11 @@ fn statements(text: &str, path: &str) -> Vec<Statement> {
             }
             number = next.trim().parse().map_or(number, |next: u32| next.saturating_sub(1));
         } else if is_wanted {
+            let line = line.trim().to_ascii_lowercase();
+            let model = SENTINELS.iter().position(|it| line.starts_with(it));
+            let reader = &mut readers[model.unwrap_or(SENTINELS.len())];
             found.extend(
-                reader.read(line).into_iter().map(|text| Statement { last_line: number, text }),
+                reader.read(&line).into_iter().map(|text| Statement { last_line: number, text }),
             );
         }
     }
@@ -144,17 +150,15 @@ struct LineReader {
 }
 
 impl LineReader {
-    /// The statements that `line` ends.
+    /// The statements that `line` ends, which is trimmed and in lower case.
     fn read(&mut self, line: &str) -> Vec<String> {
-        let line = line.trim().to_ascii_lowercase();
-        let code = if line.starts_with("!$omp") || line.starts_with("!$acc") {
-            if self.text.is_empty() { line.as_str() } else { &line[5..] }
-        } else {
-            line.strip_prefix("!$ ").or(line.strip_prefix("!$&")).unwrap_or(&line)
-        };
-        let (sentinel, code) = code
-            .split_at(if code.starts_with("!$omp") || code.starts_with("!$acc") { 5 } else { 0 });
-        self.text += sentinel;
+        let mut code = line.strip_prefix("!$ ").or(line.strip_prefix("!$&")).unwrap_or(line);
+        if let Some(sentinel) = SENTINELS.iter().find(|it| code.starts_with(*it)) {
+            code = &code[sentinel.len()..];
+            if self.text.is_empty() {
+                self.text += sentinel;
+            }
+        }
 
         let (mut ended, mut last) = (Vec::new(), None);
         for character in code.chars().filter(|it| !it.is_whitespace()) {
@@ -188,6 +192,13 @@ mod tests {
     fn continuations_are_joined_and_comments_dropped() {
         let text = "\u{feff}  !$OMP Parallel copyin(/a/, & ! first\r\n! note\r\n\t!$omp& B)\r\nx = ';!(' ; y = 1";
         let expected = [(3, "!$ompparallelcopyin(/a/,b)"), (4, "x="), (4, "y=1")];
+        assert_eq!(texts(text), expected.map(|(line, text)| (line, text.to_owned())));
+    }
+
+    #[test]
+    fn directives_of_two_models_may_take_turns() {
+        let text = "!$acc parallel &\n!$omp parallel &\n!$acc copy(a)\n!$omp shared(a)";
+        let expected = [(3, "!$accparallelcopy(a)"), (4, "!$ompparallelshared(a)")];
         assert_eq!(texts(text), expected.map(|(line, text)| (line, text.to_owned())));
     }
 

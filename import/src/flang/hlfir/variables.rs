@@ -67,11 +67,32 @@ impl<'a> Tree<'a> {
     pub fn scalar_type(&self, declaration: Op) -> Option<&'a str> {
         let ty = self.ty(self[declaration].results[0]);
         let is_plain = ty.starts_with("!fir.ref<") && !ty.ends_with(", volatile>");
-        let (layers, is_part) =
-            (Layers::of(ty), self.made_by(self[declaration].operands[0], VIEWS[0]));
+        self.number_type(declaration).filter(|_| is_plain)
+    }
+
+    /// The same, though it may be volatile, or equivalenced to names that `op` does not use.
+    pub fn scalar_type_within(&self, op: Op, declaration: Op) -> Option<&'a str> {
+        let ty = self.number_type(declaration)?;
+        let Some(home) = self.equivalenced_home(declaration) else { return Some(ty) };
+        let is_alias = |it: Op| it != declaration && self.equivalenced_home(it) == Some(home);
+        (!self.captured(op).into_iter().any(is_alias)).then_some(ty)
+    }
+
+    fn number_type(&self, declaration: Op) -> Option<&'a str> {
+        let layers = Layers::of(self.ty(self[declaration].results[0]));
+        let is_part = self.made_by(self[declaration].operands[0], VIEWS[0]).is_some();
         let is_scalar = !layers.is_described && layers.extents.is_empty() && layers.is_intrinsic();
-        (is_plain && is_scalar && is_part.is_none() && !self.is(declaration, "parameter"))
-            .then_some(layers.element)
+        (is_scalar && !is_part && !self.is(declaration, "parameter")).then_some(layers.element)
+    }
+
+    /// The name of the storage that holds an equivalenced variable and its aliases.
+    fn equivalenced_home(&self, declaration: Op) -> Option<&'a str> {
+        if !self.ty(self[declaration].results[0]).starts_with("!fir.ptr<") {
+            return None;
+        }
+        let storage = self.definer(*self.group(declaration, STORAGE).first()?)?;
+        let is_global = self[storage].name == "fir.address_of";
+        Some(self[storage].text(if is_global { "symbol" } else { "uniq_name" }))
     }
 
     /// The declarations outside `op` that its regions use, in the order first met.

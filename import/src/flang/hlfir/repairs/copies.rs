@@ -25,6 +25,10 @@ pub fn copy_behind(tree: &Tree<'_>, variable: Op) -> Option<Item> {
         "fir.volatile_cast",
     ];
     let mut address = tree[variable].operands[0];
+    // `absent-arguments` may have chosen between the copy and an absent argument.
+    if let Some(choice) = tree.made_by(address, "arith.select") {
+        address = tree[choice].operands[1];
+    }
     while let Some(step) = tree.definer(address).filter(|&it| STEPS.contains(&tree[it].name)) {
         address = tree[step].operands[0];
     }
@@ -50,9 +54,10 @@ fn can_be_copied(ty: &str) -> bool {
     ty.starts_with("!fir.ref<") && (layers.is_pointer || layers.is_allocatable || is_plain)
 }
 
-/// The address of a new descriptor, by which `variable` looks like an allocatable one.
-fn as_allocatable(b: &mut Builder<'_, '_>, variable: Op) -> Value {
-    let (whole, start) = (b.tree[variable].results[0], b.tree[variable].results[1]);
+/// The address of a new descriptor, by which `variable` looks like an allocatable one. `whole` stands
+/// for its first result.
+fn as_allocatable(b: &mut Builder<'_, '_>, variable: Op, whole: Value) -> Value {
+    let start = b.tree[variable].results[1];
     let layers = Layers::of(b.tree.ty(whole));
     let kind = if layers.is_polymorphic { "!fir.class" } else { "!fir.box" };
     let ty = match layers.extents.len() {
@@ -89,7 +94,7 @@ fn contents(b: &mut Builder<'_, '_>, address: Value, ty: &str) -> Value {
     }
     let (descriptor, own) = (redescribe(b, descriptor, pointee(ty)), b.alloca(pointee(ty)));
     b.store(descriptor, own);
-    if b.tree.ty(own) == ty { own } else { b.value("fir.volatile_cast", &[own], ty) }
+    b.cast_address(own, ty)
 }
 
 /// A descriptor of type `ty`, with the data and bounds of `descriptor`.
@@ -106,9 +111,13 @@ fn redescribe(b: &mut Builder<'_, '_>, descriptor: Value, ty: &str) -> Value {
 pub fn make_firstprivate(p: &mut Program<'_, '_>, task: Op, variable: Op) {
     let (name, mut address) = (p.fresh_name("firstprivate"), p.tree[variable].results[0]);
     let is_direct = can_be_copied(p.tree.ty(address));
+    let mut b = p.tree.before(p.tree.outermost_wrapper(task));
+    let is_present = b.tree.is(variable, "optional").then(|| b.is_present(variable));
+    if let Some(is_present) = is_present {
+        address = b.or_spare(is_present, address);
+    }
     if !is_direct {
-        let construct = p.tree.outermost_wrapper(task);
-        address = as_allocatable(&mut p.tree.before(construct), variable);
+        address = as_allocatable(&mut b, variable, address);
     }
     let ty = p.tree.ty(address);
     define_privatizer(p, &name, ty, task);
@@ -128,7 +137,10 @@ pub fn make_firstprivate(p: &mut Program<'_, '_>, task: Op, variable: Op) {
     let users = tree.inside(tree[start].owner);
     let declared = tree.ty(tree[variable].operands[0]);
     let mut b = tree.at_start(start);
-    let own = if is_direct { argument } else { contents(&mut b, argument, declared) };
+    let mut own = if is_direct { argument } else { contents(&mut b, argument, declared) };
+    if let Some(is_present) = is_present {
+        own = b.or_absent(is_present, own);
+    }
     let copy = b.redeclare(variable, own);
     tree.rename(&users, &tree.renaming(variable, copy));
 }

@@ -123,11 +123,10 @@ fn in_task(tree: &Tree<'_>, task: Op, variable: Op) -> Option<Sharing> {
     }
 }
 
-/// Whether `variable` is a dummy argument that is sure to be there, and whose size is known.
+/// Whether `variable` is a dummy argument whose type and size are known.
 fn is_plain_dummy(tree: &Tree<'_>, variable: Op) -> bool {
     let layers = Layers::of(tree.ty(tree[variable].results[0]));
     tree[variable].get("dummy_arg_no").is_some()
-        && !tree.is(variable, "optional")
         && !tree.is_assumed_size(variable)
         && !layers.is_polymorphic
         && (layers.is_intrinsic() || layers.is_derived() || layers.element.contains("char<"))

@@ -28,11 +28,11 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
         }
         let named = named_variables(&p.tree, compute);
         for variable in p.tree.captured(compute) {
-            let Some(ty) = p.tree.scalar_type(variable) else { continue };
+            let Some(ty) = p.tree.scalar_type_within(compute, variable) else { continue };
             let is_only = |name| users[&variable].iter().all(|&it| it == name);
             let address = p.tree[variable].results[0];
             if p.tree[compute].name == "acc.kernels" {
-                if !is_only("fir.load") {
+                if !is_only("fir.load") && !p.tree.is(variable, "volatile") {
                     let first = p.tree[p.tree.entry(compute)].ops[0];
                     p.mark(first, &format!("{SCALAR}{ty}"), address);
                 }

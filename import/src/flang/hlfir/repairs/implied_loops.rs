@@ -20,7 +20,8 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
             continue;
         };
         let Some(index) = implied_index(tree, op) else { continue };
-        let (address, Some(ty)) = (tree[index].results[0], tree.scalar_type(index)) else {
+        let (address, Some(ty)) = (tree[index].results[0], tree.scalar_type_within(owner, index))
+        else {
             continue;
         };
         if !tree.is_within(address, owner) {
@@ -32,6 +33,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
             let name = b.tree.keep(format!("\"{}\"", b.tree.source_name(index)));
             let allocation = b.tree.definer(slot).expect("it has just been made");
             b.tree[allocation].set("bindc_name", name);
+            let slot = b.cast_address(slot, b.tree.ty(address));
             let own = b.redeclare(index, slot);
             tree.rename(&users, &tree.renaming(index, own));
         }

@@ -147,8 +147,9 @@ fn members(tree: &Tree<'_>, op: Op, block: &str) -> Vec<Op> {
 /// The USE statements of the scope with which `statements` start. A main program needs no header.
 fn leading_uses(statements: &[Statement]) -> Vec<Statement> {
     let is_use = |it: &&Statement| Use::parse(it).is_some();
-    let has_header = statements.first().filter(is_use).is_none();
-    statements.iter().skip(usize::from(has_header)).take_while(is_use).cloned().collect()
+    let mut code = statements.iter().filter(|it| !it.is_directive()).peekable();
+    code.next_if(|header| !is_use(header));
+    code.take_while(is_use).cloned().collect()
 }
 
 struct Use<'s> {

@@ -98,6 +98,7 @@ impl<'r, 'a> Program<'r, 'a> {
         let mut sections = self.tree.find(op, &["omp.sections"]).into_iter();
         let may_be_misplaced = self.tree[op].name == "omp.parallel"
             && sections.next().is_some_and(|it| self.location(it) == self.location(op));
+        let foreign = if self.tree[op].name.starts_with("acc.") { "!$omp" } else { "!$acc" };
         let statements = self.statements(op);
         let is_combined = |it: &&Statement| it.text.starts_with("!$ompparallelsections");
         if may_be_misplaced
@@ -107,7 +108,8 @@ impl<'r, 'a> Program<'r, 'a> {
         {
             return Some(next.clone());
         }
-        statements.first().filter(|it| it.is_directive()).cloned()
+        let first = statements.iter().find(|it| !it.text.starts_with(foreign));
+        first.filter(|it| it.is_directive()).cloned()
     }
 
     pub fn refuse(&self, op: Op, message: impl Into<String>, hint: &str) -> Error {
