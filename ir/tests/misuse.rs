@@ -382,6 +382,43 @@ fn loops_are_left_only_where_they_can_be() {
 }
 
 #[test]
+fn an_exit_is_private_until_a_team_starts() {
+    let misuse = |b: &mut Builder<'_>| {
+        b.begin(directives::Parallel).body(|b| {
+            let exit = b.early_exit();
+            b.begin(directives::Taskgroup).body(|b| {
+                b.begin(directives::For).each_until(exit, 0, 9, |b, _| b.break_loop());
+            });
+        });
+    };
+    assert_eq!(built(misuse), [Code::MustBeShared]);
+}
+
+#[test]
+fn an_exit_does_not_stop_an_inner_loop_in_place_of_its_own() {
+    let misuse = |b: &mut Builder<'_>| {
+        let exit = b.early_exit();
+        b.begin(directives::Parallel).body(|b| {
+            b.begin(directives::For).each_until(exit, 0, 9, |b, _| {
+                b.begin(directives::Parallel).body(|b| {
+                    b.begin(directives::For).each(0, 9, |b, _| b.exit_loop(exit, |_| {}));
+                });
+            });
+        });
+    };
+    assert_eq!(built(misuse), [Code::RegionExit]);
+}
+
+#[test]
+fn a_finite_number_does_not_become_an_infinity() {
+    assert_eq!(built(|b| _ = b.variable("x", Type::F32, -1e300)), [Code::Literal]);
+    assert_eq!(built(|b| _ = b.variable("x", Type::F16, 100_000)), [Code::Literal]);
+    assert_eq!(built(|b| _ = b.float(Type::F16, 1e9)), [Code::Literal]);
+    assert_eq!(built(|b| _ = b.variable("x", Type::F16, 65_504)), []);
+    assert_eq!(built(|b| _ = b.variable("x", Type::F32, f64::INFINITY)), []);
+}
+
+#[test]
 fn types_of_the_source_that_no_debugger_could_follow() {
     let endless = [
         "debug !a = pointer !a",

@@ -26,23 +26,23 @@ impl Builder<'_> {
         EarlyExit { earliest: self.variable("exit", Type::I64, NEVER), region: self.cursor.region }
     }
 
-    /// Ends the block by stopping the loop that has this `exit`.
+    /// Ends the block by stopping the loop that has this `exit`. No other construct may lie between.
     ///
     /// `record` runs if no earlier iteration has stopped it yet, on one thread at a time. So what it
     /// stores in shared variables is, in the end, that of the earliest. It should do nothing else.
     pub fn exit_loop(&mut self, exit: EarlyExit, record: impl FnOnce(&mut Self)) {
-        let index = self.loops.iter().rev().find_map(|open| match open.kind {
+        let stoppable = self.loops.iter().rev().find_map(|open| match open.kind {
             LoopKind::Stoppable { exit: own, index } if own.earliest == exit.earliest => {
-                Some(index)
+                Some((open.region, index))
             }
             _ => None,
         });
-        let Some(index) = index else {
-            self.mistake(Diagnostic::error(
-                Code::RegionExit,
-                "`exit_loop` stands in no loop with this exit",
-            ));
-            return self.unreachable();
+        let index = match stoppable {
+            Some((region, index)) if region == self.cursor.region => index,
+            Some(_) => {
+                return self.misplaced_exit("cannot leave the construct that stands in its loop");
+            }
+            None => return self.misplaced_exit("stands in no loop with this exit"),
         };
         let region = self.region(Op::Terminator, |b| {
             let earliest = b.begin(directives::Atomic).read(exit.earliest);
@@ -65,6 +65,26 @@ impl Builder<'_> {
     /// After the loop, the earliest index that has stopped it, as an `i64`, or else `i64::MAX`.
     pub fn exit_index(&mut self, exit: EarlyExit) -> Value {
         self.get(exit.earliest)
+    }
+
+    /// Like [`Build::region`], for a construct that starts no team.
+    pub(super) fn region_of_same_team(&mut self, exit: Op, fill: impl FnOnce(&mut Self)) -> Region {
+        let outer = self.cursor.region;
+        self.region(exit, |b| {
+            b.same_team.insert(b.cursor.region, outer);
+            fill(b);
+        })
+    }
+
+    /// Whether no team has started since `exit` was made.
+    fn is_private(&self, exit: EarlyExit) -> bool {
+        std::iter::successors(Some(&self.cursor.region), |inner| self.same_team.get(inner))
+            .any(|&region| region == exit.region)
+    }
+
+    fn misplaced_exit(&mut self, fault: &str) {
+        self.mistake(Diagnostic::error(Code::RegionExit, format!("`exit_loop` {fault}")));
+        self.unreachable();
     }
 
     fn leave_alone(&mut self) {
@@ -112,7 +132,7 @@ impl<'m> Pending<'_, 'm, directives::For> {
         end: impl Operand,
         body: impl FnOnce(&mut Builder<'m>, Value),
     ) {
-        if exit.region == self.builder.cursor.region {
+        if self.builder.is_private(exit) {
             let error =
                 Diagnostic::error(Code::MustBeShared, "each thread would have an exit of its own");
             self.builder.mistake(error.hint("call `early_exit` outside the `omp.parallel`"));

@@ -24,6 +24,8 @@ pub use unwinding::Caught;
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
+
 use self::debug::OpenScope;
 use self::loops::OpenLoop;
 use crate::{
@@ -51,13 +53,16 @@ pub struct Builder<'m> {
     /// The loops around the cursor, outermost first.
     loops: Vec<OpenLoop>,
     scopes: Vec<OpenScope>,
+    /// For the region of each construct that starts no team, the region around it.
+    same_team: FxHashMap<Region, Region>,
 }
 
 impl<'m> Builder<'m> {
     /// A builder at the end of the entry block of `region`.
     pub fn new(module: &'m mut Module, region: Region, loc: Loc) -> Self {
         let cursor = Cursor { region, block: module.entry(region), loc };
-        Self { module, cursor, function: None, loops: Vec::new(), scopes: Vec::new() }
+        let (loops, scopes, same_team) = Default::default();
+        Self { module, cursor, function: None, loops, scopes, same_team }
     }
 
     /// Defines `symbol` as `function` with an empty body, and gives a builder for that body.
@@ -104,6 +109,12 @@ pub trait Operand {
     fn as_integer(&self) -> Option<i64> {
         None
     }
+
+    /// The operand, if it is a plain number.
+    #[doc(hidden)]
+    fn as_number(&self) -> Option<f64> {
+        self.as_integer().map(|integer| integer as f64)
+    }
 }
 
 impl Operand for Value {
@@ -125,6 +136,10 @@ impl Operand for i64 {
 impl Operand for f64 {
     fn to_value(self, module: &mut Module, ty: Type) -> Value {
         module.float(if ty.is_float() { ty } else { Type::F64 }, self)
+    }
+
+    fn as_number(&self) -> Option<f64> {
+        Some(*self)
     }
 }
 
@@ -177,6 +192,14 @@ pub trait Build: Sized {
 
     /// `operand` itself, or a constant of type `ty`.
     fn operand(&mut self, ty: Type, operand: impl Operand) -> Value {
+        if let Some((number, kind)) = operand.as_number().zip(ty.float_kind())
+            && number.is_finite()
+            && kind.encode(number.abs()) == kind.encode(f64::INFINITY)
+        {
+            let message =
+                format!("{number:?} is not a value of type `{}`", self.module().display_type(ty));
+            self.mistake(Diagnostic::error(Code::Literal, message));
+        }
         match operand.as_integer() {
             Some(number) if ty.is_int() => self.int(ty, number),
             _ => operand.to_value(self.module_mut(), ty),

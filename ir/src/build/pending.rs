@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use crate::{
-    Allows, Atomic, AtomicKind, Build, Builder, Captured, Clause, Clauses, Def, Dimension, Level,
-    Loop, Op, Operand, Range, Region, Scan, ScanKind, Type, TypedClause, TypedDirective, Value,
-    Variable, shapes,
+    Allows, Atomic, AtomicKind, Build, Builder, Captured, Clause, Clauses, Def, Dimension,
+    Directive, Level, Loop, Op, Operand, Range, Region, Scan, ScanKind, Type, TypedClause,
+    TypedDirective, Value, Variable, shapes,
 };
 
 /// A directive `D` that is being given its clauses. [`Builder::begin`] has examples.
@@ -114,7 +114,10 @@ impl<D: TypedDirective<Shape = shapes::Standalone>> Pending<'_, '_, D> {
 impl<'m, D: TypedDirective<Shape = shapes::Block>> Pending<'_, 'm, D> {
     /// Appends the directive, around what `body` builds.
     pub fn body(self, body: impl FnOnce(&mut Builder<'m>)) {
-        let body = self.builder.region(Op::Terminator, body);
+        let body = match D::DIRECTIVE {
+            Directive::Parallel | Directive::Teams => self.builder.region(Op::Terminator, body),
+            _ => self.builder.region_of_same_team(Op::Terminator, body),
+        };
         self.builder.construct(D::DIRECTIVE, self.clauses, Some(body));
     }
 }
@@ -187,7 +190,7 @@ impl<'b, 'm, D: TypedDirective<Shape = shapes::Level>> Pending<'b, 'm, D> {
 }
 
 fn iteration<'m>(builder: &mut Builder<'m>, body: impl FnOnce(&mut Builder<'m>)) -> Region {
-    builder.region(Op::Yield { value: None }, |builder| builder.shared_iteration(body))
+    builder.region_of_same_team(Op::Yield { value: None }, |builder| builder.shared_iteration(body))
 }
 
 impl<'m, D: TypedDirective<Shape = shapes::Atomic>> Pending<'_, 'm, D> {
