@@ -19,8 +19,8 @@ fn main() {
         for path in support::files("tests/debugger", extension) {
             let name = path.file_name().expect("a file has a name").display().to_string();
             let tests: [(_, _, Test); 3] = [
-                ("gdb", gdb::GDB, |path| shows_variables(path, &[])),
-                ("units", gdb::GDB, |path| shows_variables(path, &["--unit-size=1"])),
+                ("gdb", gdb::GDB, |path| shows_variables(path, "-O0", &[])),
+                ("units", gdb::GDB, |path| shows_variables(path, "-O0", &["--unit-size=1"])),
                 ("same_code", OBJDUMP, changes_no_code),
             ];
             for (label, tool, test) in tests {
@@ -33,6 +33,10 @@ fn main() {
             }
         }
     }
+    let tools = [support::NATIVE, &[gdb::GDB]].concat();
+    trials.push(support::trial("parameters.omp::optimised", &tools, || {
+        shows_variables(&support::repository("tests/debugger/parameters.omp"), "-O2", &[])
+    }));
     for clang in ["clang-16", "clang-19"] {
         let tools = [Tool::Program(clang), support::LIBOMP, gdb::GDB];
         trials.push(support::trial(format!("copies.omp::{clang}"), &tools, move || {
@@ -53,11 +57,11 @@ fn compile(source: &Path, folder: &Path, flags: &[&str]) -> Outcome<PathBuf> {
     Ok(folder.join("output"))
 }
 
-fn shows_variables(source: &Path, flags: &[&str]) -> Outcome {
+fn shows_variables(source: &Path, level: &str, flags: &[&str]) -> Outcome {
     let folder = tempfile::tempdir()?;
     gdb::follow_comments(
         source,
-        &compile(source, folder.path(), &[&["-g", "-O0"], flags].concat())?,
+        &compile(source, folder.path(), &[&["-g", level], flags].concat())?,
     )
 }
 

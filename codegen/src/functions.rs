@@ -9,6 +9,7 @@ use crate::names::Local;
 
 /// A function's body in the order of the text.
 pub(crate) struct Body {
+    pub region: Region,
     /// The reachable blocks, each after those that dominate it.
     pub blocks: Vec<Block>,
     /// The allocas of fixed size. Each is one slot however often it is reached, so they come first.
@@ -60,7 +61,7 @@ impl<'m> Emitter<'m> {
             }
             self.record_edges(block, last_label);
         }
-        Body { blocks, slots }
+        Body { region, blocks, slots }
     }
 
     fn is_slot(&self, inst: Inst) -> bool {
@@ -93,6 +94,7 @@ impl<'m> Emitter<'m> {
 
     pub(crate) fn body(&mut self, body: &Body) {
         let module = self.module;
+        let mut prologue = 0..self.prologue_length(body);
         for &block in &body.blocks {
             if block == body.blocks[0] {
                 put!(self, " {\n", self.locals.blocks[block], ":\n");
@@ -100,10 +102,16 @@ impl<'m> Emitter<'m> {
             } else {
                 put!(self, "\n", self.locals.blocks[block], ":\n");
                 self.phis(block);
+                self.locate_again(block);
             }
             module[block].params.iter().for_each(|&param| self.locate_variables(param));
             for &inst in &module[block].insts {
-                if !self.is_slot(inst) {
+                let is_in_prologue = prologue.next().is_some();
+                if self.is_slot(inst) {
+                    // It has come first.
+                } else if is_in_prologue {
+                    self.prologue_instruction(block, inst);
+                } else {
                     self.instruction(block, inst);
                 }
                 if let Some(result) = module[inst].result {
@@ -112,6 +120,14 @@ impl<'m> Emitter<'m> {
             }
             self.detours(block);
         }
+    }
+
+    /// Prints `inst` with no location, since `break f` stops at the first instruction that has one.
+    fn prologue_instruction(&mut self, block: Block, inst: Inst) {
+        let needs_location = matches!(self.module[inst].op, Op::Call(_) | Op::Try(_));
+        let debug_info = self.debug_info.take_if(|_| !needs_location);
+        self.instruction(block, inst);
+        self.debug_info = self.debug_info.take().or(debug_info);
     }
 
     fn phis(&mut self, block: Block) {

@@ -12,7 +12,7 @@ use crate::print::Print;
 use crate::references::Reference;
 
 /// A reference to a numbered node.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Node(pub u32);
 
 impl Print for Node {

@@ -25,6 +25,7 @@ fn main() -> int {
 # gdb: break <outer>
 # gdb: break <pair>
 # gdb: run
+# shows: scale (xs=..., factor=1.5)
 # gdb: continue
 # shows: scale (xs=..., factor=1.5)
 # shows: print shadowed;

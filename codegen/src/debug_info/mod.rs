@@ -1,5 +1,6 @@
 //! Tells debuggers where each function and instruction comes from, and where variables are.
 
+mod reminders;
 mod scopes;
 mod types;
 mod unit;
@@ -10,6 +11,7 @@ use omplower_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use self::reminders::Reminders;
 use self::scopes::Scopes;
 pub(crate) use self::unit::{CompileUnit, UNIT, main_file};
 use self::variables::Shown;
@@ -30,7 +32,10 @@ pub(crate) struct DebugInfo {
     /// The function, as the scope for its instructions from each file that no inner scope holds.
     outermost: FxHashMap<File, Node>,
     scopes: Scopes,
+    /// Each lexical block, and any that is around it.
+    parents: FxHashMap<Node, Option<Node>>,
     shown: FxHashMap<VariableId, Shown>,
+    reminders: Reminders,
 }
 
 /// The node of a file, spelt out.
@@ -73,6 +78,7 @@ impl Emitter<'_> {
         info.outermost =
             FxHashMap::from_iter([(source, subprogram), (File::default(), subprogram)]);
         let retained = self.variables(&mut info, symbol, body);
+        info.reminders = reminders::plan(module, &info, body.region);
 
         let data = |id: FunctionId| &module.source().functions[id].data;
         let (name, described): (String, Option<&SourceFunction>) = match module.counterpart(symbol)

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use omplower_ir::{
-    Constant, Counterpart, Description, FunctionId, Holds, Loc, Module, Op, Quantity, Scope,
+    Block, Constant, Counterpart, Description, FunctionId, Holds, Loc, Module, Op, Quantity, Scope,
     Symbol, Type, Value, VariableId, Walk,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -21,17 +21,22 @@ use crate::names::Quoted;
 #[derive(Clone, Copy)]
 pub(super) struct Shown {
     node: Node,
-    scope: Node,
+    pub scope: Node,
+    /// One value stands for it, which is no stack slot.
+    pub may_be_forgotten: bool,
     /// It has one address for as long as the function runs.
     is_fixed: bool,
+    is_parameter: bool,
 }
 
 /// The values of a function that stand for a variable.
 #[derive(Clone, Copy, Default)]
 struct Homes {
     count: usize,
-    /// The last is a stack slot or a parameter, or at a constant offset from one.
-    are_fixed: bool,
+    /// The last is a stack slot, or at a constant offset from one.
+    is_slot: bool,
+    /// The same for one of the [`declarable_params`].
+    is_passed: bool,
 }
 
 type Candidates = IndexMap<VariableId, Homes, FxBuildHasher>;
@@ -44,12 +49,12 @@ impl Emitter<'_> {
         symbol: Symbol,
         body: &Body,
     ) -> String {
-        (info.scopes, info.shown) = Default::default();
+        (info.scopes, info.parents, info.shown) = Default::default();
         let (module, source) = (self.module, self.module.source());
         if !module.has_variables() {
             return String::new();
         }
-        let mut candidates = homes(module, body);
+        let mut candidates = homes(module, symbol, body);
         let (own, is_whole) = match module.counterpart(symbol) {
             Some(&Counterpart::Function(id)) => (Some(id), true),
             Some(&Counterpart::Part(id)) => (Some(id), false),
@@ -108,15 +113,21 @@ impl Emitter<'_> {
             let node = self.metadata.node(format_args!(
                 "!DILocalVariable(name: {}{}, scope: {block}, file: {file}, line: {}, type: {}{})",
                 Quoted(data.name.as_str()),
-                parameter.unwrap_or_default(),
+                parameter.as_deref().unwrap_or_default(),
                 data.loc.line,
                 types.mention(data.ty),
                 if data.artificial { ", flags: DIFlagArtificial" } else { "" },
             ));
             retained.push(node.to_string());
             if homes.count > 0 && is_addressable {
-                let is_fixed = homes.count == 1 && homes.are_fixed;
-                info.shown.insert(variable, Shown { node, scope: block, is_fixed });
+                let has_one_home = homes.count == 1;
+                let is_fixed = has_one_home && (homes.is_slot || homes.is_passed);
+                let may_be_forgotten = has_one_home && !homes.is_slot;
+                let is_parameter = parameter.is_some();
+                info.shown.insert(
+                    variable,
+                    Shown { node, scope: block, may_be_forgotten, is_fixed, is_parameter },
+                );
                 if may_be_size {
                     sizes.entry(data.name.as_str()).or_insert(node);
                 }
@@ -153,37 +164,73 @@ impl Emitter<'_> {
         scopes.sort_by_key(scopes::order);
         scopes.dedup();
         let (nested, blocks) = Scopes::new(&scopes, |Scope { first, .. }, parent| {
-            let (file, parent) = (self.file(info, first.file), parent.unwrap_or(info.subprogram));
-            self.metadata.node(format_args!(
-                "distinct !DILexicalBlock(scope: {parent}, file: {file}, line: {})",
+            let (file, outer) = (self.file(info, first.file), parent.unwrap_or(info.subprogram));
+            let block = self.metadata.node(format_args!(
+                "distinct !DILexicalBlock(scope: {outer}, file: {file}, line: {})",
                 first.line
-            ))
+            ));
+            info.parents.insert(block, parent);
+            block
         });
         info.scopes = nested;
         scopes.into_iter().zip(blocks).collect()
+    }
+
+    /// How many instructions at the start of `body` it takes to put the parameters in their slots.
+    pub(crate) fn prologue_length(&self, body: &Body) -> usize {
+        let Some(info) = &self.debug_info else { return 0 };
+        let is_parameter =
+            |it: &Description| info.shown.get(&it.variable).is_some_and(|it| it.is_parameter);
+        let (module, mut filled, mut length) = (self.module, FxHashSet::default(), 0);
+        let insts = body.blocks.iter().flat_map(|&block| &module[block].insts);
+        let straight = insts.take_while(|&&inst| module[inst].op.edges().nth(1).is_none());
+        for (place, &inst) in straight.enumerate() {
+            if let Op::Store { address, .. } = module[inst].op
+                && matches!(module.defining_op(address), Some(Op::Alloca { .. }))
+                && module.descriptions(address).iter().any(is_parameter)
+                && filled.insert(address)
+            {
+                length = place + 1;
+            }
+        }
+        length
     }
 
     /// Prints a line for each variable that `value`, which has just been defined, stands for.
     #[inline]
     pub(crate) fn locate_variables(&mut self, value: Value) {
         if self.debug_info.is_some() {
-            self.module.descriptions(value).iter().for_each(|&it| self.locate(value, it));
+            self.module.descriptions(value).iter().for_each(|&it| self.locate(value, it, true));
         }
     }
 
-    fn locate(&mut self, value: Value, Description { variable, holds }: Description) {
+    /// Prints the [reminders](super::reminders) with which `block` starts.
+    #[inline]
+    pub(crate) fn locate_again(&mut self, block: Block) {
+        let reminders = self.debug_info.as_mut().and_then(|info| info.reminders.remove(&block));
+        for (value, description) in reminders.into_iter().flatten() {
+            self.locate(value, description, false);
+        }
+    }
+
+    fn locate(
+        &mut self,
+        value: Value,
+        Description { variable, holds }: Description,
+        is_first: bool,
+    ) {
         let shown = self.debug_info.as_ref().and_then(|info| info.shown.get(&variable));
-        let Some(&Shown { node, scope, is_fixed }) = shown else { return };
-        let (value, offset) =
-            if holds == Holds::Address { without_offset(self.module, value) } else { (value, 0) };
-        let (intrinsic, last_operation) = match holds {
-            Holds::Address if is_fixed => ("declare", None),
-            Holds::Address => ("value", Some("DW_OP_deref")),
-            Holds::Value => ("value", None),
+        let Some(&Shown { node, scope, is_fixed, .. }) = shown else { return };
+        let (intrinsic, value, expression) = match holds {
+            // LLVM would move a second `declare` of a parameter to the entry too.
+            Holds::Address if is_fixed && is_first => match without_offset(self.module, value) {
+                (base, 0) => ("declare", base, String::new()),
+                (base, offset) => ("declare", base, format!("DW_OP_plus_uconst, {offset}")),
+            },
+            // Once LLVM had spilled a base, it would add the offset to the address of the spill.
+            Holds::Address => ("value", value, "DW_OP_deref".to_owned()),
+            Holds::Value => ("value", value, String::new()),
         };
-        let addition = (offset > 0).then(|| format!("DW_OP_plus_uconst, {offset}"));
-        let expression =
-            &Vec::from_iter(addition.as_deref().into_iter().chain(last_operation)).join(", ")[..];
         put!(
             self,
             "  call void @llvm.dbg.",
@@ -193,7 +240,7 @@ impl Emitter<'_> {
             ", metadata ",
             node
         );
-        put!(self, ", metadata !DIExpression(", expression, "))");
+        put!(self, ", metadata !DIExpression(", expression.as_str(), "))");
         self.location_in(scope, self.module.source().variables[variable].data.loc);
         put!(self, "\n");
     }
@@ -219,18 +266,30 @@ fn without_offset(module: &Module, address: Value) -> (Value, u64) {
     (address, 0)
 }
 
-fn homes(module: &Module, body: &Body) -> Candidates {
+/// The parameters of `function` that a `declare` may name. For an address that comes on the stack,
+/// LLVM would show the address itself as the variable.
+fn declarable_params(module: &Module, function: Symbol, body: &Body) -> FxHashSet<Value> {
+    const IN_REGISTERS: usize = 6;
+    let params = &module.function(function).expect("it has a body").signature.params;
+    let values = module[body.blocks[0]].params.iter().zip(params).enumerate();
+    values
+        .filter(|(place, (_, param))| *place < IN_REGISTERS || param.byval.is_some())
+        .map(|(_, (&value, _))| value)
+        .collect()
+}
+
+fn homes(module: &Module, function: Symbol, body: &Body) -> Candidates {
     let mut found = Candidates::default();
-    let mut fixed: FxHashSet<_> =
-        body.slots.iter().filter_map(|&slot| module[slot].result).collect();
-    fixed.extend(&module[body.blocks[0]].params);
+    let slots: FxHashSet<_> = body.slots.iter().filter_map(|&slot| module[slot].result).collect();
+    let passed = declarable_params(module, function, body);
     for &block in &body.blocks {
         let results = module[block].insts.iter().filter_map(|&inst| module[inst].result);
         for value in module[block].params.iter().copied().chain(results) {
             for description in module.descriptions(value) {
                 let homes = found.entry(description.variable).or_default();
                 homes.count += 1;
-                homes.are_fixed = fixed.contains(&without_offset(module, value).0);
+                let (base, _) = without_offset(module, value);
+                (homes.is_slot, homes.is_passed) = (slots.contains(&base), passed.contains(&base));
             }
         }
     }

@@ -9,10 +9,10 @@
 //! It changes no instruction, and comes first so that it sees the constructs of the source.
 
 use omplower_ir::{
-    Alias, Clause, Description, FunctionId, InstData, Loc, Map, Module, Op, Part, Region, Scope,
-    SourceVariable, Value, VariableEntry, VariableId, Walk,
+    Alias, Clause, Constant, Description, FunctionId, InstData, Loc, Map, Module, Op, Part, Region,
+    Scope, SourceVariable, Value, VariableEntry, VariableId, Walk,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Changed;
 use crate::context::Context;
@@ -71,13 +71,26 @@ impl Scoper<'_> {
     fn construct(&mut self, op: &Op, loc: Loc, outer: Option<Scope>) {
         let regions = op.regions();
         let own = scope_after(self.module, loc, &regions);
+        // These will be constants, which stand for no variable. So the global must show through.
+        let globals: FxHashSet<Value> = op
+            .clauses()
+            .filter_map(original_and_alias)
+            .filter(|&(original, _)| {
+                matches!(self.module.as_constant(original), Some(Constant::Address { .. }))
+            })
+            .map(|(_, alias)| alias)
+            .collect();
         if own.is_some() {
             for (original, copy) in op.clauses().filter_map(original_and_copy) {
-                self.inherit(copy, self.module.variables_at(original), own);
+                if !globals.contains(&copy) {
+                    self.inherit(copy, self.module.variables_at(original), own);
+                }
             }
         }
         op.walk(&mut |part| {
-            if let Part::Def(value) = part {
+            if let Part::Def(value) = part
+                && !globals.contains(&value)
+            {
                 self.own(value, own.or(outer));
             }
         });
@@ -119,11 +132,17 @@ impl Scoper<'_> {
 
 /// The value that `clause` takes, and the one that stands for it in the construct's regions.
 fn original_and_copy(clause: &Clause) -> Option<(Value, Value)> {
+    let copy = clause.binding().map(|binding| (binding.original.address, binding.copy.0));
+    copy.or_else(|| original_and_alias(clause))
+}
+
+/// The same, where the two are one on the host.
+fn original_and_alias(clause: &Clause) -> Option<(Value, Value)> {
     match *clause {
         Clause::Map(Map { variable, inside, .. }) => Some((variable.address, inside?.0)),
         Clause::Capture(Alias { outside, inside })
         | Clause::IsDevicePtr(Alias { outside, inside })
         | Clause::HasDeviceAddr(Alias { outside, inside }) => Some((outside, inside.0)),
-        _ => clause.binding().map(|binding| (binding.original.address, binding.copy.0)),
+        _ => None,
     }
 }
