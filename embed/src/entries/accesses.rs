@@ -44,7 +44,7 @@ pub(super) fn of_parameters(module: &Module) -> Accesses {
 #[derive(Default)]
 struct Flow {
     accesses: Accesses,
-    /// The pointers that each is made from: the base of a `gep`, or the arguments for a parameter.
+    /// The pointers that each is made from: by a `gep` or a `select`, or as a parameter's arguments.
     sources: FxHashMap<Value, Vec<Value>>,
 }
 
@@ -62,6 +62,17 @@ impl Flow {
                 }
             }
             Op::Icmp { .. } => {}
+            Op::Select { then, otherwise, .. } => {
+                let chosen = result.expect("it gives a value");
+                self.sources.entry(chosen).or_default().extend([then, otherwise]);
+            }
+            Op::Jump { .. } | Op::Branch { .. } | Op::Switch { .. } => {
+                for edge in op.edges() {
+                    for (&param, &arg) in module[edge.block].params.iter().zip(&edge.args) {
+                        self.sources.entry(param).or_default().push(arg);
+                    }
+                }
+            }
             Op::Call(ref call)
                 if let Some(callee) = module.as_symbol(call.callee)
                     && let Some(body) = module.function(callee).and_then(|it| it.body)
