@@ -4,13 +4,14 @@ Parameters are annotated as `int`, `float` or one of the arrays below, and only 
 may return. A variable keeps the type of its first value. One that a `prange` loop makes is the
 iteration's own. Any other that it changes must be a reduction: `x += ..`, `x *= ..`,
 `x = min(x, ..)` or `x = max(x, ..)`. As in C, integers have 64 bits and nothing checks an index,
-which may be negative only as a literal.
+which may be negative only as a literal; `min` and `max` pass over a NaN.
 """
 
 import ast
 import inspect
 import itertools
 import json
+import re
 from collections.abc import Callable
 from typing import Annotated, NamedTuple, NoReturn, ParamSpec, TypeVar, cast, get_type_hints
 
@@ -62,6 +63,7 @@ class Translator:
         self.lines: list[str] = []
         self.slots: list[str] = []  # The `alloca`s of the current region.
         self.variables: dict[str, Value] = {}
+        self.lost: set[str] = set()  # The indices of parallel loops that have ended.
         self.exit = ""  # Where `break` goes.
         self.numbers = itertools.count()
 
@@ -107,9 +109,9 @@ class Translator:
                     self.lines.append(f"{done}:")
                 case ast.While(test, inner, []):
                     self.loop(test, inner)
-                case ast.For(ast.Name(name), ast.Call(ast.Name("range"), args), inner, []):
+                case ast.For(ast.Name(name), ast.Call(ast.Name("range"), args, []), inner, []):
                     self.serial_loop(name, *self.bounds(args), inner)
-                case ast.For(ast.Name(name), ast.Call(ast.Name("prange"), args), inner, []):
+                case ast.For(ast.Name(name), ast.Call(ast.Name("prange"), args, []), inner, []):
                     self.parallel_loop(name, *self.bounds(args), inner)
                 case ast.Break() if self.exit:
                     self.lines += [f"jump {self.exit}", f"{self.names('^', 1)[0]}:"]
@@ -157,6 +159,7 @@ class Translator:
         region = [header + " {", *self.slots, *self.lines, "yield } terminator }"]
         self.lines, self.slots, self.variables, self.exit = outer
         self.lines += region
+        self.lost |= indices
 
     def reduction(self, name: str, nodes: list[ast.AST]) -> str | None:
         """The operator by which `nodes` change the variable `name`, if they do."""
@@ -200,6 +203,12 @@ class Translator:
 
     def expression(self, node: ast.expr) -> Value:
         match node:
+            case ast.Call(keywords=[_, *_]):
+                self.fail("a call takes its arguments by position")
+            case ast.Constant(int(number)) if number >= 2**63:
+                self.fail(f"{number} does not fit in 64 bits")
+            case ast.Name(index) if index in self.lost:
+                self.fail(f"`{index}` has no value after the parallel loop")
             case ast.Constant(number) if ty := SCALARS.get(type(number)):
                 return Value(f"{ty} {number!r}", ty)
             case ast.Call(ast.Name("len"), [array]):
@@ -251,7 +260,7 @@ class Translator:
             self.fail(f"`{ast.unparse(node.value)}` takes {len(array.extents)} indices")
         for index, extent in zip(indices, array.extents, strict=True):
             place = self.convert(self.expression(index), "i64")
-            if isinstance(index, ast.UnaryOp) and isinstance(index.operand, ast.Constant):
+            if re.fullmatch(r"-[1-9]\d*", ast.unparse(index)):
                 place = self.emit("i64", f"add nsw {extent}, {place}").text
             row = self.emit("i64", f"mul nsw {offset}, {extent}").text
             offset = self.emit("i64", f"add nsw {row}, {place}").text
@@ -261,6 +270,7 @@ class Translator:
         if isinstance(target, ast.Name) and target.id not in self.variables:
             self.variables[target.id] = slot = Value(self.names("%", 1)[0], value.type)
             self.slots.append(f"{slot.text} = alloca {slot.type}")
+        self.lost.discard(ast.unparse(target))
         address = self.address(target)
         self.emit("", f"store {self.convert(value, address.type)}, {address.text}")
 

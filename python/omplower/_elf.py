@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ._diagnostics import LoadError
 
 _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
+_HEADER = struct.Struct("<40xQ12xH")  # the offset of the sections, and their number
 _SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, link
 _SYMBOL = struct.Struct("<IBBH16x")  # name, binding and type, visibility, section
 _SYMBOL_TABLE = 2
@@ -26,9 +27,11 @@ class Symbol(NamedTuple):
 
 def symbols(image: bytes) -> Iterator[Symbol]:
     """The symbols that concern a loader: all but the local ones, and any thread-local."""
-    if not image.startswith(_MAGIC):
+    if not image.startswith(_MAGIC) or len(image) < _HEADER.size:
         raise LoadError("a `.o` file to link is no 64-bit ELF object")
-    start, count = struct.unpack_from("<40xQ12xH", image)
+    start, count = _HEADER.unpack_from(image)
+    if len(image) < start + count * _SECTION.size:
+        raise LoadError("a `.o` file to link is cut short")
     sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
     for kind, offset, size, link in sections:
         if kind in (_CONSTRUCTORS, _DESTRUCTORS):

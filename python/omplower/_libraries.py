@@ -46,6 +46,15 @@ def open_library(file: str) -> ctypes.CDLL:
         raise LoadError(f"cannot open a library: {error}") from None
 
 
+def read_object(file: str) -> bytes:
+    """The contents of a `.o` file."""
+    try:
+        with open(file, "rb") as opened:
+            return opened.read()
+    except OSError as error:
+        raise LoadError(f"cannot read a `.o` file: {error}") from None
+
+
 @functools.cache
 def libmvec_functions() -> list[str]:
     """The functions that this system has vector versions of."""

@@ -4,7 +4,6 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Unpack
 
 from . import _compiler, _libraries, _native
@@ -72,7 +71,7 @@ def load(
         warnings.warn(str(warning), CompileWarning, stacklevel=2)
 
     files = [os.fspath(it) for it in ([link] if isinstance(link, str | os.PathLike) else link)]
-    objects = [Path(file).read_bytes() for file in files if file.endswith(".o")]
+    objects = [_libraries.read_object(file) for file in files if file.endswith(".o")]
     libraries = [_libraries.open_library(file) for file in files if not file.endswith(".o")]
     level = 0 if options.get("opt_level") == 0 else 2
     code = _jit.make_object(output.text, level, for_host=settings["cpu"] == "native")

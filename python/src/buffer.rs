@@ -65,6 +65,12 @@ impl<'py> Buffer<'py> {
         }
     }
 
+    /// Whether the elements are Python's objects, or records with such a field.
+    pub fn has_objects(&self) -> bool {
+        // The name of a field stands between two colons.
+        self.format().split(|&it| it == b':').step_by(2).any(|types| types.contains(&b'O'))
+    }
+
     /// The type of the elements, with signs forgotten, and how many of it each has.
     pub fn element(&self) -> Option<(Number, usize)> {
         let bits = 8 * self.view.itemsize as u32;

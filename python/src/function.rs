@@ -152,7 +152,7 @@ impl<'a, 'py> Arguments<'a, 'py> {
 
 fn check_types(wanted: &Array, buffer: &Buffer<'_>) -> PyResult<()> {
     let (given, shape) = (buffer.element(), buffer.shape());
-    if buffer.format() == b"O" {
+    if buffer.has_objects() {
         return Err(PyTypeError::new_err("an array of objects cannot be used without the GIL"));
     }
     if let Some(element) = wanted.element {

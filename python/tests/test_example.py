@@ -56,6 +56,19 @@ def test_branches_and_reductions() -> None:
         assert list(ours) == list(pythons)
 
 
+def test_an_index_is_used_again() -> None:
+    def ends(x: Floats) -> None:
+        for i in prange(len(x)):
+            x[i] = i + 1
+        for i in range(len(x)):
+            x[i] *= 2
+        x[1] = x[-0] + x[-1] + i
+
+    numbers = np.zeros(5)
+    parallel(ends)(numbers[:4])
+    assert list(numbers) == [2, 13, 6, 8, 0]
+
+
 def shared(x: Floats) -> float:
     last = 0.0
     for i in prange(len(x)):
@@ -80,6 +93,21 @@ def truncates(x: Ints) -> None:
     x[0] = 0.5
 
 
+def keyed(x: Floats) -> None:
+    x[0] = max(x[0], x[1], key=abs)
+
+
+def huge(x: Floats) -> None:
+    x[0] *= 10000000000000000000
+
+
+def stale(x: Floats) -> int:
+    i = -5
+    for i in prange(len(x)):
+        x[i] = 1.0
+    return i
+
+
 @pytest.mark.parametrize(
     ("function", "line", "message"),
     [
@@ -87,6 +115,9 @@ def truncates(x: Ints) -> None:
         (running, 2, "`total` is shared"),
         (leaves, 3, "not supported here"),
         (truncates, 1, "expected an int"),
+        (keyed, 1, "by position"),
+        (huge, 1, "does not fit"),
+        (stale, 4, "`i` has no value"),
     ],
 )
 def test_a_mistake_has_its_line(function: Callable[..., object], line: int, message: str) -> None:

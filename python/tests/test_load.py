@@ -241,3 +241,40 @@ def test_a_thread_local_is_refused() -> None:
 def test_a_hidden_common_variable_loads() -> None:
     text = "global common hidden @x: i32 = 0 func @f() -> i32 { %x = load i32, @x return %x }"
     assert omplower.load(text).f() == 0
+
+
+def test_a_pointer_is_followed_through_blocks_and_selects() -> None:
+    last = omplower.load("""
+        func @last(%first: i1, %a: ptr, %b: ptr, %n: i64) -> f64 {
+          %start = select %first, %a, %b
+          jump ^top(%start, %n)
+        ^top(%p: ptr, %left: i64):
+          %x = load f64, %p
+          %next = gep i8, %p, 8
+          %fewer = sub %left, 1
+          %more = icmp sgt %fewer, 0
+          branch %more, ^top(%next, %fewer), ^done
+        ^done:
+          return %x
+        }""").last
+    constant, narrow = np.frombuffer(np.arange(4.0).tobytes()), np.ones(8, np.float32)
+    assert last(False, np.ones(4), constant, 4) == 3
+    for a, b in (narrow, constant), (constant, narrow):
+        with pytest.raises(TypeError, match="expected an array of f64"):
+            last(True, a, b, 4)
+
+
+def test_records_may_hold_no_objects(arrays: omplower.Module) -> None:
+    numbers = np.zeros(2, [("O", "i8")])
+    arrays.bytes(numbers, np.array([3, 4]), 16)
+    assert list(numbers["O"]) == [3, 4]
+    with pytest.raises(TypeError, match="objects"):
+        arrays.bytes(np.zeros(2, [("n", "i8"), ("x", "O")]), numbers, 0)
+
+
+@pytest.mark.parametrize(("size", "message"), [(0, "cannot read"), (20, "no 64"), (99, "short")])
+def test_a_missing_or_cut_object_is_refused(tmp_path: Path, size: int, message: str) -> None:
+    if size:
+        (tmp_path / "cut.o").write_bytes(b"\x7fELF\x02\x01".ljust(size, b"\x01"))
+    with pytest.raises(omplower.LoadError, match=message):
+        omplower.load("", link=[tmp_path / "cut.o"])
