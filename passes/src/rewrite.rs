@@ -7,7 +7,7 @@ use omplower_ir::{
 use omplower_runtime_abi::device;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{SMALL_FRAME, constructs, frame_bytes};
+use crate::analysis::{constructs, has_small_frame};
 
 /// Offers each instruction of `region` itself to `replace`, which appends it or something else.
 ///
@@ -107,9 +107,7 @@ pub(crate) fn block(b: &mut Builder, clauses: impl IntoIterator<Item = Clause>, 
 /// Like [`block`], for a `body` that would have been outlined. If its frame may be large it still
 /// is, as that would otherwise add to those around it.
 pub(crate) fn former_function(b: &mut Builder, mut clauses: Clauses, body: Region) {
-    // LLVM may find a count to be constant, and then keeps that space for the whole function.
-    let has_count = |inst: Inst| matches!(b.module()[inst].op, Op::Alloca { count: Some(_), .. });
-    if frame_bytes(b.module(), body) > SMALL_FRAME || b.module().insts(body).any(has_count) {
+    if !has_small_frame(b.module(), body) {
         clauses.push(Clause::OwnFrame);
     }
     block(b, clauses, body);

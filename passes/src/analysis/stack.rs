@@ -1,6 +1,6 @@
 //! How much stack code takes.
 
-use omplower_ir::{Allocate, Module, Op, Properties, Region, Variable, Walk};
+use omplower_ir::{Allocate, Inst, Module, Op, Properties, Region, Variable, Walk};
 
 /// So many bytes are lost among the frames that the runtime has between any two of the program's.
 pub(crate) const SMALL_FRAME: u64 = 512;
@@ -32,6 +32,13 @@ pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
         _ => 0,
     };
     module.insts(region).map(|inst| bytes_of(&module[inst].op)).fold(0, u64::saturating_add)
+}
+
+/// Whether `region` can be put into another function at little cost of stack. LLVM may find an
+/// `alloca`'s count to be constant, and then keeps that space for the whole function.
+pub(crate) fn has_small_frame(module: &Module, region: Region) -> bool {
+    let has_count = |inst: Inst| matches!(module[inst].op, Op::Alloca { count: Some(_), .. });
+    frame_bytes(module, region) <= SMALL_FRAME && !module.insts(region).any(has_count)
 }
 
 fn element_bytes(module: &Module, variable: Variable) -> u64 {

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::enclose::check_serial;
 use super::{hoist, invariants, merge, reshape};
-use crate::analysis::{Analyses, CallGraph, Changed, SMALL_FRAME, callee, frame_bytes};
+use crate::analysis::{Analyses, CallGraph, Changed, callee, has_small_frame};
 use crate::context::Context;
 use crate::findings::{Findings, Obstacle};
 use crate::inline::{Classes, flang_root, inlinable_body, inline};
@@ -251,6 +251,5 @@ fn body_to_inline(
     inst: Inst,
 ) -> Option<Region> {
     let Op::Call(call) = &module[inst].op else { return None };
-    inlinable_body(module, calls, caller, call)
-        .filter(|&body| frame_bytes(module, body) <= SMALL_FRAME)
+    inlinable_body(module, calls, caller, call).filter(|&body| has_small_frame(module, body))
 }

@@ -3,7 +3,7 @@
 //! Vector code leaves them out. It hands over to the scalar loop before any lane gets to one.
 
 use omplower_ir::{Block, Cfg, FunctionFlags, Inst, Module, Op};
-use omplower_runtime_abi::{Role, fortran, is_fortran_io};
+use omplower_runtime_abi::{Role, is_fortran_io};
 use rustc_hash::FxHashSet;
 
 use super::maths::library_function;
@@ -61,15 +61,9 @@ pub(super) fn is_final(module: &Module, block: Block) -> bool {
     true
 }
 
-/// Whether the cold `block` reads no array that the usual way would not. It ends the program, or it
-/// is the assignment that the usual way makes in line.
-pub(super) fn is_blind(module: &Module, block: Block) -> bool {
+/// Whether `block` ends the program before it loads anything.
+pub(super) fn stops_at_once(module: &Module, block: Block) -> bool {
     let reads = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { .. } | Op::Call(_));
-    let mut reading = module[block].insts.iter().filter(reads);
-    let Some((inst, function)) = reading.next().and_then(|&it| Some((it, callee(module, it)?)))
-    else {
-        return false;
-    };
-    let reallocates = module[function].name() == fortran::ASSIGN && is_cold_call(module, inst);
-    role_of(module, function) == Some(Role::Exit) || reallocates && reading.next().is_none()
+    let first = module[block].insts.iter().find(reads).and_then(|&inst| callee(module, inst));
+    first.is_some_and(|it| role_of(module, it) == Some(Role::Exit))
 }

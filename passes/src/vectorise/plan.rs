@@ -186,7 +186,13 @@ impl<'t> Planner<'t> {
         let mut exits = tree.side_exits.clone();
         exits.retain(|exit| !references.space.is_known(exit.condition));
         // The scalar loop would take over without what the iteration before has left.
-        if exits.iter().any(|exit| !exit.is_cold || has_last || keeps_memory && !exit.is_blind) {
+        let is_hidden = references.all().all(|(base, it)| {
+            !bases.contains(&base)
+                || matches!(base, Base::Fresh(_))
+                || !analyses.memory(module).escapes(it.access.root)
+        });
+        let misses_memory = |exit: &SideExit| keeps_memory && !(exit.stops_at_once && is_hidden);
+        if exits.iter().any(|exit| !exit.is_cold || has_last || misses_memory(exit)) {
             return Err("it can be left early".into());
         }
         let varying = opaque

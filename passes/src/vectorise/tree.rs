@@ -54,8 +54,8 @@ pub(super) struct SideExit {
     pub stays: bool,
     /// It leads to a [cold](super::cold) block, and never to what follows the loop.
     pub is_cold: bool,
-    /// It leads to a [blind](cold::is_blind) block.
-    pub is_blind: bool,
+    /// It leads to a block that [stops at once](cold::stops_at_once).
+    pub stops_at_once: bool,
 }
 
 /// An edge between nodes. It returns to a header if `to <= from`.
@@ -214,7 +214,7 @@ impl Tree {
                             condition,
                             stays: position == 1,
                             is_cold,
-                            is_blind: cold::is_blind(module, edge.block),
+                            stops_at_once: cold::stops_at_once(module, edge.block),
                         });
                     }
                     _ => return Err("it can be left early".into()),

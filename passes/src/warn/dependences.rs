@@ -106,7 +106,13 @@ fn sure_dependence(
             let is_number = access.place.minus(&write.place)?.as_number().is_some();
             let mut carried = None;
             for (&induction, distance) in around.iter().zip(distances).filter(|&(_, it)| it != 0) {
-                if !scope.defines(induction.index) || !scope.is_within(induction, distance) {
+                // A loop that fills a halo is as long as the distance, and never reaches it.
+                let may_fill_halo =
+                    distance.unsigned_abs() > 1 && scope.trip_count(induction).is_none();
+                if !scope.defines(induction.index)
+                    || may_fill_halo
+                    || !scope.is_within(induction, distance)
+                {
                     return None;
                 }
                 if carriers.iter().any(|it| it.index == induction.index) {

@@ -10,7 +10,8 @@ use crate::analysis::base_of;
 const MOST_RANK: u64 = 4;
 
 /// The addresses between which the whole array lies, if `data` has been loaded from its descriptor.
-pub(super) fn whole_array(e: &mut Evaluator, data: Value) -> Option<Interval> {
+/// A pointer may dangle, so it fails the test if the array `must_exist`.
+pub(super) fn whole_array(e: &mut Evaluator, data: Value, must_exist: bool) -> Option<Interval> {
     use BinaryOp::{Add, Mul, Smax, Smin, Sub};
     use IntPredicate::{Eq, Ne, Ule};
     let module = e.b.module();
@@ -39,7 +40,7 @@ pub(super) fn whole_array(e: &mut Evaluator, data: Value) -> Option<Interval> {
         e.compute(Op::Cast { op: CastOp::Zext, flags: Flags::empty(), value: rank, to: Type::I64 });
     let (mut low, now) = (e.wide(data), e.wide(now));
     let mut tests = vec![(Eq, now, low), (Ne, low, zero), (Ule, rank, most)];
-    if is_older {
+    if is_older || must_exist {
         let (at, pointer) =
             (e.number(descriptor::ATTRIBUTE as i64), e.b.int(Type::I8, descriptor::POINTER));
         tests.push((Ne, field(e, Type::I8, at), pointer));
@@ -59,8 +60,8 @@ pub(super) fn whole_array(e: &mut Evaluator, data: Value) -> Option<Interval> {
             field(e, Type::I64, offset)
         });
         // The last extent of an assumed-size array is -1.
-        let is_known = e.compare(IntPredicate::Sge, extent, zero);
-        e.require(is_known)?;
+        let has_elements = e.compare(IntPredicate::Sgt, extent, zero);
+        e.require(has_elements)?;
         let steps = e.apply(Sub, extent, one);
         let reach = e.apply(Mul, steps, stride);
         let reach = e.b.select(exists, reach, zero);

@@ -160,7 +160,7 @@ fn require_within_array(
 fn array_at(e: &mut Evaluator, memory: &Memory, base: Base) -> Option<Interval> {
     let data = base.pointer(e.b.module_mut())?;
     let Some(extent) = memory.extent(e.b.module(), data) else {
-        return described::whole_array(e, data);
+        return described::whole_array(e, data, true);
     };
     let (low, bytes) = (e.wide(data), e.number(extent.bytes.try_into().ok()?));
     Some((low, e.apply(BinaryOp::Add, low, bytes)))

@@ -88,7 +88,7 @@ fn require_disjoint(
 ) -> Option<()> {
     let mut addresses = |(base, group): (Base, &[&Reference])| {
         e.addresses(base, group.iter().copied()).or_else(|| match base {
-            Base::Known(data) if a.0 != b.0 => whole_array(e, data),
+            Base::Known(data) if a.0 != b.0 => whole_array(e, data, false),
             _ => None,
         })
     };
