@@ -204,8 +204,7 @@ impl Assignment {
             [to, from].map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
         });
         let source = descriptors.member(module, from, &descriptor::MEMBERS[..1]);
-        let attribute = descriptors.member(module, to, &[descriptor::ATTRIBUTE_MEMBER]);
-        let may_reallocate = attribute.and_then(|it| module.as_int(it)) != Some(0);
+        let may_reallocate = descriptors.may_be_allocatable(module, to);
         let is_short = rank(module, from) == Some(1)
             && extents
                 .into_iter()

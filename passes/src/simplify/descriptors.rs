@@ -88,6 +88,13 @@ impl Descriptors {
         Element::of(module, self.sources(slot).find_map(|it| it.1.stored())?, self.class)
     }
 
+    /// Whether the array that `slot` describes may be an allocatable. That never changes either.
+    pub fn may_be_allocatable(&self, module: &mut Module, slot: Value) -> bool {
+        let content = self.sources(slot).find_map(|it| it.1.stored());
+        let attribute = content.and_then(|it| module.known_member(it, &[descriptor::ATTRIBUTE_MEMBER]));
+        attribute.and_then(|it| module.as_int(it)).is_none_or(|it| it == descriptor::ALLOCATABLE.into())
+    }
+
     /// `slot` with its content, the slot that that is from with its own, and so on.
     fn sources(&self, slot: Value) -> impl Iterator<Item = (Value, Content)> {
         const MOST_COPIES: usize = 8;
