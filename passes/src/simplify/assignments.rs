@@ -124,7 +124,8 @@ impl Edit {
                 if rank(module, from).is_some()
                     && !call.attributes.contains(FunctionFlags::NOCALLBACK) =>
             {
-                Assignment::of(module, descriptors, [to, from], freed.get(&inst)).map(Self::Assign)
+                Assignment::of(module, descriptors, inst, [to, from], freed.get(&inst))
+                    .map(Self::Assign)
             }
             _ => None,
         }
@@ -195,13 +196,15 @@ impl Assignment {
     fn of(
         module: &mut Module,
         descriptors: &Descriptors,
+        call: Inst,
         [to, from]: [Value; 2],
         freed_next: Option<&Value>,
     ) -> Option<Self> {
         const DIMENSIONS: u32 = descriptor::DIMENSIONS as u32;
         let element = [to, from].into_iter().find_map(|slot| descriptors.element(module, slot))?;
         let [extents, strides] = [1, 2].map(|field| {
-            [to, from].map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
+            [descriptors.original(call, to), from]
+                .map(|slot| descriptors.member(module, slot, &[DIMENSIONS, 0, field]))
         });
         let source = descriptors.member(module, from, &descriptor::MEMBERS[..1]);
         let may_reallocate = descriptors.may_be_allocatable(module, to);

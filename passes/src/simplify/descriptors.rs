@@ -30,6 +30,8 @@ pub(super) struct Descriptors {
     /// What each is first set to.
     contents: FxHashMap<Value, Content>,
     set_again: FxHashSet<Value>,
+    /// For an instruction and a slot that has been filled just before it, the slot that that is from.
+    just_copied: FxHashMap<(Inst, Value), Value>,
     class: Option<AliasClass>,
 }
 
@@ -69,7 +71,22 @@ impl Descriptors {
                 Entry::Vacant(_) => {}
             }
         }
-        Self { contents, set_again, class }
+        let copied = |pair: &[Inst]| match module[pair[0]].op {
+            Op::Bulk { op: BulkOp::Memcpy, to, source, .. } => Some(((pair[1], to), source)),
+            _ => None,
+        };
+        Self {
+            contents,
+            set_again,
+            just_copied: insts.windows(2).filter_map(copied).collect(),
+            class,
+        }
+    }
+
+    /// The slot that tells most of what `slot` holds at `call`. The copies that flang makes of a
+    /// loop share the slot of a call's argument, but not the one that it is filled from.
+    pub fn original(&self, call: Inst, slot: Value) -> Value {
+        self.just_copied.get(&(call, slot)).copied().unwrap_or(slot)
     }
 
     /// The member at `path` of the descriptor in `slot`.
@@ -91,8 +108,11 @@ impl Descriptors {
     /// Whether the array that `slot` describes may be an allocatable. That never changes either.
     pub fn may_be_allocatable(&self, module: &mut Module, slot: Value) -> bool {
         let content = self.sources(slot).find_map(|it| it.1.stored());
-        let attribute = content.and_then(|it| module.known_member(it, &[descriptor::ATTRIBUTE_MEMBER]));
-        attribute.and_then(|it| module.as_int(it)).is_none_or(|it| it == descriptor::ALLOCATABLE.into())
+        let attribute =
+            content.and_then(|it| module.known_member(it, &[descriptor::ATTRIBUTE_MEMBER]));
+        attribute
+            .and_then(|it| module.as_int(it))
+            .is_none_or(|it| it == descriptor::ALLOCATABLE.into())
     }
 
     /// `slot` with its content, the slot that that is from with its own, and so on.
