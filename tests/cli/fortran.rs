@@ -92,6 +92,7 @@ pub fn trials() -> Vec<Trial> {
     let mut all = trials![[]; a_missing_flang_says_what_to_install];
     all.extend(trials![FORTRAN;
         one_command_builds_several_sources,
+        applications_run_their_outer_loops_in_lanes,
         other_actions_work_as_in_flang,
         flags_reach_the_back_end,
         a_shared_library_runs,
@@ -302,6 +303,22 @@ fn the_sanitizer_tells_a_race_from_none(folder: &Folder) -> Outcome {
         let mut program = folder.command(folder.path("a.out"));
         support::run(program.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1"))?
             .exits(status)?;
+    }
+    Ok(())
+}
+
+/// A loop that drops out of lanes still gives the right values, so no other test would notice.
+fn applications_run_their_outer_loops_in_lanes(folder: &Folder) -> Outcome {
+    let loops =
+        [("lennard-jones", 20), ("mandelbrot", 13), ("newton-eos", 34), ("tridiagonal", 32)];
+    for (name, line) in loops {
+        folder.write("app.f90", fs::read(format!("benches/apps/{name}.f90"))?)?;
+        let remarks =
+            succeed(&mut folder.omplower("fc -fopenmp -O3 --remarks -S -emit-llvm app.f90"))?
+                .stderr;
+        let place = format!("app.f90:{line}:");
+        let is_found = |it: &str| it.contains("vectorised this loop") && it.contains(&place);
+        assert!(remarks.split("remark[").any(is_found), "{name}:\n{remarks}");
     }
     Ok(())
 }
