@@ -61,9 +61,9 @@ pub(super) fn is_final(module: &Module, block: Block) -> bool {
     true
 }
 
-/// Whether `block` ends the program before it loads anything.
+/// Whether `block` ends the program before it does anything else.
 pub(super) fn stops_at_once(module: &Module, block: Block) -> bool {
-    let reads = |&&inst: &&Inst| matches!(module[inst].op, Op::Load { .. } | Op::Call(_));
-    let first = module[block].insts.iter().find(reads).and_then(|&inst| callee(module, inst));
+    let acts = |&&inst: &&Inst| !module[inst].op.is_pure();
+    let first = module[block].insts.iter().find(acts).and_then(|&inst| callee(module, inst));
     first.is_some_and(|it| role_of(module, it) == Some(Role::Exit))
 }
