@@ -39,7 +39,7 @@ impl Types<'_> {
     /// Whether a debugger would find the elements of `ty` at the right addresses.
     pub fn is_addressable(self, ty: SourceType) -> bool {
         let is_known = |quantity: &Quantity| self.quantity(quantity).is_some();
-        self.chain(ty).enumerate().all(|(depth, data)| match data {
+        self.chain(ty).all(|data| match data {
             SourceTypeData::Array { axes, .. } => {
                 let slowest =
                     if self.source.language == Language::Fortran { axes.len() - 1 } else { 0 };
@@ -48,7 +48,7 @@ impl Types<'_> {
                         && lower.iter().chain(stride).all(is_known)
                 })
             }
-            SourceTypeData::String { length, .. } => depth == 0 || is_known(length),
+            SourceTypeData::String { length, .. } => is_known(length),
             _ => true,
         })
     }
@@ -110,18 +110,17 @@ impl Types<'_> {
                 )
             }
             SourceTypeData::Array { element, through, axes } => {
-                let data = through.map(|at| {
-                    format!(
-                        ", dataLocation: {}, allocated: {}",
-                        field(at, ""),
-                        field(at, ", DW_OP_lit0, DW_OP_ne")
-                    )
-                });
-                format!(
-                    "!DICompositeType(tag: DW_TAG_array_type, baseType: {}, elements: {}{})",
-                    self.mention(*element),
-                    list(axes.iter().map(|axis| self.subrange(axis))),
-                    data.unwrap_or_default()
+                self.array(&self.mention(*element), *through, axes)
+            }
+            // gdb reads DWARF's strings only in Fortran.
+            SourceTypeData::String { length, through }
+                if self.source.language != Language::Fortran =>
+            {
+                let element = "!DIBasicType(name: \"char\", size: 8, encoding: DW_ATE_signed_char)";
+                self.array(
+                    element,
+                    *through,
+                    &[Extent { count: length.clone(), lower: None, stride: None }],
                 )
             }
             SourceTypeData::String { length, through } => {
@@ -141,6 +140,21 @@ impl Types<'_> {
                 format!("!DIStringType({length}{})", data.unwrap_or_default())
             }
         }
+    }
+
+    fn array(self, element: &str, through: Option<u64>, axes: &[Extent]) -> String {
+        let data = through.map(|at| {
+            format!(
+                ", dataLocation: {}, allocated: {}",
+                field(at, ""),
+                field(at, ", DW_OP_lit0, DW_OP_ne")
+            )
+        });
+        format!(
+            "!DICompositeType(tag: DW_TAG_array_type, baseType: {element}, elements: {}{})",
+            list(axes.iter().map(|axis| self.subrange(axis))),
+            data.unwrap_or_default()
+        )
     }
 
     fn subrange(self, Extent { count, lower, stride }: &Extent) -> String {
