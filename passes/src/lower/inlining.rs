@@ -1,7 +1,9 @@
 //! Keeps LLVM from inlining a frame where it would be held on other threads, or at every level of a
 //! recursion.
 
-use omplower_ir::{Effects, FunctionFlags, Inst, Module, Properties, Region, Symbol, Walk};
+use omplower_ir::{
+    Effects, FunctionFlags, Inst, Module, Properties, Region, Symbol, Walk, postorder,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{CallGraph, Changed, SMALL_FRAME, callee, frame_bytes};
@@ -52,7 +54,7 @@ fn called_from_recursions(module: &Module, calls: &CallGraph) -> Vec<Symbol> {
             module.is_declaration(it) && calls.effects(module, op).contains(Effects::FORKS)
         })
     };
-    let mut pending: Vec<(Symbol, bool)> = Vec::new();
+    let mut called = Vec::new();
     for (function, body) in module.bodies() {
         let mut regions = vec![body];
         while let Some(region) = regions.pop() {
@@ -61,20 +63,12 @@ fn called_from_recursions(module: &Module, calls: &CallGraph) -> Vec<Symbol> {
                 |&inst: &Inst| callee(module, inst).is_some_and(|it| calls.is_recursive(it));
             if own.iter().any(|it| may_call_back(it) || calls.is_recursive(function) && recurs(it))
             {
-                pending.extend(own.iter().filter_map(|&it| Some((callee(module, it)?, false))));
+                called.extend(own.iter().filter_map(|&it| callee(module, it)));
             }
         }
     }
-    let (mut seen, mut order) = (FxHashSet::default(), Vec::new());
-    while let Some((function, is_finished)) = pending.pop() {
-        if is_finished {
-            order.push(function);
-        } else if seen.insert(function) {
-            pending.push((function, true));
-            pending.extend(callees(module, function).map(|it| (it, false)));
-        }
-    }
-    order
+    let mut seen = FxHashSet::default();
+    called.into_iter().flat_map(|it| postorder(it, &mut seen, |it| callees(module, it))).collect()
 }
 
 /// What `function` calls from its own frame.
