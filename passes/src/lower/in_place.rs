@@ -8,7 +8,7 @@
 //! ```
 
 use omplower_ir::{
-    Build, Clause, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
+    Build, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
@@ -87,9 +87,7 @@ fn with_team_copies(
     region: Region,
     body: impl FnOnce(&mut Lowerer),
 ) {
-    if reduction::follows_tasks(b, clauses, region) && !clauses.has(ClauseKind::AwaitTasks) {
-        clauses.push(Clause::AwaitTasks);
-    }
+    reduction::put_tasks_first(b, clauses, region);
     if reduction::reduces_together(b, clauses) {
         barrier::with_whole_team(b, |b| copies::around(b, clauses, Participants::Team, body));
     } else {

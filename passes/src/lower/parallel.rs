@@ -70,12 +70,8 @@ struct Start {
 /// One thread's part in the region.
 fn implicit_task(b: &mut Lowerer, start: Start, clauses: &mut Clauses, body: Region) {
     let needs_barrier = clauses.take_flag(ClauseKind::CopyBarrier) || !start.copyins.is_empty();
-    // A thread that waits for its turn runs no tasks, so those come first.
-    if start.may_make_tasks
-        && reduction::reduces_together(b, clauses)
-        && !clauses.has(ClauseKind::AwaitTasks)
-    {
-        clauses.push(Clause::AwaitTasks);
+    if start.may_make_tasks {
+        reduction::put_tasks_first(b, clauses, body);
     }
     rivals::check(b);
     let leaves_tasks = start.may_make_tasks && !completes_tasks(b.module, clauses, body);

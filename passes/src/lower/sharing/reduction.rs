@@ -10,8 +10,8 @@
 //! ```
 
 use omplower_ir::{
-    Build, Clause, Effects, Inst, IntPredicate, Op, Ordering, Properties, Reduction,
-    ReductionModifier, Region, Storage, Variable,
+    Build, Clause, ClauseKind, Clauses, Effects, Inst, IntPredicate, Op, Ordering, Properties,
+    Reduction, ReductionModifier, Region, Storage, Variable,
 };
 use omplower_runtime_abi::{ident, lock};
 
@@ -79,6 +79,13 @@ pub fn follows_tasks(b: &Lowerer, copies: &[Clause], body: Region) -> bool {
         && !matches!(b.frame.team, Team::SelfContained(_))
         && reduces_together(b, copies)
         && b.module.nested_insts(body).into_iter().any(may_make_task)
+}
+
+/// Has the construct with these `clauses` await its tasks, if its reductions [follow them](follows_tasks).
+pub fn put_tasks_first(b: &Lowerer, clauses: &mut Clauses, body: Region) {
+    if follows_tasks(b, clauses, body) && !clauses.has(ClauseKind::AwaitTasks) {
+        clauses.push(Clause::AwaitTasks);
+    }
 }
 
 /// Whether an orphaned construct reduces into a local variable. What a recipe reduces may be a
