@@ -75,7 +75,11 @@ pub mod simple_lock {
     pub const FREE: i64 = 3;
     /// In one that is held, the thread's id plus 1 stands above so many bits of that.
     pub const TAG_BITS: i64 = 8;
-    /// The routine that sets a simple lock, as C and Fortran spell it.
+    /// The routine that initialises a simple lock, as C and Fortran spell it.
+    pub const INITIALISE: [&str; 2] = ["omp_init_lock", "omp_init_lock_"];
+    /// The one that takes a hint as well, as an `i64`.
+    pub const INITIALISE_WITH_HINT: &str = "omp_init_lock_with_hint";
+    /// The one that sets it.
     pub const SET: [&str; 2] = ["omp_set_lock", "omp_set_lock_"];
     /// The one that unsets it.
     pub const UNSET: [&str; 2] = ["omp_unset_lock", "omp_unset_lock_"];
@@ -192,8 +196,6 @@ pub mod wait_policy {
 
 /// `omp_sync_hint_t`.
 pub mod sync_hint {
-    /// libomp then takes its default, a lock with a queue.
-    pub const NONE: u64 = 0;
     /// libomp then takes a test-and-set lock, rather than one with a queue.
     pub const UNCONTENDED: u64 = 1;
 }

@@ -123,20 +123,6 @@ pub const FLOAT_FLAG_ROUTINES: &[&str] = &[
     "llvm.aarch64.set.fpcr",
 ];
 
-/// If `name` initialises a lock, the routine that takes a hint as well, as an `i64`.
-pub fn hinted_initialiser(name: &str) -> Option<&'static str> {
-    match name {
-        "omp_init_lock" | "omp_init_lock_" => Some("omp_init_lock_with_hint"),
-        "omp_init_nest_lock" | "omp_init_nest_lock_" => Some("omp_init_nest_lock_with_hint"),
-        _ => None,
-    }
-}
-
-/// Whether `name` waits for a lock of either kind, and sets it.
-pub fn sets_lock(name: &str) -> bool {
-    matches!(name, "omp_set_lock" | "omp_set_lock_" | "omp_set_nest_lock" | "omp_set_nest_lock_")
-}
-
 /// Whether `name` is one of OpenMP's routines, and would answer otherwise in another runtime.
 pub fn depends_on_runtime(name: &str) -> bool {
     const FAMILIES: &str = "omp_get_thread_num omp_get_num_threads omp_set_num_threads omp_in_ \

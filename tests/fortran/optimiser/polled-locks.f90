@@ -10,12 +10,6 @@ contains
     has_taken_turn = sum(busy) + mod(turn, omp_get_num_threads()) == omp_get_thread_num()
     if (has_taken_turn) turn = turn + 1
   end function
-
-  logical function tries()
-    !$omp critical
-    tries = has_taken_turn()
-    !$omp end critical
-  end function
 end module
 
 program main
@@ -24,10 +18,11 @@ program main
   integer, parameter :: rounds = 100
   integer :: round
   logical :: is_done
+  logical, external :: has_turn_in_critical
   call omp_init_lock(lock)
   !$omp parallel private(round, is_done)
   do round = 1, rounds
-    do while (.not. tries())
+    do while (.not. has_turn_in_critical(turn))
     end do
   end do
   !$omp barrier

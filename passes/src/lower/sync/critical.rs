@@ -5,10 +5,13 @@
 //!                                        BODY
 //!                                        call @__kmpc_end_critical(.., @.gomp_critical_user_a.var)
 //! ```
+//!
+//! The lean lowering makes those calls only for a lock that is not [test-and-set](locks).
 
 use omplower_ir::{Build, Clauses, IntPredicate, Op, Ordering, Region, Type, Value, key};
 use omplower_runtime_abi::{self as abi, lock};
 
+use super::locks;
 use crate::context::RuntimeCalls;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::support;
@@ -32,6 +35,20 @@ pub fn lower(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
 /// Runs `body` in the critical section of that name.
 pub fn locked(b: &mut Lowerer, name: &str, hint: Option<u64>, body: impl FnOnce(&mut Lowerer)) {
     let lock = lock(b, name);
+    let leave = |b: &mut Lowerer| b.runtime(abi::END_CRITICAL, args![lock]);
+    if b.calls == RuntimeCalls::Lean && hint == SELF_CONTAINED {
+        locks::initialise_once(b, lock);
+        locks::take(b, lock, |b| enter(b, lock, None));
+        body(b);
+        locks::release(b, lock, leave);
+    } else {
+        enter(b, lock, hint);
+        body(b);
+        leave(b);
+    }
+}
+
+fn enter(b: &mut Lowerer, lock: Value, hint: Option<u64>) {
     match hint {
         Some(hint @ 1..) => {
             // Told of one kind of lock, libomp would spin for ever on another that it already has.
@@ -46,8 +63,6 @@ pub fn locked(b: &mut Lowerer, name: &str, hint: Option<u64>, body: impl FnOnce(
         }
         _ => b.runtime(abi::CRITICAL, args![lock]),
     }
-    body(b);
-    b.runtime(abi::END_CRITICAL, args![lock]);
 }
 
 fn lock(b: &mut Lowerer, name: &str) -> Value {

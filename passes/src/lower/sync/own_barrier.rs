@@ -217,7 +217,7 @@ fn call_futex(b: &mut Lowerer, state: Value, operation: i64, value: Value, event
 }
 
 /// Tells the processor that this is a spin.
-fn pause(b: &mut Lowerer) {
+pub fn pause(b: &mut Lowerer) {
     const WHOLE_SYSTEM: i64 = 15;
     match b.target.arch() {
         Arch::X86_64 => externals::call(b, "llvm.x86.sse2.pause", &[], None),
