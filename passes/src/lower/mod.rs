@@ -67,11 +67,11 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
 fn instruction(b: &mut Lowerer, inst: Inst) {
     last::note_store(b, inst);
-    device::note_choice(b, inst);
     if locks::append_with_shortcut(b, inst) {
         return;
     } else if !b.module[inst].op.is_construct() {
         b.append(inst);
+        device::complete_call(b, inst);
         return recipes::check_allocation(b, inst);
     }
     let result = match b.module.take_op(inst) {
