@@ -21,6 +21,29 @@ contains
     if (allocated(values)) total = total + sum(values)
     !$omp end task
   end subroutine
+
+  ! The copies are of optional arguments, and of an array whose size varies. A grandchild reads them.
+  subroutine add_arguments(n, holders, total, given, absent)
+    integer :: n, total, i
+    type(holder) :: holders(n)
+    integer, allocatable, optional :: given(:), absent(:)
+    !$omp single firstprivate(holders, given, absent)
+    total = 0
+    i = 0
+    do while (i < 100)
+      i = i + 1
+      if (present(absent)) stop 5
+      !$omp task shared(holders, given, total)
+      !$omp task shared(holders, given, total)
+      if (allocated(given) .and. allocated(holders(n)%values)) then
+        !$omp atomic
+        total = total + given(1) + holders(n)%values(1)
+      end if
+      !$omp end task
+      !$omp end task
+    end do
+    !$omp end single
+  end subroutine
 end module
 
 program main
@@ -54,6 +77,9 @@ program main
     end do
     !$omp end single
     if (any(sums /= 4016)) error stop 3
+    !$omp barrier
+    call add_arguments(2, pair, sums(1), plain)
+    if (sums(1) /= 1200) error stop 6
     !$omp barrier
   end do
   !$omp end parallel
