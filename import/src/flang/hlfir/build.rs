@@ -224,8 +224,24 @@ impl<'a> Builder<'_, 'a> {
 
     pub fn is_allocated(&mut self, descriptor: Value) -> Value {
         let data = self.data(descriptor);
-        let (address, null) = (self.convert(data, "i64"), self.int(0, "i64"));
+        self.is_set(data)
+    }
+
+    /// Whether `address` is not null.
+    pub fn is_set(&mut self, address: Value) -> Value {
+        let (address, null) = (self.convert(address, "i64"), self.int(0, "i64"));
         self.compare(Predicate::Unequal, address, null)
+    }
+
+    /// The address of the bytes of `text`.
+    pub fn string(&mut self, text: &str) -> Value {
+        let escaped: String = text.bytes().map(|byte| format!("\\{byte:02X}")).collect();
+        let (value, size) = (format!("\"{escaped}\""), format!("{} : i64", text.len()));
+        let ty = format!("!fir.char<1,{}>", text.len());
+        let literal = self.op("fir.string_lit", &[], &[("value", &value), ("size", &size)], &[&ty]);
+        let slot = self.alloca(&ty);
+        self.store(self.tree[literal].results[0], slot);
+        self.convert(slot, "!fir.ref<i8>")
     }
 
     /// The lower bound, the extent and the stride in bytes of one dimension of `descriptor`.

@@ -23,6 +23,7 @@ mod hidden_names;
 mod implicit_data;
 mod implied_loops;
 mod kernels_updates;
+mod large_copies;
 mod linear_descriptors;
 mod loop_constructs;
 mod lost_bounds;
@@ -81,6 +82,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("derived-copies", derived_copies::run),
     ("single-copies", single_copies::run),
     ("final-procedures", final_procedures::run),
+    ("large-copies", large_copies::run),
     ("block-scopes", block_scopes::run),
     ("workdistribute", workdistribute::run),
     ("array-assignments", array_assignments::run),

@@ -4,9 +4,10 @@
 //! omp.single { COPY; BODY; FREE }   =>   omp.single { COPY; omp.taskgroup { BODY }; FREE }
 //! ```
 //!
-//! The closing barrier would wait for those tasks anyway. `final-procedures` adds its code after the group.
+//! The closing barrier would wait for those tasks anyway. Later repairs add their code after the group.
 
 use super::final_procedures::is_left_by_flang;
+use super::large_copies::is_large;
 use super::program::Program;
 use crate::error::Result;
 use crate::flang::hlfir::tree::{Block, Op, Tree};
@@ -29,7 +30,10 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
             tree[tree.entry(single)].ops.iter().copied().filter(is_copy).collect();
         let type_of = |copy: Op| tree.ty(tree[copy].results[0]);
         let is_allocatable = |&copy: &Op| Layers::of(type_of(copy)).is_allocatable;
-        if copies.iter().any(|it| is_allocatable(it) || is_left_by_flang(p, type_of(*it))) {
+        let has_ending = |&copy: &Op| {
+            is_allocatable(&copy) || is_large(tree, copy) || is_left_by_flang(p, type_of(copy))
+        };
+        if copies.iter().any(has_ending) {
             let freed: Vec<Op> = copies.iter().copied().filter(is_allocatable).collect();
             let ending = ending(tree, single, &freed);
             group_body(&mut p.tree, single, copies[copies.len() - 1], &ending);
