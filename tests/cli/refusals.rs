@@ -85,7 +85,7 @@ end
 const LOST_BOUNDS: &str = "subroutine s(a)
 integer :: a(0:)
 !$omp single private(a)
-a(0) = 1
+a(2:) = 1
 !$omp end single
 end
 ";

@@ -174,14 +174,21 @@ impl<'a> Tree<'a> {
     /// `single`, `teams`, `workshare` and `sections` make their copies by plain code, the last before
     /// it starts.
     pub fn copied_by_code(&self, copy: Op) -> Option<(Op, Op)> {
-        let (construct, allocation) =
-            (self.copying_construct(copy)?, self.definer(self[copy].operands[0])?);
+        let (construct, allocation) = (self.copying_construct(copy)?, self.slot_of_copy(copy)?);
         Some((self.original(allocation, copy)?, construct))
     }
 
+    /// What allocates `copy`, if it looks like such a copy. That of another copy may have a descriptor.
+    pub fn slot_of_copy(&self, copy: Op) -> Option<Op> {
+        let memory = self.definer(self[copy].operands[0])?;
+        if self[memory].name == "fir.embox" {
+            return self.made_by(self[memory].operands[0], "fir.alloca");
+        }
+        self[memory].get("pinned").map(|_| memory)
+    }
+
     fn copying_construct(&self, copy: Op) -> Option<Op> {
-        let allocation = self.definer(self[copy].operands[0])?;
-        self[allocation].get("pinned")?;
+        let allocation = self.slot_of_copy(copy)?;
         let name = self[copy].text("uniq_name");
         let near = self.declared_before(allocation).find(|&it| self[it].text("uniq_name") == name);
         near.or_else(|| self.in_block_around(allocation, copy))?;

@@ -38,7 +38,8 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
 
 /// Whether `copy` holds its value itself, and may take much room.
 pub fn is_large(tree: &Tree<'_>, copy: Op) -> bool {
-    let layers = Layers::of(tree.ty(tree[copy].operands[0]));
+    let Some(alloca) = tree.slot_of_copy(copy) else { return false };
+    let layers = Layers::of(tree.ty(tree[alloca].results[0]));
     !layers.is_described
         && !layers.element.starts_with("!fir.boxproc<")
         && layers.size().is_none_or(|bytes| bytes > MOST_BYTES_ON_STACK)
@@ -46,8 +47,8 @@ pub fn is_large(tree: &Tree<'_>, copy: Op) -> bool {
 
 /// Gives the new allocation.
 fn move_to_heap(tree: &mut Tree<'_>, copy: Op, construct: Op) -> Option<Op> {
-    let slot = tree[copy].operands[0];
-    let alloca = tree.made_by(slot, "fir.alloca")?;
+    let alloca = tree.slot_of_copy(copy)?;
+    let slot = tree[alloca].results[0];
     let (ty, operands) = (tree[alloca].text("in_type"), tree.groups(alloca));
     let users = tree.inside(tree[tree[copy].parent?].owner);
     let is_user = |&&op: &&Op| tree[op].operands.contains(&slot);

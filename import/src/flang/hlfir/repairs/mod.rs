@@ -56,6 +56,7 @@ type Repair = fn(&mut Program<'_, '_>) -> Result<()>;
 const REPAIRS: &[(&str, Repair)] = &[
     ("zero-arrays", zero_arrays::run),
     ("block-namesakes", block_namesakes::run),
+    ("lost-bounds", lost_bounds::run),
     ("concurrent-masks", concurrent_masks::run),
     ("concurrent-locals", concurrent_locals::run),
     ("common-blocks", common_blocks::run),
@@ -114,7 +115,6 @@ pub fn run<'a>(
     let mut program = Program::new(file, text::load(file, arena), Source::new(read));
     acc_in_loops::check(&program)?;
     hidden_names::check(&mut program)?;
-    lost_bounds::check(&mut program)?;
     narrow_indices::check(&mut program)?;
     for (name, repair) in REPAIRS {
         if !skipped.iter().any(|it| it == name) {
