@@ -89,9 +89,8 @@ fn convert<'a>(
     skipped: &[String],
 ) -> error::Result<Module> {
     if !flang::has_written(file) {
-        return Ok(
-            mlir::convert(file, file_name, mlir::Vocabulary::NONE, mlir::operation)?.finish()
-        );
+        let converted = mlir::convert(file, file_name, mlir::Vocabulary::NONE, mlir::operation);
+        return Ok(converted.map_err(|error| mlir::blame_unlowered(file, error))?.finish());
     }
     let mut converted = mlir::convert(file, file_name, flang::VOCABULARY, flang::operation)?;
     flang::repairs::run(&mut converted, skipped)?;

@@ -37,6 +37,23 @@ fn nested_teams(depth: usize) -> String {
 }
 
 #[test]
+fn an_unlowered_operation_is_blamed_before_its_casts() {
+    let cast = r#"%i = "builtin.unrealized_conversion_cast"(%n) : (i32) -> index"#;
+    let constant = r#"%c = "arith.constant"() <{value = 1 : index}> : () -> index"#;
+    let culprit =
+        r#"%r:2 = "affine.split"(%i, %c) : (index, index) -> (index, index) loc("k":7:3)"#;
+    for (lines, name, place) in [
+        (&[cast, constant, culprit][..], "affine.split", "k:7:3"),
+        (&[cast, constant], "arith.constant", "in.mlir:5:7"),
+        (&[cast], "builtin.unrealized_conversion_cast", "in.mlir:4:7"),
+    ] {
+        let error = refusal(&function(&lines.join("\n")));
+        assert_eq!(error.message, format!("`{name}` has not been lowered to the `llvm` dialect"));
+        assert_eq!(error.location.unwrap().to_string(), place);
+    }
+}
+
+#[test]
 fn instructions_get_fortran_locations_or_else_their_own() {
     let aliases = "#a = loc(\"dir (1)/é.f90\":3:9)\n#b = loc(\"main.f90\":1:1)\n#loop = loc(#loop)";
     for (location, expected) in [

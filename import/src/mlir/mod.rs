@@ -20,6 +20,7 @@ mod recipes;
 mod scope;
 mod types;
 mod unit;
+mod unlowered;
 
 use omplower_ir::{Definition, Module, Part, Region, Target, Value, Walk};
 use rustc_hash::FxHashSet;
@@ -27,6 +28,7 @@ use rustc_hash::FxHashSet;
 pub use self::body::{Body, Convert};
 use self::scope::Scope;
 pub use self::unit::{Unit, Vocabulary};
+pub use self::unlowered::blame_unlowered;
 use crate::edit::constructs;
 use crate::error::{Error, Result};
 use crate::syntax::{File, Operation};
