@@ -1,17 +1,18 @@
 """A decorator that compiles a subset of Python, with parallel loops and reductions.
 
 Parameters are annotated as `int`, `float` or one of the arrays below, and only the last statement
-may return. A variable keeps the type of its first value. One that a `prange` loop makes is the
-iteration's own. Any other that it changes must be a reduction: `x += ..`, `x *= ..`,
-`x = min(x, ..)` or `x = max(x, ..)`. As in C, integers have 64 bits and nothing checks an index,
-which may be negative only as a literal; `min` and `max` pass over a NaN.
+may return. A variable keeps the type of its first value, and needs a value on every path to a use.
+Iterations of a `prange` run in any order, each with the variables that it makes. Any other that it
+changes must be a reduction: `x += ..`, `x *= ..`, `x = min(x, ..)` or `x = max(x, ..)`. As in C,
+an int has 64 bits and becomes a float where it meets one, arithmetic raises nothing, and nothing
+checks an index, which may be negative only as a literal. `min` and `max` pass over a NaN.
 """
 
 import ast
 import inspect
 import itertools
 import json
-import re
+import math
 from collections.abc import Callable
 from typing import Annotated, NamedTuple, NoReturn, TypeVar, cast, get_type_hints
 
@@ -27,10 +28,11 @@ Ints = Annotated[NDArray[np.int64], "i64", 1]
 prange = range
 
 SCALARS: dict[object, str] = {int: "i64", float: "f64"}
-ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
-ON_INTS = {ast.Lt: "slt", ast.LtE: "sle", ast.Gt: "sgt", ast.GtE: "sge", ast.Eq: "eq"}
-ON_FLOATS = {ast.Lt: "olt", ast.LtE: "ole", ast.Gt: "ogt", ast.GtE: "oge", ast.Eq: "oeq"}
+ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
+ON_INTS = {"Lt": "slt", "LtE": "sle", "Gt": "sgt", "GtE": "sge", "Eq": "eq", "NotEq": "ne"}
+ON_FLOATS = {"Lt": "olt", "LtE": "ole", "Gt": "ogt", "GtE": "oge", "Eq": "oeq", "NotEq": "une"}
 MATHS = {"sqrt", "exp", "log", "sin", "cos"}
+KNOWN = {it.__name__: it for it in (range, len, min, max, abs, math)} | {"prange": prange}
 
 
 class Value(NamedTuple):
@@ -43,32 +45,42 @@ class Value(NamedTuple):
 
 def parallel(function: Function) -> Function:
     """Compiles `function` at once. The result takes its arguments by position."""
-    text, signature = Translator(function).translate()
-    module = omplower.load(text, signatures={function.__name__: signature})
-    return cast(Function, module[function.__name__])
+    name = f"py.{function.__name__}"  # A plain `exp` would replace the C library's.
+    lines, items = Translator(function).translate(name)
+    return cast(Function, omplower.load("\n".join(lines), signatures={name: ",".join(items)})[name])
+
+
+def parallel_indices(nodes: list[ast.stmt]) -> set[str]:
+    """The indices of the parallel loops in `nodes`, and of the loops in those."""
+    loops = [it for node in nodes for it in ast.walk(node) if isinstance(it, ast.For)]
+    inner = [it for loop in loops if "prange(" in ast.unparse(loop.iter) for it in ast.walk(loop)]
+    return {ast.unparse(it.target) for it in inner if isinstance(it, ast.For)}
 
 
 class Translator:
     """Prints `.omp` text. Each variable is an `alloca`, which omplower turns into values."""
 
     def __init__(self, function: Callable[..., object]) -> None:
-        self.function, self.file = function, function.__code__.co_filename
-        source, first = inspect.getsourcelines(function)
+        self.function, self.code = function, function.__code__
+        source, first = inspect.getsourcelines(self.code)
         tree = ast.parse("if 1:\n" + "".join(" " + line for line in source))  # It may be indented.
-        nodes = ast.walk(ast.increment_lineno(tree, first - 2))
-        self.definition = next(node for node in nodes if isinstance(node, ast.FunctionDef))
-        self.place: ast.stmt = self.definition
+        self.place: ast.stmt = cast(ast.If, ast.increment_lineno(tree, first - 2).body[0]).body[0]
         self.lines: list[str] = []
         self.slots: list[str] = []  # The `alloca`s of the current region.
         self.variables: dict[str, Value] = {}
-        self.lost: set[str] = set()  # The indices of parallel loops that have ended.
+        self.assigned = frozenset(inspect.getargs(self.code).args)  # Those set on every path here.
         self.exit = ""  # Where `break` goes.
         self.numbers = itertools.count()
 
-    def translate(self) -> tuple[str, str]:
-        """The function's text, and its signature for `load`."""
+    def translate(self, symbol: str) -> tuple[list[str], list[str]]:
+        """The function's lines, and the items of its signature for `load`."""
+        root = self.place if isinstance(self.place, ast.FunctionDef) else self.fail("it is no def")
+        nonlocals, globals_, *_ = inspect.getclosurevars(self.function)
+        meanings = {**globals_, **nonlocals, **dict.fromkeys(self.code.co_varnames)}
+        if changed := [name for name, it in KNOWN.items() if meanings.get(name, it) is not it]:
+            self.fail(f"`{changed[0]}` must keep its usual meaning")
         hints, params, signature = get_type_hints(self.function, include_extras=True), [], []
-        for name in inspect.signature(self.function).parameters:
+        for name in inspect.getargs(self.code).args:
             hint, operand = hints.get(name), f'%"{name}"'
             if ty := SCALARS.get(hint):
                 self.store(ast.Name(name), Value(operand, ty))
@@ -80,16 +92,15 @@ class Translator:
             self.variables[name] = Value(operand, ty, extents)
             params += [f"{operand}: ptr", *(f"{extent}: i64" for extent in extents)]
             signature.append(f"{ty}[{', '.join(':' * rank)}]")
-        header, result = f'func @"{self.function.__name__}"({", ".join(params)})', ""
-        match self.definition.body, SCALARS.get(hints.get("return")):
+        header, result = f'func @"{symbol}"({", ".join(params)})', ""
+        match root.body, SCALARS.get(hints.get("return")):
             case [*body, ast.Return(ast.expr() as value) as last], str(ty):
                 self.statements(body)
                 self.place = last
                 header, result = f"{header} -> {ty}", self.convert(self.expression(value), ty)
             case body, _:
                 self.statements(body)
-        text = "\n".join([header + " {", *self.slots, *self.lines, f"return {result} }}"])
-        return text, ", ".join(signature)
+        return [header + " {", *self.slots, *self.lines, f"return {result} }}"], signature
 
     def statements(self, body: list[ast.stmt]) -> None:
         for statement in body:
@@ -102,14 +113,13 @@ class Translator:
                 case ast.If(test, then, otherwise):
                     yes, no, done = self.names("^", 3)
                     self.branch(test, yes, no)
-                    self.block(yes, then, done)
-                    self.block(no, otherwise, done)
+                    self.assigned = self.block(yes, then, done) & self.block(no, otherwise, done)
                     self.lines.append(f"{done}:")
                 case ast.While(test, inner, []):
                     self.loop(test, inner)
                 case ast.For(ast.Name(name), ast.Call(ast.Name(kind), args, []), inner, []):
                     translate = self.serial_loop if kind == "range" else self.parallel_loop
-                    translate(name, *self.bounds(kind, args), inner)
+                    translate(name, self.bounds(kind, args), inner)
                 case ast.Break() if self.exit:
                     self.lines += [f"jump {self.exit}", f"{self.names('^', 1)[0]}:"]
                 case ast.Expr(ast.Constant()):
@@ -117,38 +127,34 @@ class Translator:
                 case _:
                     self.fail("this statement is not supported here")
 
-    def bounds(self, kind: str, args: list[ast.expr]) -> tuple[str, str]:
+    def bounds(self, kind: str, args: list[ast.expr]) -> list[str]:
         if kind not in ("range", "prange") or len(args) not in (1, 2):
             self.fail("a loop needs a `range` or `prange` with a stop, or a start and a stop")
-        *start, stop = (self.convert(self.expression(arg), "i64") for arg in args)
-        return start[0] if start else "i64 0", stop
+        return ["i64 0", *(self.convert(self.expression(arg), "i64") for arg in args)][-2:]
 
-    def serial_loop(self, name: str, start: str, stop: str, body: list[ast.stmt]) -> None:
+    def serial_loop(self, name: str, bounds: list[str], body: list[ast.stmt]) -> None:
         counter, end = map(ast.Name, self.names("counter.", 2))
-        self.store(counter, Value(start, "i64"))
-        self.store(end, Value(stop, "i64"))
+        self.store(counter, Value(bounds[0], "i64"))
+        self.store(end, Value(bounds[1], "i64"))
         take = ast.copy_location(ast.Assign([ast.Name(name)], counter), self.place)
         step = ast.copy_location(ast.AugAssign(counter, ast.Add(), ast.Constant(1)), self.place)
         self.loop(ast.Compare(counter, [ast.Lt()], [end]), [take, step, *body])
 
     def loop(self, test: ast.expr, body: list[ast.stmt]) -> None:
-        lost, variables, start = set(self.lost), dict(self.variables), len(self.lines)
+        self.assigned -= parallel_indices(body)  # An earlier round may have left them stale.
         outer, (top, inner, self.exit) = self.exit, self.names("^", 3)
         self.lines += [f"jump {top}", f"{top}:"]
         self.branch(test, inner, self.exit)
         self.block(inner, body, top)
         self.lines.append(f"{self.exit}:")
         self.exit = outer
-        if self.lost != lost:  # The next round starts without those, so start again as it does.
-            self.variables, self.lines[start:] = variables, []
-            self.loop(test, body)
 
-    def parallel_loop(self, name: str, start: str, stop: str, body: list[ast.stmt]) -> None:
-        outer, (index,) = (self.lines, self.slots, self.variables, self.exit), self.names("%", 1)
-        header = f"omp.parallel {{ omp.for {index}: i64 = {start} to {stop}"
-        nodes = [node for statement in body for node in ast.walk(statement)]
-        indices = {name} | {ast.unparse(node.target) for node in nodes if isinstance(node, ast.For)}
-        self.variables = {key: it for key, it in self.variables.items() if key not in indices}
+    def parallel_loop(self, name: str, bounds: list[str], body: list[ast.stmt]) -> None:
+        self.assigned -= parallel_indices([self.place])
+        outer = self.lines, self.slots, self.variables, self.assigned, self.exit
+        (index,), nodes = self.names("%", 1), [it for node in body for it in ast.walk(node)]
+        header = f"omp.parallel {{ omp.for {index}: i64 = {bounds[0]} to {bounds[1]}"
+        self.variables = {key: it for key, it in self.variables.items() if key in self.assigned}
         for key, shared in self.variables.items():
             if operator := self.reduction(key, nodes):
                 self.variables[key] = copy = Value(self.names("%", 1)[0], shared.type)
@@ -157,8 +163,7 @@ class Translator:
         self.store(ast.Name(name), Value(index, "i64"))
         self.statements(body)
         outer[0].extend([header + " {", *self.slots, *self.lines, "yield } terminator }"])
-        self.lines, self.slots, self.variables, self.exit = outer
-        self.lost |= indices
+        self.lines, self.slots, self.variables, self.assigned, self.exit = outer
 
     def reduction(self, name: str, nodes: list[ast.AST]) -> str | None:
         """The operator by which `nodes` change the variable `name`, if they do."""
@@ -178,12 +183,14 @@ class Translator:
             self.fail(f"`{name}` is shared by the iterations, so it can only be reduced")
         return operators[0]
 
-    def block(self, label: str, body: list[ast.stmt], successor: str) -> None:
-        lost = set(self.lost)  # The block may not run, so it gives none of these a value.
+    def block(self, label: str, body: list[ast.stmt], successor: str) -> frozenset[str]:
+        """Gives the variables that are assigned at its end. It may not run, so none stays so."""
+        before = self.assigned
         self.lines.append(f"{label}:")
         self.statements(body)
         self.lines.append(f"jump {successor}")
-        self.lost |= lost
+        after, self.assigned = self.assigned, before
+        return after
 
     def branch(self, test: ast.expr, yes: str, no: str) -> None:
         match test:
@@ -192,10 +199,8 @@ class Translator:
                     self.branch(first, *((rest, no) if isinstance(op, ast.And) else (yes, rest)))
                     self.lines.append(f"{rest}:")
                 self.branch(last, yes, no)
-            case ast.Compare(left, [ast.NotEq()], right):
-                self.branch(ast.Compare(left, [ast.Eq()], right), no, yes)
-            case ast.Compare(left, [op], [right]) if type(op) in ON_INTS:
-                (x, y, ty), kind = self.operands(left, right), type(op)
+            case ast.Compare(left, [op], [right]) if (kind := type(op).__name__) in ON_INTS:
+                x, y, ty = self.operands(left, right)
                 compare = f"icmp {ON_INTS[kind]}" if ty == "i64" else f"fcmp {ON_FLOATS[kind]}"
                 holds = self.emit("i1", f"{compare} {x}, {y}")
                 self.lines.append(f"branch {holds.text}, {yes}, {no}")
@@ -204,35 +209,29 @@ class Translator:
 
     def expression(self, node: ast.expr) -> Value:
         match node:
-            case ast.Call(keywords=[_, *_]):
-                self.fail("a call takes its arguments by position")
             case ast.Constant(int(number)) if number >= 2**63:
                 self.fail(f"{number} does not fit in 64 bits")
-            case ast.Name(index) if index in self.lost:
-                self.fail(f"`{index}` has no value after the parallel loop")
             case ast.Constant(number) if ty := SCALARS.get(type(number)):
                 return Value(f"{ty} {number!r}", ty)
-            case ast.Call(ast.Name("len"), [array]):
-                return Value(self.array(array).extents[0], "i64")
+            case ast.Call(ast.Name("len"), [array], []):
+                return Value(self.variable(array, "array").extents[0], "i64")
             case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(int(axis))):
-                return Value(self.array(array).extents[axis], "i64")
+                return Value(self.variable(array, "array").extents[axis], "i64")
             case ast.Name() | ast.Subscript():
                 address = self.address(node)
                 return self.emit(address.type, f"load {address.type}, {address.text}")
             case ast.UnaryOp(ast.USub(), operand):
                 return self.expression(ast.BinOp(ast.Constant(-1), ast.Mult(), operand))
             case ast.BinOp(left, op, right) if name := ARITHMETIC.get(type(op)):
-                x, y, ty = self.operands(left, right)
+                x, y, ty = self.operands(left, right, "f64" if name == "div" else "")
                 return self.emit(ty, f"{name} nsw {x}, {y}" if ty == "i64" else f"f{name} {x}, {y}")
-            case ast.BinOp(left, ast.Div(), right):
-                return self.emit("f64", "fdiv " + ", ".join(self.operands(left, right, "f64")[:2]))
-            case ast.Call(ast.Name("min" | "max" as name), [left, right]):
+            case ast.Call(ast.Name("min" | "max" as name), [left, right], []):
                 x, y, ty = self.operands(left, right)
                 return self.emit(ty, f"s{name} {x}, {y}" if ty == "i64" else f"f{name} {x}, {y}")
-            case ast.Call(ast.Name("abs"), [arg]):
+            case ast.Call(ast.Name("abs"), [arg], []):
                 x, ty, _ = self.expression(arg)
                 return self.emit(ty, f"abs {x}" if ty == "i64" else f"fabs {x}")
-            case ast.Call(ast.Attribute(ast.Name("math"), name), [arg]) if name in MATHS:
+            case ast.Call(ast.Attribute(ast.Name("math"), name), [arg], []) if name in MATHS:
                 return self.emit("f64", f"{name} {self.convert(self.expression(arg), 'f64')}")
         self.fail(f"`{ast.unparse(node)}` is not supported")
 
@@ -246,21 +245,22 @@ class Translator:
             self.fail("expected an int, not a float")
         return value.text if value.type == ty else self.emit(ty, f"sitofp {value.text} to f64").text
 
-    def array(self, node: ast.expr) -> Value:
-        array = self.variables.get(ast.unparse(node))
-        return array if array and array.extents else self.fail(f"`{ast.unparse(node)}` is no array")
+    def variable(self, node: ast.expr, kind: str) -> Value:
+        found = self.variables[name] if (name := ast.unparse(node)) in self.assigned else None
+        if not found or kind != ("array" if found.extents else "number"):
+            self.fail(f"`{name}` is no {kind}" if found else f"`{name}` may have no value here")
+        return found
 
     def address(self, node: ast.expr) -> Value:
         if not isinstance(node, ast.Subscript):
-            found = self.variables.get(name := ast.unparse(node))
-            return found if found and not found.extents else self.fail(f"`{name}` is no number")
-        array, offset = self.array(node.value), "i64 0"
+            return self.variable(node, "number")
+        array, offset = self.variable(node.value, "array"), "i64 0"
         indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         if len(indices) != len(array.extents):
             self.fail(f"`{ast.unparse(node.value)}` takes {len(array.extents)} indices")
         for index, extent in zip(indices, array.extents, strict=True):
             place = self.convert(self.expression(index), "i64")
-            if re.fullmatch(r"-[1-9]\d*", ast.unparse(index)):
+            if (text := ast.unparse(index)).rstrip("0123456789") == "-" and text != "-0":
                 place = self.emit("i64", f"add nsw {extent}, {place}").text
             row = self.emit("i64", f"mul nsw {offset}, {extent}").text
             offset = self.emit("i64", f"add nsw {row}, {place}").text
@@ -270,13 +270,13 @@ class Translator:
         if isinstance(target, ast.Name) and target.id not in self.variables:
             self.variables[target.id] = slot = Value(self.names("%", 1)[0], value.type)
             self.slots.append(f"{slot.text} = alloca {slot.type}")
-        self.lost.discard(ast.unparse(target))
+        self.assigned |= {ast.unparse(target)} & self.variables.keys()
         address = self.address(target)
         self.emit("", f"store {self.convert(value, address.type)}, {address.text}")
 
     def emit(self, ty: str, operation: str) -> Value:
         """Appends an instruction, which diagnostics will place in the Python source."""
-        (name,), file = self.names("%", 1), json.dumps(self.file, ensure_ascii=False)
+        (name,), file = self.names("%", 1), json.dumps(self.code.co_filename, ensure_ascii=False)
         place = f"loc({file}:{self.place.lineno}:{self.place.col_offset})"
         self.lines.append(f"{name} = {operation} {place}" if ty else f"{operation} {place}")
         return Value(name, ty)
@@ -285,7 +285,7 @@ class Translator:
         return [f"{prefix}{next(self.numbers)}" for _ in range(count)]
 
     def fail(self, message: str) -> NoReturn:
-        raise SyntaxError(message, (self.file, self.place.lineno, self.place.col_offset, None))
+        raise SyntaxError(message, (self.code.co_filename, self.place.lineno, None, None))
 
 
 if __name__ == "__main__":

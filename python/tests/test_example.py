@@ -1,9 +1,12 @@
 """The decorator of `examples/parallel.py`, against Python itself; and the manual's samples."""
 
+import functools
+import math
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -125,6 +128,38 @@ def stale_in_the_next_round(x: Floats) -> None:
             x[i] *= 2.0
 
 
+def stale_after_a_break(x: Floats) -> int:
+    i = 0
+    for _ in range(3):
+        for i in prange(len(x)):
+            x[i] += 1
+        if x[0] > 0:
+            break
+        i = 0
+    return i
+
+
+def carried(x: Floats) -> None:
+    for i in prange(len(x)):
+        if i == 0:
+            t = 1.0
+        x[i] = t
+
+
+def unset(x: Floats) -> float:
+    if x[0] > 0:
+        t = 1.0
+    return t
+
+
+def shadows(abs: Any) -> None:
+    abs(1)
+
+
+def gathers(*rest: int) -> int:
+    return rest  # type: ignore[return-value]
+
+
 @pytest.mark.parametrize(
     ("function", "line", "message"),
     [
@@ -132,17 +167,49 @@ def stale_in_the_next_round(x: Floats) -> None:
         (running, 2, "`total` is shared"),
         (leaves, 3, "not supported here"),
         (truncates, 1, "expected an int"),
-        (keyed, 1, "by position"),
+        (keyed, 1, "not supported"),
         (huge, 1, "does not fit"),
-        (stale, 4, "`i` has no value"),
-        (maybe_stale, 5, "`i` has no value"),
-        (stale_in_the_next_round, 3, "`i` has no value"),
+        (stale, 4, "`i` may have no value"),
+        (maybe_stale, 5, "`i` may have no value"),
+        (stale_in_the_next_round, 3, "`i` may have no value"),
+        (stale_after_a_break, 8, "`i` may have no value"),
+        (carried, 4, "`t` may have no value"),
+        (unset, 3, "`t` may have no value"),
+        (shadows, 0, "`abs` must keep"),
+        (gathers, 1, "`rest` may have no value"),
     ],
 )
 def test_a_mistake_has_its_line(function: Callable[..., object], line: int, message: str) -> None:
     with pytest.raises(SyntaxError, match=message) as caught:
         parallel(function)
     assert caught.value.lineno == function.__code__.co_firstlineno + line
+
+
+def test_a_function_may_have_a_name_of_the_c_library() -> None:
+    def exp(x: float) -> float:
+        if x > 0:
+            y = math.exp(x)
+        else:
+            y = math.exp(x)
+            y *= -1
+        return y
+
+    assert [parallel(exp)(x) for x in (1.0, -1.0)] == pytest.approx([math.e, -1 / math.e])
+
+
+def test_what_only_looks_like_the_subset_is_refused() -> None:
+    max = min
+
+    def rebound(x: float) -> float:
+        return max(x, 0.0)
+
+    @functools.wraps(unset)
+    def wrapper(x: Floats) -> float:
+        return 2 * unset(x)
+
+    for function, message in (rebound, "`max` must keep"), (wrapper, r"`unset\(x\)` is not"):
+        with pytest.raises(SyntaxError, match=message):
+            parallel(function)
 
 
 def test_a_race_is_placed_in_the_python() -> None:
