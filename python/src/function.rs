@@ -131,7 +131,10 @@ impl<'a, 'py> Arguments<'a, 'py> {
         } else if wanted.is_written && buffer.is_read_only() {
             "the array is read-only, and the function may write to it".into()
         } else if !own.is_empty() && !own.start.is_multiple_of(wanted.align) {
-            format!("the array is not aligned to {} bytes", wanted.align)
+            format!(
+                "the array is not aligned to {} bytes, which the module counts on",
+                wanted.align
+            )
         } else if own.end - own.start < wanted.least_bytes {
             let (bytes, least) = (own.end - own.start, wanted.least_bytes);
             format!("the array has {bytes} bytes, but the parameter is `dereferenceable {least}`")

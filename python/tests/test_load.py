@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import omplower
-from support import RACE, REPOSITORY, SUM, output, run
+from support import RACE, REPOSITORY, SUM, command, output, run
 
 ARRAYS = """
 func internal @put(%to: ptr, %x: f32) { store %x, %to return }
@@ -123,6 +123,70 @@ def test_an_array_has_the_alignment_that_is_promised(text: str) -> None:
     assert aligned[:9].tolist() == [2] * 8 + [1]
     with pytest.raises(ValueError, match="not aligned to 64 bytes"):
         function(aligned[1:])
+
+
+DOUBLES = "%x = load <4 x f64>, %b  %y = fadd %x, %x  store %y, %b"
+DOUBLER = f"""
+global @kept = ptr null
+func internal @at(%a: ptr, %i: i64) -> ptr {{ %p = gep f64, %a, %i  return %p }}
+func internal @double(%b: ptr) {{ {DOUBLES} return }}
+"""
+HIDDEN = "store %a, @kept  %b = load ptr, @kept"
+
+
+@pytest.mark.parametrize("signature", ["f64*", "void*"])
+@pytest.mark.parametrize(
+    ("declarations", "body"),
+    [
+        ("", f"%b = gep i8, %a, 0  {DOUBLES}"),
+        (DOUBLER, "call @double(%a)"),
+        (DOUBLER, f"%b = call @at(%a, 0)  {DOUBLES}"),
+        (DOUBLER, f"{HIDDEN}  call @double(%b)"),
+        (DOUBLER, "store @double, @kept  %g = load ptr, @kept  call %g(%a): (ptr)"),
+        ("", f"%s = insert {{ptr, i64}} undef, %a, 0  %b = extract %s, 0  {DOUBLES}"),
+        ("", f"%n = ptrtoint %a to i64  %b = inttoptr %n to ptr  {DOUBLES}"),
+        (
+            "",
+            f"""%s = alloca ptr  store %a, %s
+            omp.parallel num_threads(1) firstprivate(ptr %s -> %p) {{
+              %b = load ptr, %p  {DOUBLES}  terminator }}""",
+        ),
+        (
+            f"recipe @r: f64 {{ init(%copy: ptr, %b: ptr) {{ {DOUBLES} yield }} }}",
+            "omp.parallel num_threads(1) private(@r %a -> %p) { terminator }",
+        ),
+        (
+            "global @kept = ptr null",
+            f"""{HIDDEN}  omp.parallel num_threads(2) reduction(max <4 x f64> %b -> %p) {{
+              store <4 x f64> splat 2.0, %p  terminator }}""",
+        ),
+        (
+            "func @llvm.masked.store.v4f64.p0(<4 x f64>, ptr, i32, <4 x i1>)",
+            "call @llvm.masked.store.v4f64.p0(<4 x f64> splat 2.0, %a, 32, <4 x i1> splat true)",
+        ),
+    ],
+)
+def test_an_array_is_checked_wherever_it_goes(declarations: str, body: str, signature: str) -> None:
+    text = f"{declarations} func @f(%a: ptr) {{ {body} return }}"
+    numbers, function = np.ones(16), omplower.load(text, signatures={"f": signature}).f
+    aligned = numbers[-numbers.ctypes.data % 32 // 8 :]
+    function(aligned)
+    assert aligned[:5].tolist() == [2, 2, 2, 2, 1]
+    with pytest.raises(ValueError, match="not aligned to 32 bytes"):
+        function(aligned[2:])
+    aligned.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        function(aligned)
+
+
+def test_other_memory_asks_nothing_of_a_lost_array() -> None:
+    text = f"""global @kept = ptr null  global @wide = <4 x f64> splat 1.0
+      func @count(%n: ptr) -> i64 {{ %x = load i64, %n  return %x }}
+      func @f(%a: ptr) -> f32 {{
+        %s = alloca <4 x f64>  %w = load <4 x f64>, @wide  store %w, %s
+        {HIDDEN}  %x = load f32, %b  return %x }}"""
+    function, numbers = omplower.load(text, signatures={"f": "f32*"}).f, np.arange(2, dtype="f4")
+    assert [function(numbers), function(numbers[1:])] == [0, 1]
 
 
 @pytest.mark.parametrize("signatures", [{}, {"f": "f64[:]"}, {"f": "void*, i64"}])
@@ -308,6 +372,15 @@ def test_no_constructor_is_skipped(tmp_path: Path) -> None:
     output(run("clang-22", "-c", source, "-o", image))
     with pytest.raises(omplower.LoadError, match="has constructors"):
         omplower.load("", link=[image])
+
+
+def test_an_object_may_have_threadprivate_data(tmp_path: Path) -> None:
+    source, image = tmp_path / "own.omp", tmp_path / "own.o"
+    source.write_text("""global @g = i64 7
+      func @own() -> i64 { %p = omp.threadprivate @g  %x = load i64, %p  return %x }""")
+    output(run(command(), "build", "-c", source, "-o", image))
+    text = "func @own() -> i64  func @f() -> i64 { %x = call @own() return %x }"
+    assert omplower.load(text, link=[image]).f() == 7
 
 
 def test_code_for_another_system_is_refused() -> None:

@@ -69,17 +69,14 @@ pub(super) fn read(
             Item::Unknown => Passing::Unknown,
             Item::Array(element, layout) => {
                 let uses = values[own.clone()].iter().filter_map(|value| accesses.get(value));
-                let stated = params.iter().filter_map(|param| param.align.map(u64::from));
-                // With `void*`, the caller answers for what the bytes hold, and where.
-                let used =
-                    element.map(|it| uses.clone().map(|it| it.align).fold(it.bytes(), u64::max));
+                let least_align = element.map_or(1, Number::bytes);
                 let promised = params.iter().filter_map(|param| param.dereferenceable);
                 Passing::Array(Array {
                     element,
                     layout,
                     is_written: uses.clone().any(|it| it.is_written),
                     is_exclusive: params.iter().any(|it| it.flags.contains(ParamFlags::NOALIAS)),
-                    align: stated.chain(used).max().unwrap_or(1),
+                    align: uses.map(|it| it.align).fold(least_align, u64::max),
                     least_bytes: promised.max().map_or(0, u64::from),
                 })
             }
