@@ -105,7 +105,7 @@ fn units_share_the_copies_of_a_local_threadprivate_global() {
     let user = |name| format!("func @{name}() -> ptr {{ %p = omp.threadprivate @x return %p }}");
     let module = parse(&format!("global internal @x = i32 0 {} {}", user("a"), user("b")));
     let text = compile(&module, &divided()).text;
-    assert_eq!(text.lines().filter(|line| line.starts_with("@x.cache")).count(), 1, "{text}");
+    assert_eq!(text.lines().filter(|line| line.starts_with("@x.anchor")).count(), 1, "{text}");
 }
 
 #[test]

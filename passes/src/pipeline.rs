@@ -114,6 +114,7 @@ impl Pass {
             pass("prove-loops", Normalise, Always, PROVE),
             pass("openacc", Normalise, Always, Module(normalise::acc::run)),
             pass("core", Normalise, Always, Module(normalise::core::run)),
+            pass("pin-library", Normalise, Always, Module(lower::pin::run)),
             pass("draw-borders", Normalise, Always, Unit(unwinding::draw_borders)),
             pass("order-leagues", Normalise, Always, Function(normalise::league::order_reductions)),
             pass("unreachable-blocks", Simplify, Optimising, Function(simplify::unreachable::run)),

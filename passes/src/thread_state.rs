@@ -5,9 +5,7 @@
 //!                               gep i8, %state, 32
 //! ```
 //!
-//! They are not thread-local, since most JITs cannot load that. libomp keeps the copies, and finds
-//! them by the global's address. All fields share one global, so that a library which is loaded
-//! where another has been meets copies of the right size.
+//! They are not thread-local, since most JITs cannot load that. libomp keeps the copies.
 
 use omplower_ir::{
     Build, Constant, Definition, Global, Linkage, Linking, Module, Op, Symbol, Type, Value,

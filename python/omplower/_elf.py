@@ -16,6 +16,8 @@ _VISIBILITY = 5  # its offset in a symbol
 _COMMON = 0xFFF2  # in place of a section
 _SYMBOL_TABLE = 2
 _CONSTRUCTORS, _DESTRUCTORS = 14, 15
+# The section of omplower's own constructor, which only keeps a library from being unloaded.
+_PIN = b".init_array.99\0"
 _LOCAL, _WEAK = 0, 2
 _THREAD_LOCAL = 6
 _HIDDEN = 2
@@ -36,12 +38,13 @@ def symbols(image: bytes) -> Iterator[Symbol]:
     """
     if not image.startswith(_MAGIC) or len(image) < _HEADER.size:
         raise LoadError("a `.o` file to link is no 64-bit ELF object")
-    start, count, _ = _HEADER.unpack_from(image)
+    start, count, strings = _HEADER.unpack_from(image)
     if len(image) < start + count * _SECTION.size:
         raise LoadError("a `.o` file to link is cut short")
     sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
-    for _, kind, offset, size, link in sections:
-        if kind in (_CONSTRUCTORS, _DESTRUCTORS):
+    for title, kind, offset, size, link in sections:
+        is_automatic = kind in (_CONSTRUCTORS, _DESTRUCTORS)
+        if is_automatic and not image.startswith(_PIN, sections[strings][2] + title):
             raise LoadError("a `.o` file has constructors or destructors; link a library instead")
         if kind != _SYMBOL_TABLE:
             continue

@@ -153,10 +153,8 @@ entries! {
     CRITICAL_WITH_HINT = Convergent __kmpc_critical_with_hint(
         loc: Ident, gtid: Thread, lock: Ptr, hint: I32);
     END_CRITICAL = Convergent __kmpc_end_critical(loc: Ident, gtid: Thread, lock: Ptr);
-    /// Looks the copy up by the address of `global`, and keeps no pointer that it will write through.
-    UNCACHED_THREADPRIVATE = Plain __kmpc_threadprivate(
-        loc: Ident, gtid: Thread, global: Ptr, size: I64) -> Ptr;
-    /// Clears `cache` when the runtime ends, so that must not be unloaded before.
+    /// The copies, and their size, stay with the address `global` until the runtime ends. It then
+    /// clears `cache`, so that must not be unloaded before.
     THREADPRIVATE = Plain __kmpc_threadprivate_cached(
         loc: Ident, gtid: Thread, global: Ptr, size: I64, cache: Ptr) -> Ptr;
 
@@ -201,6 +199,12 @@ entries! {
     SLEEP = Plain sleep(seconds: I32) -> I32;
     /// From the C library.
     GET_ENVIRONMENT = Plain getenv(name: Ptr) -> Ptr;
+    /// From the C library. `info` is four pointers, and the first is set to the name of the file.
+    FIND_LIBRARY = Plain dladdr(address: Ptr, info: Ptr) -> I32;
+    /// From the C library. The [flags](crate::loader) vary by system.
+    OPEN_LIBRARY = Plain dlopen(file: Ptr, flags: I32) -> Ptr;
+    /// From the C library. It clears the error that it gives.
+    LOADER_ERROR = Plain dlerror() -> Ptr;
     /// From the C library. The block is aligned to [`MALLOC_ALIGN`](crate::allocator::MALLOC_ALIGN).
     MALLOC = Plain malloc(size: I64) -> Ptr;
     /// From the C library. The size must be a multiple of the alignment.

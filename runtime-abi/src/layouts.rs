@@ -142,6 +142,14 @@ pub mod threadprivate {
     pub const ALIGN: u64 = 64;
 }
 
+/// The flags with which `dlopen` loads nothing, and keeps a library that is loaded for ever.
+pub mod loader {
+    /// `RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE` on Linux.
+    pub const PIN_ON_LINUX: i64 = 0x1 | 0x4 | 0x1000;
+    /// The same on macOS.
+    pub const PIN_ON_MACOS: i64 = 0x1 | 0x10 | 0x80;
+}
+
 /// Device numbers, and the policy for offloading.
 pub mod device {
     /// `omp_initial_device`.

@@ -24,6 +24,7 @@ mod repairs;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;
+mod unloading;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,7 @@ fn main() {
         text::trials(),
         files::trials(),
         executable::trials(),
+        unloading::trials(),
         fortran::trials(),
         processors::trials(),
         maths::trials(),

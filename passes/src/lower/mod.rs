@@ -7,7 +7,7 @@
 //! stand before it here:
 //!
 //! 1. `runtime` and `lowerer`, the core: calls, the cursor, the frame, clean-ups and the outliner.
-//! 2. `query`, `support`, `sanitizer`, `rivals`, `microtask`: small services.
+//! 2. `query`, `support`, `sanitizer`, `rivals`, `pin`, `microtask`: small services.
 //! 3. `queues`, `memory`, `sync`, `sharing`: what several constructs have in common.
 //! 4. `in_place`, `parallel`, `league`, `tasks`, `target`, `loops`: the constructs.
 
@@ -24,6 +24,7 @@ mod lowerer;
 mod memory;
 mod microtask;
 mod parallel;
+pub(crate) mod pin;
 pub(crate) mod promises;
 mod query;
 mod queues;

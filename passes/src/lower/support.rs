@@ -40,6 +40,19 @@ pub fn call_routine(
     b.call(routine, args);
 }
 
+/// Like [`call_routine`], for one that gives a `result`.
+pub fn ask_routine(
+    b: &mut Lowerer,
+    name: &str,
+    args: &[Value],
+    result: Type,
+    body: impl FnOnce(&mut Lowerer, &[Value]),
+) -> Value {
+    let params: Vec<Type> = args.iter().map(|&arg| b.ty(arg)).collect();
+    let routine = routine(b, name, Signature::new(&params, Some(result)), body);
+    b.call(routine, args).expect("it has a result")
+}
+
 pub fn call_pointer(
     b: &mut Lowerer,
     callee: Value,

@@ -73,8 +73,8 @@ pub enum Generated {
     Identity(Type, Operator),
     /// The function that combines each field of two structs.
     Combiner(Type, Operator),
-    /// The table of copies of a threadprivate global that is local to the module.
-    Cache(Symbol),
+    /// What leads to the record of a threadprivate global that is local to the module.
+    Anchor(Symbol),
     /// The support routine of this name.
     Routine(String),
 }

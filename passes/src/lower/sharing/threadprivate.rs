@@ -2,19 +2,31 @@
 //!
 //! ```text
 //! %p = omp.threadprivate @g   =>   %p = call @llvm.threadlocal.address(@g), if @g is thread-local
-//!                                  %p = call @__kmpc_threadprivate_cached(.., @g, size, @g.cache)
+//!                                  %p = call @__kmpc_threadprivate_cached(.., KEY, size, CACHE)
 //! ```
+//!
+//! libomp knows a variable by its key, which it never forgets, and clears the cache when it ends.
+//! So that a module may be unloaded, both are in a record on the heap. But other files, and flang's
+//! code, must find the same copies of a global that they may name. Its key is its own address and
+//! its cache is `@g.cache`, and [`pin`] keeps those loaded.
 
 use omplower_ir::{
-    Build, CastOp, Clauses, Copyin, Definition, Global, IntPredicate, Layout, Linkage, Storage,
-    Symbol, Type, Value, Variable, key,
+    Build, CastOp, Clauses, Copyin, Definition, FunctionFlags, Global, IntPredicate, Layout,
+    Linkage, Op, Ordering, Storage, Symbol, Type, Value, Variable, key,
 };
-use omplower_runtime_abi as abi;
+use omplower_runtime_abi::{self as abi, lock};
 
 use crate::lower::lowerer::{Generated, Lowerer};
 use crate::lower::memory::{heap, variables};
-use crate::lower::support;
+use crate::lower::pin;
+use crate::lower::support::{self, atomically};
 use crate::{externals, thread_state};
+
+/// The offset of the stand-in, whose address is the key, in a global's record, after the cache.
+const STAND_IN: u64 = 8;
+
+/// The offset of the lock in a global's anchor, after the pointer to its record.
+const LOCK: u64 = 8;
 
 /// The address of this thread's copy of `global`.
 ///
@@ -27,13 +39,23 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
         return copy.expect("it has a result");
     }
     let &Layout { size, align: natural, .. } = b.module.layout(ty);
-    // With no cache, our own state lets its library be unloaded.
-    if thread_state::is_global(b.module, global) {
-        return b.ask(abi::UNCACHED_THREADPRIVATE, args![address, size as i64]);
-    }
-    let cache = cache_of(b, global);
-    let find = |b: &mut Lowerer| b.ask(abi::THREADPRIVATE, args![address, size as i64, cache]);
     let align = align.map_or(natural, u64::from);
+    let (key, cache) = if pin::is_known_by_address(b.module, global) {
+        let name = format!("{}.cache", b.module[global].name());
+        (address, support::common_global(b, &name, Type::PTR, 8))
+    } else {
+        let record = record_of(b, global, size);
+        (b.offset(record, STAND_IN), record)
+    };
+    let find = |b: &mut Lowerer| {
+        let copy = b.ask(abi::THREADPRIVATE, args![key, size as i64, cache]);
+        if key == address {
+            return copy;
+        }
+        // The runtime gives the first thread the key itself.
+        let is_first = b.icmp(IntPredicate::Eq, copy, key);
+        b.select(is_first, address, copy)
+    };
     if align > abi::threadprivate::ALIGN {
         let copy = find(b);
         realign(b, copy, size, align, cache);
@@ -82,21 +104,60 @@ pub fn copy_in(b: &mut Lowerer, primaries: &[(Symbol, Variable)]) {
     }
 }
 
-/// The runtime's table of copies. A local global must not share one with its namesakes.
-fn cache_of(b: &mut Lowerer, global: Symbol) -> Value {
-    let name = format!("{}.cache", b.module[global].name());
-    if !declared(b, global).linking.is_local() {
-        return support::common_global(b, &name, Type::PTR, 8);
-    }
-    let cache = *b.shared.generated.entry(Generated::Cache(global)).or_insert_with(|| {
-        let (cache, empty) = (b.module.fresh_symbol(&name), b.module.zero(Type::PTR));
-        let linking = Linkage::Internal.into();
-        let table = Global { linking, initialiser: Some(empty), ..Global::new(Type::PTR) };
-        b.module.define(cache, b.cursor.loc, Definition::Global(table));
-        b.module.share_among_units(cache);
-        cache
+/// The cache of `global`, and a stand-in with a copy of its `bytes`. It is made on first use, and
+/// never freed.
+fn record_of(b: &mut Lowerer, global: Symbol, bytes: u64) -> Value {
+    let args = [anchor_of(b, global), b.module.address(global), b.i64(bytes as i64)];
+    support::ask_routine(b, "omp.record", &args, Type::PTR, |b, args| {
+        let (address, null) = (args[0], b.module.zero(Type::PTR));
+        let record =
+            b.value(Op::Load { ty: Type::PTR, address, access: atomically(Ordering::Acquire) });
+        let is_made = b.icmp(IntPredicate::Ne, record, null);
+        b.if_then(is_made, |b| b.ret(Some(record)));
+        let record = support::ask_routine(b, "omp.make_record", args, Type::PTR, make_record);
+        b.ret(Some(record));
+    })
+}
+
+/// Under the lock, no thread has its copy yet, so none is writing to the global.
+fn make_record(b: &mut Lowerer, args: &[Value]) {
+    let &[anchor, global, bytes] = args else { unreachable!("`record_of` passes three") };
+    let routine = b.module.function_mut(b.frame.function).expect("a frame has a function");
+    routine.flags |= FunctionFlags::COLD | FunctionFlags::NOINLINE;
+    let (lock, null) = (b.offset(anchor, LOCK), b.module.zero(Type::PTR));
+    b.runtime(abi::CRITICAL, args![lock]);
+    let record = b.load(Type::PTR, anchor);
+    let is_missing = b.icmp(IntPredicate::Eq, record, null);
+    b.if_then(is_missing, |b| {
+        let whole = b.add(bytes, STAND_IN as i64);
+        let record = heap::allocate(b, whole, 8, None).address;
+        b.store(null, record);
+        let stand_in = b.offset(record, STAND_IN);
+        b.memcpy(stand_in, global, bytes);
+        b.emit(Op::Store { value: record, address: anchor, access: atomically(Ordering::Release) });
     });
-    b.module.address(cache)
+    let record = b.load(Type::PTR, anchor);
+    b.runtime(abi::END_CRITICAL, args![lock]);
+    b.ret(Some(record));
+}
+
+/// The variable that leads to the record. A local global must not share one with its namesakes.
+fn anchor_of(b: &mut Lowerer, global: Symbol) -> Value {
+    let name = format!("{}.anchor", b.module[global].name());
+    let lock = b.module.array_type(Type::I32, lock::WORDS);
+    let ty = b.module.struct_type(&[Type::PTR, lock]);
+    if !declared(b, global).linking.is_local() {
+        return support::common_global(b, &name, ty, 8);
+    }
+    let anchor = *b.shared.generated.entry(Generated::Anchor(global)).or_insert_with(|| {
+        let (anchor, empty) = (b.module.fresh_symbol(&name), b.module.zero(ty));
+        let linking = Linkage::Internal.into();
+        let variable = Global { linking, initialiser: Some(empty), ..Global::new(ty) };
+        b.module.define(anchor, b.cursor.loc, Definition::Global(variable));
+        b.module.share_among_units(anchor);
+        anchor
+    });
+    b.module.address(anchor)
 }
 
 fn declared<'b>(b: &'b Lowerer, global: Symbol) -> &'b Global {
