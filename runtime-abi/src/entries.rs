@@ -87,6 +87,8 @@ entries! {
     /// `OMP_WAIT_POLICY`, and the largest `i32` under an active one.
     BLOCK_TIME = Query kmp_get_blocktime() -> I32;
     PROCESSORS = Query omp_get_num_procs() -> I32;
+    /// Like [`NUM_THREADS`], for code that may be linked with stubs of the user's routines alone.
+    PUBLIC_NUM_THREADS = Query omp_get_num_threads() -> I32;
     /// How many threads the runtime has, in all its teams and out of them.
     ALL_THREADS = Query __kmpc_global_num_threads(loc: Ident) -> I32;
     /// The bytes of a worker's stack.

@@ -15,7 +15,7 @@ end module
 program main
   use turns
   implicit none
-  integer, parameter :: rounds = 100
+  integer, parameter :: rounds = 3000
   integer :: round
   logical :: is_done
   logical, external :: has_turn_in_critical

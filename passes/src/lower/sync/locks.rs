@@ -8,8 +8,11 @@
 //! A thread that polls under such a lock takes it again before any other has seen it free. So one that
 //! has waited for some microseconds marks it as wanted, and the holder then leaves it reserved for
 //! those who have waited so long. To libomp each of these states is a lock that some thread holds.
+//!
+//! A poller may also be keeping the processor from the thread that it waits for. So in a team of more
+//! threads than processors, a thread yields now and then after a release.
 
-use omplower_ir::{Build, Inst, IntPredicate, Op, Ordering, Type, Value};
+use omplower_ir::{Build, CastOp, Inst, IntPredicate, Op, Ordering, Type, Value};
 use omplower_runtime_abi::{self as abi, simple_lock as lock};
 
 use super::own_barrier::pause;
@@ -26,6 +29,11 @@ const RESERVED: i64 = HELD | 1 << 28;
 
 /// How often a waiter tries before it marks the lock. Each pause is twice as long as the last.
 const PATIENT_TRIES: i64 = 8;
+
+/// A thread counts its releases in a byte of one of so many cache lines. It finds that by a hash of
+/// its stack's address, since a JIT may have no thread-local variables. Two may share one.
+const LINE_BITS: i64 = 7;
+const LINE: i64 = 64;
 
 /// Appends `inst` behind its shortcut, if it is a call that has one. Tells whether it is.
 pub fn append_with_shortcut(b: &mut Lowerer, inst: Inst) -> bool {
@@ -68,6 +76,7 @@ pub fn release(b: &mut Lowerer, address: Value, other_kind: impl FnOnce(&mut Low
         let reserved = b.int(Type::I32, RESERVED);
         let value = b.select(is_wanted, reserved, FREE);
         b.emit(Op::Store { value, address, access: atomically(Ordering::Release) });
+        support::call_routine(b, "omp.count_release", &[], |b, _| count_release(b));
     };
     b.if_else(is_known, store, other_kind);
 }
@@ -113,6 +122,32 @@ fn wait(b: &mut Lowerer, address: Value) {
         b.if_then(is_unmarked, |b| _ = replace(b, address, word, WANTED));
     };
     b.while_loop(|_| for_ever, insist);
+}
+
+/// Yields each time that this thread's count wraps, if threads must share processors.
+fn count_release(b: &mut Lowerer) {
+    const GOLDEN_RATIO: i64 = 0x61c8_8646_80b5_83eb;
+    const LEAST_STACK_BITS: i64 = 16;
+    let ty = b.module.array_type(Type::I8, (LINE << LINE_BITS) as u64);
+    let counts = support::common_global(b, "omp.release_counts", ty, LINE as u32);
+    let stack = b.value(Op::StackSave);
+    let stack = b.cast(CastOp::Ptrtoint, stack, Type::I64);
+    let key = b.lshr(stack, LEAST_STACK_BITS);
+    let hash = b.mul(key, GOLDEN_RATIO);
+    let line = b.lshr(hash, 64 - LINE_BITS);
+    let offset = b.mul(line, LINE);
+    let (address, access) = (b.gep(Type::I8, counts, offset), atomically(Ordering::Relaxed));
+
+    let count = b.value(Op::Load { ty: Type::I8, address, access });
+    let value = b.add(count, 1);
+    b.emit(Op::Store { value, address, access });
+    let has_wrapped = b.icmp(IntPredicate::Eq, value, 0);
+    b.if_then(has_wrapped, |b| {
+        let [threads, processors] =
+            [abi::PUBLIC_NUM_THREADS, abi::PROCESSORS].map(|it| b.ask(it, args![]));
+        let is_crowded = b.icmp(IntPredicate::Sgt, threads, processors);
+        b.if_then(is_crowded, |b| b.runtime(abi::YIELD, args![]));
+    });
 }
 
 fn is_test_and_set(b: &mut Lowerer, word: Value) -> Value {
