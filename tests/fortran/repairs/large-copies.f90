@@ -1,4 +1,4 @@
-! The copies of `sections`, `single` and `teams` may be larger than any thread's stack.
+! The copies of `sections`, `single`, `teams` and `workshare` may be larger than any thread's stack.
 ! repair: large-copies
 module large_copy_data
   implicit none
@@ -41,6 +41,7 @@ program main
   implicit none
   real(8), allocatable :: varying(:)
   character(:), allocatable :: text
+  integer :: total
   fixed = 0
   whole%marks = [7]
   !$omp parallel sections firstprivate(fixed, whole) lastprivate(fixed)
@@ -51,6 +52,13 @@ program main
   !$omp teams num_teams(2) firstprivate(fixed)
   call advance(fixed, 1)
   !$omp end teams
+  !$omp target teams num_teams(2) firstprivate(fixed)
+  call advance(fixed, 1)
+  !$omp end target teams
+  !$omp parallel workshare firstprivate(fixed)
+  total = int(sum(fixed))
+  !$omp end parallel workshare
+  if (total /= size(fixed)) error stop 5
   allocate (varying(size(fixed)), source=0d0)
   text = repeat('x', 4 * size(varying))
   !$omp parallel num_threads(3)

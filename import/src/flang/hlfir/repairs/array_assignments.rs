@@ -131,7 +131,7 @@ fn can_be_shared(tree: &Tree<'_>, statement: &[Op]) -> bool {
             .iter()
             .flat_map(|&it| &tree[it].results)
             .any(|&it| is_array_value(tree, it)),
-        "fir.alloca" | "hlfir.associate" | "hlfir.copy_in" => false,
+        "fir.alloca" | "fir.allocmem" | "hlfir.associate" | "hlfir.copy_in" => false,
         // It becomes one elemental operation.
         "hlfir.transpose" => true,
         _ => {

@@ -1,4 +1,4 @@
-//! Puts the large copies of `sections`, `single` and `teams` on the heap, as those of other constructs are.
+//! Puts the large copies of `sections`, `single`, `teams` and `workshare` on the heap, like any other.
 //!
 //! ```text
 //! omp.single { %own = fir.alloca ..; BODY }   =>   omp.single { %own = fir.allocmem ..; BODY; fir.freemem %own }
@@ -20,10 +20,6 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     let copy_of = |copy| Some((copy, p.tree.copied_by_code(copy)?.1));
     let copies: Vec<(Op, Op)> = p.all(&[DECLARE]).into_iter().filter_map(copy_of).collect();
     for (copy, construct) in copies {
-        // flang would have one thread allocate for the whole team.
-        if p.tree[construct].name == "omp.workshare" {
-            continue;
-        }
         let allocation = if is_large(&p.tree, copy) {
             move_to_heap(&mut p.tree, copy, construct)
         } else {
@@ -37,7 +33,7 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
 }
 
 /// Whether `copy` holds its value itself, and may take much room.
-pub fn is_large(tree: &Tree<'_>, copy: Op) -> bool {
+fn is_large(tree: &Tree<'_>, copy: Op) -> bool {
     let Some(alloca) = tree.slot_of_copy(copy) else { return false };
     let layers = Layers::of(tree.ty(tree[alloca].results[0]));
     !layers.is_described

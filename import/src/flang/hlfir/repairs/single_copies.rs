@@ -1,16 +1,15 @@
-//! Completes the tasks of a `single` before its copies end, since they may share them.
+//! Ends the copies of a `single` after its barrier, which completes the tasks that may share them.
 //!
 //! ```text
-//! omp.single { COPY; BODY; FREE }   =>   omp.single { COPY; omp.taskgroup { BODY }; FREE }
+//! omp.single { COPY; BODY; END %own }   =>   omp.single { COPY; BODY; %kept = %own; has run = true }
+//!                                            if has run { END %kept }
 //! ```
 //!
-//! The closing barrier would wait for those tasks anyway. Later repairs add their code after the group.
+//! `large-copies` has put each copy that needs ending on the heap, apart from its descriptor.
 
-use super::final_procedures::is_left_by_flang;
-use super::large_copies::is_large;
 use super::program::Program;
 use crate::error::Result;
-use crate::flang::hlfir::tree::{Block, Op, Tree};
+use crate::flang::hlfir::tree::{Op, Renaming, Tree, Value};
 use crate::flang::hlfir::variables::DECLARE;
 use crate::flang::types::Layers;
 
@@ -19,61 +18,80 @@ const TASK_MAKERS: &[&str] =
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for single in p.all(&["omp.single"]) {
-        let tree = &p.tree;
-        if tree[single].get("nowait").is_some() || tree.find(single, TASK_MAKERS).is_empty() {
-            continue;
-        }
-        let is_copy = |&op: &Op| {
-            tree[op].name == DECLARE && tree.copied_by_code(op).is_some_and(|it| it.1 == single)
-        };
-        let copies: Vec<Op> =
-            tree[tree.entry(single)].ops.iter().copied().filter(is_copy).collect();
-        let type_of = |copy: Op| tree.ty(tree[copy].results[0]);
-        let is_allocatable = |&copy: &Op| Layers::of(type_of(copy)).is_allocatable;
-        let has_ending = |&copy: &Op| {
-            is_allocatable(&copy) || is_large(tree, copy) || is_left_by_flang(p, type_of(copy))
-        };
-        if copies.iter().any(has_ending) {
-            let freed: Vec<Op> = copies.iter().copied().filter(is_allocatable).collect();
-            let ending = ending(tree, single, &freed);
-            group_body(&mut p.tree, single, copies[copies.len() - 1], &ending);
+        let tree = &mut p.tree;
+        if tree[single].get("nowait").is_none()
+            && !tree.find(single, TASK_MAKERS).is_empty()
+            && let Some(ending) = ending(tree, single)
+        {
+            move_out(tree, single, &ending);
         }
     }
     Ok(())
 }
 
-/// The last operations of `single`, which free these `copies`. For each, flang loads it and tests it.
-fn ending(tree: &Tree<'_>, single: Op, copies: &[Op]) -> Vec<Op> {
-    let start_in = |ops: &[Op], copy: Op| {
+/// The last operations of `single`, if they free or finalise copies.
+fn ending(tree: &Tree<'_>, single: Op) -> Option<Vec<Op>> {
+    // A STOP leaves by a block of its own, but flang's is the last.
+    let mut blocks = tree[single].regions[0].iter().filter_map(|&it| tree[it].ops.split_last());
+    let (&exit, ops) = blocks.rfind(|&(&last, _)| tree[last].name == "omp.terminator")?;
+    let is_ours = |&&op: &&Op| tree[op].location == tree[exit].location;
+    let ours = ops.len() - ops.iter().rev().take_while(is_ours).count();
+
+    // Before those, flang loads each allocatable for the last time.
+    let is_allocatable_copy = |&&op: &&Op| {
+        tree[op].name == DECLARE
+            && Layers::of(tree.ty(tree[op].results[0])).is_allocatable
+            && tree.copied_by_code(op).is_some_and(|it| it.1 == single)
+    };
+    let last_use = |&copy: &Op| {
         let uses = |&op: &Op| tree[op].operands.iter().any(|it| tree[copy].results.contains(it));
         ops.iter().rposition(uses)
     };
-    let exits = tree[single].regions[0].iter().rev().filter_map(|&block| {
-        let (&last, ops) = tree[block].ops.split_last()?;
-        (tree[last].name == "omp.terminator").then_some(ops)
-    });
-    // A STOP leaves by a block of its own.
-    let mut endings = exits.filter_map(|ops| {
-        let starts: Option<Vec<usize>> = copies.iter().map(|&it| start_in(ops, it)).collect();
-        let ending = &ops[starts?.into_iter().min()?..];
-        (tree[*ending.last()?].name == "fir.if").then(|| ending.to_vec())
-    });
-    endings.next().unwrap_or_default()
+    let flangs =
+        tree[tree.entry(single)].ops.iter().filter(is_allocatable_copy).filter_map(last_use);
+    let ending = &ops[flangs.fold(ours, usize::min)..];
+    let mut all = ending.iter().flat_map(|&it| tree.with_all_inside(it));
+    all.any(|it| tree[it].name == "fir.freemem").then(|| ending.to_vec())
 }
 
-/// Moves what follows `last_copy` into a task group, but for the `ending`.
-fn group_body(tree: &mut Tree<'_>, single: Op, last_copy: Op, ending: &[Op]) {
-    let blocks: Vec<Block> = std::mem::take(&mut tree[single].regions).remove(0);
-    let start = tree[blocks[0]].ops.iter().position(|&it| it == last_copy).map_or(0, |it| it + 1);
-    let copying = tree[blocks[0]].ops[..start].to_vec();
+fn move_out(tree: &mut Tree<'_>, single: Op, ending: &[Op]) {
+    let mut b = tree.before(single);
+    let (has_run, no, yes) = (b.alloca("i1"), b.int(0, "i1"), b.int(1, "i1"));
+    b.store(no, has_run);
+    let handover = tree.before(ending[0]).op("fir.store", &[yes, has_run], &[], &[]);
 
-    let outer = tree.add_region(single, &[]);
-    let mut b = tree.at_start(outer);
-    copying.into_iter().for_each(|op| _ = b.put(op));
-    let group = b.grouped("omp.taskgroup", &[vec![], vec![], vec![]], &[], &[]);
-    ending.iter().for_each(|&op| _ = b.put(op));
-    b.op("omp.terminator", &[], &[], &[]);
+    let mut b = tree.after(single);
+    let has_run = b.load(has_run);
+    b.if_else(has_run, |b| ending.iter().for_each(|&op| _ = b.put(op)), |_| {});
+    let all: Vec<Op> = ending.iter().flat_map(|&it| b.tree.with_all_inside(it)).collect();
+    // The team must still see what a final procedure has done.
+    if all.iter().any(|&it| b.tree[it].name == "fir.call") {
+        b.op("omp.barrier", &[], &[], &[]);
+    }
 
-    blocks.iter().for_each(|&block| tree[block].owner = group);
-    tree[group].regions.push(blocks);
+    let mut carried = Renaming::default();
+    for value in all.iter().flat_map(|&op| tree[op].operands.clone()).collect::<Vec<_>>() {
+        if tree.is_within(value, single) && !carried.contains_key(&value) {
+            carried.insert(value, carry(tree, single, value, handover, ending[0]));
+        }
+    }
+    tree.rename(&all, &carried);
+}
+
+/// What stands at `user` for the `value` that `single` has at `handover`.
+fn carry(tree: &mut Tree<'_>, single: Op, value: Value, handover: Op, user: Op) -> Value {
+    let slot = tree.made_by(value, DECLARE).map_or(value, |it| tree[it].operands[0]);
+    if let Some(alloca) = tree.made_by(slot, "fir.alloca") {
+        tree.before(single).put(alloca);
+    }
+    let ty = tree.ty(value);
+    // FIR has no reference to a reference.
+    let kept_ty = if ty.starts_with("!fir.ref<") { "index" } else { ty };
+    let kept = tree.before(single).alloca(kept_ty);
+    let mut b = tree.before(handover);
+    let value = b.convert(value, kept_ty);
+    b.store(value, kept);
+    let mut b = tree.before(user);
+    let value = b.load(kept);
+    b.convert(value, ty)
 }
