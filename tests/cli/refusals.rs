@@ -157,7 +157,7 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
         (HIDDEN_NAME, 6, "other than `x`"),
         (TWO_OLD_NAMES, 12, "other than `x`"),
-        (LOST_BOUNDS, 4, "with upper bounds too"),
+        (LOST_BOUNDS, 4, "write its bounds out"),
         (LOST_LAST, 2, "one by one"),
         (UNLIKE_NAMESAKES, 5, "another name"),
         (HIDDEN_CONSTANT, 5, "another name"),
