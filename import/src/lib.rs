@@ -31,6 +31,8 @@ use omplower_ir::{Diagnostics, Module};
 
 #[doc(hidden)]
 pub use self::flang::hlfir::{ReadSource, repairs::Mended};
+#[doc(hidden)]
+pub use self::flang::listing::{Dialect, Edit, Listing};
 
 /// Converts one `builtin.module`. The result has not been verified.
 ///
@@ -80,7 +82,7 @@ pub fn mend_hlfir(
 /// The names of the repairs of flang's output, in the order in which they run.
 #[doc(hidden)]
 pub fn repairs() -> impl Iterator<Item = &'static str> {
-    flang::hlfir::repairs::names().chain(flang::repairs::names())
+    flang::listing::names().chain(flang::hlfir::repairs::names()).chain(flang::repairs::names())
 }
 
 fn convert<'a>(

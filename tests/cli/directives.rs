@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_piped_source_is_mended_like_a_file,
         files_of_one_name_are_told_apart,
         each_inclusion_has_its_own_macros,
+        fixed_form_means_the_same_when_rewritten,
         an_inclusion_may_skip_lines_or_never_run,
         directives_may_all_claim_one_line,
         directives_of_the_other_model_are_comments,
@@ -154,13 +155,53 @@ print '(i0)', wrong
 end
 ";
 
+const CONCURRENT_IN_FIXED_FORM: &str = "      INTEGER A(300,2), L O N G
+      INTEGER*1 I
+      L O N G = 1 000
+      I = 3
+C$    I = I +
+C$   +  2
+C$ACC PARALLEL LOOP
+C$ACC+ COPY(A)
+      DO10CONCURRENT(INTEGER::I=1:300,J=1:2)
+        IF (I . EQ . 0) GOTO10
+        A(I,J) = I + 1000000000 - 1000000000 + 1000000000 - 1000000000 +IGNORED
+     &   LONG
+   10 CONTINUE
+C$ACC KERNELS
+      DO 20 J=1,2
+      DO 20 CONCURRENT (M=1:300, M.GT.1)
+   20 A(M,J)=A(M,J)+1
+C$ACC END KERNELS
+      PRINT 30, A(300,2), A(1,1), I
+   30 FORMAT(3HA;b,3I5)
+      END
+";
+
+fn fixed_form_means_the_same_when_rewritten(folder: &Folder) -> Outcome {
+    folder.write("p.f", CONCURRENT_IN_FIXED_FORM)?;
+    for (flags, outer) in [("-fopenacc", 3), ("-fopenacc -fopenmp", 5)] {
+        folder.run(&format!("fc {flags} p.f"))?.exits(0)?;
+        assert_eq!(folder.execute("a.out")?, format!("A;b 1301 1001    {outer}\n"));
+    }
+    Ok(())
+}
+
 fn an_inclusion_may_skip_lines_or_never_run(folder: &Folder) -> Outcome {
     folder.write("broadcast.h", BROADCAST)?;
     folder.write("p.F90", BROADCASTER)?;
     folder.run("fc -fopenmp -DBETWEEN=continue p.F90")?.exits(0)?;
     assert_eq!(folder.execute("a.out")?, "0\n");
-    let dead = folder.run("fc -fopenmp -DBETWEEN=stop p.F90")?;
-    dead.exits(1)?.says("broadcast.h:10:")?.says("can never run")?;
+    // First the second inclusion can never run, and then the first.
+    let skips_second = BROADCASTER.replace("BETWEEN", "go to 9").replace("print", "9 print");
+    let skips_first = BROADCASTER
+        .replace("BETWEEN", "9 continue")
+        .replace("#define ITEM y", "go to 9\n#define ITEM y");
+    for source in [skips_second, skips_first] {
+        folder.write("p.F90", source)?;
+        folder.run("fc -fopenmp p.F90")?.exits(0)?;
+        assert_eq!(folder.execute("a.out")?, "0\n");
+    }
     Ok(())
 }
 

@@ -8,20 +8,13 @@ use crate::support::{self, FORTRAN, Outcome};
 pub fn trials() -> Vec<Trial> {
     trials![FORTRAN;
         what_flang_has_lost_is_refused,
-        an_index_that_flang_narrows_is_refused,
+        a_rewritten_loop_is_refused_in_the_users_terms,
         what_flang_lacks_comes_with_a_rewrite,
         a_crash_of_flang_is_blamed_on_its_directive,
         a_missing_version_of_openmp_is_named,
     ]
 }
 
-const MASK: &str = "integer :: a(9), i
-!$acc parallel loop
-do concurrent (i = 1:9, i /= 4)
-  a(i) = 1
-end do
-end
-";
 const TWO_TYPES: &str =
     "!$omp declare reduction(f : integer : omp_out = omp_out + omp_in) initializer(omp_priv = 0)
 !$omp declare reduction(f : real : omp_out = omp_out + omp_in) initializer(omp_priv = 0.0)
@@ -99,59 +92,9 @@ k = 0
 !$omp end parallel
 end
 ";
-const UNLIKE_NAMESAKES: &str = "real :: q
-!$acc data copy(q)
-block
-integer :: q
-q = 1
-end block
-!$acc end data
-end
-";
-const HIDDEN_CONSTANT: &str = "integer, parameter :: n = 3
-!$acc serial
-block
-integer, parameter :: n = 4
-k = n
-end block
-!$acc end serial
-end
-";
-const CONSTANT_BEHIND_BLOCK: &str = "integer, parameter :: n = 3
-block
-integer :: n
-end block
-!$acc serial
-block
-integer, parameter :: n = 4
-k = n
-end block
-!$acc end serial
-end
-";
-const DEFERRED_ASSIGNMENT: &str = "subroutine s
-type, abstract :: t
-contains
-procedure(set), deferred :: assign
-generic :: assignment(=) => assign
-end type
-abstract interface
-subroutine set(to, from)
-import
-class(t), intent(inout) :: to
-class(t), intent(in) :: from
-end
-end interface
-class(t), allocatable, save :: x
-!$omp threadprivate(x)
-!$omp single
-!$omp end single copyprivate(x)
-end
-";
 
 fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
     for (source, line, help) in [
-        (MASK, 2, "test the mask with an `if`"),
         (TWO_TYPES, 3, "a name of its own"),
         (TWO_SCOPES, 8, "a name of its own"),
         (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
@@ -159,10 +102,6 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (TWO_OLD_NAMES, 12, "other than `x`"),
         (LOST_BOUNDS, 4, "write its bounds out"),
         (LOST_LAST, 2, "one by one"),
-        (UNLIKE_NAMESAKES, 5, "another name"),
-        (HIDDEN_CONSTANT, 5, "another name"),
-        (CONSTANT_BEHIND_BLOCK, 8, "another name"),
-        (DEFERRED_ASSIGNMENT, 16, "assign it to another"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {
         folder.write("p.f90", source)?;
@@ -172,43 +111,11 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
     Ok(())
 }
 
-const NARROWED_INDEX: &str = "module m
-use iso_fortran_env, only: int64
-integer, parameter :: hosts = 8
-contains
-subroutine s(a)
-use kinds, only: used => long
-integer, parameter :: own = 2
-integer(1) :: i
-integer :: a(300)
-CODE
-end
-end
-";
-
-/// `do-concurrent-index-kinds.f90` has the near misses.
-fn an_index_that_flang_narrows_is_refused(folder: &Folder) -> Outcome {
-    folder.write("kinds.f90", "module kinds\ninteger, parameter :: long = 8\nend\n")?;
-    folder.run("fc -c kinds.f90")?.exits(0)?;
-    let concurrent = |header| format!("do concurrent ({header})\na(i) = i\nend do");
-    let shared = |header| format!("!$acc parallel loop\n{}", concurrent(header));
-    let kernels = |code: &str| format!("!$acc kernels\n{code}\n!$acc end kernels");
-    for (code, line, kind) in [
-        (shared("integer :: i = 1:300"), 10, 4),
-        (shared("integer(kind=8) :: i = 1:300"), 10, 8),
-        (shared("integer(own) :: i = 1:300"), 10, 2),
-        (shared("integer(hosts) :: i = 1:300"), 10, 8),
-        (shared("integer(used) :: i = 1:300"), 10, 8),
-        (shared("integer(int64) :: i = 1:300"), 10, 8),
-        (kernels(&concurrent("integer :: i = 1:300")), 11, 4),
-        (kernels(&concurrent("integer :: k = 1:1, i = 1:300, i > k")), 11, 4),
-        (kernels("forall (integer :: i = 1:300) a(i) = i"), 11, 4),
-    ] {
-        folder.write("p.f90", NARROWED_INDEX.replace("CODE", &code))?;
-        let ran = folder.run("fc -fopenacc -c p.f90")?.exits(1)?.says(&format!("p.f90:{line}:"))?;
-        ran.says(&format!("in place of kind {kind}"))?.says("another name")?;
-    }
-    Ok(())
+fn a_rewritten_loop_is_refused_in_the_users_terms(folder: &Folder) -> Outcome {
+    let code = "!$acc kernels\ndo concurrent (j = 1:5, i = 1:j)\nend do\n!$acc end kernels\nend\n";
+    folder.write("p.f90", code)?;
+    let ran = folder.run("fc -fopenacc -c p.f90")?.exits(1)?;
+    ran.says("errors in p.f90")?.says("p.f90:2:")?.says("index variable 'j'").map(drop)
 }
 
 fn what_flang_lacks_comes_with_a_rewrite(folder: &Folder) -> Outcome {
@@ -251,10 +158,23 @@ fn what_flang_lacks_comes_with_a_rewrite(folder: &Folder) -> Outcome {
     Ok(())
 }
 
+/// flang 22 crashes on a CYCLE that leaves a `loop`. The DO CONCURRENT has the source rewritten.
+const CRASHING: &str = "integer :: a(9)
+!$acc parallel
+do concurrent (k = 1:9); a(k) = 0; end do
+outer: do j = 1, 9
+!$acc loop
+do i = 1, 9
+if (i > j) cycle outer
+a(i) = 1
+end do
+end do outer
+!$acc end parallel
+end
+";
+
 fn a_crash_of_flang_is_blamed_on_its_directive(folder: &Folder) -> Outcome {
-    // flang 22 crashes on an index of DO CONCURRENT that has no declaration.
-    let crashing = MASK.replace(", i\n", "\n!$acc kernels\na = 0\n!$acc end kernels\n");
-    folder.write("p.f90", crashing)?;
+    folder.write("p.f90", CRASHING)?;
     let ran = folder.run("fc -fopenacc -c p.f90")?.exits(1)?;
     let ran = ran.says("flang crashed")?.says("p.f90:5:")?.says("without this directive")?;
     ran.require(|it| !it.stderr.contains("Stack dump"), "no stack dump").map(drop)

@@ -42,6 +42,8 @@ pub fn back_end_crash(fortran: &Compilation, messages: &[u8]) -> Error {
 
 pub struct Search<'s, 'o> {
     pub fortran: &'s Compilation,
+    /// The user's source, from which the input of `fortran` may have been made.
+    pub original: &'s Path,
     /// Those for MLIR with which flang has failed.
     pub options: &'s [&'s str],
     pub folder: PathBuf,
@@ -69,7 +71,7 @@ impl Search<'_, '_> {
             return None;
         }
         let (input, verb) =
-            (self.fortran.input.display(), if crash.is_some() { "crashed" } else { "failed" });
+            (self.original.display(), if crash.is_some() { "crashed" } else { "failed" });
         let mut error =
             Diagnostic::error(Code::Tool, format!("flang {verb} in compiling `{input}`"));
         error.location = stated_location(&said);
@@ -127,8 +129,7 @@ impl Search<'_, '_> {
                 match self.try_text(&kept.collect::<Vec<_>>().join("\n"))? {
                     Verdict::Works => {
                         let column = lines[directive.lines.start].find('$').unwrap_or(1) as u32;
-                        let (file, line) =
-                            (input.display().to_string(), directive.lines.start as u32 + 1);
+                        let (file, line) = place_after(&lines[..directive.lines.start], input);
                         return Some(Location { file, line, column });
                     }
                     Verdict::Crashes => break,
@@ -204,6 +205,15 @@ fn directives(lines: &[&str]) -> Vec<Directive> {
         }
     }
     found
+}
+
+/// The file and the number of the line that follows `lines`, with which `input` starts.
+fn place_after(lines: &[&str], input: &Path) -> (String, u32) {
+    let marked = lines.last().and_then(|line| {
+        let (file, number) = line.strip_prefix("#line \"")?.rsplit_once("\" ")?;
+        Some((file.to_owned(), number.parse().ok()?))
+    });
+    marked.unwrap_or_else(|| (input.display().to_string(), lines.len() as u32 + 1))
 }
 
 /// The first `loc("file":line:column)` in what flang has `said`.

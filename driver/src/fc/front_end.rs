@@ -1,18 +1,19 @@
 //! Gets a module from Fortran.
 //!
 //! flang writes its high-level MLIR, and lowers it while we look it over. If that needs a repair,
-//! a second flang lowers what we have made of it.
+//! a second flang lowers what we have made of it. A few faults are mended in the source instead.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use omplower_import::Mended;
-use omplower_ir::Module;
+use omplower_import::{Edit, Mended};
+use omplower_ir::{Diagnostic, Module};
 
 use super::blame::{Search, before_crash};
 use super::compilation::Compilation;
 use super::piped::{Flang, Outcome, Stage};
+use super::rewritten::Rewritten;
 use super::{sources, type_tables};
 use crate::error::Context;
 use crate::session::Session;
@@ -42,7 +43,21 @@ pub fn module(fortran: Compilation, folder: &Path, session: &mut Session) -> Res
     let skipped = env::var(SKIPPED_REPAIRS).unwrap_or_default();
     let skipped: Vec<String> = skipped.split(',').map(str::to_owned).collect();
     let name = format!("{} (as MLIR)", fortran.input.display());
-    let mut front_end = FrontEnd { fortran, folder, options: Vec::new(), starts: 0, session };
+    let (original, rewritten) =
+        (fortran.input.clone(), Rewritten::mended(&fortran, &skipped, session));
+    let mut front_end = FrontEnd {
+        fortran,
+        original,
+        rewritten: None,
+        refusal: None,
+        folder,
+        options: Vec::new(),
+        starts: 0,
+        session,
+    };
+    if let Some(rewritten) = rewritten {
+        front_end.read_instead(rewritten)?;
+    }
     let mlir = loop {
         if let Some(mlir) = front_end.attempt(&skipped)? {
             break Source::new(name, mlir.into())?;
@@ -54,6 +69,11 @@ pub fn module(fortran: Compilation, folder: &Path, session: &mut Session) -> Res
 
 struct FrontEnd<'f, 'o> {
     fortran: Compilation,
+    /// The user's source, which is the input of `fortran` unless it has been `rewritten`.
+    original: PathBuf,
+    rewritten: Option<Rewritten>,
+    /// What the last edits of the source were to avoid.
+    refusal: Option<Diagnostic>,
     folder: &'f Path,
     /// Those for MLIR that this source has turned out to need.
     options: Vec<&'static str>,
@@ -74,26 +94,25 @@ impl FrontEnd<'_, '_> {
                 if remedies.any(|&(_, option)| self.adopt(option)) {
                     return Ok(None);
                 }
-                // flang crashes in making an `acc.loop` of a DO CONCURRENT whose index is declared
-                // nowhere outside it.
+                // flang crashes in making an `acc.loop` of a DO CONCURRENT that has had to stay one.
                 if self.fortran.job.has("-fopenacc")
                     && before_crash(&flang.messages).is_some()
                     && self.adopt(PLAIN_LOOPS)
                 {
                     return Ok(None);
                 }
-                return Err(self.failure(&flang.messages, status));
+                return Err(match self.refusal.take() {
+                    Some(refusal) => refusal.into(),
+                    None => self.failure(&flang.messages, status),
+                });
             }
         };
         if self.lacks_tables(&hlfir) {
             return Ok(None);
         }
         let mended = self.mend(&hlfir, skipped);
-        match mended.inspect_err(|_| self.session.relay(&flang.messages))? {
-            Mended::NeedsPlainLoops if self.adopt(PLAIN_LOOPS) => Ok(None),
-            Mended::NeedsPlainLoops => {
-                Err(self.failure(&flang.messages, "it drops a mask of DO CONCURRENT"))
-            }
+        match mended.inspect_err(|_| self.relay(&flang.messages))? {
+            Mended::NeedsEdits(edits, refusal) => self.edit(&edits, *refusal).map(|()| None),
             Mended::Unchanged => self.finish(flang, Vec::new()),
             Mended::Changed(text) => {
                 let messages = std::mem::take(&mut flang.messages);
@@ -104,6 +123,42 @@ impl FrontEnd<'_, '_> {
                 self.finish(flang, messages)
             }
         }
+    }
+
+    /// Fails with `refusal` if the source is none the better for `edits`.
+    fn edit(&mut self, edits: &[Edit], refusal: Diagnostic) -> Result {
+        let rewritten =
+            self.rewritten.take().or_else(|| Rewritten::unchanged(&self.fortran, self.session));
+        let Some(mut rewritten) = rewritten else { return Err(refusal.into()) };
+        if !rewritten.listing.edit(edits) {
+            return Err(refusal.into());
+        }
+        self.refusal = Some(refusal);
+        self.read_instead(rewritten)
+    }
+
+    fn read_instead(&mut self, rewritten: Rewritten) -> Result {
+        let rewritten = self.rewritten.insert(rewritten);
+        self.session.relay(&std::mem::take(&mut rewritten.messages));
+        rewritten.replace_input(&mut self.fortran, self.folder)
+    }
+
+    /// flang's MLIR or messages, as if it had read the user's source. Its path is replaced where
+    /// `end` follows it.
+    fn as_users(&self, text: String, end: &str) -> String {
+        let Some(rewritten) = &self.rewritten else { return text };
+        let [ours, users] =
+            [&self.fortran.input, &self.original].map(|it| format!("{}{end}", it.display()));
+        rewritten.listing.with_users_names(&text).replace(&ours, &users)
+    }
+
+    fn users_messages(&self, messages: &[u8]) -> Vec<u8> {
+        self.as_users(String::from_utf8_lossy(messages).into_owned(), "").into_bytes()
+    }
+
+    fn relay(&mut self, messages: &[u8]) {
+        let messages = self.users_messages(messages);
+        self.session.relay(&messages);
     }
 
     fn start(&mut self, compilation: &Compilation) -> Result<Flang> {
@@ -128,8 +183,11 @@ impl FrontEnd<'_, '_> {
     }
 
     fn mend(&self, hlfir: &str, skipped: &[String]) -> Result<Mended> {
-        let (name, mut expanded) = (format!("{} (as HLFIR)", self.fortran.input.display()), None);
-        let mut read = |path: &str| sources::read(&self.fortran, path, &mut expanded, self.session);
+        let (name, mut expanded) = (format!("{} (as HLFIR)", self.original.display()), None);
+        let mut read = |path: &str| match &self.rewritten {
+            Some(rewritten) if !path.ends_with(".mod") => Some(rewritten.read(path)),
+            _ => sources::read(&self.fortran, path, &mut expanded, self.session),
+        };
         Ok(omplower_import::mend_hlfir(hlfir, &name, &mut read, skipped)?)
     }
 
@@ -144,8 +202,9 @@ impl FrontEnd<'_, '_> {
             }
             Outcome::Wrote(mlir) if self.lacks_tables(&mlir) => return Ok(None),
             Outcome::Wrote(mlir) => {
-                self.session.relay(&messages);
-                return Ok(Some(mlir));
+                self.relay(&messages);
+                // A string of the program ends in `\00`, and must keep its length.
+                return Ok(Some(self.as_users(mlir, "\"")));
             }
         };
         if type_tables::put_back(&mut self.fortran) {
@@ -155,8 +214,10 @@ impl FrontEnd<'_, '_> {
     }
 
     fn failure(&mut self, messages: &[u8], cause: impl Display) -> Error {
-        let Self { fortran, folder, options, session, .. } = self;
-        let mut search = Search { fortran, options, folder: folder.join("blame"), session };
+        let messages = &self.users_messages(messages);
+        let Self { fortran, original, folder, options, session, .. } = self;
+        let mut search =
+            Search { fortran, original, options, folder: folder.join("blame"), session };
         search.explain(messages).unwrap_or_else(|| Error::failed(&fortran.job.program, cause))
     }
 }

@@ -10,6 +10,7 @@ mod link;
 mod meson;
 mod openacc;
 mod piped;
+mod rewritten;
 mod serial;
 mod sources;
 mod stages;

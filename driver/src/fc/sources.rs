@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{self, Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 
 use super::compilation::Compilation;
 use crate::Result;
@@ -57,33 +57,41 @@ pub fn read(
     if let Some(module) = path.strip_suffix(".mod") {
         return module_file(fortran, module);
     }
-    let is_plain =
-        fortran.input.extension().is_some_and(|it| PLAIN_ENDINGS.iter().any(|known| it == *known))
-            && !fortran.job.has("-cpp")
-            && !fortran.job.has("-ffixed-form");
     // If the input has markers, `path` may be what it was made from, with macros yet to be expanded.
-    if is_plain
-        && without_markers(&fortran.input).is_some()
+    if is_plain(fortran)
         && let Some(text) = without_markers(path.as_ref())
     {
         return Some(text);
     }
     if expanded.is_none() {
-        let mut command = fortran.with_action("-E").command();
-        command.args(["-fpreprocess-include-lines", "-o", "-"]);
-        let output = session.capture(command.stdout(Stdio::piped())).ok()?;
-        *expanded = Some(String::from_utf8_lossy(&output.stdout).into_owned());
+        *expanded =
+            Some(String::from_utf8_lossy(&preprocessed(fortran, session)?.stdout).into_owned());
     }
-    expanded.as_deref().map(|text| lines_from(text, path.as_ref()))
+    expanded.as_deref().map(|text| lines_from(text, path.as_ref(), resolved))
+}
+
+/// Whether the input is in free form, and gives the preprocessor nothing to do but INCLUDE lines.
+pub fn is_plain(fortran: &Compilation) -> bool {
+    fortran.input.extension().is_some_and(|it| PLAIN_ENDINGS.iter().any(|known| it == *known))
+        && !fortran.job.has("-cpp")
+        && !fortran.job.has("-ffixed-form")
+        && without_markers(&fortran.input).is_some()
+}
+
+pub fn preprocessed(fortran: &Compilation, session: &Session) -> Option<Output> {
+    let mut command = fortran.with_action("-E").command();
+    command.args(["-fpreprocess-include-lines", "-o", "-"]);
+    session.capture(command.stdout(Stdio::piped())).ok()
 }
 
 /// Those lines of the preprocessor's output that come from the file at `path`, and their markers.
-fn lines_from(expanded: &str, path: &Path) -> String {
-    let (wanted, mut is_wanted, mut text) = (resolved(path), true, String::new());
+/// Two paths are of one file if they have the same `spelling`.
+pub fn lines_from(expanded: &str, path: &Path, spelling: fn(&Path) -> PathBuf) -> String {
+    let (wanted, mut is_wanted, mut text) = (spelling(path), true, String::new());
     for line in expanded.split_inclusive('\n') {
         let marker = line.strip_prefix("#line \"").and_then(|it| it.rsplit_once("\" "));
         if let Some((file, _)) = marker {
-            is_wanted = resolved(file.as_ref()) == wanted;
+            is_wanted = spelling(file.as_ref()) == wanted;
         }
         match marker {
             _ if !is_wanted => {}
@@ -94,9 +102,13 @@ fn lines_from(expanded: &str, path: &Path) -> String {
     text
 }
 
+pub fn absolute(path: &Path) -> PathBuf {
+    path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// One spelling for each file. A marker may name a file that is not there.
 fn resolved(path: &Path) -> PathBuf {
-    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let path = absolute(path);
     let within =
         |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
     path.ancestors().find_map(within).unwrap_or(path)

@@ -1,5 +1,5 @@
 ! DO CONCURRENT in a kernels region skips the iterations that its mask excludes.
-! repair: concurrent-masks
+! repair: concurrent-loops
 program acc_do_concurrent_mask
   implicit none
   integer :: marks(20), i

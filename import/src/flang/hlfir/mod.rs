@@ -5,7 +5,7 @@
 mod build;
 mod clauses;
 pub mod repairs;
-mod source;
+pub mod source;
 mod text;
 mod tree;
 mod variables;

@@ -103,14 +103,6 @@ impl Statement {
         found
     }
 
-    /// What the parentheses of a DO CONCURRENT enclose, if it is one.
-    pub fn concurrent_header(&self) -> Option<&str> {
-        let before = self.head().strip_suffix("concurrent")?;
-        let is_do =
-            before.trim_end_matches(|it: char| it == ',' || it.is_ascii_digit()).ends_with("do");
-        self.arguments("concurrent").first().copied().filter(|_| is_do && !before.contains('='))
-    }
-
     /// The items of every clause called `word`.
     pub fn items(&self, word: &str) -> Vec<&str> {
         self.arguments(word).into_iter().flat_map(|list| split(list, ',')).collect()

@@ -7,14 +7,13 @@
 //!
 //! flang looks each name up again from a construct around the BLOCK: always in OpenACC, and in OpenMP
 //! within a further construct. The code has been made for the outer variable, so it serves only if
-//! the two are alike.
-
-use rustc_hash::FxHashSet;
+//! the two are alike. Otherwise flang must start again, with another name for the inner one.
 
 use super::program::Program;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::flang::hlfir::tree::{Op, Tree};
 use crate::flang::hlfir::variables::DECLARE;
+use crate::flang::listing::Edit;
 use crate::flang::marks::block_variable;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
@@ -33,8 +32,11 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
                 && p.tree.original(start, op).is_none()
             {
                 let body = &ops[position + 1..end];
-                check_constants(p, start, op, body)?;
-                rebind(p, start, op, body)?;
+                if has_unlike_namesake(&p.tree, start, op, body) {
+                    need_fresh_name(p, op);
+                } else {
+                    rebind(p, start, op, body);
+                }
             }
         }
     }
@@ -43,21 +45,6 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
 
 fn is_directive(tree: &Tree<'_>, op: Op) -> bool {
     matches!(tree[op].name.split_once('.'), Some(("omp" | "acc", _)))
-}
-
-/// A plain DO in a compute region is an `acc.loop` too, but has none.
-fn has_directive(p: &mut Program<'_, '_>, op: Op) -> bool {
-    is_directive(&p.tree, op) && p.statements(op).first().is_some_and(|it| it.is_directive())
-}
-
-/// Whether `variable` belongs to a BLOCK that ends before `op`.
-fn has_ended(tree: &Tree<'_>, variable: Op, op: Op) -> bool {
-    let owner = tree.ancestors(variable).next();
-    let owner = owner.filter(|_| block_variable(tree[variable].string("uniq_name")).is_some());
-    let ops = owner.map_or_else(Vec::new, |it| tree.inside(it));
-    let position = ops.iter().position(|&it| it == variable);
-    let extent = position.and_then(|it| extent_of_block(tree, &ops, it));
-    extent.is_some_and(|(_, end)| ops[end + 1..].contains(&op))
 }
 
 /// The first operation of the BLOCK that declares `ops[position]`, and the position of its end.
@@ -78,54 +65,29 @@ fn extent_of_block(tree: &Tree<'_>, ops: &[Op], position: usize) -> Option<(Op, 
     })
 }
 
-/// Refuses a use of `variable` for which OpenACC has put the value of an outer constant.
-fn check_constants(p: &mut Program<'_, '_>, start: Op, variable: Op, body: &[Op]) -> Result<()> {
-    let name = p.tree.source_name(variable);
-    let ancestors: Vec<Op> = p.tree.ancestors(start).collect();
-    let around = ancestors.into_iter().find(|&it| has_directive(p, it));
-    let tree = &p.tree;
-    let Some(around) = around.filter(|&it| tree[it].name.starts_with("acc.")) else {
-        return Ok(());
+/// Whether flang may have put something in place of `variable` that `rebind` cannot undo. A constant
+/// or an inquiry such as `kind` leaves no trace of the name that it has used.
+fn has_unlike_namesake(tree: &Tree<'_>, start: Op, variable: Op, body: &[Op]) -> bool {
+    let is_looked_up = tree.ancestors(start).any(|it| tree[it].name.starts_with("acc."))
+        || body.iter().any(|&it| is_directive(tree, it));
+    let is_unlike = |outer: Op| {
+        tree.source_name(outer) == tree.source_name(variable)
+            && (!are_alike(tree, outer, variable)
+                || [outer, variable].iter().any(|&it| tree.is(it, "parameter")))
     };
-    let outer =
-        tree.visible(around, |it| tree.source_name(it) == name && !has_ended(tree, it, around));
-    if !outer.is_some_and(|it| tree.is(it, "parameter") && value_of(p, it) != value_of(p, variable))
-    {
-        return Ok(());
-    }
-    let (declared, mut nested) = (p.location(variable).map(|it| it.line), FxHashSet::default());
-    for &op in body {
-        // A further directive looks from inside the BLOCK.
-        if has_directive(p, op) {
-            nested.extend(p.tree.with_all_inside(op));
-        }
-        if !nested.contains(&op)
-            && p.location(op).map(|it| it.line) > declared
-            && p.statements(op).first().is_some_and(|it| it.operands().contains(&name))
-        {
-            return Err(refuse(p, op, name));
-        }
-    }
-    Ok(())
+    is_looked_up && tree.visible(start, is_unlike).is_some()
 }
 
-/// The attributes that spell the type and the value of a constant.
-fn value_of<'a>(p: &Program<'_, 'a>, constant: Op) -> Option<Vec<&'a str>> {
-    let tree = &p.tree;
-    let address = tree.made_by(tree[constant].operands[0], "fir.address_of")?;
-    let global =
-        p.symbol(tree[address].text("symbol")).filter(|_| tree.is(constant, "parameter"))?;
-    let steps = tree.inside(global).into_iter().flat_map(|it| &tree[it].attributes).map(|it| it.1);
-    Some(["type", "initVal"].map(|key| tree[global].text(key)).into_iter().chain(steps).collect())
-}
-
-fn refuse(p: &Program<'_, '_>, op: Op, name: &str) -> Error {
+fn need_fresh_name(p: &mut Program<'_, '_>, variable: Op) {
+    let name = p.tree.source_name(variable).to_owned();
     let message = format!("flang takes this `{name}` for the one outside its BLOCK");
-    p.refuse(op, message, "give one of the two another name")
+    let refusal = p.refuse(variable, message, "give one of the two another name");
+    let declared = p.location(variable).expect("flang says where each variable is declared");
+    p.need(Edit::Rename { name, declared }, refusal);
 }
 
 /// Makes `body` use `variable`, of the BLOCK at `start`, in place of any namesake from outside.
-fn rebind(p: &mut Program<'_, '_>, start: Op, variable: Op, body: &[Op]) -> Result<()> {
+fn rebind(p: &mut Program<'_, '_>, start: Op, variable: Op, body: &[Op]) {
     let (name, unique) = (p.tree.source_name(variable), p.tree[variable].text("uniq_name"));
     let mut hidden = Vec::new();
     for &op in body {
@@ -140,7 +102,7 @@ fn rebind(p: &mut Program<'_, '_>, start: Op, variable: Op, body: &[Op]) -> Resu
                 continue;
             }
             if !are_alike(&p.tree, outer, variable) {
-                return Err(refuse(p, op, name));
+                return need_fresh_name(p, variable);
             }
             let own = p.tree.original(op, variable).unwrap_or(variable);
             p.tree.rename(&[op], &p.tree.renaming(outer, own));
@@ -153,7 +115,6 @@ fn rebind(p: &mut Program<'_, '_>, start: Op, variable: Op, body: &[Op]) -> Resu
             p.tree[op].set("uniq_name", unique);
         }
     }
-    Ok(())
 }
 
 /// Whether `op` may come from the name of `variable`. A NAMELIST group or a statement function does

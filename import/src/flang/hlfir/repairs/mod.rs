@@ -12,7 +12,6 @@ mod block_scopes;
 mod common_blocks;
 mod common_copies;
 mod concurrent_locals;
-mod concurrent_masks;
 mod copies;
 mod data_sharing;
 mod declared_reductions;
@@ -28,7 +27,6 @@ mod linear_descriptors;
 mod loop_constructs;
 mod lost_bounds;
 mod names;
-mod narrow_indices;
 mod outer_indices;
 mod overwritten_bounds;
 mod polymorphic_copies;
@@ -43,11 +41,13 @@ mod workdistribute;
 mod zero_arrays;
 
 use bumpalo::Bump;
+use omplower_ir::Diagnostic;
 
 use self::program::Program;
 use super::source::{ReadSource, Source};
 use super::text;
 use crate::error::Result;
+use crate::flang::listing::Edit;
 use crate::syntax::File;
 
 type Repair = fn(&mut Program<'_, '_>) -> Result<()>;
@@ -57,7 +57,6 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("zero-arrays", zero_arrays::run),
     ("block-namesakes", block_namesakes::run),
     ("lost-bounds", lost_bounds::run),
-    ("concurrent-masks", concurrent_masks::run),
     ("concurrent-locals", concurrent_locals::run),
     ("common-blocks", common_blocks::run),
     ("common-copies", common_copies::run),
@@ -97,8 +96,9 @@ pub enum Mended {
     Unchanged,
     /// This is to take its place.
     Changed(String),
-    /// flang has lost a part of a loop in making an `acc.loop` of it, though it has no directive.
-    NeedsPlainLoops,
+    /// flang has lost a fact that it keeps after these changes to the source. If they cannot be
+    /// made, the error stands.
+    NeedsEdits(Vec<Edit>, Box<Diagnostic>),
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -115,16 +115,15 @@ pub fn run<'a>(
     let mut program = Program::new(file, text::load(file, arena), Source::new(read));
     acc_in_loops::check(&program)?;
     hidden_names::check(&mut program)?;
-    narrow_indices::check(&mut program)?;
     for (name, repair) in REPAIRS {
         if !skipped.iter().any(|it| it == name) {
             repair(&mut program)?;
         }
+        if let Some((edits, refusal)) = program.needed_edits.take() {
+            return Ok(Mended::NeedsEdits(edits, Box::new(refusal.into_diagnostic("", ""))));
+        }
     }
-    program.check_readings()?;
-    Ok(if program.needs_plain_loops {
-        Mended::NeedsPlainLoops
-    } else if program.tree.is_changed {
+    Ok(if program.tree.is_changed {
         Mended::Changed(text::print(&program.tree, file))
     } else {
         Mended::Unchanged

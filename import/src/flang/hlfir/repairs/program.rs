@@ -3,9 +3,10 @@
 use omplower_ir::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::flang::hlfir::source::{Source, Statement};
 use crate::flang::hlfir::tree::{Op, Tree, Value};
+use crate::flang::listing::Edit;
 use crate::syntax::File;
 
 /// How the names end of the clauses that repairs read.
@@ -23,7 +24,7 @@ const CLAUSES: [&str; 9] = [
 
 pub struct Program<'r, 'a> {
     pub tree: Tree<'a>,
-    pub needs_plain_loops: bool,
+    pub needed_edits: Option<(Vec<Edit>, Error)>,
     /// The variables of modules that have been seen to go by their own names.
     pub unrenamed: FxHashSet<Op>,
     file: &'a File<'a>,
@@ -35,8 +36,6 @@ pub struct Program<'r, 'a> {
     /// The functions that repairs have declared.
     declared: FxHashSet<String>,
     last_number: u32,
-    /// An operation whose directive could not be told from others of its line.
-    ambiguous: Option<Op>,
 }
 
 impl<'r, 'a> Program<'r, 'a> {
@@ -51,7 +50,7 @@ impl<'r, 'a> Program<'r, 'a> {
         let declared = FxHashSet::default();
         Self {
             tree,
-            needs_plain_loops: false,
+            needed_edits: None,
             unrenamed: FxHashSet::default(),
             file,
             source,
@@ -59,7 +58,6 @@ impl<'r, 'a> Program<'r, 'a> {
             directed,
             declared,
             last_number: 0,
-            ambiguous: None,
         }
     }
 
@@ -164,21 +162,20 @@ impl<'r, 'a> Program<'r, 'a> {
         let position =
             twins.iter().position(|&it| it == op).filter(|_| twins.len() == readings.len());
         if position.is_none() {
-            self.ambiguous = Some(op);
+            let message =
+                "this line stands for several directives, and flang does not say which is which";
+            let hint = "take out any that can never run, or give each a line of its own";
+            self.need(Edit::SeparateReadings, self.refuse(op, message, hint));
         }
         position.map(|it| readings.swap_remove(it))
     }
 
-    /// Fails if a repair has gone without a directive, since its line has too many readings.
-    pub fn check_readings(&self) -> Result<()> {
-        let Some(op) = self.ambiguous else { return Ok(()) };
-        let message =
-            "this line stands for several directives, and flang does not say which is which";
-        Err(self.refuse(
-            op,
-            message,
-            "take out any that can never run, or give each a line of its own",
-        ))
+    /// Asks for the source to be compiled again after `edit`. `refusal` is for when that fails.
+    pub fn need(&mut self, edit: Edit, refusal: Error) {
+        let (edits, _) = self.needed_edits.get_or_insert((Vec::new(), refusal));
+        if !edits.contains(&edit) {
+            edits.push(edit);
+        }
     }
 
     pub fn refuse(&self, op: Op, message: impl Into<String>, hint: &str) -> Error {
