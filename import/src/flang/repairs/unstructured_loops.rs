@@ -12,12 +12,16 @@
 
 use omplower_ir::{
     BinaryOp, Block, Bound, Build, Clause, Def, Dimension, Flags, Inst, IntPredicate, Loop, Module,
-    Op, Region, Type, Value, Walk,
+    Op, Region, Value, Walk,
 };
+use rustc_hash::FxHashSet;
 
 use super::function::Function;
 use crate::edit::Editor;
 use crate::error::Result;
+
+/// How many instructions end the entry block: two stores and a jump.
+const ENTERING: usize = 3;
 
 /// The parts of such a loop.
 struct Counted {
@@ -37,45 +41,56 @@ pub fn run(f: &mut Function<'_, '_>) -> Result<()> {
     let is_unbounded = |op: &Op| matches!(op, Op::Loop(nest) if nest.dimensions.is_empty());
     f.edit_loops(is_unbounded, |b, site, nest| {
         let Some(counted) = Counted::find(b.module, nest.body) else { return };
-        if !can_hoist_entry(b, nest) {
-            return;
-        }
+        let Some(prologue) = prologue_length(b.module, nest, &counted) else { return };
         let (end, bound) = (counted.trips, Bound::Exclusive);
         let (position, start) = (b.module.new_param(b.ty(end)), b.int(b.ty(end), 0));
         nest.dimensions.push(Dimension::new(Def(position), start, bound, end, None));
-        b.before(site, |b| keep_one_iteration(b, nest, &counted, position));
+        b.before(site, |b| keep_one_iteration(b, nest.body, prologue, &counted, position));
     });
     Ok(())
 }
 
-/// Whether the bounds are computed without the loop's own copies.
-fn can_hoist_entry(b: &Editor<'_>, nest: &Loop) -> bool {
-    let (entry, prologue) = (b.module.entry(nest.body), prologue_length(b, nest));
-    let insts = &b.module[entry].insts;
-    let mut bounds = insts.iter().take(insts.len().saturating_sub(3)).skip(prologue);
-    !bounds.any(|&inst| uses_copy(nest, &b.module[inst].op))
+/// How many instructions at the start of the body make its copies ready for use. Those after them
+/// compute the bounds. There is no answer if they need one of the former, and so cannot leave.
+fn prologue_length(module: &Module, nest: &Loop, counted: &Counted) -> Option<usize> {
+    let insts = &module[module.entry(nest.body)].insts;
+    let insts = &insts[..insts.len() - ENTERING];
+    let copies = nest.levels[0].clauses.iter().filter_map(Clause::binding);
+    // The copies, what is computed from them, and the stack slots that may hold some of that.
+    let mut own: FxHashSet<Value> = copies.map(|it| it.copy.0).collect();
+    let mut length = 0;
+    for (position, &inst) in insts.iter().enumerate() {
+        let operands = operands(module, inst);
+        if operands.iter().any(|it| own.contains(it)) {
+            length = position + 1;
+            let is_slot = |&it: &Value| matches!(module.defining_op(it), Some(Op::Alloca { .. }));
+            own.extend(operands.into_iter().filter(is_slot).chain(module[inst].result));
+        }
+    }
+
+    let (prologue, bounds) = insts.split_at(length);
+    own.extend(prologue.iter().filter_map(|&inst| module[inst].result));
+    let needed = bounds.iter().flat_map(|&inst| operands(module, inst));
+    needed.chain([counted.trips, counted.start]).all(|it| !own.contains(&it)).then_some(length)
 }
 
-fn uses_copy(nest: &Loop, op: &Op) -> bool {
-    let copies = || nest.levels[0].clauses.iter().filter_map(Clause::binding);
-    let mut uses = false;
-    op.each_use(|value| uses |= copies().any(|it| it.copy.0 == value));
-    uses
-}
-
-/// How many instructions at the start of the body make its copies ready for use.
-fn prologue_length(b: &Editor<'_>, nest: &Loop) -> usize {
-    let insts = &b.module[b.module.entry(nest.body)].insts;
-    let is_address = |inst: Inst| b.module[inst].result.is_some_and(|it| b.ty(it) == Type::PTR);
-    insts.iter().take_while(|&&it| is_address(it) && uses_copy(nest, &b.module[it].op)).count()
+fn operands(module: &Module, inst: Inst) -> Vec<Value> {
+    let mut operands = Vec::new();
+    module[inst].op.each_use(|value| operands.push(value));
+    operands
 }
 
 /// Moves the computation of the bounds to the cursor, and drops the counting.
-fn keep_one_iteration(b: &mut Editor<'_>, nest: &Loop, counted: &Counted, position: Value) {
-    let (body, prologue) = (nest.body, prologue_length(b, nest));
+fn keep_one_iteration(
+    b: &mut Editor<'_>,
+    body: Region,
+    prologue: usize,
+    counted: &Counted,
+    position: Value,
+) {
     let entry = b.module.entry(body);
     let mut bounds = b.module[entry].insts.split_off(prologue);
-    bounds.truncate(bounds.len() - 3);
+    bounds.truncate(bounds.len() - ENTERING);
     bounds.into_iter().for_each(|inst| b.append(inst));
     // A step that varies is kept in a temporary, which the latch reads.
     let step = match b.module.defining_op(counted.step) {
