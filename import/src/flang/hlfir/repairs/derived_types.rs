@@ -2,7 +2,7 @@
 
 use super::program::Program;
 use crate::error::Result;
-use crate::flang::hlfir::source::Statement;
+use crate::flang::hlfir::source::{Statement, split};
 use crate::flang::hlfir::tree::{Op, Tree};
 use crate::flang::types::Layers;
 use crate::syntax::Attr;
@@ -35,18 +35,21 @@ struct Interface {
 }
 
 impl Interface {
-    /// The one called `name` in a module's file, where each argument has a declaration to itself.
+    /// The one called `name` among `statements`.
     fn find(statements: &[Statement], name: &str) -> Option<Self> {
-        let keyword = format!("subroutine{name}");
-        let start = statements.iter().position(|it| it.head().ends_with(&keyword))?;
+        // A `procedure(model) :: name` takes the interface of another.
+        let model = |name: &&str| statements.iter().find_map(|it| type_of(it, "procedure", name));
+        let mut models = std::iter::successors(Some(name), model).take(statements.len());
+        let (start, keyword) = models.find_map(|name| {
+            let keyword = format!("subroutine{name}");
+            Some((statements.iter().position(|it| it.head().ends_with(&keyword))?, keyword))
+        })?;
         let header = &statements[start];
         let dummies: [&str; 2] = header.items(&keyword).try_into().ok()?;
         let classes = dummies.map(|dummy| {
-            let mut body = statements[start..].iter().take_while(|it| it.text != "end");
-            let class = body.find_map(|it| {
-                it.text.strip_prefix("class(")?.strip_suffix(dummy)?.strip_suffix("::")
-            });
-            Some(class?.split(['(', ')']).next()?.to_owned())
+            let is_end = |text: &str| text == "end" || text.starts_with("endsubroutine");
+            let mut body = statements[start..].iter().take_while(|it| !is_end(&it.text));
+            Some(body.find_map(|it| type_of(it, "class", dummy))?.split('(').next()?.to_owned())
         });
         let is_elemental = header.head().trim_end_matches(&keyword).contains("elemental");
         Some(Self { classes, is_elemental })
@@ -149,17 +152,18 @@ impl<'a> Program<'_, 'a> {
         let mut statements = self.whole_file(description).to_vec();
         statements.extend(self.module_files(name).concat());
         let definitions = self.definitions(name, &statements).into_iter();
-        let generics = definitions.filter_map(|it| it.split_once("::assignment(=)=>"));
+        let generics = definitions.filter_map(|it| it.text.split_once("::assignment(=)=>"));
         generics.flat_map(|(_, list)| list.split(',')).map(str::to_owned).collect()
     }
 
-    /// That of a deferred `binding`, as the file of its module spells it. flang's MLIR has none.
+    /// That of a deferred `binding`, as the file of its module or else the source spells it. flang's
+    /// MLIR has none.
     fn interface(&mut self, name: &str, binding: &str, cause: Op) -> Result<Interface> {
-        let found = self.module_files(name).iter().find_map(|statements| {
-            let interface = self.definitions(name, statements).into_iter().find_map(|it| {
-                let (interface, rest) = it.strip_prefix("procedure(")?.split_once(')')?;
-                (rest.rsplit("::").next() == Some(binding)).then_some(interface)
-            })?;
+        let mut files = self.module_files(name);
+        files.push(self.whole_file(cause).to_vec());
+        let found = files.iter().find_map(|statements| {
+            let mut definitions = self.definitions(name, statements).into_iter();
+            let interface = definitions.find_map(|it| type_of(it, "procedure", binding))?;
             Interface::find(statements, interface)
         });
         let message = "flang does not say what the deferred assignment of this copy takes";
@@ -176,13 +180,13 @@ impl<'a> Program<'_, 'a> {
     }
 
     /// Those `statements` that stand in the definitions of the type called `name` and its ancestors.
-    fn definitions<'s>(&self, name: &str, statements: &'s [Statement]) -> Vec<&'s str> {
+    fn definitions<'s>(&self, name: &str, statements: &'s [Statement]) -> Vec<&'s Statement> {
         let (mut is_in_lineage, mut found) = (false, Vec::new());
         for statement in statements {
             if let Some(defined) = defined_type(&statement.text) {
                 is_in_lineage = self.lineage(name).any(|it| source_name(it) == defined);
             } else if is_in_lineage {
-                found.push(&*statement.text);
+                found.push(statement);
             }
         }
         found
@@ -236,6 +240,13 @@ impl<'a> Program<'_, 'a> {
         }
         found
     }
+}
+
+/// The `t` of a `statement` such as `class(t), intent(in) :: name`, in which `class` is the `keyword`.
+fn type_of<'s>(statement: &'s Statement, keyword: &str, name: &str) -> Option<&'s str> {
+    let ty = *statement.arguments(keyword).first().filter(|_| statement.head() == keyword)?;
+    let rest = &statement.text[keyword.len() + ty.len() + 2..];
+    split(rest.rsplit("::").next()?, ',').contains(&name).then_some(ty)
 }
 
 /// The `t` of `type, extends(base) :: t(k)`.
