@@ -184,6 +184,9 @@ fn fixed_form_means_the_same_when_rewritten(folder: &Folder) -> Outcome {
         folder.run(&format!("fc {flags} p.f"))?.exits(0)?;
         assert_eq!(folder.execute("a.out")?, format!("A;b 1301 1001    {outer}\n"));
     }
+    folder.write("a\"b\\c.f", CONCURRENT_IN_FIXED_FORM)?;
+    folder.run("fc -fopenacc a\"b\\c.f")?.exits(0)?;
+    assert_eq!(folder.execute("a.out")?, "A;b 1301 1001    3\n");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Changes to the Fortran for which the repairs of HLFIR ask, once they have seen the need.
 
-use std::path::{self, PathBuf};
+use std::path;
 use std::rc::Rc;
 
 use omplower_ir::Location;
@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Listing;
 use super::names::uses;
 use super::statement::Statement;
+use super::text::quotable;
 
 /// A change after which flang no longer loses a fact.
 #[derive(Debug, PartialEq)]
@@ -79,7 +80,7 @@ impl Listing {
             }
             if *repeats > 0 {
                 let path = absolute(&statement.file);
-                statement.file = format!("{}{}", "/..".repeat(*repeats), path.display()).into();
+                statement.file = ("/..".repeat(*repeats) + &path).into();
                 is_changed = true;
             }
         }
@@ -87,6 +88,7 @@ impl Listing {
     }
 }
 
-fn absolute(path: &str) -> PathBuf {
-    path::absolute(path).unwrap_or_else(|_| path.into())
+fn absolute(path: &str) -> String {
+    let path = path::absolute(path).unwrap_or_else(|_| path.into());
+    quotable(&path.to_string_lossy())
 }

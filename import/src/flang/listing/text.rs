@@ -53,6 +53,11 @@ pub fn write(statements: &[Statement], strings: &[Vec<u8>]) -> Vec<u8> {
     text
 }
 
+/// `path` without the characters that flang does not read back from a `#line`.
+pub fn quotable(path: &str) -> String {
+    path.replace(['"', '\\'], "?")
+}
+
 /// A line with its continuations.
 struct Line {
     file: Rc<str>,
@@ -66,7 +71,7 @@ fn joined_lines(preprocessed: &[u8], dialect: &Dialect) -> Vec<Line> {
         if let Some(marker) = line.strip_prefix(b"#line ") {
             let marker = String::from_utf8_lossy(marker);
             let (name, number) = marker.rsplit_once("\" ").unwrap_or(("", &marker));
-            file = name.strip_prefix('"').map_or(file, Rc::from);
+            file = name.strip_prefix('"').map_or(file, |it| quotable(it).into());
             next = number.trim().parse().unwrap_or(next);
             continue;
         }
