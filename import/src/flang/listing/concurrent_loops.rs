@@ -18,7 +18,7 @@
 
 use super::Listing;
 use super::names::{FreshNames, uses};
-use super::statement::{Do, Statement, is_in_name};
+use super::statement::{Do, Statement, is_in_name, parenthesised};
 use crate::flang::hlfir::source::split;
 
 const COMPUTE: [&str; 3] = ["parallel", "kernels", "serial"];
@@ -348,16 +348,6 @@ impl<'h> Header<'h> {
 
 fn rename(statement: &mut Statement, renamings: &Renamings) {
     renamings.iter().for_each(|(old, new)| statement.rename(old, new));
-}
-
-/// What the parentheses with which `text` starts enclose, and what follows them.
-fn parenthesised(text: &str) -> Option<(&str, &str)> {
-    let (inside, mut depth) = (text.strip_prefix('(')?, 1);
-    let end = inside.find(|it| {
-        depth += i32::from(it == '(') - i32::from(it == ')');
-        depth == 0
-    })?;
-    Some((&inside[..end], &inside[end + 1..]))
 }
 
 fn is_loop_directive(text: &str) -> bool {

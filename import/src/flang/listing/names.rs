@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::statement::{Statement, is_in_name};
+use super::statement::{Statement, is_in_name, parenthesised};
 use crate::flang::hlfir::source::split;
 
 /// After these words, a parenthesis holds no arguments, so a name before `=` is no keyword.
@@ -82,7 +82,10 @@ impl Statement {
     /// no words.
     fn is_syntax(&self, place: &Range<usize>) -> bool {
         let (before, after) = (self.code[..place.start].trim(), self.code[place.end..].trim());
-        if before.is_empty() && !after.contains("::") {
+        let lower = before.to_ascii_lowercase();
+        let condition = lower.strip_prefix("if").and_then(|it| parenthesised(it.trim_start()));
+        let is_first = before.is_empty() || condition.is_some_and(|(_, rest)| rest.is_empty());
+        if is_first && !after.contains("::") {
             return after.starts_with(is_in_name) || split(after, '=').len() == 1;
         }
         let is_attribute = open_parentheses(before).is_empty()
@@ -179,6 +182,8 @@ mod tests {
             ("if (p) forall (i=1:2) a(i) = 0", "i", "if (p) forall (NEW=1:2) a(NEW) = 0"),
             ("x = my_data(i=i)", "i", "x = my_data(i=NEW)"),
             ("real, target :: target(2)", "target", "real, target :: NEW(2)"),
+            ("if (p) print *, print", "print", "if (p) print *, NEW"),
+            ("if (p) q(1) = 2", "q", "if (p) NEW(1) = 2"),
             ("end block", "block", "end block"),
             ("stop stop", "stop", "stop NEW"),
             ("v(::2) = [real :: v(1)]", "v", "NEW(::2) = [real :: NEW(1)]"),

@@ -93,3 +93,13 @@ impl Statement {
 pub fn is_in_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '$' | '@')
 }
+
+/// What the parentheses with which `text` starts enclose, and what follows them.
+pub fn parenthesised(text: &str) -> Option<(&str, &str)> {
+    let (inside, mut depth) = (text.strip_prefix('(')?, 1);
+    let end = inside.find(|it| {
+        depth += i32::from(it == '(') - i32::from(it == ')');
+        depth == 0
+    })?;
+    Some((&inside[..end], &inside[end + 1..]))
+}
