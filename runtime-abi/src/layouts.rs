@@ -204,6 +204,8 @@ pub mod wait_policy {
 
 /// `omp_sync_hint_t`.
 pub mod sync_hint {
+    /// libomp then takes its default, a lock with a queue.
+    pub const NONE: u64 = 0;
     /// libomp then takes a test-and-set lock, rather than one with a queue.
     pub const UNCONTENDED: u64 = 1;
 }
