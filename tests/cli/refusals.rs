@@ -82,6 +82,31 @@ a(2:) = 1
 !$omp end single
 end
 ";
+const LOST_BY_KEYWORD: &str = "subroutine s(a)
+integer :: a(0:)
+!$omp single private(a)
+print *, ubound(dim=1, array=a)
+!$omp end single
+end
+";
+const LOST_IN_INPUT: &str = "subroutine s(a, indices)
+integer :: a(0:), indices(2)
+!$omp single private(a)
+read *, a(indices)
+!$omp end single
+end
+";
+const LOST_IN_POINTER: &str = "subroutine s(a)
+integer, target :: a(0:)
+!$omp single private(a)
+call take(a)
+!$omp end single
+contains
+subroutine take(p)
+integer, pointer, intent(in) :: p(:)
+end
+end
+";
 const LOST_LAST: &str = "common /c/ k
 !$omp parallel do lastprivate(/c/)
 do i = 1, 9
@@ -101,6 +126,9 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (HIDDEN_NAME, 6, "other than `x`"),
         (TWO_OLD_NAMES, 12, "other than `x`"),
         (LOST_BOUNDS, 4, "write its bounds out"),
+        (LOST_BY_KEYWORD, 4, "write its bounds out"),
+        (LOST_IN_INPUT, 4, "write its bounds out"),
+        (LOST_IN_POINTER, 4, "write its bounds out"),
         (LOST_LAST, 2, "one by one"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {

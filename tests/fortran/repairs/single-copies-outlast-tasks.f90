@@ -44,6 +44,24 @@ contains
     end do
     !$omp end single
   end subroutine
+
+  ! flang's runtime frees this copy.
+  subroutine add_polymorphic(it, total)
+    class(holder), allocatable :: it
+    integer :: total, i
+    !$omp single private(it)
+    total = 0
+    it%values = [3]
+    do i = 1, 100
+      !$omp task shared(it, total)
+      if (allocated(it)) then
+        !$omp atomic
+        total = total + it%values(1)
+      end if
+      !$omp end task
+    end do
+    !$omp end single
+  end subroutine
 end module
 
 program main
@@ -51,6 +69,7 @@ program main
   implicit none
   integer, allocatable :: plain(:), unused(:)
   type(holder) :: one, pair(2)
+  class(holder), allocatable :: any_kind
   integer :: sums(100), i, round
   allocate (plain(1000), source=2)
   one%values = [1, 2, 3]
@@ -83,5 +102,10 @@ program main
     !$omp barrier
   end do
   !$omp end parallel
+  allocate (any_kind)
+  !$omp parallel num_threads(3)
+  call add_polymorphic(any_kind, sums(1))
+  !$omp end parallel
+  if (sums(1) /= 300) error stop 7
   print '(a)', 'ok'
 end program

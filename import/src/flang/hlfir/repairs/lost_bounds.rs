@@ -61,18 +61,34 @@ fn use_of_bounds(p: &mut Program<'_, '_>, construct: Op, copy: Op) -> Option<Op>
     let declared: Vec<_> =
         copies.filter_map(|it| p.location(it)).map(|it| (it.file, it.line)).collect();
     ops.retain(|&op| p.location(op).is_some_and(|it| !declared.contains(&(it.file, it.line))));
-    let mut uses = ["=>", "source=", "mold="].map(|it| format!("{it}{name}")).to_vec();
-    if Layers::of(p.tree.ty(p.tree[copy].results[0])).extents.contains(&None) {
-        uses.push(format!("bound({name}"));
-    }
+    let uses = ["=>", "source=", "mold="].map(|it| format!("{it}{name}"));
+    let size_varies = Layers::of(p.tree.ty(p.tree[copy].results[0])).extents.contains(&None);
     let opening = format!("{name}(");
-    let depends_on_bounds = |statement: &Statement| {
-        let mut wholes = uses.iter().flat_map(|it| rests(&statement.text, it));
-        wholes.any(|rest| rest.is_empty() || rest.starts_with([',', ')']))
-            || statement.operands().contains(&name)
-                && rests(&statement.text, &opening).any(omits_one_bound)
+    let depends_on_bounds = |statement @ Statement { text, .. }: &Statement| {
+        let is_end = |rest: &str| rest.is_empty() || rest.starts_with([',', ')']);
+        let asks =
+            |rest| arguments(rest).split(',').any(|it| it.trim_start_matches("array=") == name);
+        uses.iter().flat_map(|it| rests(text, it)).any(is_end)
+            || size_varies && rests(text, "bound(").any(asks)
+            || statement.operands().contains(&name) && rests(text, &opening).any(omits_one_bound)
     };
-    ops.into_iter().find(|&op| p.statements(op).first().is_some_and(depends_on_bounds))
+    ops.into_iter().find(|&op| {
+        takes_bounds(&p.tree, op, copy) || p.statements(op).first().is_some_and(depends_on_bounds)
+    })
+}
+
+/// Whether `op` makes a pointer to all of `copy`, or finds an element by flang's own idea of its shape.
+fn takes_bounds(tree: &Tree<'_>, op: Op, copy: Op) -> bool {
+    let is_suspect = match tree[op].name {
+        "fir.embox" | "fir.rebox" => Layers::of(tree.ty(tree[op].results[0])).is_pointer,
+        name => name == "fir.array_coor",
+    };
+    let source = |&value: &Value| {
+        let step = tree.definer(value).filter(|&it| tree[it].name.starts_with("fir."))?;
+        tree[step].operands.first().copied()
+    };
+    let first = tree[op].operands.first().copied().filter(|_| is_suspect);
+    std::iter::successors(first, source).any(|it| tree[copy].results.contains(&it))
 }
 
 /// What follows each `part` of `text`.
@@ -80,8 +96,8 @@ fn rests<'t>(text: &'t str, part: &str) -> impl Iterator<Item = &'t str> {
     text.match_indices(part).map(|(start, part)| &text[start + part.len()..])
 }
 
-/// Whether one of the subscripts with which `text` starts is like `2:` or `:n`.
-fn omits_one_bound(text: &str) -> bool {
+/// The list with which `text` starts, up to its closing parenthesis and without those within.
+fn arguments(text: &str) -> String {
     let (mut depth, mut outline) = (1, String::new());
     for character in text.chars() {
         depth += i32::from(character == '(') - i32::from(character == ')');
@@ -91,7 +107,12 @@ fn omits_one_bound(text: &str) -> bool {
             _ => {}
         }
     }
-    outline.split(',').any(|subscript| {
+    outline
+}
+
+/// Whether one of the subscripts with which `text` starts is like `2:` or `:n`.
+fn omits_one_bound(text: &str) -> bool {
+    arguments(text).split(',').any(|subscript| {
         let mut bounds = subscript.split(':');
         bounds
             .next()

@@ -49,9 +49,9 @@ fn ending(tree: &Tree<'_>, single: Op) -> Option<Vec<Op>> {
     };
     let flangs =
         tree[tree.entry(single)].ops.iter().filter(is_allocatable_copy).filter_map(last_use);
-    let ending = &ops[flangs.fold(ours, usize::min)..];
-    let mut all = ending.iter().flat_map(|&it| tree.with_all_inside(it));
-    all.any(|it| tree[it].name == "fir.freemem").then(|| ending.to_vec())
+    let start = flangs.fold(ours, usize::min);
+    let frees = ops[ours..].iter().any(|&it| tree[it].name == "fir.freemem");
+    (start < ours || frees).then(|| ops[start..].to_vec())
 }
 
 fn move_out(tree: &mut Tree<'_>, single: Op, ending: &[Op]) {
