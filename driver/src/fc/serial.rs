@@ -7,12 +7,15 @@ use std::fs;
 use std::path::Path;
 
 use super::compilation::Compilation;
-use super::type_tables;
+use super::{sources, type_tables};
 use crate::Result;
 use crate::session::Session;
 
 /// A source with one of these will need us, so flang need not try.
 const WORDS: [&str; 5] = ["$omp", "$acc", "omp_get_", "omp_lib", "openacc"];
+
+/// These need a repair, and leave no trace.
+const MISCOMPILED: [&str; 3] = ["cshift", "eoshift", "reshape"];
 
 /// What directives and routines leave in LLVM IR, if they come from a macro, header or module.
 const TRACES: [&str; 8] =
@@ -35,7 +38,11 @@ pub fn assembly(
     session: &mut Session,
 ) -> Result<Option<String>> {
     let maps_loops = fortran.job.joined("-fdo-concurrent-to-openmp").next().is_some();
-    if maps_loops || WORDS.iter().any(|word| source.contains(word)) {
+    let is_miscompiled = |text: &str| MISCOMPILED.iter().any(|word| text.contains(word));
+    if maps_loops
+        || WORDS.iter().any(|word| source.contains(word))
+        || fortran.optimises() && is_miscompiled(&sources::with_included_files(fortran))
+    {
         return Ok(None);
     }
     loop {

@@ -1,5 +1,6 @@
 //! The text of a Fortran source and of the modules that it uses, for what flang's MLIR does not say.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Read};
@@ -42,6 +43,26 @@ pub fn keep_piped_input(fortran: &mut Compilation, folder: &Path) -> Result {
 /// The input of `fortran` as it stands.
 pub fn in_lower_case(fortran: &Compilation) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(&fortran.input).ok()?).to_ascii_lowercase())
+}
+
+/// The input of `fortran`, and each file that it may include, in lower case and in no order.
+pub fn with_included_files(fortran: &Compilation) -> String {
+    let (mut pending, mut seen, mut all) =
+        (vec![fortran.input.clone()], HashSet::new(), String::new());
+    while let Some(path) = pending.pop() {
+        let Some(bytes) = seen.insert(resolved(&path)).then(|| fs::read(&path).ok()).flatten()
+        else {
+            continue;
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        for line in text.lines().filter(|it| it.to_ascii_lowercase().contains("include")) {
+            let Some(name) = line.split(['"', '\'', '<', '>']).nth(1) else { continue };
+            let folders = search_path(fortran).chain(path.parent()).chain(fortran.input.parent());
+            pending.extend(folders.map(|folder| folder.join(name)).filter(|it| it.is_file()));
+        }
+        all += &text.to_ascii_lowercase();
+    }
+    all
 }
 
 /// The file at `path`, which `fortran` compiles or includes, as free-form text. `NAME.mod`
@@ -120,13 +141,16 @@ fn without_markers(path: &Path) -> Option<String> {
     text.lines().all(|line| !line.trim_start().starts_with('#')).then_some(text)
 }
 
-/// Looks where flang does: in the current folder, and then in those that the flags name.
 fn module_file(fortran: &Compilation, module: &str) -> Option<String> {
-    let job = &fortran.job;
     let mut name = OsString::from(module);
-    name.push(job.value("-module-suffix").unwrap_or(".mod".as_ref()));
-    let included = job.args.windows(2).filter(|pair| pair[0] == "-I").map(|pair| &*pair[1]);
-    let folders = [OsStr::new(".")].into_iter().chain(included).chain(job.value("-module-dir"));
-    let mut files = folders.filter_map(|folder| fs::read(Path::new(folder).join(&name)).ok());
+    name.push(fortran.job.value("-module-suffix").unwrap_or(".mod".as_ref()));
+    let mut files = search_path(fortran).filter_map(|folder| fs::read(folder.join(&name)).ok());
     files.next().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Where flang looks for files: in the current folder, and then in those that the flags name.
+fn search_path(fortran: &Compilation) -> impl Iterator<Item = &Path> {
+    let job = &fortran.job;
+    let included = job.args.windows(2).filter(|pair| pair[0] == "-I").map(|pair| &*pair[1]);
+    [OsStr::new(".")].into_iter().chain(included).chain(job.value("-module-dir")).map(Path::new)
 }

@@ -32,6 +32,7 @@ mod overwritten_bounds;
 mod polymorphic_copies;
 mod privatizers;
 mod program;
+mod rearranged_arrays;
 mod shared_data;
 mod single_copies;
 mod target_copies;
@@ -86,6 +87,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("block-scopes", block_scopes::run),
     ("workdistribute", workdistribute::run),
     ("array-assignments", array_assignments::run),
+    ("rearranged-arrays", rearranged_arrays::run),
     ("threadprivate-namelists", threadprivate_namelists::run),
 ];
 
