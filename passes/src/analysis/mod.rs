@@ -49,7 +49,7 @@ pub(crate) use preheader::{Evaluator, Linear, Preheader};
 pub(crate) use routines::{calls_allocator, is_inert, reports_in_errno, returns_twice, role_of};
 use rustc_hash::FxHashMap;
 pub(crate) use scope::Scope;
-pub(crate) use stack::{SMALL_FRAME, frame_bytes, has_small_frame, is_on_stack};
+pub(crate) use stack::{SMALL_FRAME, frame_bytes, has_small_frame, is_on_stack, large_value_bytes};
 pub(crate) use updates::sole_update;
 pub(crate) use uses::Uses;
 

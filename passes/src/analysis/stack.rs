@@ -15,7 +15,7 @@ pub(crate) fn is_on_stack(module: &Module, original: Variable, how: Option<Alloc
 ///
 /// An `alloca` whose count varies adds none, as it takes its space only when it is reached.
 pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
-    let bytes_of = |op: &Op| match *op {
+    let bytes_of = |inst: Inst, op: &Op| match *op {
         Op::Alloca { ty, count, .. } => {
             let count = count.map_or(Some(1), |count| module.as_int(count)).unwrap_or(0);
             module.layout(ty).size.saturating_mul(count.try_into().unwrap_or(u64::MAX))
@@ -29,9 +29,20 @@ pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
             let inner = op.regions().into_iter().map(|inner| frame_bytes(module, inner));
             copies.chain(inner).fold(0, u64::saturating_add)
         }
-        _ => 0,
+        _ => large_value_bytes(module, inst),
     };
-    module.insts(region).map(|inst| bytes_of(&module[inst].op)).fold(0, u64::saturating_add)
+    module.insts(region).map(|inst| bytes_of(inst, &module[inst].op)).fold(0, u64::saturating_add)
+}
+
+/// The bytes of the large values that `inst` gives or passes, for which its frame must have room.
+pub(crate) fn large_value_bytes(module: &Module, inst: Inst) -> u64 {
+    let call = module[inst].op.call();
+    let values = call.iter().flat_map(|it| it.args.iter().copied()).chain(module[inst].result);
+    let params =
+        call.and_then(|it| module.call_signature(it)).into_iter().flat_map(|it| &it.params);
+    let types = values.map(|it| module.ty(it)).chain(params.filter_map(|it| it.byval));
+    let sizes = types.map(|ty| module.layout(ty).size);
+    sizes.filter(|&size| size > SMALL_FRAME).fold(0, u64::saturating_add)
 }
 
 /// Whether `region` can be put into another function at little cost of stack. LLVM may find an

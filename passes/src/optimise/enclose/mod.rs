@@ -18,8 +18,8 @@ use omplower_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{
-    Analyses, Footprint, Memory, SMALL_FRAME, Uses, construct_of, constructs, frame_bytes,
-    is_thread_local,
+    Analyses, Footprint, Memory, Uses, construct_of, constructs, frame_bytes, is_thread_local,
+    large_value_bytes,
 };
 use crate::findings::Obstacle;
 
@@ -110,8 +110,7 @@ pub(super) fn check_serial(
     });
     let harmless = Effects::READS | Effects::WRITES | Effects::CALLS;
     let is_harmless = !op.is_construct() && harmless.contains(analyses.calls.effects(module, op));
-    let size = module[inst].result.map(|result| module.layout(module.ty(result)).size);
-    if size > Some(SMALL_FRAME) {
+    if large_value_bytes(module, inst) > 0 {
         Err("serial code holds a value too large for each stack".into())
     } else if matches!(
         op,
