@@ -8,7 +8,8 @@
 //! ```
 
 use omplower_ir::{
-    Build, ClauseKind, Clauses, FunctionFlags, Region, Severity, Signature, Value, key,
+    Build, ClauseKind, Clauses, Directive, FunctionFlags, Module, Op, Region, Severity, Signature,
+    Value, key,
 };
 use omplower_runtime_abi::{self as abi, ident};
 
@@ -17,6 +18,7 @@ use super::sharing::copies;
 use super::sharing::reduction::{self, Participants};
 use super::sync::{barrier, broadcast};
 use crate::analysis::holds_cancel;
+use crate::context::RuntimeCalls;
 
 pub fn single(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
     let broadcast = clauses.take_all(key::Copyprivate);
@@ -50,8 +52,17 @@ pub fn masked(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
         filter = Some(b.umin(wide, i64::from(i32::MAX)));
     }
     let is_chosen = b.ask_whether(abi::MASKED, args![filter]);
+    // LLVM would move arithmetic out of the branch, and so raise its flags on every thread.
+    let is_outlined = b.keeps_float_flags
+        && b.calls == RuntimeCalls::Lean
+        && is_float_arithmetic(b.module, body)
+        && can_outline(b, body);
     b.if_then(is_chosen, |b| {
-        b.inline(body);
+        if is_outlined {
+            call_outlined(b, body, FunctionFlags::NOINLINE);
+        } else {
+            b.inline(body);
+        }
         b.runtime(abi::END_MASKED, args![]);
     });
 }
@@ -65,11 +76,7 @@ pub fn scope(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
 }
 
 pub fn block(b: &mut Lowerer, clauses: &mut Clauses, body: Region) {
-    // No other function could leave this one's region, or wait for its loop's iterations.
-    let is_outlined = clauses.take_flag(ClauseKind::OwnFrame)
-        && !matches!(b.frame.team, Team::Cancellable(_))
-        && b.frame.doacross.is_empty()
-        && !holds_cancel(b.module, body);
+    let is_outlined = clauses.take_flag(ClauseKind::OwnFrame) && can_outline(b, body);
     let mut flags = FunctionFlags::NOINLINE;
     flags.set(FunctionFlags::OPTNONE, clauses.take_flag(ClauseKind::Optnone));
     let run = |b: &mut Lowerer| {
@@ -99,6 +106,22 @@ fn with_team_copies(
     } else {
         copies::around(b, clauses, among, body);
     }
+}
+
+/// Whether `body` computes with floats, and has neither variables nor constructs but blocks.
+fn is_float_arithmetic(module: &Module, body: Region) -> bool {
+    let ops: Vec<&Op> = module.nested_insts(body).into_iter().map(|it| &module[it].op).collect();
+    let is_plain = |op: &&Op| {
+        !matches!(op, Op::Alloca { .. }) && (!op.is_construct() || op.has(Directive::Block))
+    };
+    ops.iter().all(is_plain) && ops.iter().any(|op| op.uses_float_environment())
+}
+
+/// No other function could leave this one's region, or wait for its loop's iterations.
+fn can_outline(b: &Lowerer, body: Region) -> bool {
+    !matches!(b.frame.team, Team::Cancellable(_))
+        && b.frame.doacross.is_empty()
+        && !holds_cancel(b.module, body)
 }
 
 /// Runs `body` in a function of its own, which has these `flags`.
