@@ -35,7 +35,8 @@ pub fn trials() -> Vec<Trial> {
         merged_modules_are_optimised_as_one,
         levels_are_right_when_linked_with_clangs_regions,
         targets_start_in_a_limited_address_space,
-        a_failed_link_leaves_the_output_alone,
+        a_large_threadprivate_global_takes_memory_only_for_other_threads,
+    a_failed_link_leaves_the_output_alone,
         a_shared_library_is_loaded_with_nothing_else,
         objects_link_with_the_libraries_that_output_names,
         a_missing_libomp_says_what_to_install,
@@ -308,6 +309,21 @@ fn targets_start_in_a_limited_address_space(folder: &Folder) -> Outcome {
     folder.run("build meet.omp meet.c")?.exits(0)?;
     let limited = "ulimit -s $(ulimit -Hs) && ulimit -v 4300000 && exec ./a.out";
     succeed(folder.command("sh").args(["-c", limited]))?;
+    Ok(())
+}
+
+fn a_large_threadprivate_global_takes_memory_only_for_other_threads(folder: &Folder) -> Outcome {
+    let program = "global internal @large: [125000000 x i64] = zero
+        func @main() -> i32 {
+          omp.parallel { %own = omp.threadprivate @large  store i64 1, %own volatile  terminator }
+          return 0
+        }";
+    folder.pipe(program, "build -")?.exits(0)?;
+    let limited = |threads| format!("ulimit -v 1600000 && OMP_NUM_THREADS={threads} exec ./a.out");
+    succeed(folder.command("sh").args(["-c", &limited(1)]))?;
+    let said = folder.command("sh").args(["-c", &limited(2)]).output()?;
+    assert_eq!(said.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&said.stderr).contains(":3:26: error: out of memory"));
     Ok(())
 }
 

@@ -11,8 +11,8 @@
 //! first use: a worker would wait for the loader's lock, which a constructor that forks holds.
 
 use omplower_ir::{
-    Automatic, Build, Builder, Clause, Function, IntPredicate, Linkage, Linking, Loc, Module,
-    Moment, Op, Os, Symbol, Type,
+    Automatic, Build, Builder, Clause, Function, Global, IntPredicate, Linkage, Linking, Loc,
+    Module, Moment, Op, Os, Symbol, Type,
 };
 use omplower_runtime_abi::{self as abi, loader};
 
@@ -60,7 +60,12 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
 /// Whether libomp keeps the copies of the threadprivate `global` under the global's own address.
 pub(super) fn is_known_by_address(module: &Module, global: Symbol) -> bool {
-    module.global(global).is_some_and(|it| !it.thread_local && !it.linking.is_local())
+    /// A stand-in for more would cost too much memory.
+    const MOST_BYTES: u64 = 1 << 16;
+    let is_large = |it: &Global| module.layout(it.ty).size > MOST_BYTES;
+    module
+        .global(global)
+        .is_some_and(|it| !it.thread_local && (!it.linking.is_local() || is_large(it)))
         && !thread_state::is_global(module, global)
 }
 

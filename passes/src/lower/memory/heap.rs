@@ -11,6 +11,9 @@ use crate::lower::lowerer::Lowerer;
 use crate::lower::runtime;
 use crate::lower::sanitizer;
 
+/// A test for room for fewer bytes would cost more than it tells.
+pub const LEAST_CHECKED: u64 = 1 << 16;
+
 /// A block that is still to be freed.
 #[derive(Clone, Copy)]
 pub struct Allocation {
@@ -50,8 +53,8 @@ pub fn require_success(b: &mut Lowerer, address: Value) {
 
 /// Stops the program unless libomp can have `count` blocks of so many `bytes`, since it would abort.
 pub fn check_room(b: &mut Lowerer, bytes: Value, count: impl FnOnce(&mut Lowerer) -> Value) {
-    // A test for less would cost more than it tells, and no machine has more.
-    const LEAST: i64 = 1 << 16;
+    const LEAST: i64 = LEAST_CHECKED as i64;
+    // No machine has more.
     const MOST: i64 = 1 << 48;
     if b.module.as_int(bytes).is_some_and(|bytes| bytes < LEAST.into()) {
         return;

@@ -8,7 +8,7 @@
 //! libomp knows a variable by its key, which it never forgets, and clears the cache when it ends.
 //! So that a module may be unloaded, both are in a record on the heap. But other files, and flang's
 //! code, must find the same copies of a global that they may name. Its key is its own address and
-//! its cache is `@g.cache`, and [`pin`] keeps those loaded.
+//! its cache is `@g.cache`, and [`pin`] keeps those loaded. A large local one is treated likewise.
 
 use omplower_ir::{
     Build, CastOp, Clauses, Copyin, Definition, FunctionFlags, Global, IntPredicate, Layout,
@@ -20,6 +20,7 @@ use crate::lower::lowerer::{Generated, Lowerer};
 use crate::lower::memory::{heap, variables};
 use crate::lower::pin;
 use crate::lower::support::{self, atomically};
+use crate::lower::sync::critical;
 use crate::{externals, thread_state};
 
 /// The offset of the stand-in, whose address is the key, in a global's record, after the cache.
@@ -40,12 +41,14 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
     }
     let &Layout { size, align: natural, .. } = b.module.layout(ty);
     let align = align.map_or(natural, u64::from);
-    let (key, cache) = if pin::is_known_by_address(b.module, global) {
-        let name = format!("{}.cache", b.module[global].name());
-        (address, support::common_global(b, &name, Type::PTR, 8))
-    } else {
+    let (key, cache) = if !pin::is_known_by_address(b.module, global) {
         let record = record_of(b, global, size);
         (b.offset(record, STAND_IN), record)
+    } else if declared(b, global).linking.is_local() {
+        (address, anchor_of(b, global))
+    } else {
+        let name = format!("{}.cache", b.module[global].name());
+        (address, support::common_global(b, &name, Type::PTR, 8))
     };
     let find = |b: &mut Lowerer| {
         let copy = b.ask(abi::THREADPRIVATE, args![key, size as i64, cache]);
@@ -56,6 +59,9 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
         let is_first = b.icmp(IntPredicate::Eq, copy, key);
         b.select(is_first, address, copy)
     };
+    if size >= heap::LEAST_CHECKED {
+        make_if_room(b, size, cache, |b| _ = find(b));
+    }
     if align > abi::threadprivate::ALIGN {
         let copy = find(b);
         realign(b, copy, size, align, cache);
@@ -68,6 +74,29 @@ pub fn state(b: &mut Lowerer, field: thread_state::Field) -> Value {
     let global = thread_state::global(b.module);
     let state = address_of(b, global);
     field.within(b, state)
+}
+
+/// If this thread has no copy yet, runs `make`, or stops the program where libomp would abort.
+fn make_if_room(b: &mut Lowerer, size: u64, cache: Value, make: impl FnOnce(&mut Lowerer)) {
+    let (null, thread, done) = (b.module.zero(Type::PTR), b.thread(), b.block("has.copy", &[]));
+    let is_first = b.icmp(IntPredicate::Eq, thread, 0);
+    b.if_then(is_first, |b| b.jump(done, &[]));
+    let table =
+        b.value(Op::Load { ty: Type::PTR, address: cache, access: atomically(Ordering::Acquire) });
+    let has_table = b.icmp(IntPredicate::Ne, table, null);
+    b.if_then(has_table, |b| {
+        let entry = b.gep(Type::PTR, table, thread);
+        let copy = b.load(Type::PTR, entry);
+        let has_copy = b.icmp(IntPredicate::Ne, copy, null);
+        b.if_then(has_copy, |b| b.jump(done, &[]));
+    });
+    let bytes = b.i64(size as i64);
+    critical::locked(b, ".threadprivate", critical::SELF_CONTAINED, |b| {
+        heap::check_room(b, bytes, |b| b.i64(1));
+        make(b);
+    });
+    b.fall_into(done);
+    b.switch_to(done);
 }
 
 /// If `copy` is misaligned, moves it, and has the table of copies name the new place.
@@ -141,7 +170,7 @@ fn make_record(b: &mut Lowerer, args: &[Value]) {
     b.ret(Some(record));
 }
 
-/// The variable that leads to the record. A local global must not share one with its namesakes.
+/// The variable that leads to the record, or else is the cache. A local global must not share one with its namesakes.
 fn anchor_of(b: &mut Lowerer, global: Symbol) -> Value {
     let name = format!("{}.anchor", b.module[global].name());
     let lock = b.module.array_type(Type::I32, lock::WORDS);
