@@ -5,8 +5,8 @@ may return. A variable keeps the type of its first value, and needs a value on e
 Iterations of a `prange` run in any order, each with the variables that it makes. Any other that it
 changes must be a reduction: `x += ..`, `x *= ..`, `x = min(x, ..)` or `x = max(x, ..)`. As in C,
 an int has 64 bits and becomes a float where it meets one, arithmetic raises nothing, and nothing
-checks an index, which may be negative only as a literal. `min` and `max` pass over a NaN.
-"""
+checks an index, which may be negative only as a literal. `min` and `max` pass over a NaN, and a
+reduction of NaNs alone gives an infinity."""
 
 import ast
 import inspect
@@ -69,8 +69,7 @@ class Translator:
         self.slots: list[str] = []  # The `alloca`s of the current region.
         self.variables: dict[str, Value] = {}
         self.assigned = frozenset(inspect.getargs(self.code).args)  # Those set on every path here.
-        self.exit = ""  # Where `break` goes.
-        self.numbers = itertools.count()
+        self.exit, self.numbers = "", itertools.count()  # The exit is where `break` goes.
 
     def translate(self, symbol: str) -> tuple[list[str], list[str]]:
         """The function's lines, and the items of its signature for `load`."""
@@ -216,7 +215,8 @@ class Translator:
             case ast.Call(ast.Name("len"), [array], []):
                 return Value(self.variable(array, "array").extents[0], "i64")
             case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(int(axis))):
-                return Value(self.variable(array, "array").extents[axis], "i64")
+                if extent := self.variable(array, "array").extents[axis : axis + 1]:
+                    return Value(extent[0], "i64")
             case ast.Name() | ast.Subscript():
                 address = self.address(node)
                 return self.emit(address.type, f"load {address.type}, {address.text}")

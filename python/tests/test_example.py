@@ -160,6 +160,10 @@ def gathers(*rest: int) -> int:
     return rest  # type: ignore[return-value]
 
 
+def too_flat(x: Floats) -> int:
+    return x.shape[1]  # type: ignore[no-any-return]
+
+
 @pytest.mark.parametrize(
     ("function", "line", "message"),
     [
@@ -168,6 +172,7 @@ def gathers(*rest: int) -> int:
         (leaves, 3, "not supported here"),
         (truncates, 1, "expected an int"),
         (keyed, 1, "not supported"),
+        (too_flat, 1, "not supported"),
         (huge, 1, "does not fit"),
         (stale, 4, "`i` may have no value"),
         (maybe_stale, 5, "`i` may have no value"),

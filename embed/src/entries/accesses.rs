@@ -12,8 +12,8 @@
 //! not plainly to the module's own memory.
 
 use omplower_ir::{
-    Call, Clause, Constant, Inst, Linkage, Module, Op, Param, Region, Storage, Symbol, Type,
-    TypeData, Value, Variable, Walk,
+    Call, Clause, Constant, Inst, Linkage, Module, Op, Param, ParamFlags, Region, Storage, Symbol,
+    Type, TypeData, Value, Variable, Walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,8 +46,10 @@ pub(super) fn of_parameters(module: &Module) -> Accesses {
     let mut flow = Flow::default();
     for &symbol in module.symbols() {
         for region in module[symbol].definition.regions() {
-            let params = module.function(symbol).map_or(&[][..], |it| &it.signature.params);
+            let signature = module.function(symbol).map(|it| &it.signature);
+            let params = signature.map_or(&[][..], |it| &it.params);
             flow.claim_for_params(module, module.params(region), params);
+            flow.result = signature.and_then(|it| it.result);
             let insts = module.nested_insts(region);
             flow.variables = pointer_variables(module, &insts);
             for inst in insts {
@@ -74,7 +76,18 @@ fn intrinsic_alignment(module: &Module, call: &Call, result: Option<Value>) -> O
         let mut numbers = args.filter(|&arg| module.ty(arg) == Type::I32);
         return module.as_int(numbers.next()?)?.try_into().ok();
     }
+    // After the addresses and the length may come an alignment, or the size of an atomic element.
+    if intrinsic.stem.starts_with("mem") {
+        return module.as_int(*call.args.get(3)?)?.try_into().ok();
+    }
     args.chain(result).map(|value| module.layout(module.ty(value)).align).max()
+}
+
+/// What a parameter or a result says of its address. Every field is named, so that none is missed.
+fn promised_alignment(module: &Module, param: Param) -> u64 {
+    let Param { align, byval, sret, ty: _, flags: _, align_stack: _, dereferenceable: _ } = param;
+    let natural = byval.or(sret).map_or(0, |ty| module.layout(ty).align);
+    align.map_or(natural, u64::from)
 }
 
 /// Whether `value` is a pointer, or a vector of them.
@@ -122,6 +135,8 @@ fn alignment(module: &Module, storage: Storage) -> u64 {
 struct Flow {
     /// The [`pointer_variables`] of the current function. Each stands for all that it ever holds.
     variables: FxHashSet<Value>,
+    /// The result of the current function.
+    result: Option<Param>,
     accesses: Accesses,
     /// The pointers that each is made from: by a `gep` or a `select`, or as a parameter's arguments.
     sources: FxHashMap<Value, Vec<Value>>,
@@ -149,6 +164,11 @@ impl Flow {
                 }
             }
             Op::Icmp { .. } => {}
+            Op::Return { value } => {
+                let result = self.result;
+                self.claim_for_params(module, value.as_slice(), result.as_slice());
+                self.visit_other(module, op);
+            }
             Op::Load { address, .. } if self.variables.contains(&address) => {
                 self.sources.entry(result.expect("it gives a value")).or_default().push(address);
             }
@@ -239,6 +259,12 @@ impl Flow {
         let declared = module.as_symbol(call.callee).and_then(|callee| module.function(callee));
         for signature in call.signature.iter().chain(declared.map(|it| &it.signature)) {
             self.claim_for_params(module, &call.args, &signature.params);
+            // What comes back may be any pointer that is lost, unless it is new memory.
+            if let Some(given) = signature.result
+                && !given.flags.contains(ParamFlags::NOALIAS)
+            {
+                self.lost_align = self.lost_align.max(promised_alignment(module, given));
+            }
         }
         if let Some(align) = intrinsic_alignment(module, call, result)
             && align > HARMLESS_ALIGN
@@ -250,10 +276,9 @@ impl Flow {
     }
 
     fn claim_for_params(&mut self, module: &Module, values: &[Value], params: &[Param]) {
-        for (&value, param) in values.iter().zip(params) {
+        for (&value, &param) in values.iter().zip(params) {
             if is_address(module, value) {
-                let natural = param.byval.or(param.sret).map_or(0, |ty| module.layout(ty).align);
-                self.claim(module, value, param.align.map_or(natural, u64::from));
+                self.claim(module, value, promised_alignment(module, param));
             }
         }
     }
