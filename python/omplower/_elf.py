@@ -9,15 +9,17 @@ from ._diagnostics import LoadError
 _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
 _HEADER = struct.Struct("<40xQ12xHH")  # the offset of the sections, their number, that of names
 _MACHINE = slice(18, 20)
-_SECTION = struct.Struct("<II16xQQI20x")  # name, type, offset, size, link
+_SECTION = struct.Struct("<II16xQQII16x")  # name, type, offset, size, link, target
+_TITLE = struct.Struct("<II")  # the start of a section's header
+_RELOCATION = struct.Struct("<12xI8x")  # the symbol
 _ALIGNMENT = struct.Struct("<Q8x")  # the end of a section's header
 _SYMBOL = struct.Struct("<IBBH16x")  # name, binding and type, visibility, section
 _VISIBILITY = 5  # its offset in a symbol
 _COMMON = 0xFFF2  # in place of a section
-_SYMBOL_TABLE = 2
+_DATA, _SYMBOL_TABLE, _RELOCATIONS = 1, 2, 4
 _CONSTRUCTORS, _DESTRUCTORS = 14, 15
-# The section of omplower's own constructor, which only keeps a library from being unloaded.
-_PIN = b".init_array.99\0"
+# omplower's own constructor, which only keeps a library from being unloaded.
+_PIN = b"omp.pin_library\0"
 _LOCAL, _WEAK = 0, 2
 _THREAD_LOCAL = 6
 _HIDDEN = 2
@@ -38,14 +40,11 @@ def symbols(image: bytes) -> Iterator[Symbol]:
     """
     if not image.startswith(_MAGIC) or len(image) < _HEADER.size:
         raise LoadError("a `.o` file to link is no 64-bit ELF object")
-    start, count, strings = _HEADER.unpack_from(image)
+    start, count, _ = _HEADER.unpack_from(image)
     if len(image) < start + count * _SECTION.size:
         raise LoadError("a `.o` file to link is cut short")
     sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
-    for title, kind, offset, size, link in sections:
-        is_automatic = kind in (_CONSTRUCTORS, _DESTRUCTORS)
-        if is_automatic and not image.startswith(_PIN, sections[strings][2] + title):
-            raise LoadError("a `.o` file has constructors or destructors; link a library instead")
+    for _, kind, offset, size, link, _ in sections:
         if kind != _SYMBOL_TABLE:
             continue
         names = sections[link][2]
@@ -64,11 +63,33 @@ def machine(image: bytes) -> bytes:
     return image[_MACHINE]
 
 
+def without_constructors(image: bytes) -> bytes:
+    """Hides the pin of an `image` that `symbols` has accepted, and refuses any other constructor.
+
+    The JIT would run none, and cannot link two objects that list some.
+    """
+    start, count, _ = _HEADER.unpack_from(image)
+    sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
+    changed = bytearray(image)
+    for _, kind, offset, size, link, target in sections:
+        if kind != _RELOCATIONS or sections[target][1] not in (_CONSTRUCTORS, _DESTRUCTORS):
+            continue
+        table, names = sections[link][2], sections[sections[link][4]][2]
+        for (symbol,) in _RELOCATION.iter_unpack(image[offset : offset + size]):
+            place = _SYMBOL.unpack_from(image, table + symbol * _SYMBOL.size)[0]
+            if not image.startswith(_PIN, names + place):
+                raise LoadError(
+                    "a `.o` file has constructors or destructors; link a library instead"
+                )
+        _TITLE.pack_into(changed, start + target * _SECTION.size, 0, _DATA)
+    return bytes(changed)
+
+
 def with_visible_commons(image: bytes) -> bytes:
     """Hides no common symbol of an `image` that `symbols` has accepted: the JIT would abort."""
     start, count, _ = _HEADER.unpack_from(image)
     headers, changed = image[start : start + count * _SECTION.size], bytearray(image)
-    for _, kind, offset, size, _ in _SECTION.iter_unpack(headers):
+    for _, kind, offset, size, _, _ in _SECTION.iter_unpack(headers):
         if kind != _SYMBOL_TABLE:
             continue
         for symbol in range(offset, offset + size, _SYMBOL.size):

@@ -64,7 +64,8 @@ def link(objects: list[bytes], libraries: list[ctypes.CDLL]) -> dict[str, int]:
         raise LoadError("a `.o` file to link is for another architecture")
     builder = llvm.JITLibraryBuilder()
     for image in objects:
-        builder.add_object_img(_elf.with_packed_frames(_elf.with_visible_commons(image)))
+        plain = _elf.without_constructors(image)
+        builder.add_object_img(_elf.with_packed_frames(_elf.with_visible_commons(plain)))
     exported = [symbol.name for symbol in symbols if symbol.is_exported]
     for name in exported:
         builder.export_symbol(name)

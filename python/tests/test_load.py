@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import omplower
-from support import RACE, REPOSITORY, SUM, command, output, run
+from support import RACE, REPOSITORY, SUM, command, output, python, run
 
 ARRAYS = """
 func internal @put(%to: ptr, %x: f32) { store %x, %to return }
@@ -131,6 +131,7 @@ global @kept = ptr null
 func internal @at(%a: ptr, %i: i64) -> ptr {{ %p = gep f64, %a, %i  return %p }}
 func internal @double(%b: ptr) {{ {DOUBLES} return }}
 """
+LOOSELY = "%x = load <4 x f64>, %b align 8  %y = fadd %x, %x  store %y, %b align 8"
 HIDDEN = "store %a, @kept  %b = load ptr, @kept"
 
 
@@ -141,6 +142,20 @@ HIDDEN = "store %a, @kept  %b = load ptr, @kept"
         ("", f"%b = gep i8, %a, 0  {DOUBLES}"),
         (DOUBLER, "call @double(%a)"),
         (DOUBLER, f"%b = call @at(%a, 0)  {DOUBLES}"),
+        (
+            "func internal @data(%p: ptr) -> ptr align 32 noinline { return %p }",
+            f"%b = call @data(%a)  {LOOSELY}",
+        ),
+        (DOUBLER, f"%b = call @at(%a, 0): (ptr, i64) -> ptr align 32  {LOOSELY}"),
+        (
+            "func @memchr(ptr, i32, i64) -> ptr align 32",
+            f"%b = call @memchr(%a, 0, 1)  {LOOSELY}",
+        ),
+        (
+            """constant @twos align 32 = [4 x f64] splat 2.0
+            func @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i32, i1)""",
+            "call @llvm.memcpy.p0.p0.i64(%a, @twos, 32, 32, false)",
+        ),
         (DOUBLER, f"{HIDDEN}  call @double(%b)"),
         (DOUBLER, "store @double, @kept  %g = load ptr, @kept  call %g(%a): (ptr)"),
         ("", f"%s = insert {{ptr, i64}} undef, %a, 0  %b = extract %s, 0  {DOUBLES}"),
@@ -366,21 +381,56 @@ def test_a_library_is_linked(tmp_path: Path) -> None:
     assert omplower.load(text, link=[library]).f() == 7
 
 
-def test_no_constructor_is_skipped(tmp_path: Path) -> None:
-    source, image = tmp_path / "early.c", tmp_path / "early.o"
-    source.write_text("__attribute__((constructor)) static void early(void) {}")
-    output(run("clang-22", "-c", source, "-o", image))
+def built(source: Path, text: str) -> Path:
+    """The object file of `text`."""
+    source.write_text(text)
+    output(run(command(), "build", "-c", source, "-o", source.with_suffix(".o")))
+    return source.with_suffix(".o")
+
+
+def getter(name: str) -> str:
+    """A function that gives 7 from a threadprivate global, which its file must be pinned for."""
+    return f"""global @{name}.data = i64 7
+      func @{name}() -> i64 {{ %p = omp.threadprivate @{name}.data  %x = load i64, %p  return %x }}
+    """
+
+
+@pytest.mark.parametrize("rest", ["", getter("own")])
+@pytest.mark.parametrize("when", ["constructor", "constructor priority 99", "destructor"])
+def test_no_constructor_is_skipped(tmp_path: Path, when: str, rest: str) -> None:
+    text = f"""{rest} global @n = i32 0
+      func internal {when} @set() {{ store i32 1, @n volatile  return }}"""
     with pytest.raises(omplower.LoadError, match="has constructors"):
-        omplower.load("", link=[image])
+        omplower.load("", link=[built(tmp_path / "early.omp", text)])
 
 
-def test_an_object_may_have_threadprivate_data(tmp_path: Path) -> None:
-    source, image = tmp_path / "own.omp", tmp_path / "own.o"
-    source.write_text("""global @g = i64 7
-      func @own() -> i64 { %p = omp.threadprivate @g  %x = load i64, %p  return %x }""")
-    output(run(command(), "build", "-c", source, "-o", image))
-    text = "func @own() -> i64  func @f() -> i64 { %x = call @own() return %x }"
-    assert omplower.load(text, link=[image]).f() == 7
+@pytest.mark.parametrize("rest", ["", getter("own")])
+def test_objects_may_have_threadprivate_data(tmp_path: Path, rest: str) -> None:
+    text = """func @a() -> i64  func @b() -> i64
+      func @f() -> i64 { %a = call @a()  %b = call @b()  %sum = add %a, %b  return %sum }"""
+    images = [built(tmp_path / f"{name}.omp", getter(name)) for name in "ab"]
+    assert omplower.load(rest + text, link=images).f() == 14
+
+
+def test_short_threads_may_make_tasks() -> None:
+    code = """if True:
+        import sys, threading, omplower
+        function, sums = omplower.load(sys.argv[1]).sum, set()
+        for _ in range(100):
+            thread = threading.Thread(target=lambda: sums.add(function()))
+            thread.start()
+            thread.join()
+        print(sums)"""
+    text = """func @sum() -> i64 {
+      %sum = alloca i64
+      store i64 0, %sum
+      omp.parallel { omp.single {
+        omp.taskloop %i: i64 = 0 to 100 { rmw add %sum, %i relaxed  yield }
+      terminator } terminator }
+      %result = load i64, %sum
+      return %result }"""
+    for threads in "125":
+        assert output(python(code, text, OMP_NUM_THREADS=threads)) == "{4950}"
 
 
 def test_code_for_another_system_is_refused() -> None:

@@ -234,6 +234,14 @@ entries! {
     /// From the C library.
     PROCESS_ID = Plain getpid() -> I32;
     /// From the C library.
+    OWN_THREAD = Plain pthread_self() -> Ptr;
+    /// From macOS's C library.
+    IS_MAIN_THREAD = Plain pthread_main_np() -> I32;
+    /// From Linux's C library.
+    ERRNO_ON_LINUX = Plain __errno_location() -> Ptr;
+    /// From macOS's C library.
+    ERRNO_ON_MACOS = Plain __error() -> Ptr;
+    /// From the C library.
     THREAD_CREATE = Plain pthread_create(thread: Ptr, attributes: Ptr, main: Ptr, argument: Ptr) -> I32;
     /// From the C library.
     MUTEX_INIT = Plain pthread_mutex_init(mutex: Ptr, attributes: Ptr) -> I32;

@@ -94,6 +94,8 @@ pub mod task {
     pub const SIZE: u64 = 40;
     /// All that the runtime promises.
     pub const ALIGN: u64 = 8;
+    /// A task of this size is too large for the lists in which threads keep freed blocks.
+    pub const UNLISTED_SIZE: u64 = 8192;
 
     pub const TIED: i64 = 0x1;
     pub const FINAL: i64 = 0x2;
@@ -174,6 +176,10 @@ pub mod pause {
 
 /// The C library's types and numbers, on every target unless one is named.
 pub mod posix {
+    /// The number of Linux's `gettid`, for which glibc has had a function only since 2.30.
+    pub const THREAD_ID_ON_X86_64: i64 = 186;
+    /// The same on AArch64.
+    pub const THREAD_ID_ON_AARCH64: i64 = 178;
     /// Room for a mutex, a condition, a thread's attributes or a floating-point environment.
     pub const OPAQUE_SIZE: u64 = 64;
     /// `RLIMIT_STACK`.

@@ -26,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         a_local_threadprivate_global_starts_afresh,
         a_library_stays_for_a_threadprivate_global_that_others_may_name,
         a_constructor_may_fork,
+        a_program_starts_with_no_errno,
     ]
 }
 
@@ -88,5 +89,15 @@ fn a_constructor_may_fork(folder: &Folder) -> Outcome {
     };
     let printed = reload(folder, &early("internal"), &early(""))?;
     assert_eq!(printed, "60 65 gone;60 65 kept;60 65 gone;70 75 kept;");
+    Ok(())
+}
+
+/// The loader cannot find a program by the bare name that it has when it comes from `PATH`.
+fn a_program_starts_with_no_errno(folder: &Folder) -> Outcome {
+    let main = "func @__errno_location() -> ptr
+    func @main() -> i32 { %at = call @__errno_location()  %errno = load i32, %at  return %errno }";
+    folder.write("a.omp", counter("", 8, 1, 10) + main)?;
+    folder.run("build a.omp -o program")?.exits(0)?;
+    succeed(folder.command("program").env("PATH", folder.path("")))?;
     Ok(())
 }

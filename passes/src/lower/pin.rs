@@ -12,7 +12,7 @@
 
 use omplower_ir::{
     Automatic, Build, Builder, Clause, Function, Global, IntPredicate, Linkage, Linking, Loc,
-    Module, Moment, Op, Os, Symbol, Type,
+    Module, Moment, Op, Os, Symbol, Type, Visibility,
 };
 use omplower_runtime_abi::{self as abi, loader};
 
@@ -21,21 +21,24 @@ use crate::analysis::Changed;
 use crate::context::Context;
 use crate::thread_state;
 
+/// Python's loader knows by this name that it need not run the constructor.
 const NAME: &str = "omp.pin_library";
 
-/// Those up to 100 are kept for compilers. Python's loader knows by this one that it may skip it.
+/// Those up to 100 are kept for compilers.
 const PRIORITY: u32 = 99;
 
 pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     if !needs_pin(module) {
         return Changed::Nothing;
     }
-    let flags = match cx.settings.target.os() {
-        Os::Linux => loader::PIN_ON_LINUX,
-        Os::MacOs => loader::PIN_ON_MACOS,
+    let (flags, find_errno) = match cx.settings.target.os() {
+        Os::Linux => (loader::PIN_ON_LINUX, abi::ERRNO_ON_LINUX),
+        Os::MacOs => (loader::PIN_ON_MACOS, abi::ERRNO_ON_MACOS),
     };
     let automatic = Some(Automatic { moment: Moment::Constructor, priority: Some(PRIORITY) });
-    let linking = Linking { automatic, ..Linkage::Internal.into() };
+    // An object file would refer to an internal function by its place, and not by its name.
+    let visibility = Some(Visibility::Hidden);
+    let linking = Linking { automatic, visibility, ..Linkage::Weak.into() };
     let (symbol, function) =
         (module.fresh_symbol(NAME), Function { linking, ..Function::default() });
     let b = &mut Builder::function(module, symbol, Loc::default(), function);
@@ -46,6 +49,8 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         let is_missing = runtime::lacks(b, entry.name);
         b.if_then(is_missing, |b| b.ret(None));
     }
+    let errno = runtime::call(b, find_errno, args![]).expect("it has a result");
+    let earlier = b.load(Type::I32, errno);
     let status = runtime::call(b, abi::FIND_LIBRARY, args![own, info]).expect("it has a result");
     let is_in_file = b.icmp(IntPredicate::Ne, status, 0);
     b.if_then(is_in_file, |b| {
@@ -54,6 +59,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
         // That fails in an executable, which must not find the error later.
         runtime::call(b, abi::LOADER_ERROR, args![]);
     });
+    b.store(earlier, errno);
     b.ret(None);
     Changed::Everything
 }
