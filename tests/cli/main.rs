@@ -16,6 +16,7 @@ mod drop_in;
 mod executable;
 mod files;
 mod fortran;
+mod guests;
 mod library;
 mod maths;
 mod processors;
@@ -50,6 +51,7 @@ fn main() {
         files::trials(),
         executable::trials(),
         unloading::trials(),
+        guests::trials(),
         fortran::trials(),
         processors::trials(),
         maths::trials(),

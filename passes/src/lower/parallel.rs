@@ -17,7 +17,7 @@ use omplower_runtime_abi::{self as abi, ident};
 
 use super::float_flags::Fork;
 use super::lowerer::{Lowerer, Team};
-use super::queues::{detach, idle};
+use super::queues::{detach, guests, idle};
 use super::sharing::passing::{self, Ledger};
 use super::sharing::reduction::{self, Participants};
 use super::sharing::{copies, threadprivate};
@@ -63,7 +63,8 @@ fn fork(b: &mut Lowerer, clauses: &mut Clauses, body: Region, ledger: Option<Led
         if let Some(policy) = policy {
             b.runtime(abi::PUSH_PROC_BIND, args![proc_bind_number(policy)]);
         }
-        microtask::fork(b, abi::FORK_CALL, &microtask);
+        let fork = |b: &mut Lowerer| microtask::fork(b, abi::FORK_CALL, &microtask);
+        if may_make_tasks { guests::around_team(b, fork) } else { fork(b) }
     });
 }
 

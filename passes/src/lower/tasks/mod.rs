@@ -20,7 +20,7 @@ use self::fields::Fields;
 use super::lowerer::Lowerer;
 use super::memory::heap::{self, Allocation};
 use super::memory::variables;
-use super::queues::{detach, idle};
+use super::queues::{detach, guests, idle};
 use super::sanitizer;
 use super::sharing::copies::{self, binding_of, starts_as_original, take_copies};
 
@@ -59,6 +59,14 @@ pub fn make(
     let (priority, event) = (clauses.take(key::Priority), clauses.take(key::Detach));
     let undeferred = clauses.take(key::If).map(|deferred| negate(b, deferred));
     let at_once = Some(idle::is_narrow(b));
+    let dependences = clauses.take_all(key::Depend);
+    let mut avoids_graph = None;
+    if !dependences.is_empty() {
+        match event {
+            Some(_) => guests::need_graph(b),
+            None => avoids_graph = Some(guests::avoids_graph(b)),
+        }
+    }
     // Every task is tied: the runtime never moves a running one anyway.
     let mut flags = task::TIED;
     if destructor.is_some() {
@@ -74,8 +82,9 @@ pub fn make(
     flags = set_flag_if(b, flags, task::FINAL, clauses.take(key::Final));
     flags = set_flag_if(b, flags, task::IMMEDIATE, undeferred);
     flags = set_flag_if(b, flags, task::IMMEDIATE, at_once);
-    let address = b.module.address(entry);
-    let task = b.ask(abi::TASK_ALLOC, args![flags, block.size as i64, 0, address]);
+    flags = set_flag_if(b, flags, task::IMMEDIATE, avoids_graph);
+    let (address, size) = (b.module.address(entry), guests::task_size(b, block.size, avoids_graph));
+    let task = b.ask(abi::TASK_ALLOC, args![flags, size, 0, address]);
     b.named("task", task);
     sanitizer::ignore_races(b, task, block.size);
 
@@ -96,12 +105,19 @@ pub fn make(
     if destructor.is_some() {
         sanitizer::release(b, task);
     }
-    let dependences = clauses.take_all(key::Depend);
-    if directive == Directive::TargetTask {
-        submit_target(b, task, entry, &dependences, undeferred);
-    } else {
-        dependences::submit(b, task, &dependences, undeferred);
-    }
+    let submit = |b: &mut Lowerer, dependences: &[Depend]| {
+        if directive == Directive::TargetTask {
+            submit_target(b, task, entry, dependences, undeferred);
+        } else {
+            dependences::submit(b, task, dependences, undeferred);
+        }
+    };
+    let Some(avoids_graph) = avoids_graph else { return submit(b, &dependences) };
+    let wait_and_submit = |b: &mut Lowerer| {
+        dependences::wait_for(b, &dependences);
+        submit(b, &[]);
+    };
+    b.if_else(avoids_graph, wait_and_submit, |b| submit(b, &dependences));
 }
 
 pub fn taskyield(b: &mut Lowerer) {

@@ -1,0 +1,107 @@
+//! Keeps a *guest*, a thread that the host has started and may end, from lending libomp's memory.
+//!
+//! libomp frees a guest's memory when it ends. But a worker that frees a small block of another
+//! thread keeps it in a list, and follows that list in some later region. Nothing flushes the list,
+//! so no such block may be a guest's. While a guest's region runs:
+//!
+//! - Each task is too large for those lists, and goes straight back to its owner. A worker's is too,
+//!   since the guest's own list would be lost with it.
+//! - A guest's task with dependences runs at once, in place of joining the graph, whose nodes are
+//!   always small. After one with an event that could hang, so the graph is used from then on.
+//!
+//! ```text
+//! fork { BODY }   =>   %guests = call @omp.enter_team();  fork { BODY };  @omp.guests -= %guests
+//! task            =>   call @__kmpc_omp_task_alloc(.., @omp.guests > 0 ? 8192 : size, ..)
+//! ```
+
+use omplower_ir::{Arch, Build, IntPredicate, Op, Ordering, Os, Type, Value};
+use omplower_runtime_abi::{self as abi, posix, task};
+
+use crate::lower::lowerer::Lowerer;
+use crate::lower::support::{self, Counter, atomically};
+
+/// How many are in a region that may make tasks.
+const GUESTS: Counter = Counter("omp.guests");
+/// Whether a guest has made a task with both an event and dependences.
+const GUEST_EVENTS: Counter = Counter("omp.guest_events");
+
+/// Surrounds the `fork` of a team that may make tasks.
+pub fn around_team(b: &mut Lowerer, fork: impl FnOnce(&mut Lowerer)) {
+    let is_guest = support::ask_routine(b, "omp.enter_team", &[], Type::I1, |b, _| {
+        let (level, team) = (b.ask(abi::LEVEL, args![]), b.ask(abi::TEAM_NUM, args![]));
+        let place = b.or(level, team);
+        let is_outermost = b.icmp(IntPredicate::Eq, place, 0);
+        b.if_then(is_outermost, |b| {
+            let is_guest = is_later_thread(b);
+            b.if_then(is_guest, |b| support::count(b, GUESTS, 1));
+            b.ret(Some(is_guest));
+        });
+    });
+    fork(b);
+    b.if_then(is_guest, |b| support::count(b, GUESTS, -1));
+}
+
+/// How much to allocate for a task that needs so many `bytes`. One that joins the graph stays
+/// small, since any number of those may be waiting.
+pub fn task_size(b: &mut Lowerer, bytes: u64, avoids_graph: Option<Value>) -> Value {
+    let is_padded = avoids_graph.unwrap_or_else(|| support::is_positive(b, GUESTS));
+    let padded = b.i64(bytes.max(task::UNLISTED_SIZE) as i64);
+    b.select(is_padded, padded, bytes as i64)
+}
+
+/// Whether a task with dependences and no event must stay out of the graph.
+pub fn avoids_graph(b: &mut Lowerer) -> Value {
+    support::ask_routine(b, "omp.avoids_graph", &[], Type::I1, |b, _| {
+        let has_guest = support::is_positive(b, GUESTS);
+        b.if_then(has_guest, |b| {
+            when_guest(b, |b| {
+                let has_events = support::is_positive(b, GUEST_EVENTS);
+                let has_none = b.xor(has_events, 1);
+                b.ret(Some(has_none));
+            })
+        });
+    })
+}
+
+/// Precedes a task with dependences and an event, which only the graph can wait for. Another
+/// guest may come before its successors are made, so it does not matter whether there is one now.
+pub fn need_graph(b: &mut Lowerer) {
+    when_guest(b, |b| support::set_counter(b, GUEST_EVENTS, 1));
+}
+
+/// A worker that leads a nested team passes for one too.
+fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
+    let number = b.ask(abi::THREAD_NUM, args![]);
+    let is_primary = b.icmp(IntPredicate::Eq, number, 0);
+    b.if_then(is_primary, |b| {
+        let is_later = is_later_thread(b);
+        b.if_then(is_later, then);
+    });
+}
+
+/// Whether this thread is not the one that the process began with.
+fn is_later_thread(b: &mut Lowerer) -> Value {
+    if b.target.os() == Os::MacOs {
+        let is_main = b.ask(abi::IS_MAIN_THREAD, args![]);
+        return b.icmp(IntPredicate::Eq, is_main, 0);
+    }
+    support::ask_routine(b, "omp.is_later_thread", &[], Type::I1, |b, _| {
+        // The first thread leaves its handle here, so that it asks the kernel only once.
+        let address = support::common_global(b, "omp.first_thread", Type::PTR, 8);
+        let access = atomically(Ordering::Relaxed);
+        let first = b.value(Op::Load { ty: Type::PTR, address, access });
+        let own = b.ask(abi::OWN_THREAD, args![]);
+        let is_unknown = b.icmp(IntPredicate::Ne, own, first);
+        b.if_then(is_unknown, |b| {
+            let get_id = match b.target.arch() {
+                Arch::X86_64 => posix::THREAD_ID_ON_X86_64,
+                Arch::Aarch64 => posix::THREAD_ID_ON_AARCH64,
+            };
+            let thread = b.ask(abi::SYSTEM_CALL, args![get_id]);
+            let (thread, process) = (b.resize(thread, Type::I32), b.ask(abi::PROCESS_ID, args![]));
+            let is_later = b.icmp(IntPredicate::Ne, thread, process);
+            b.if_then(is_later, |b| b.ret(Some(is_later)));
+            b.emit(Op::Store { value: own, address, access });
+        });
+    })
+}
