@@ -205,8 +205,8 @@ entries! {
     FIND_LIBRARY = Plain dladdr(address: Ptr, info: Ptr) -> I32;
     /// From the C library. The [flags](crate::loader) vary by system.
     OPEN_LIBRARY = Plain dlopen(file: Ptr, flags: I32) -> Ptr;
-    /// From the C library. It clears the error that it gives.
-    LOADER_ERROR = Plain dlerror() -> Ptr;
+    /// From Linux's C library. It gives what the kernel has told the program at its start.
+    START_VALUE = Plain getauxval(key: I64) -> I64;
     /// From the C library. The block is aligned to [`MALLOC_ALIGN`](crate::allocator::MALLOC_ALIGN).
     MALLOC = Plain malloc(size: I64) -> Ptr;
     /// From the C library. The size must be a multiple of the alignment.
@@ -237,10 +237,6 @@ entries! {
     OWN_THREAD = Plain pthread_self() -> Ptr;
     /// From macOS's C library.
     IS_MAIN_THREAD = Plain pthread_main_np() -> I32;
-    /// From Linux's C library.
-    ERRNO_ON_LINUX = Plain __errno_location() -> Ptr;
-    /// From macOS's C library.
-    ERRNO_ON_MACOS = Plain __error() -> Ptr;
     /// From the C library.
     THREAD_CREATE = Plain pthread_create(thread: Ptr, attributes: Ptr, main: Ptr, argument: Ptr) -> I32;
     /// From the C library.

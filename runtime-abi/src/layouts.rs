@@ -150,6 +150,8 @@ pub mod loader {
     pub const PIN_ON_LINUX: i64 = 0x1 | 0x4 | 0x1000;
     /// The same on macOS.
     pub const PIN_ON_MACOS: i64 = 0x1 | 0x10 | 0x80;
+    /// `AT_ENTRY`, the key of an address in the executable.
+    pub const PROGRAM_ENTRY: i64 = 9;
 }
 
 /// Device numbers, and the policy for offloading.

@@ -11,8 +11,8 @@
 //! first use: a worker would wait for the loader's lock, which a constructor that forks holds.
 
 use omplower_ir::{
-    Automatic, Build, Builder, Clause, Function, Global, IntPredicate, Linkage, Linking, Loc,
-    Module, Moment, Op, Os, Symbol, Type, Visibility,
+    Automatic, Build, Builder, CastOp, Clause, Function, Global, IntPredicate, Linkage, Linking,
+    Loc, Module, Moment, Op, Os, Symbol, Type, Value, Visibility,
 };
 use omplower_runtime_abi::{self as abi, loader};
 
@@ -31,9 +31,10 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     if !needs_pin(module) {
         return Changed::Nothing;
     }
-    let (flags, find_errno) = match cx.settings.target.os() {
-        Os::Linux => (loader::PIN_ON_LINUX, abi::ERRNO_ON_LINUX),
-        Os::MacOs => (loader::PIN_ON_MACOS, abi::ERRNO_ON_MACOS),
+    let os = cx.settings.target.os();
+    let flags = match os {
+        Os::Linux => loader::PIN_ON_LINUX,
+        Os::MacOs => loader::PIN_ON_MACOS,
     };
     let automatic = Some(Automatic { moment: Moment::Constructor, priority: Some(PRIORITY) });
     // An object file would refer to an internal function by its place, and not by its name.
@@ -42,26 +43,34 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
     let (symbol, function) =
         (module.fresh_symbol(NAME), Function { linking, ..Function::default() });
     let b = &mut Builder::function(module, symbol, Loc::default(), function);
-    let info = b.module_mut().array_type(Type::PTR, 4);
-    let (info, own) = (b.alloca(info), b.module_mut().address(symbol));
     // Before glibc 2.34 these are in a library of their own, which libomp brings.
-    for entry in [abi::FIND_LIBRARY, abi::OPEN_LIBRARY, abi::LOADER_ERROR] {
+    for entry in [abi::FIND_LIBRARY, abi::OPEN_LIBRARY] {
         let is_missing = runtime::lacks(b, entry.name);
         b.if_then(is_missing, |b| b.ret(None));
     }
-    let errno = runtime::call(b, find_errno, args![]).expect("it has a result");
-    let earlier = b.load(Type::I32, errno);
-    let status = runtime::call(b, abi::FIND_LIBRARY, args![own, info]).expect("it has a result");
-    let is_in_file = b.icmp(IntPredicate::Ne, status, 0);
-    b.if_then(is_in_file, |b| {
-        let file = b.load(Type::PTR, info);
-        runtime::call(b, abi::OPEN_LIBRARY, args![file, flags]);
-        // That fails in an executable, which must not find the error later.
-        runtime::call(b, abi::LOADER_ERROR, args![]);
-    });
-    b.store(earlier, errno);
+    let own = b.module_mut().address(symbol);
+    let file = file_or_return(b, own);
+    // An executable may be known by a name that leads to no file, and the failure would set `errno`.
+    if os == Os::Linux {
+        let start = runtime::call(b, abi::START_VALUE, args![loader::PROGRAM_ENTRY]);
+        let start = b.cast(CastOp::Inttoptr, start.expect("it has a result"), Type::PTR);
+        let program = file_or_return(b, start);
+        let is_program = b.icmp(IntPredicate::Eq, file, program);
+        b.if_then(is_program, |b| b.ret(None));
+    }
+    runtime::call(b, abi::OPEN_LIBRARY, args![file, flags]);
     b.ret(None);
     Changed::Everything
+}
+
+/// The loader's own string with the name of the file that holds `address`.
+fn file_or_return(b: &mut Builder, address: Value) -> Value {
+    let info = b.module_mut().array_type(Type::PTR, 4);
+    let info = b.alloca(info);
+    let status = runtime::call(b, abi::FIND_LIBRARY, args![address, info]);
+    let is_in_none = b.icmp(IntPredicate::Eq, status.expect("it has a result"), 0);
+    b.if_then(is_in_none, |b| b.ret(None));
+    b.load(Type::PTR, info)
 }
 
 /// Whether libomp keeps the copies of the threadprivate `global` under the global's own address.
