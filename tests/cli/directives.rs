@@ -178,11 +178,33 @@ C$ACC END KERNELS
       END
 ";
 
+const BLANKS_AND_HOLLERITHS: &str = "      INTEGER A(4)
+      CHARACTER*2H
+      DATA A/4*0/
+      I ROW = 7
+      H = 'ab
+     &c'
+C$ACC PARALLEL LOOP
+      DO CON CURRENT (I ROW=1:4, IROW.GT.1)
+      A(I ROW)=I ROW*2
+      END DO
+      WRITE(6,1 0) SUM(A), IROW
+   10 FORMAT(I3,:5HA;B'C,1X 2H(;,I1)
+      END
+";
+
 fn fixed_form_means_the_same_when_rewritten(folder: &Folder) -> Outcome {
     folder.write("p.f", CONCURRENT_IN_FIXED_FORM)?;
     for (flags, outer) in [("-fopenacc", 3), ("-fopenacc -fopenmp", 5)] {
         folder.run(&format!("fc {flags} p.f"))?.exits(0)?;
         assert_eq!(folder.execute("a.out")?, format!("A;b 1301 1001    {outer}\n"));
+    }
+    // The form is that of the directive, and a continued string is padded to any length.
+    folder.write("free.f90", format!("!dir$ fixed\n{BLANKS_AND_HOLLERITHS}"))?;
+    folder.write("fixed.f", BLANKS_AND_HOLLERITHS)?;
+    for arguments in ["free.f90", "fixed.f", "-ffixed-line-length-none fixed.f"] {
+        folder.run(&format!("fc -fopenacc {arguments}"))?.exits(0)?;
+        assert_eq!(folder.execute("a.out")?, " 18A;B'C (;7\n");
     }
     folder.write("a\"b\\c.f", CONCURRENT_IN_FIXED_FORM)?;
     folder.run("fc -fopenacc a\"b\\c.f")?.exits(0)?;

@@ -122,6 +122,10 @@ fn saved_temporaries_can_be_made_again(folder: &Folder) -> Outcome {
         assert_eq!(folder.execute("a.out")?, SUM_LINE);
     }
     assert!(folder.read("sum.s")?.contains("__kmpc_fork_call"));
+    folder.write("far/sum.inc", SUM)?;
+    folder.write("far/p.f90", "include 'sum.inc'\n")?;
+    folder.run("fc -fopenmp -save-temps -fno-integrated-as far/p.f90")?.exits(0)?;
+    assert_eq!(folder.execute("a.out")?, SUM_LINE);
     Ok(())
 }
 

@@ -155,6 +155,8 @@ fn what_flang_lacks_comes_with_a_rewrite(folder: &Folder) -> Outcome {
     let sections = "!$omp sections lastprivate(/c/)\nx = 1\n!$omp end sections";
     let doacross = "!$omp do ordered(1)\ndo i = 1, 9\n!$omp ordered depend(source)\nend do";
     let block = "block\ninteger :: x\n!$omp task\nx = 1\n!$omp end task\nend block";
+    let own_type =
+        "block\ntype v\nreal :: x\nend type\ntype(v) :: q\ndata q /v(1)/\ny = q%x\nend block";
     let any = "class(*), allocatable :: x";
     for (declarations, code, help) in [
         (&*part, "", "assign all of it"),
@@ -176,6 +178,7 @@ fn what_flang_lacks_comes_with_a_rewrite(folder: &Folder) -> Outcome {
             &format!("!$omp parallel\nk = 1\n{block}\n{block}\n!$omp end parallel"),
             "another name",
         ),
+        ("", &format!("!$omp parallel\n{own_type}\n!$omp end parallel"), "where it is declared"),
         ("", doacross, "the diagonals"),
         ("", &region("reduction(f : x)"), "in the procedure that uses it"),
     ] {

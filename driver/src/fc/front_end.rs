@@ -44,7 +44,7 @@ pub fn module(fortran: Compilation, folder: &Path, session: &mut Session) -> Res
     let skipped: Vec<String> = skipped.split(',').map(str::to_owned).collect();
     let name = format!("{} (as MLIR)", fortran.input.display());
     let (original, rewritten) =
-        (fortran.input.clone(), Rewritten::mended(&fortran, &skipped, session));
+        (fortran.input.clone(), Rewritten::mended(&fortran, &skipped, folder, session));
     let mut front_end = FrontEnd {
         fortran,
         original,
@@ -127,8 +127,10 @@ impl FrontEnd<'_, '_> {
 
     /// Fails with `refusal` if the source is none the better for `edits`.
     fn edit(&mut self, edits: &[Edit], refusal: Diagnostic) -> Result {
-        let rewritten =
-            self.rewritten.take().or_else(|| Rewritten::unchanged(&self.fortran, self.session));
+        let rewritten = self
+            .rewritten
+            .take()
+            .or_else(|| Rewritten::unchanged(&self.fortran, self.folder, self.session));
         let Some(mut rewritten) = rewritten else { return Err(refusal.into()) };
         if !rewritten.listing.edit(edits) {
             return Err(refusal.into());

@@ -89,6 +89,10 @@ fn run_job(number: usize, plan: &Plan, request: &Request, session: &mut Session)
     if compilation.job.has("-fopenacc") {
         openacc::provide_library(&mut compilation, session)?;
     }
+    // The next job reads the saved file, and would look beside that for what it includes.
+    if job.has("-E") && job.joined("-save-temps").next().is_some() && !request.has("-E") {
+        compilation.job.args.push("-fpreprocess-include-lines".into());
+    }
     if meson::prints_bare_text(&compilation) {
         return meson::preprocess(&compilation, session);
     }

@@ -24,11 +24,18 @@ use crate::flang::hlfir::source::split;
 const COMPUTE: [&str; 3] = ["parallel", "kernels", "serial"];
 const DATA: [&str; 2] = ["data", "host_data"];
 
+/// Functions that tell an integer's kind, each with its divisor. A program may hide any of them, and
+/// a module most often hides the last.
+const KIND_INQUIRIES: [(&str, u8); 3] = [("bit_size", 8), ("storage_size", 8), ("kind", 1)];
+
 /// Tells whether there was such a loop.
 pub fn run(listing: &mut Listing) -> bool {
     let statements = std::mem::take(&mut listing.statements);
+    let is_unused = |name| statements.iter().all(|it| uses(&it.code, name).is_empty());
+    let inquiry = KIND_INQUIRIES.into_iter().find(|it| is_unused(it.0));
     let mut rewriter = Rewriter {
         fresh: &mut listing.fresh,
+        inquiry: inquiry.unwrap_or(KIND_INQUIRIES[0]),
         done: Vec::new(),
         open: Vec::new(),
         directive: None,
@@ -45,6 +52,8 @@ pub fn run(listing: &mut Listing) -> bool {
 
 struct Rewriter<'l> {
     fresh: &'l mut FreshNames,
+    /// One of [`KIND_INQUIRIES`] that the source does not name.
+    inquiry: (&'static str, u8),
     /// What has come of each statement so far.
     done: Vec<Vec<Statement>>,
     /// The constructs around the next statement, from the outermost.
@@ -148,7 +157,7 @@ impl Rewriter<'_> {
                 (&text[..text.len() - action.len()], statement.beside(rest));
             rename(&mut body, &renamings);
             let header = header.renamed(&renamings, statement);
-            statement.code = format!("{name}{condition} forall ({header}) {}", body.code);
+            *statement.edit() = format!("{name}{condition} FORALL ({header}) {}", body.code);
         }
         if rest.is_empty() {
             self.open.push(Construct::Forall(renamings));
@@ -181,13 +190,14 @@ impl Rewriter<'_> {
 
         let renamings = self.fresh_names(&header);
         let label = end_label.map_or(String::new(), |it| it.to_string());
-        let keyword = format!("{}do{label}", start.name);
+        let keyword = format!("{}DO {label}", start.name);
         let is_collapsed = self.declare(&header, &renamings, &statement);
+        let locality = self.without_outer_indices(locality);
         if locality.is_empty() && self.is_run_by_gangs() && header.is_rectangular() {
             let depth = header.indices.len();
-            let collapse = if depth > 1 { format!(" collapse({depth})") } else { String::new() };
+            let collapse = if depth > 1 { format!(" COLLAPSE({depth})") } else { String::new() };
             match directive {
-                Some((position, None)) => self.done[position][0].code += &collapse,
+                Some((position, None)) => *self.done[position][0].edit() += &collapse,
                 Some(_) => {}
                 None if is_collapsed => {}
                 None => {
@@ -198,13 +208,62 @@ impl Rewriter<'_> {
             loops[0].label = statement.label;
             statements.extend(loops);
             self.innermost_loop().depth = depth;
+            if let Some(test) = header.test_of_mask(&renamings, &statement) {
+                statements.push(test);
+                self.collapse_no_further();
+            }
         } else {
             let header = header.renamed(&renamings, &statement);
-            statement.code = format!("{keyword} concurrent ({header}) {locality}");
+            *statement.edit() = format!("{keyword} CONCURRENT ({header}) {locality}");
             statements.push(statement);
         }
         self.innermost_loop().renamings = renamings;
         statements
+    }
+
+    /// flang takes the index of an outer `loop` for no variable in SHARED, where it changes nothing.
+    /// DEFAULT(NONE) would then miss it.
+    fn without_outer_indices(&self, mut locality: &str) -> String {
+        let is_index = |name: &str| {
+            self.open.iter().any(|it| {
+                matches!(it, Construct::Loop(it) if it.renamings.iter().any(|it| it.1 == name))
+            })
+        };
+        let (mut kept, mut has_dropped) = (String::new(), false);
+        while let Some(open) = locality.find('(')
+            && let Some((list, rest)) = parenthesised(&locality[open..])
+        {
+            let (word, mut names) = (locality[..open].to_ascii_uppercase(), split(list, ','));
+            if word == "SHARED" && names.iter().any(|it| is_index(it)) {
+                names.retain(|it| !is_index(it));
+                has_dropped = true;
+            }
+            if !names.is_empty() {
+                kept += &format!("{word}({})", names.join(","));
+            }
+            locality = rest;
+        }
+        if has_dropped { kept.replace("DEFAULT(none)", "") } else { kept }
+    }
+
+    /// Nothing may stand between collapsed loops. If a `collapse` may reach past the open ones, it
+    /// is left with the loop that it stands before.
+    fn collapse_no_further(&mut self) {
+        let mut levels = 0;
+        for construct in self.open.iter_mut().rev() {
+            let Construct::Loop(outer) = construct else { break };
+            levels += outer.depth.max(1);
+            let Some((position, depth)) = &mut outer.directive else { continue };
+            let directive = &mut self.done[*position][0];
+            if levels < *depth
+                && let Some(start) = directive.code.to_ascii_uppercase().find("COLLAPSE(")
+                && let Some((_, rest)) = parenthesised(&directive.code[start + "COLLAPSE".len()..])
+            {
+                *depth = outer.depth.max(1);
+                *directive.edit() = format!("{}COLLAPSE({depth}){rest}", &directive.code[..start]);
+            }
+            break;
+        }
     }
 
     fn innermost_loop(&mut self) -> &mut Loop {
@@ -230,7 +289,7 @@ impl Rewriter<'_> {
         }
         if let Construct::Loop(owner) = &mut self.open[owner] {
             let declare = |(old, new): &(String, String)| {
-                place.beside(format!("{} :: {new}", header.ty(old)))
+                place.beside(format!("{} :: {new}", header.ty(old, self.inquiry)))
             };
             owner.declarations.extend(renamings.iter().map(declare));
         }
@@ -249,19 +308,19 @@ impl Rewriter<'_> {
             Construct::Loop(Loop { end_label, .. }) => *end_label == last.label,
             _ => false,
         }) {
-            let mut after = vec![last.beside("end do"); ended.depth.saturating_sub(1)];
+            let mut after = vec![last.beside("END DO"); ended.depth.saturating_sub(1)];
             if !is_innermost && self.done.last().is_some_and(|it| it.len() > 1) {
                 // It shares its last statement with an inner loop, and that is no longer the last.
                 self.done[ended.start].iter_mut().for_each(drop_end_label);
-                after.push(last.beside("end do"));
+                after.push(last.beside("END DO"));
             }
             after.extend(ended.directive.and_then(|it| end_of(&self.done[it.0][0])));
             if !ended.declarations.is_empty() {
                 let first = &mut self.done[ended.directive.map_or(ended.start, |it| it.0)];
                 let label = first.iter_mut().find_map(|it| it.label.take());
-                let block = Statement { label, ..first[0].beside("block") };
+                let block = Statement { label, ..first[0].beside("BLOCK") };
                 first.splice(..0, [block].into_iter().chain(ended.declarations));
-                after.push(last.beside("end block"));
+                after.push(last.beside("END BLOCK"));
             }
             self.done.last_mut().into_iter().for_each(|it| it.append(&mut after));
             is_innermost = false;
@@ -298,13 +357,10 @@ impl<'h> Header<'h> {
     }
 
     /// That of the index `name`. Unless one is stated, it is what the name has outside the loop.
-    /// An implied DO finds that out without declaring or using a variable, and programs hide
-    /// `bit_size` less often than `kind`.
-    fn ty(&self, name: &str) -> String {
-        self.ty.map_or_else(
-            || format!("integer(bit_size([({name}, {name} = 1, 1)])/8)"),
-            str::to_owned,
-        )
+    /// An implied DO finds that out without declaring or using a variable.
+    fn ty(&self, name: &str, (inquiry, divisor): (&str, u8)) -> String {
+        let outer = || format!("INTEGER({inquiry}([({name}, {name} = 1, 1)])/{divisor})");
+        self.ty.map_or_else(outer, str::to_owned)
     }
 
     /// Whether no bound uses an index. flang is to refuse one that does.
@@ -323,7 +379,7 @@ impl<'h> Header<'h> {
         format!("{ty}{}", items.code)
     }
 
-    /// Its DO statements and the test of its mask. The innermost starts with `keyword`, which has
+    /// Its DO statements. The innermost starts with `keyword`, which has
     /// the name and the label of the loop, so that a CYCLE still goes on to the next iteration.
     fn plain_loops(
         &self,
@@ -333,16 +389,17 @@ impl<'h> Header<'h> {
     ) -> Vec<Statement> {
         let mut statements = Vec::new();
         for (index, (_, fresh)) in self.indices.iter().zip(renamings) {
-            let keyword = if statements.len() + 1 == self.indices.len() { keyword } else { "do" };
+            let keyword = if statements.len() + 1 == self.indices.len() { keyword } else { "DO" };
             statements
                 .push(place.beside(format!("{keyword} {fresh} = {}", index.bounds.join(", "))));
         }
-        if let Some(mask) = self.mask {
-            let mut test = place.beside(format!("if (.not. ({mask})) cycle"));
-            rename(&mut test, renamings);
-            statements.push(test);
-        }
         statements
+    }
+
+    fn test_of_mask(&self, renamings: &Renamings, place: &Statement) -> Option<Statement> {
+        let mut test = place.beside(format!("IF (.NOT. ({})) CYCLE", self.mask?));
+        rename(&mut test, renamings);
+        Some(test)
     }
 }
 
@@ -375,6 +432,6 @@ fn stated_depth(directive: &Statement) -> Option<usize> {
 
 fn drop_end_label(statement: &mut Statement) {
     if let Some(Do { name, end: Some(_), control }) = statement.as_do() {
-        statement.code = format!("{name} do {control}");
+        *statement.edit() = format!("{name} DO {control}");
     }
 }

@@ -21,6 +21,13 @@ pub enum Edit {
         /// Where the BLOCK declares it.
         declared: Location,
     },
+    /// Put a DATA statement, or a copy of it, before the OpenMP construct that holds it.
+    Initialise {
+        /// Where the statement is, or else the declaration of one of its variables.
+        data: Location,
+        /// Where the outermost construct around it starts.
+        construct: Location,
+    },
     /// Spell the path of a file in another way each time that the source passes its lines again.
     SeparateReadings,
 }
@@ -30,9 +37,11 @@ impl Listing {
     pub fn edit(&mut self, edits: &[Edit]) -> bool {
         let mut is_changed = false;
         for edit in edits {
-            if let Edit::Rename { name, declared } = edit {
-                is_changed |= self.rename_in_blocks(name, declared);
-            }
+            is_changed |= match edit {
+                Edit::Rename { name, declared } => self.rename_in_blocks(name, declared),
+                Edit::Initialise { data, construct } => self.initialise(data, construct),
+                Edit::SeparateReadings => false,
+            };
         }
         // This changes the places that the others name.
         edits.contains(&Edit::SeparateReadings) && self.separate_readings() || is_changed
@@ -41,26 +50,23 @@ impl Listing {
     fn rename_in_blocks(&mut self, name: &str, declared: &Location) -> bool {
         // Each open BLOCK, and whether it is the innermost around the declaration.
         let (mut open, mut is_changed) = (Vec::<(usize, bool)>::new(), false);
-        let fresh = self.fresh.make(name);
+        // The name may be on a continuation line.
+        let has_name = |it: &Statement| !uses(&it.code, name).is_empty() && it.is_in(declared);
+        let lines = self.statements.iter().filter(|it| has_name(it)).map(|it| it.line);
+        let line = lines.filter(|&it| it <= declared.line).max();
         for position in 0..self.statements.len() {
             let statement = &self.statements[position];
             if statement.named().1 == "block" {
                 open.push((position, false));
             } else if statement.ends("block") {
                 if let Some((start, true)) = open.pop() {
+                    let fresh = self.fresh.make(name);
                     let body = &mut self.statements[start + 1..position];
                     body.iter_mut().for_each(|it| it.rename(name, &fresh));
                     is_changed = true;
                 }
             } else if let Some((_, declares)) = open.last_mut() {
-                // It may be on a continuation line.
-                let is_in_file =
-                    |it: &&Statement| it.file == statement.file && it.line > statement.line;
-                let next = self.statements.get(position + 1).filter(is_in_file);
-                let lines = statement.line..next.map_or(statement.line + 1, |it| it.line);
-                *declares |= lines.contains(&declared.line)
-                    && absolute(&statement.file) == absolute(&declared.file)
-                    && !uses(&statement.code, name).is_empty();
+                *declares |= Some(statement.line) == line && has_name(statement);
             }
         }
         is_changed
@@ -85,6 +91,13 @@ impl Listing {
             }
         }
         is_changed
+    }
+}
+
+impl Statement {
+    /// Whether it is in the file of `place`.
+    pub(super) fn is_in(&self, place: &Location) -> bool {
+        absolute(&self.file) == absolute(&place.file)
     }
 }
 

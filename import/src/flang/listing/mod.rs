@@ -4,11 +4,14 @@
 //! files and lines. It is compiled in place of the source only if a repair has changed it.
 
 mod concurrent_loops;
+mod data_statements;
 mod edits;
 mod names;
+mod parsed;
 mod statement;
 mod text;
 
+pub use self::data_statements::{COPIED, DONE};
 pub use self::edits::Edit;
 use self::names::FreshNames;
 use self::statement::Statement;
@@ -41,6 +44,16 @@ impl Listing {
         let splits_word = |line: &str| line.trim_start().starts_with('&');
         ["concurrent", "forall", "include"].iter().any(|word| source.contains(word))
             || source.lines().any(splits_word)
+    }
+
+    /// Whether [`Listing::mend`] could change it. This needs no parsing.
+    pub fn may_change(&self) -> bool {
+        let has_header = |it: &Statement| {
+            let text = it.squeezed();
+            text.contains("concurrent(") || text.contains("forall(") && text.contains("::")
+        };
+        self.statements.iter().any(has_header)
+            && self.statements.iter().any(|it| it.acc().is_some())
     }
 
     /// Runs the repairs that are not `skipped`, and tells whether they have changed anything.

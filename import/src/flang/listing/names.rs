@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use super::statement::{Statement, is_in_name, parenthesised};
+use super::statement::{Part, Statement, is_in_name};
 use crate::flang::hlfir::source::split;
-
-/// After these words, a parenthesis holds no arguments, so a name before `=` is no keyword.
-const NOT_CALLS: [&str; 4] = ["concurrent", "forall", "parameter", "data"];
 
 /// A fresh name is the old one, a mark that the source does not hold, a number and `_`.
 pub struct FreshNames {
@@ -49,50 +46,37 @@ impl Statement {
     /// Calls the variable or constant `old` by the name `new`.
     pub fn rename(&mut self, old: &str, new: &str) {
         let mut places = uses(&self.code, old);
-        if places.is_empty() {
-            return;
-        }
-        let text = self.squeezed();
-        if self.label.is_some() && text.starts_with("format(") && !text.contains('=') {
-            return;
-        }
         if self.is_directive() {
-            // The other words are those of clauses, as in `gang(dim: 1)`.
+            // The other words are those of clauses, as in `reduction(max: x)`.
             places.retain(|place| match open_parentheses(&self.code[..place.start]).len() {
                 0 => false,
                 1 => !self.code[place.end..].trim_start().starts_with(':'),
                 _ => true,
             });
         }
-        places.retain(|place| !self.is_syntax(place));
-        let is_use = text.starts_with("use") && text.contains(",only:");
+        places.retain(|place| match self.part {
+            Part::Code => true,
+            Part::Type => !is_declared(&self.code[..place.start]),
+            Part::Interface => false,
+        });
+        let is_use = self.code.starts_with("USE") && self.code.contains("ONLY:");
         for place in places.into_iter().rev() {
             let (before, after) = (self.code[..place.start].trim_end(), &self.code[place.end..]);
             if is_use && !after.trim_start().starts_with("=>") {
                 if !before.ends_with("=>") {
-                    self.code.insert_str(place.start, &format!("{new} => "));
+                    self.edit().insert_str(place.start, &format!("{new} => "));
                 }
             } else {
-                self.code.replace_range(place, new);
+                self.edit().replace_range(place, new);
             }
         }
     }
+}
 
-    /// Whether the word at `place` says what statement this is, or is an attribute. Fortran reserves
-    /// no words.
-    fn is_syntax(&self, place: &Range<usize>) -> bool {
-        let (before, after) = (self.code[..place.start].trim(), self.code[place.end..].trim());
-        let lower = before.to_ascii_lowercase();
-        let condition = lower.strip_prefix("if").and_then(|it| parenthesised(it.trim_start()));
-        let is_first = before.is_empty() || condition.is_some_and(|(_, rest)| rest.is_empty());
-        if is_first && !after.contains("::") {
-            return after.starts_with(is_in_name) || split(after, '=').len() == 1;
-        }
-        let is_attribute = open_parentheses(before).is_empty()
-            && !before.contains('[')
-            && split(after, ':').get(1) == Some(&"");
-        is_attribute || before.eq_ignore_ascii_case("end")
-    }
+/// Whether a declaration that starts with `before` goes on with the name of what it declares.
+fn is_declared(before: &str) -> bool {
+    open_parentheses(before).is_empty()
+        && split(before, ',').last().is_some_and(|it| split(it, '=').len() == 1)
 }
 
 /// Where `code` has `name`, other than as a component, a keyword, an operator or a part of a number.
@@ -118,7 +102,7 @@ pub fn uses(code: &str, name: &str) -> Vec<Range<usize>> {
             Some(position..position + length)
         };
         found.extend(place.filter(|it| {
-            code[it.clone()].eq_ignore_ascii_case(name)
+            code[it.clone()] == *name
                 && !before.trim_end().ends_with('%')
                 && !is_keyword(before, after)
         }));
@@ -139,23 +123,17 @@ fn operator_length(text: &str) -> Option<usize> {
 fn is_keyword(before: &str, after: &str) -> bool {
     let is_set = after.trim_start().strip_prefix('=').is_some_and(|it| !it.starts_with(['=', '>']));
     let Some(&open) = open_parentheses(before).last() else { return false };
-    let callee = before[..open].trim_end().to_ascii_lowercase();
-    // The parentheses of a statement are its first, unless it follows an IF.
-    let is_statement = open_parentheses(&callee).is_empty()
-        && NOT_CALLS.iter().any(|it| callee.ends_with(it))
-        && !callee.contains("call")
-        && !callee.rsplit(')').next().is_some_and(|it| it.contains('='));
+    let callee = before[..open].rsplit(|it| !is_in_name(it)).next().unwrap_or_default();
     is_set
         && before.trim_end().ends_with(['(', ','])
-        && callee.ends_with(is_in_name)
-        && !is_statement
+        && callee.starts_with(|it: char| it.is_ascii_lowercase())
 }
 
 /// Where those are that `text` does not close.
 fn open_parentheses(text: &str) -> Vec<usize> {
     let mut open = Vec::new();
-    for (position, parenthesis) in text.match_indices(['(', ')']) {
-        if parenthesis == "(" { open.push(position) } else { _ = open.pop() }
+    for (position, parenthesis) in text.match_indices(['(', ')', '[', ']']) {
+        if matches!(parenthesis, "(" | "[") { open.push(position) } else { _ = open.pop() }
     }
     open
 }
@@ -165,8 +143,7 @@ mod tests {
     use super::*;
 
     fn renamed(code: &str, old: &str) -> String {
-        let (file, code) = ("p.f90".into(), code.to_owned());
-        let mut statement = Statement { file, line: 1, indent: 0, label: Some(1), code };
+        let mut statement = crate::flang::listing::text::read_unparsed(code.as_bytes()).remove(0);
         statement.rename(old, "NEW");
         statement.code
     }
@@ -174,22 +151,15 @@ mod tests {
     #[test]
     fn only_the_variable_is_renamed() {
         for (code, old, expected) in [
-            ("a(I)%i = f(i=i, j = ii) + i", "i", "a(NEW)%i = f(i=NEW, j = ii) + NEW"),
-            ("if (1.eq.eq.and.eq.eq.2) k = 1", "eq", "if (1.eq.NEW.and.NEW.eq.2) k = 1"),
-            ("x = 1.e0 + e0 + 2._e0 + 3_e0", "e0", "x = 1.e0 + NEW + 2._NEW + 3_NEW"),
-            ("k = z'0' + z", "z", "k = z'0' + NEW"),
-            ("a = [(i, i = 1, 3)]", "i", "a = [(NEW, NEW = 1, 3)]"),
-            ("if (p) forall (i=1:2) a(i) = 0", "i", "if (p) forall (NEW=1:2) a(NEW) = 0"),
-            ("x = my_data(i=i)", "i", "x = my_data(i=NEW)"),
-            ("real, target :: target(2)", "target", "real, target :: NEW(2)"),
-            ("if (p) print *, print", "print", "if (p) print *, NEW"),
-            ("if (p) q(1) = 2", "q", "if (p) NEW(1) = 2"),
-            ("end block", "block", "end block"),
-            ("stop stop", "stop", "stop NEW"),
-            ("v(::2) = [real :: v(1)]", "v", "NEW(::2) = [real :: NEW(1)]"),
-            ("format(a, 1x)", "a", "format(a, 1x)"),
-            ("use m, only: i, j => i", "i", "use m, only: NEW => i, j => i"),
-            ("!$acc loop gang(dim: dim)", "dim", "!$acc loop gang(dim: NEW)"),
+            ("a(i)%i = f(i=i, j=ii)+i", "i", "a(NEW)%i = f(i=NEW, j=ii)+NEW"),
+            ("k = 1 .op.op.op.2", "op", "k = 1 .op.NEW.op.2"),
+            ("x = 1.e0+e0+2._e0+3_e0", "e0", "x = 1.e0+NEW+2._NEW+3_NEW"),
+            ("k = z'0'+z", "z", "k = z'0'+NEW"),
+            ("a = [(i,i=1,3)]", "i", "a = [(NEW,NEW=1,3)]"),
+            ("IF (p) FORALL(i=1:2) a(i) = 0", "i", "IF (p) FORALL(NEW=1:2) a(NEW) = 0"),
+            ("IF (p) PRINT *, print", "print", "IF (p) PRINT *, NEW"),
+            ("USE :: m, ONLY: i, j => i", "i", "USE :: m, ONLY: NEW => i, j => i"),
+            ("!$OMP DO REDUCTION(max: max)", "max", "!$OMP DO REDUCTION(max: NEW)"),
         ] {
             assert_eq!(renamed(code, old), expected);
         }

@@ -12,7 +12,21 @@ pub struct Statement {
     pub indent: usize,
     pub label: Option<u32>,
     /// Each string is replaced by its number, as in `'3'`. A directive starts with its sentinel.
+    /// Once flang has parsed it, only names are in lower case.
     pub code: String,
+    /// The user's spelling of `code`, until that is changed.
+    pub verbatim: Option<String>,
+    pub part: Part,
+}
+
+/// What a statement is part of, where that changes the meaning of its names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Code,
+    /// The definition of a derived type, which declares components.
+    Type,
+    /// An interface block that has imported nothing, and so sees no outer names.
+    Interface,
 }
 
 /// A DO statement, in lower case and without blanks.
@@ -27,7 +41,13 @@ pub struct Do {
 impl Statement {
     /// Another at the same place.
     pub fn beside(&self, code: impl Into<String>) -> Self {
-        Self { label: None, code: code.into(), file: self.file.clone(), ..*self }
+        Self { label: None, code: code.into(), verbatim: None, file: self.file.clone(), ..*self }
+    }
+
+    /// Its code, to be changed.
+    pub fn edit(&mut self) -> &mut String {
+        self.verbatim = None;
+        &mut self.code
     }
 
     pub fn is_directive(&self) -> bool {

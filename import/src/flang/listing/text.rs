@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::statement::Statement;
+use super::statement::{Part, Statement, is_in_name};
 
 /// The flags that decide how a source is read.
 pub struct Dialect {
@@ -12,6 +12,11 @@ pub struct Dialect {
     pub openacc: bool,
     /// Whether a backslash in a string starts an escape.
     pub escapes: bool,
+}
+
+impl Dialect {
+    /// That of what flang's parser prints.
+    const UNPARSED: Self = Self { openmp: true, openacc: true, escapes: false };
 }
 
 /// Fixed form keeps these columns for a label and the mark of a continuation.
@@ -27,7 +32,8 @@ pub fn read(preprocessed: &[u8], dialect: &Dialect) -> (Vec<Statement>, Vec<Vec<
             let label = part[..part.len() - unlabelled.len()].trim().parse().ok();
             let indent = part.len() - unlabelled.trim_start().len();
             let (file, code) = (file.clone(), unlabelled.trim().to_owned());
-            statements.push(Statement { file, line: number, indent, label, code });
+            let (line, verbatim, part) = (number, None, Part::Code);
+            statements.push(Statement { file, line, indent, label, code, verbatim, part });
         }
     }
     (statements, strings)
@@ -36,19 +42,36 @@ pub fn read(preprocessed: &[u8], dialect: &Dialect) -> (Vec<Statement>, Vec<Vec<
 pub fn write(statements: &[Statement], strings: &[Vec<u8>]) -> Vec<u8> {
     let mut text = Vec::new();
     for statement in statements {
-        let Statement { file, line, indent, label, code } = statement;
+        let Statement { file, line, indent, label, .. } = statement;
+        let code = statement.verbatim.as_ref().unwrap_or(&statement.code);
         text.extend(format!("#line \"{file}\" {line}\n").bytes());
         if !statement.is_directive() {
             let label = label.map_or(String::new(), |it| it.to_string());
             text.extend(format!("{label:width$}", width = MARGIN.max(*indent)).bytes());
         }
-        for (position, part) in code.split('\'').enumerate() {
-            match part.parse::<usize>() {
-                Ok(number) if position % 2 == 1 => text.extend(&strings[number]),
-                _ => text.extend(part.bytes()),
-            }
-        }
+        text.extend(with_strings(code, strings));
         text.push(b'\n');
+    }
+    text
+}
+
+/// The statements that flang has printed from its parse tree. Its strings are the numbers of ours.
+pub fn read_unparsed(unparsed: &[u8]) -> Vec<Statement> {
+    let (mut statements, numbers) = read(unparsed, &Dialect::UNPARSED);
+    for statement in &mut statements {
+        let code = String::from_utf8_lossy(&with_strings(&statement.code, &numbers)).into_owned();
+        statement.code = code.replace('"', "'");
+    }
+    statements
+}
+
+fn with_strings(code: &str, strings: &[Vec<u8>]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (position, part) in code.split('\'').enumerate() {
+        match part.parse::<usize>() {
+            Ok(number) if position % 2 == 1 => text.extend(&strings[number]),
+            _ => text.extend(part.bytes()),
+        }
     }
     text
 }
@@ -107,23 +130,47 @@ fn live_part<'l>(line: &'l [u8], dialect: &Dialect) -> Option<(&'l [u8], &'l [u8
 /// Moves each string or Hollerith constant of `text` to `strings`, and leaves its number in quotes.
 fn without_strings(text: &[u8], dialect: &Dialect, strings: &mut Vec<Vec<u8>>) -> String {
     let (mut code, mut rest) = (String::new(), text);
-    while let [first, others @ ..] = rest {
-        let starts_item = code.trim_end().ends_with(['(', ',', '=', '/', '.', ')'])
-            || code.ends_with('*') && code.contains('/');
+    // As in flang's prescanner: the digits in `do 10 h = 1, 2` and `real*8 h` count no characters.
+    let (mut may_count, mut has_slash) = (true, false);
+    while let [first, ..] = rest {
         let (string, length) = match (first, hollerith_length(rest)) {
             (b'\'' | b'"', _) => quoted(rest, dialect),
-            (_, Some(length)) if starts_item => (rest[..length].to_vec(), length),
+            // A label is no count.
+            (_, Some(length)) if may_count && !is_at_start(&code) => {
+                (rest[..length].to_vec(), length)
+            }
             _ => {
-                code.push(char::from(*first));
+                has_slash = *first == b'/' || has_slash && *first != b';';
+                may_count = match first {
+                    b' ' => may_count,
+                    b'*' => has_slash,
+                    _ => !first.is_ascii_alphabetic(),
+                };
+                let (token, others) = rest.split_at(token_length(rest));
+                code.extend(token.iter().copied().map(char::from));
                 rest = others;
                 continue;
             }
         };
+        may_count = true;
         code += &format!("'{}'", strings.len());
         strings.push(string);
         rest = &rest[length..];
     }
     code
+}
+
+fn is_at_start(code: &str) -> bool {
+    code.trim_end().chars().next_back().is_none_or(|it| it == ';')
+}
+
+/// That of a name, of a number with one letter as in `3X`, or of any other character.
+fn token_length(text: &[u8]) -> usize {
+    if !text[0].is_ascii_digit() {
+        return text.iter().take_while(|&&it| is_in_name(it.into())).count().max(1);
+    }
+    let digits = text.iter().take_while(|it| it.is_ascii_digit()).count();
+    digits + usize::from(text.get(digits).is_some_and(u8::is_ascii_alphabetic))
 }
 
 /// The string with which `text` starts, as the user wrote it, and the bytes that it takes in `text`.
@@ -134,9 +181,12 @@ fn quoted(text: &[u8], dialect: &Dialect) -> (Vec<u8>, usize) {
         string.push(byte);
         position += 1;
         if byte == text[0] {
-            break;
-        }
-        if byte == b'\\' && position < text.len() {
+            if text.get(position) != Some(&byte) {
+                break;
+            }
+            string.push(byte);
+            position += 1;
+        } else if byte == b'\\' && position < text.len() {
             if dialect.escapes {
                 string.push(text[position]);
             }
@@ -148,8 +198,10 @@ fn quoted(text: &[u8], dialect: &Dialect) -> (Vec<u8>, usize) {
 
 /// That of a constant such as `3Ha;b`, if `text` starts with one.
 fn hollerith_length(text: &[u8]) -> Option<usize> {
-    let digits = text.iter().take_while(|it| it.is_ascii_digit()).count();
-    let count: usize = str::from_utf8(&text[..digits]).ok()?.parse().ok()?;
+    // Fixed form allows blanks in the count.
+    let digits = text.iter().take_while(|it| it.is_ascii_digit() || **it == b' ').count();
+    let count = str::from_utf8(&text[..digits]).ok().filter(|it| !it.starts_with(' '))?;
+    let count: usize = count.replace(' ', "").parse().ok()?;
     let has_mark = text.get(digits)?.eq_ignore_ascii_case(&b'h');
     has_mark.then(|| count.saturating_add(digits + 1).min(text.len()))
 }

@@ -14,6 +14,7 @@ mod common_copies;
 mod concurrent_locals;
 mod copies;
 mod data_sharing;
+mod data_statements;
 mod declared_reductions;
 mod derived_copies;
 mod derived_types;
@@ -57,6 +58,7 @@ type Repair = fn(&mut Program<'_, '_>) -> Result<()>;
 const REPAIRS: &[(&str, Repair)] = &[
     ("zero-arrays", zero_arrays::run),
     ("block-namesakes", block_namesakes::run),
+    ("data-statements", data_statements::run),
     ("lost-bounds", lost_bounds::run),
     ("concurrent-locals", concurrent_locals::run),
     ("common-blocks", common_blocks::run),

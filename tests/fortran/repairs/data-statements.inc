@@ -1,0 +1,1 @@
+data included /9/
