@@ -80,6 +80,7 @@ pub fn read(
     }
     // If the input has markers, `path` may be what it was made from, with macros yet to be expanded.
     if is_plain(fortran)
+        && !includes_data(fortran)
         && let Some(text) = without_markers(path.as_ref())
     {
         return Some(text);
@@ -107,20 +108,44 @@ pub fn preprocessed(fortran: &Compilation, session: &Session) -> Option<Output> 
 
 /// Those lines of the preprocessor's output that come from the file at `path`, and their markers.
 /// Two paths are of one file if they have the same `spelling`.
+///
+/// The DATA statements of the files that it includes stand on the last line before it goes on.
 pub fn lines_from(expanded: &str, path: &Path, spelling: fn(&Path) -> PathBuf) -> String {
     let (wanted, mut is_wanted, mut text) = (spelling(path), true, String::new());
+    let (mut included_data, mut is_included) = (Vec::<String>::new(), false);
     for line in expanded.split_inclusive('\n') {
         let marker = line.strip_prefix("#line \"").and_then(|it| it.rsplit_once("\" "));
         if let Some((file, _)) = marker {
             is_wanted = spelling(file.as_ref()) == wanted;
+            // A statement that has been mended is given to a file that is not there.
+            is_included = !is_wanted && !text.is_empty() && Path::new(file).is_file();
         }
-        match marker {
-            _ if !is_wanted => {}
-            Some((_, number)) => text.extend(["#line ", number]),
-            None => text += line,
+        match (marker, included_data.last_mut()) {
+            (Some((_, number)), _) if is_wanted => {
+                let before = number.trim().parse().map_or(0, |it: u32| it.saturating_sub(1));
+                text.extend(included_data.drain(..).map(|it| format!("#line {before}\n{it}")));
+                text.extend(["#line ", number]);
+            }
+            (Some(_), _) => {}
+            (None, _) if is_wanted => text += line,
+            (None, Some(data)) if data.trim_end().ends_with('&') => *data += line,
+            (None, _) if is_included && may_be_data(line) => included_data.push(line.to_owned()),
+            (None, _) => {}
         }
     }
     text
+}
+
+fn may_be_data(line: &str) -> bool {
+    let mut statements =
+        line.split(';').map(|it| it.trim_start_matches(|it: char| !it.is_alphabetic()));
+    statements.any(|it| it.get(..4).is_some_and(|word| word.eq_ignore_ascii_case("data")))
+}
+
+/// Whether a file that `fortran` includes may hold a DATA statement.
+fn includes_data(fortran: &Compilation) -> bool {
+    let count = |text: &str| text.lines().filter(|it| may_be_data(it)).count();
+    count(&with_included_files(fortran)) > in_lower_case(fortran).map_or(0, |it| count(&it))
 }
 
 pub fn absolute(path: &Path) -> PathBuf {

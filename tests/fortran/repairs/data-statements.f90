@@ -37,5 +37,27 @@ program data_statements
   end block
   !$omp end parallel sections
   if (any(got(:3) /= [3, 56, 9])) error stop 2
+  call from_other_files
   print '(a)', 'ok'
 end program
+
+subroutine from_other_files
+  implicit none
+  integer :: included, got(2)
+  !$omp parallel
+  !$omp masked
+  got(1) = included
+  !$omp end masked
+  include 'data-statements.inc'
+
+  !$omp end parallel
+  !$omp task shared(got)
+  block
+    integer, save :: included
+    include 'data-statements.inc'
+    got(2) = included
+  end block
+  !$omp end task
+  !$omp taskwait
+  if (any(got /= 9)) error stop 3
+end subroutine

@@ -35,11 +35,19 @@ impl Listing {
         // It may be on a continuation line.
         let lines = all[start..].iter().filter(|it| it.is_in(data)).map(|it| it.line);
         let line = lines.filter(|&it| it <= data.line).max();
-        let on_line: Vec<_> = (start..all.len())
-            .filter(|&it| Some(all[it].line) == line && all[it].is_in(data))
-            .collect();
-        let found = on_line.iter().find(|&&it| all[it].code.starts_with("DATA"));
-        let Some(&position) = found.or(on_line.last()) else { return false };
+        let Some(first) =
+            (start..all.len()).find(|&it| Some(all[it].line) == line && all[it].is_in(data))
+        else {
+            return false;
+        };
+        // Or it may come from a file that is included after that line.
+        let mut near =
+            (first..all.len()).take_while(|&it| Some(all[it].line) == line || !all[it].is_in(data));
+        let is_open = |it: &Statement| ![COPIED, DONE].iter().any(|mark| it.file.ends_with(mark));
+        let Some(position) = near.find(|&it| all[it].code.starts_with("DATA") && is_open(&all[it]))
+        else {
+            return false;
+        };
         let mut blocks = Vec::new();
         for (position, statement) in all[..position].iter().enumerate().skip(start) {
             if statement.named().1 == "block" {
@@ -51,13 +59,14 @@ impl Listing {
         // flang gives `sections` the place of the statement before it, which must not change.
         let before = all[..start].iter().rfind(|it| !it.is_directive());
         let spacer = before.unwrap_or(&all[start]).beside("CONTINUE");
-        let is_data = all[position].code.starts_with("DATA");
+        let mark = |it: &mut Statement| it.file = format!("{}{DONE}", it.file).into();
         if blocks.is_empty() {
-            if is_data {
-                all[start..=position].rotate_right(1);
-                all.insert(start + 1, spacer);
+            if !all[position].is_in(data) {
+                mark(&mut all[position]);
             }
-            return is_data;
+            all[start..=position].rotate_right(1);
+            all.insert(start + 1, spacer);
+            return true;
         }
 
         let line = |code| all[position].beside(code);
@@ -70,9 +79,7 @@ impl Listing {
         for statement in &mut copy {
             statement.file = format!("{}{COPIED}", statement.file.trim_end_matches(DONE)).into();
         }
-        if is_data {
-            all[position].file = format!("{}{DONE}", all[position].file).into();
-        }
+        mark(&mut all[position]);
         all.splice(start..start, copy.into_iter().chain([spacer]));
         true
     }

@@ -23,7 +23,7 @@ pub enum Edit {
     },
     /// Put a DATA statement, or a copy of it, before the OpenMP construct that holds it.
     Initialise {
-        /// Where the statement is, or else the declaration of one of its variables.
+        /// Where the statement is, or else the line that includes it.
         data: Location,
         /// Where the outermost construct around it starts.
         construct: Location,

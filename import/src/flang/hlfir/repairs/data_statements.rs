@@ -9,7 +9,6 @@ use super::program::Program;
 use crate::error::{Error, Result};
 use crate::flang::hlfir::source::{Statement, split};
 use crate::flang::hlfir::tree::{Op, Tree};
-use crate::flang::hlfir::variables::DECLARE;
 use crate::flang::listing::{COPIED, DONE, Edit};
 use crate::flang::marks::block_variable;
 
@@ -28,19 +27,14 @@ const SCOPES: &[&str] = &[
 ];
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
-    let has_copies = take_copied_values(p)?;
+    take_copied_values(p)?;
     for op in p.all(SCOPES) {
         let is_outermost = p.tree.ancestors(op).all(|it| !SCOPES.contains(&p.tree[it].name));
         let Some(construct) = p.location(op).filter(|_| is_outermost) else { continue };
         let statements = statements_in(p, op, &construct);
         let with_values = statements.iter().filter(|it| has_values(it));
-        let mut places: Vec<_> = with_values
-            .map(|it| Location { line: it.first_line, column: 1, ..construct.clone() })
-            .collect();
-        if !has_copies {
-            places.extend(saved_by_included_data(p, op, &statements));
-        }
-        for data in places {
+        for statement in with_values {
+            let data = Location { line: statement.first_line, column: 1, ..construct.clone() };
             let refusal = refusal(data.clone());
             p.need(Edit::Initialise { data, construct: construct.clone() }, refusal);
         }
@@ -53,8 +47,8 @@ fn refusal(place: Location) -> Error {
         .hint("give each variable its value where it is declared, as in `real :: w(2) = [1, 2]`")
 }
 
-/// Has each saved variable of a BLOCK change places with its copy, and tells if there are any.
-fn take_copied_values(p: &mut Program<'_, '_>) -> Result<bool> {
+/// Has each saved variable of a BLOCK change places with its copy.
+fn take_copied_values(p: &mut Program<'_, '_>) -> Result<()> {
     let (mut copies, mut originals) = (Vec::new(), Vec::new());
     for &global in &p.tree[p.tree.entry(Tree::MODULE)].ops {
         let symbol = p.tree[global].string("sym_name");
@@ -67,7 +61,6 @@ fn take_copied_values(p: &mut Program<'_, '_>) -> Result<bool> {
             list.push((global, (place, symbol.rsplit('E').next())));
         }
     }
-    let has_copies = !copies.is_empty();
     for (original, declared) in originals {
         let Some(position) = copies.iter().position(|it| it.1 == declared) else { continue };
         let (copy, _) = copies.remove(position);
@@ -88,13 +81,13 @@ fn take_copied_values(p: &mut Program<'_, '_>) -> Result<bool> {
         }
         p.tree[copy].location = p.tree[original].location;
     }
-    Ok(has_copies)
+    Ok(())
 }
 
 /// Those of its own file from the `start` of `construct` to the next code after it, if any could
 /// matter. A DATA statement leaves no operation to tell on which side of the end it is.
 fn statements_in(p: &mut Program<'_, '_>, construct: Op, start: &Location) -> Vec<Statement> {
-    if !p.statements(construct).iter().any(|it| data_sets(it).is_some() || is_save(it)) {
+    if !p.statements(construct).iter().any(|it| data_sets(it).is_some()) {
         return Vec::new();
     }
     let lines = |op| {
@@ -109,31 +102,6 @@ fn statements_in(p: &mut Program<'_, '_>, construct: Op, start: &Location) -> Ve
     statements.take_while(|it| it.first_line < end).cloned().collect()
 }
 
-/// Where the variables of BLOCKs in `construct` are declared that are saved, though neither their
-/// declarations nor `statements` say why.
-fn saved_by_included_data(
-    p: &mut Program<'_, '_>,
-    construct: Op,
-    statements: &[Statement],
-) -> Vec<Location> {
-    let mut found = Vec::new();
-    for variable in p.tree.find(construct, &[DECLARE]) {
-        let unique = p.tree[variable].string("uniq_name");
-        let Some((name, global)) = block_variable(unique).zip(p.symbol(&format!("@{unique}")))
-        else {
-            continue;
-        };
-        // The name of a constant starts with a capital.
-        if name.starts_with(char::is_lowercase)
-            && !statements.iter().any(|it| is_save(it) || gives_value(it, name))
-            && !says_it_is_saved(p, global)
-        {
-            found.extend(p.location(global));
-        }
-    }
-    found
-}
-
 /// Whether the declaration of `global` has SAVE or a value.
 fn says_it_is_saved(p: &mut Program<'_, '_>, global: Op) -> bool {
     let says = |it: &Statement| it.text.contains("save") || split(&it.text, '=').len() > 1;
@@ -145,10 +113,6 @@ fn gives_value(statement: &Statement, name: &str) -> bool {
     let sets = data_sets(statement).unwrap_or_default();
     let mut words = sets.iter().step_by(2).flat_map(|it| it.split(['(', ')', ',', '%']));
     words.any(|it| it == name)
-}
-
-fn is_save(statement: &Statement) -> bool {
-    statement.text.starts_with("save") && !statement.text.contains('=')
 }
 
 /// The lists of variables and of values in turn, if it is a DATA statement.
