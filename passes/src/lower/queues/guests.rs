@@ -80,7 +80,7 @@ fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
 }
 
 /// Whether this thread is not the one that the process began with.
-fn is_later_thread(b: &mut Lowerer) -> Value {
+pub fn is_later_thread(b: &mut Lowerer) -> Value {
     if b.target.os() == Os::MacOs {
         let is_main = b.ask(abi::IS_MAIN_THREAD, args![]);
         return b.icmp(IntPredicate::Eq, is_main, 0);

@@ -6,7 +6,8 @@
 //! ```
 
 use omplower_ir::{
-    Allocate, Build, ClauseKind, Clauses, Depend, DependKind, Type, Value, Variable, key,
+    Allocate, Build, ClauseKind, Clauses, Depend, DependKind, IntPredicate, Type, Value, Variable,
+    key,
 };
 use omplower_runtime_abi::{self as abi, depend, task};
 
@@ -14,6 +15,7 @@ use crate::context::RuntimeCalls;
 use crate::lower::lowerer::Lowerer;
 use crate::lower::memory::heap::{self, Allocation};
 use crate::lower::memory::variables;
+use crate::lower::queues::guests;
 use crate::lower::sharing::taskgroup;
 
 /// Hands `task` to the runtime.
@@ -43,10 +45,7 @@ pub fn taskwait(b: &mut Lowerer, clauses: &mut Clauses) {
 pub fn depobj(b: &mut Lowerer, clauses: &mut Clauses) {
     let Some(object) = clauses.take(key::Object) else { return };
     if let Some(dependence) = clauses.take(key::Depend) {
-        let (bytes, ordinary) = (2 * depend::SIZE as i64, abi::allocator::ORDINARY);
-        let how = Allocate { allocator: Some(b.i64(ordinary)), align: None };
-        let bytes = b.i64(bytes);
-        let block = heap::allocate(b, bytes, 8, Some(how)).address;
+        let block = allocate_object(b);
         let (one, entry) = (b.i64(1), b.offset(block, depend::SIZE));
         b.store(one, block);
         write_dependence(b, entry, dependence);
@@ -59,8 +58,34 @@ pub fn depobj(b: &mut Lowerer, clauses: &mut Clauses) {
     if clauses.take_flag(ClauseKind::Destroy) {
         let entry = b.load(Type::PTR, object);
         let address = b.gep(Type::I8, entry, -(depend::SIZE as i64));
-        heap::free(b, Allocation { address, is_openmp: true });
+        let mark = b.offset(address, MARK);
+        let mark = b.load(Type::PTR, mark);
+        let is_marked = b.icmp(IntPredicate::Eq, mark, address);
+        let free =
+            |is_openmp| move |b: &mut Lowerer| heap::free(b, Allocation { address, is_openmp });
+        b.if_else(is_marked, free(false), free(true));
     }
+}
+
+/// Where the first entry of an object holds its own address, if it is from `malloc`.
+const MARK: u64 = depend::LENGTH_OFFSET;
+
+/// clang's code may free the block with libomp. But libomp's memory ends with the thread that asked.
+fn allocate_object(b: &mut Lowerer) -> Value {
+    let null = b.module.zero(Type::PTR);
+    let (bytes, result) = (b.i64(2 * depend::SIZE as i64), b.spill(null));
+    let allocate = |how: Option<Allocate>| {
+        move |b: &mut Lowerer| {
+            let block = heap::allocate(b, bytes, 8, how).address;
+            let mark = b.offset(block, MARK);
+            b.store(if how.is_none() { block } else { null }, mark);
+            b.store(block, result);
+        }
+    };
+    let ordinary = Allocate { allocator: Some(b.i64(abi::allocator::ORDINARY)), align: None };
+    let may_end = guests::is_later_thread(b);
+    b.if_else(may_end, allocate(None), allocate(Some(ordinary)));
+    b.load(Type::PTR, result)
 }
 
 pub fn wait_for(b: &mut Lowerer, dependences: &[Depend]) {
