@@ -217,7 +217,7 @@ class Translator:
             case ast.Subscript(ast.Attribute(array, "shape"), ast.Constant(int(axis))):
                 if extent := self.variable(array, "array").extents[axis : axis + 1]:
                     return Value(extent[0], "i64")
-            case ast.Name() | ast.Subscript():
+            case ast.Name() | ast.Subscript(ast.Name()):
                 address = self.address(node)
                 return self.emit(address.type, f"load {address.type}, {address.text}")
             case ast.UnaryOp(ast.USub(), operand):

@@ -1,7 +1,7 @@
 """Prepares an object file for the JIT."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from ._diagnostics import LoadError
@@ -31,6 +31,7 @@ class Symbol(NamedTuple):
     is_exported: bool
     is_weak: bool
     is_thread_local: bool
+    is_common: bool
 
 
 def symbols(image: bytes) -> Iterator[Symbol]:
@@ -55,7 +56,8 @@ def symbols(image: bytes) -> Iterator[Symbol]:
             if is_thread_local or binding != _LOCAL and name != "_GLOBAL_OFFSET_TABLE_":
                 is_defined = section != 0
                 is_exported = is_defined and visibility & 3 != _HIDDEN
-                yield Symbol(name, is_defined, is_exported, binding == _WEAK, is_thread_local)
+                is_weak, is_common = binding == _WEAK, section == _COMMON
+                yield Symbol(name, is_defined, is_exported, is_weak, is_thread_local, is_common)
 
 
 def machine(image: bytes) -> bytes:
@@ -85,15 +87,24 @@ def without_constructors(image: bytes) -> bytes:
     return bytes(changed)
 
 
-def with_visible_commons(image: bytes) -> bytes:
-    """Hides no common symbol of an `image` that `symbols` has accepted: the JIT would abort."""
+def with_plain_commons(image: bytes, imported: Container[str]) -> bytes:
+    """Leaves the `imported` common symbols undefined, in an `image` that `symbols` has accepted.
+
+    It hides none of the others, since the JIT would abort.
+    """
     start, count, _ = _HEADER.unpack_from(image)
-    headers, changed = image[start : start + count * _SECTION.size], bytearray(image)
-    for _, kind, offset, size, _, _ in _SECTION.iter_unpack(headers):
+    sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
+    changed = bytearray(image)
+    for _, kind, offset, size, link, _ in sections:
         if kind != _SYMBOL_TABLE:
             continue
+        names = sections[link][2]
         for symbol in range(offset, offset + size, _SYMBOL.size):
-            if _SYMBOL.unpack_from(image, symbol)[3] == _COMMON:
+            place, info, _, section = _SYMBOL.unpack_from(image, symbol)
+            if section == _COMMON:
+                name = image[names + place : image.index(0, names + place)].decode()
+                if name in imported:
+                    _SYMBOL.pack_into(changed, symbol, place, info, 0, 0)
                 changed[symbol + _VISIBILITY] = 0
     return bytes(changed)
 

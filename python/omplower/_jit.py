@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import threading
 from typing import Any
 
 from . import _elf, _libraries
@@ -36,6 +37,13 @@ define linkonce_odr i32 @pthread_atfork(ptr %before, ptr %parent, ptr %child) {
 
 _library_numbers = itertools.count()
 
+# How the names start of the variables that all of a program shares: its critical sections' locks,
+# and what lowered code keeps for itself.
+_SHARED_PREFIXES = (".gomp_critical_user_", "omp.")
+# Those that loaded modules have defined, by name.
+_shared: dict[str, int] = {}
+_linking = threading.Lock()
+
 
 def make_object(assembly: str, level: int, for_host: bool) -> bytes:
     """Compiles LLVM assembly, with all the features of this processor if it is `for_host`."""
@@ -62,11 +70,23 @@ def link(objects: list[bytes], libraries: list[ctypes.CDLL]) -> dict[str, int]:
             )
     if len({_elf.machine(image) for image in objects}) > 1:
         raise LoadError("a `.o` file to link is for another architecture")
+    with _linking:
+        return _link(objects, symbols, libraries)
+
+
+def _link(
+    objects: list[bytes], symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]
+) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
+    shared = {it.name for it in symbols if it.is_common and it.name.startswith(_SHARED_PREFIXES)}
+    found = {name: _libraries.find(name, libraries) or _shared.get(name) for name in shared}
+    imported = {name: address for name, address in found.items() if address}
+    for name, known in imported.items():
+        builder.import_symbol(name, known)
     for image in objects:
-        plain = _elf.without_constructors(image)
-        builder.add_object_img(_elf.with_packed_frames(_elf.with_visible_commons(plain)))
-    exported = [symbol.name for symbol in symbols if symbol.is_exported]
+        plain = _elf.with_plain_commons(_elf.without_constructors(image), imported)
+        builder.add_object_img(_elf.with_packed_frames(plain))
+    exported = [it.name for it in symbols if it.is_exported and it.name not in imported]
     for name in exported:
         builder.export_symbol(name)
 
@@ -85,7 +105,9 @@ def link(objects: list[bytes], libraries: list[ctypes.CDLL]) -> dict[str, int]:
         raise LoadError(f"cannot link the module: {error}") from None
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
-    return {name: loaded[name] for name in exported}
+    addresses = {name: loaded[name] for name in exported}
+    _shared.update((name, addresses[name]) for name in shared if name in addresses)
+    return addresses
 
 
 def _link_static_part(module: Any, context: Any) -> None:

@@ -381,6 +381,47 @@ def test_a_library_is_linked(tmp_path: Path) -> None:
     assert omplower.load(text, link=[library]).f() == 7
 
 
+def test_modules_and_libraries_share_critical_sections(tmp_path: Path) -> None:
+    def adder(name: str, section: str) -> str:
+        return f"""func @sched_yield() -> i32
+          func @{name}(%sum: ptr) {{
+            omp.critical name("{section}") {{
+              %old = load i64, %sum  call @sched_yield()  %new = add %old, 1  store %new, %sum
+              terminator
+            }}
+            return
+          }}"""
+
+    def total(*adders: Any) -> int:
+        count = np.zeros(1, np.int64)
+
+        def repeat(add: Any) -> None:
+            for _ in range(2000):
+                add(count)
+
+        threads = [threading.Thread(target=repeat, args=[add]) for add in adders]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        return int(count[0])
+
+    one, other = (omplower.load(adder("add", "modules")) for _ in range(2))
+    assert total(one.add, other.add) == 4000
+
+    source, library = tmp_path / "leaf.omp", tmp_path / "libleaf.so"
+    source.write_text(adder("leaf", "library"))
+    output(run(command(), "build", "--shared", source, "-o", library))
+    caller = "func @leaf(ptr) func @far(%sum: ptr) { call @leaf(%sum) return }"
+    part = built(tmp_path / "part.omp", adder("part", "library"))
+    caller += "func @part(ptr) func @beside(%sum: ptr) { call @part(%sum) return }"
+    signatures = {"far": "i64*", "beside": "i64*"}
+    module = omplower.load(
+        adder("near", "library") + caller, signatures=signatures, link=[library, part]
+    )
+    assert total(module.near, module.far, module.beside) == 6000
+
+
 def built(source: Path, text: str) -> Path:
     """The object file of `text`."""
     source.write_text(text)
