@@ -117,7 +117,7 @@ fn they_may_wait_for_an_event(folder: &Folder) -> Outcome {
         "%handle = alloca ptr
         omp.task detach(%handle) {{ {ADD} terminator }}
         %event = load ptr, %handle
-        call @omp_fulfill_event(%event)"
+        omp.task {{ call @omp_fulfill_event(%event) terminator }}"
     );
     // libomp never frees the queue that it gives a team of one thread for an event.
     let printed = host(folder, &each("masked", &tasks))?;

@@ -6,6 +6,8 @@
 //!
 //! - Each task is too large for those lists, and goes straight back to its owner. A worker's is too,
 //!   since the guest's own list would be lost with it.
+//! - A task with an event runs at once. libomp reads it after it could have been freed, which is
+//!   harmless only on the thread that owns its memory.
 //! - A guest's task with dependences runs at once, in place of joining the graph, whose nodes are
 //!   always small. After one with an event that could hang, so the graph is used from then on.
 //!
@@ -41,16 +43,29 @@ pub fn around_team(b: &mut Lowerer, fork: impl FnOnce(&mut Lowerer)) {
     b.if_then(is_guest, |b| support::count(b, GUESTS, -1));
 }
 
+/// Whether a task that is about to be made must run at once, if that differs from other tasks.
+pub fn stays_with_maker(b: &mut Lowerer, has_dependences: bool, has_event: bool) -> Option<Value> {
+    match (has_dependences, has_event) {
+        (false, false) => None,
+        (true, false) => Some(avoids_graph(b)),
+        (false, true) => Some(support::is_positive(b, GUESTS)),
+        (true, true) => {
+            need_graph(b);
+            Some(b.int(Type::I1, 0))
+        }
+    }
+}
+
 /// How much to allocate for a task that needs so many `bytes`. One that joins the graph stays
 /// small, since any number of those may be waiting.
-pub fn task_size(b: &mut Lowerer, bytes: u64, avoids_graph: Option<Value>) -> Value {
-    let is_padded = avoids_graph.unwrap_or_else(|| support::is_positive(b, GUESTS));
+pub fn task_size(b: &mut Lowerer, bytes: u64, stays_with_maker: Option<Value>) -> Value {
+    let is_padded = stays_with_maker.unwrap_or_else(|| support::is_positive(b, GUESTS));
     let padded = b.i64(bytes.max(task::UNLISTED_SIZE) as i64);
     b.select(is_padded, padded, bytes as i64)
 }
 
 /// Whether a task with dependences and no event must stay out of the graph.
-pub fn avoids_graph(b: &mut Lowerer) -> Value {
+fn avoids_graph(b: &mut Lowerer) -> Value {
     support::ask_routine(b, "omp.avoids_graph", &[], Type::I1, |b, _| {
         let has_guest = support::is_positive(b, GUESTS);
         b.if_then(has_guest, |b| {
@@ -65,7 +80,7 @@ pub fn avoids_graph(b: &mut Lowerer) -> Value {
 
 /// Precedes a task with dependences and an event, which only the graph can wait for. Another
 /// guest may come before its successors are made, so it does not matter whether there is one now.
-pub fn need_graph(b: &mut Lowerer) {
+fn need_graph(b: &mut Lowerer) {
     when_guest(b, |b| support::set_counter(b, GUEST_EVENTS, 1));
 }
 

@@ -60,13 +60,7 @@ pub fn make(
     let undeferred = clauses.take(key::If).map(|deferred| negate(b, deferred));
     let at_once = Some(idle::is_narrow(b));
     let dependences = clauses.take_all(key::Depend);
-    let mut avoids_graph = None;
-    if !dependences.is_empty() {
-        match event {
-            Some(_) => guests::need_graph(b),
-            None => avoids_graph = Some(guests::avoids_graph(b)),
-        }
-    }
+    let stays_with_maker = guests::stays_with_maker(b, !dependences.is_empty(), event.is_some());
     // Every task is tied: the runtime never moves a running one anyway.
     let mut flags = task::TIED;
     if destructor.is_some() {
@@ -82,8 +76,9 @@ pub fn make(
     flags = set_flag_if(b, flags, task::FINAL, clauses.take(key::Final));
     flags = set_flag_if(b, flags, task::IMMEDIATE, undeferred);
     flags = set_flag_if(b, flags, task::IMMEDIATE, at_once);
-    flags = set_flag_if(b, flags, task::IMMEDIATE, avoids_graph);
-    let (address, size) = (b.module.address(entry), guests::task_size(b, block.size, avoids_graph));
+    flags = set_flag_if(b, flags, task::IMMEDIATE, stays_with_maker);
+    let (address, size) =
+        (b.module.address(entry), guests::task_size(b, block.size, stays_with_maker));
     let task = b.ask(abi::TASK_ALLOC, args![flags, size, 0, address]);
     b.named("task", task);
     sanitizer::ignore_races(b, task, block.size);
@@ -112,7 +107,11 @@ pub fn make(
             dependences::submit(b, task, dependences, undeferred);
         }
     };
-    let Some(avoids_graph) = avoids_graph else { return submit(b, &dependences) };
+    let Some(avoids_graph) =
+        stays_with_maker.filter(|_| !dependences.is_empty() && event.is_none())
+    else {
+        return submit(b, &dependences);
+    };
     let wait_and_submit = |b: &mut Lowerer| {
         dependences::wait_for(b, &dependences);
         submit(b, &[]);
