@@ -34,13 +34,13 @@ pub(crate) fn frame_bytes(module: &Module, region: Region) -> u64 {
     module.insts(region).map(|inst| bytes_of(inst, &module[inst].op)).fold(0, u64::saturating_add)
 }
 
-/// The bytes of the large values that `inst` gives or passes, for which its frame must have room.
+/// The bytes of the large values that `inst` gives or takes, for which its frame must have room.
 pub(crate) fn large_value_bytes(module: &Module, inst: Inst) -> u64 {
-    let call = module[inst].op.call();
-    let values = call.iter().flat_map(|it| it.args.iter().copied()).chain(module[inst].result);
+    let (call, mut values) = (module[inst].op.call(), Vec::from_iter(module[inst].result));
+    module[inst].op.each_use(|value| values.push(value));
     let params =
         call.and_then(|it| module.call_signature(it)).into_iter().flat_map(|it| &it.params);
-    let types = values.map(|it| module.ty(it)).chain(params.filter_map(|it| it.byval));
+    let types = values.into_iter().map(|it| module.ty(it)).chain(params.filter_map(|it| it.byval));
     let sizes = types.map(|ty| module.layout(ty).size);
     sizes.filter(|&size| size > SMALL_FRAME).fold(0, u64::saturating_add)
 }
