@@ -114,7 +114,14 @@ fn is_float_arithmetic(module: &Module, body: Region) -> bool {
     let is_plain = |op: &&Op| {
         !matches!(op, Op::Alloca { .. }) && (!op.is_construct() || op.has(Directive::Block))
     };
-    ops.iter().all(is_plain) && ops.iter().any(|op| op.uses_float_environment())
+    // LLVM may inline a callee, or know it for arithmetic.
+    let may_compute = |op: &&Op| match op.call().and_then(|it| module.call_signature(it)) {
+        Some(Signature { params, result, .. }) => {
+            params.iter().chain(result).any(|it| module.holds_float(it.ty))
+        }
+        None => op.uses_float_environment(),
+    };
+    ops.iter().all(is_plain) && ops.iter().any(may_compute)
 }
 
 /// No other function could leave this one's region, or wait for its loop's iterations.

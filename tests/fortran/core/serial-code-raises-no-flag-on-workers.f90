@@ -1,12 +1,19 @@
 ! Only serial code divides by zero, in a loop whose fork is hoisted.
 module m
-  real(8) :: a(1000) = 0, x
+  real(8) :: a(1000) = 0, x, y
 contains
   subroutine steps(d, n)
     real(8), value :: d
     integer, value :: n
     do k = 1, n
       x = 1 / d
+      !$omp parallel do
+      do i = 1, 1000
+        a(i) = a(i) + 1
+      end do
+    end do
+    do k = 1, n
+      y = log10(d)
       !$omp parallel do
       do i = 1, 1000
         a(i) = a(i) + 1
