@@ -201,6 +201,7 @@ entries! {
     SLEEP = Plain sleep(seconds: I32) -> I32;
     /// From the C library.
     GET_ENVIRONMENT = Plain getenv(name: Ptr) -> Ptr;
+    COMPARE_BYTES = Plain memcmp(one: Ptr, other: Ptr, bytes: I64) -> I32;
     /// From the C library. `info` is four pointers, and the first is set to the name of the file.
     FIND_LIBRARY = Plain dladdr(address: Ptr, info: Ptr) -> I32;
     /// From the C library. The [flags](crate::loader) vary by system.

@@ -60,7 +60,7 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
         b.select(is_first, address, copy)
     };
     if size >= heap::LEAST_CHECKED {
-        make_if_room(b, size, cache, |b| _ = find(b));
+        make_if_room(b, global, cache, |b| _ = find(b));
     }
     if align > abi::threadprivate::ALIGN {
         let copy = find(b);
@@ -76,11 +76,10 @@ pub fn state(b: &mut Lowerer, field: thread_state::Field) -> Value {
     field.within(b, state)
 }
 
-/// If this thread has no copy yet, runs `make`, or stops the program where libomp would abort.
-fn make_if_room(b: &mut Lowerer, size: u64, cache: Value, make: impl FnOnce(&mut Lowerer)) {
+/// If this thread has not asked for `global` yet, runs `make`, or stops the program where libomp would abort.
+fn make_if_room(b: &mut Lowerer, global: Symbol, cache: Value, make: impl FnOnce(&mut Lowerer)) {
+    let (size, address) = (b.module.layout(declared(b, global).ty).size, b.module.address(global));
     let (null, thread, done) = (b.module.zero(Type::PTR), b.thread(), b.block("has.copy", &[]));
-    let is_first = b.icmp(IntPredicate::Eq, thread, 0);
-    b.if_then(is_first, |b| b.jump(done, &[]));
     let table =
         b.value(Op::Load { ty: Type::PTR, address: cache, access: atomically(Ordering::Acquire) });
     let has_table = b.icmp(IntPredicate::Ne, table, null);
@@ -92,11 +91,29 @@ fn make_if_room(b: &mut Lowerer, size: u64, cache: Value, make: impl FnOnce(&mut
     });
     let bytes = b.i64(size as i64);
     critical::locked(b, ".threadprivate", critical::SELF_CONTAINED, |b| {
-        heap::check_room(b, bytes, |b| b.i64(1));
+        // The first thread has the global itself. The first to ask has any value but zeros saved.
+        let (is_worker, table) = (b.icmp(IntPredicate::Ne, thread, 0), b.load(Type::PTR, cache));
+        let (is_new, own) = (b.icmp(IntPredicate::Eq, table, null), b.resize(is_worker, Type::I64));
+        let blocks = b.spill(own);
+        b.if_then(is_new, |b| {
+            let saves = has_value(b, address, size);
+            let saved = b.resize(saves, Type::I64);
+            let all = b.add(own, saved);
+            b.store(all, blocks);
+        });
+        heap::check_room(b, bytes, |b| b.load(Type::I64, blocks));
         make(b);
     });
     b.fall_into(done);
     b.switch_to(done);
+}
+
+/// Whether any of the `size` bytes at `address` is not zero.
+fn has_value(b: &mut Lowerer, address: Value, size: u64) -> Value {
+    let (first, rest) = (b.load(Type::I8, address), b.offset(address, 1));
+    let starts_so = b.icmp(IntPredicate::Ne, first, 0);
+    let varies = b.ask_whether(abi::COMPARE_BYTES, args![address, rest, size as i64 - 1]);
+    b.or(starts_so, varies)
 }
 
 /// If `copy` is misaligned, moves it, and has the table of copies name the new place.
