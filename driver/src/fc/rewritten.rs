@@ -69,6 +69,16 @@ impl Rewritten {
         folder: &Path,
         session: &Session,
     ) -> Option<Self> {
+        if fortran.job.has("-fopenmp-simd") && !fortran.job.has("-fopenmp") {
+            let text = sources::with_included_files(fortran);
+            if text.lines().any(sources::may_be_data)
+                && let Some(mut rewritten) = Self::unchanged(fortran, folder, session)
+                && rewritten.listing.mend_for_simd()
+            {
+                rewritten.listing.mend(skipped);
+                return Some(rewritten);
+            }
+        }
         if !fortran.job.has("-fopenacc")
             || sources::is_plain(fortran)
                 && !Listing::may_need_mending(&sources::in_lower_case(fortran)?)

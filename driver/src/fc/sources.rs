@@ -136,7 +136,7 @@ pub fn lines_from(expanded: &str, path: &Path, spelling: fn(&Path) -> PathBuf) -
     text
 }
 
-fn may_be_data(line: &str) -> bool {
+pub fn may_be_data(line: &str) -> bool {
     let mut statements =
         line.split(';').map(|it| it.trim_start_matches(|it: char| !it.is_alphabetic()));
     statements.any(|it| it.get(..4).is_some_and(|word| word.eq_ignore_ascii_case("data")))

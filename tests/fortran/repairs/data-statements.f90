@@ -44,8 +44,10 @@ end program
 subroutine from_other_files
   implicit none
   integer :: included, got(2)
+  character(8) :: dataset
   !$omp parallel
   !$omp masked
+  dataset = char(65)//'.dat'
   got(1) = included
   !$omp end masked
   include 'data-statements.inc'
@@ -59,5 +61,5 @@ subroutine from_other_files
   end block
   !$omp end task
   !$omp taskwait
-  if (any(got /= 9)) error stop 3
+  if (any(got /= 9) .or. dataset /= 'A.dat') error stop 3
 end subroutine

@@ -8,6 +8,7 @@ mod data_statements;
 mod edits;
 mod names;
 mod parsed;
+mod simd_only;
 mod statement;
 mod text;
 
@@ -59,6 +60,11 @@ impl Listing {
     /// Runs the repairs that are not `skipped`, and tells whether they have changed anything.
     pub fn mend(&mut self, skipped: &[String]) -> bool {
         !skipped.iter().any(|it| it == CONCURRENT_LOOPS) && concurrent_loops::run(self)
+    }
+
+    /// Mends a source that is compiled with `-fopenmp-simd` alone, and tells whether that has changed it.
+    pub fn mend_for_simd(&mut self) -> bool {
+        simd_only::run(self)
     }
 
     /// The source to compile. It suits both forms, if lines may have any length.

@@ -118,7 +118,9 @@ fn gives_value(statement: &Statement, name: &str) -> bool {
 /// The lists of variables and of values in turn, if it is a DATA statement.
 fn data_sets(statement: &Statement) -> Option<Vec<&str>> {
     let text = statement.text.trim_start_matches(|it: char| it.is_ascii_digit());
-    text.strip_prefix("data").filter(|it| it.ends_with('/')).map(|it| split(it, '/'))
+    // An assignment may look alike once its strings are gone, as `dataset = name // 'x'` does.
+    let is_data = |rest: &&str| rest.ends_with('/') && split(rest, '=').len() == 1;
+    text.strip_prefix("data").filter(is_data).map(|it| split(it, '/'))
 }
 
 /// Whether it is a DATA statement that gives more than zeros, which the variables have anyway.
