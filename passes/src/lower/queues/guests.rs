@@ -85,7 +85,7 @@ fn need_graph(b: &mut Lowerer) {
 }
 
 /// A worker that leads a nested team passes for one too.
-fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
+pub fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
     let number = b.ask(abi::THREAD_NUM, args![]);
     let is_primary = b.icmp(IntPredicate::Eq, number, 0);
     b.if_then(is_primary, |b| {
@@ -95,7 +95,7 @@ fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
 }
 
 /// Whether this thread is not the one that the process began with.
-pub fn is_later_thread(b: &mut Lowerer) -> Value {
+fn is_later_thread(b: &mut Lowerer) -> Value {
     if b.target.os() == Os::MacOs {
         let is_main = b.ask(abi::IS_MAIN_THREAD, args![]);
         return b.icmp(IntPredicate::Eq, is_main, 0);

@@ -83,7 +83,10 @@ fn allocate_object(b: &mut Lowerer) -> Value {
         }
     };
     let ordinary = Allocate { allocator: Some(b.i64(abi::allocator::ORDINARY)), align: None };
-    let may_end = guests::is_later_thread(b);
+    let (no, yes) = (b.int(Type::I1, 0), b.int(Type::I1, 1));
+    let answer = b.spill(no);
+    guests::when_guest(b, |b| b.store(yes, answer));
+    let may_end = b.load(Type::I1, answer);
     b.if_else(may_end, allocate(None), allocate(Some(ordinary)));
     b.load(Type::PTR, result)
 }
