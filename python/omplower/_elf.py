@@ -87,11 +87,21 @@ def without_constructors(image: bytes) -> bytes:
     return bytes(changed)
 
 
-def with_plain_commons(image: bytes, imported: Container[str]) -> bytes:
-    """Leaves the `imported` common symbols undefined, in an `image` that `symbols` has accepted.
+def with_visible_commons(image: bytes) -> bytes:
+    """Hides no common symbol of an `image` that `symbols` has accepted: the JIT would abort."""
+    start, count, _ = _HEADER.unpack_from(image)
+    headers, changed = image[start : start + count * _SECTION.size], bytearray(image)
+    for _, kind, offset, size, _, _ in _SECTION.iter_unpack(headers):
+        if kind != _SYMBOL_TABLE:
+            continue
+        for symbol in range(offset, offset + size, _SYMBOL.size):
+            if _SYMBOL.unpack_from(image, symbol)[3] == _COMMON:
+                changed[symbol + _VISIBILITY] = 0
+    return bytes(changed)
 
-    It hides none of the others, since the JIT would abort.
-    """
+
+def with_undefined(image: bytes, imported: Container[str]) -> bytes:
+    """Leaves the `imported` symbols undefined, in an `image` that `symbols` has accepted."""
     start, count, _ = _HEADER.unpack_from(image)
     sections = list(_SECTION.iter_unpack(image[start : start + count * _SECTION.size]))
     changed = bytearray(image)
@@ -100,12 +110,9 @@ def with_plain_commons(image: bytes, imported: Container[str]) -> bytes:
             continue
         names = sections[link][2]
         for symbol in range(offset, offset + size, _SYMBOL.size):
-            place, info, _, section = _SYMBOL.unpack_from(image, symbol)
-            if section == _COMMON:
-                name = image[names + place : image.index(0, names + place)].decode()
-                if name in imported:
-                    _SYMBOL.pack_into(changed, symbol, place, info, 0, 0)
-                changed[symbol + _VISIBILITY] = 0
+            place, info, _, _ = _SYMBOL.unpack_from(image, symbol)
+            if image[names + place : image.index(0, names + place)].decode() in imported:
+                _SYMBOL.pack_into(changed, symbol, place, info, 0, 0)
     return bytes(changed)
 
 

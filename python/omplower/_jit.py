@@ -37,10 +37,7 @@ define linkonce_odr i32 @pthread_atfork(ptr %before, ptr %parent, ptr %child) {
 
 _library_numbers = itertools.count()
 
-# How the names start of the variables that all of a program shares: its critical sections' locks,
-# and what lowered code keeps for itself.
-_SHARED_PREFIXES = (".gomp_critical_user_", "omp.")
-# Those that loaded modules have defined, by name.
+# The address of each variable of the whole program, as the first module that had it knew it.
 _shared: dict[str, int] = {}
 _linking = threading.Lock()
 
@@ -78,13 +75,17 @@ def _link(
     objects: list[bytes], symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]
 ) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
-    shared = {it.name for it in symbols if it.is_common and it.name.startswith(_SHARED_PREFIXES)}
-    found = {name: _libraries.find(name, libraries) or _shared.get(name) for name in shared}
+    shared = {it.name for it in symbols if _is_of_whole_program(it)}
+    found = {
+        name: _libraries.find_in(name, libraries) or _shared.get(name) or _libraries.find(name, [])
+        for name in shared
+    }
     imported = {name: address for name, address in found.items() if address}
     for name, known in imported.items():
         builder.import_symbol(name, known)
     for image in objects:
-        plain = _elf.with_plain_commons(_elf.without_constructors(image), imported)
+        plain = _elf.with_visible_commons(_elf.without_constructors(image))
+        plain = _elf.with_undefined(plain, imported)
         builder.add_object_img(_elf.with_packed_frames(plain))
     exported = [it.name for it in symbols if it.is_exported and it.name not in imported]
     for name in exported:
@@ -106,8 +107,22 @@ def _link(
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
     addresses = {name: loaded[name] for name in exported}
-    _shared.update((name, addresses[name]) for name in shared if name in addresses)
+    for name in shared:
+        _shared.setdefault(name, imported.get(name) or addresses[name])
     return addresses
+
+
+def _is_of_whole_program(symbol: _elf.Symbol) -> bool:
+    """Whether it is the lock of a critical section, or what lowered code keeps for itself.
+
+    A cache goes with one of the user's globals, whatever its name.
+    """
+    return (
+        symbol.is_exported
+        and (symbol.is_common or symbol.is_weak)
+        and symbol.name.startswith((".gomp_critical_user_", "omp."))
+        and not symbol.name.endswith(".cache")
+    )
 
 
 def _link_static_part(module: Any, context: Any) -> None:

@@ -28,6 +28,11 @@ def find(name: str, libraries: list[ctypes.CDLL]) -> int | None:
     return next(filter(None, addresses), None)
 
 
+def find_in(name: str, libraries: list[ctypes.CDLL]) -> int | None:
+    """The address of a symbol in the first of `libraries` that has it."""
+    return next(filter(None, (_address(library, name) for library in libraries)), None)
+
+
 def missing(name: str) -> LoadError:
     """The error for a symbol that `find` has not found."""
     if name.startswith(_OPENMP_PREFIXES):

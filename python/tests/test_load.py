@@ -419,7 +419,26 @@ def test_modules_and_libraries_share_critical_sections(tmp_path: Path) -> None:
     module = omplower.load(
         adder("near", "library") + caller, signatures=signatures, link=[library, part]
     )
-    assert total(module.near, module.far, module.beside) == 6000
+    later = omplower.load(adder("add", "library"))
+    assert total(module.near, module.far, module.beside, later.add) == 8000
+
+
+def test_a_library_knows_the_gangs_of_the_module_that_calls_it(tmp_path: Path) -> None:
+    source, library = tmp_path / "leaf.omp", tmp_path / "libleaf.so"
+    source.write_text("""func @gangs(%sum: ptr) {
+      acc.loop %i: i64 = 0 to 100 gang { rmw add %sum, %i relaxed  yield }
+      return
+    }""")
+    output(run(command(), "build", "--shared", source, "-o", library))
+    caller = """func @gangs(ptr)
+      func @f() -> i64 {
+        %sum = alloca i64
+        store i64 0, %sum
+        acc.parallel num_gangs(5) { call @gangs(%sum)  terminator }
+        %total = load i64, %sum
+        return %total
+      }"""
+    assert omplower.load(caller, link=[library]).f() == 4950
 
 
 def built(source: Path, text: str) -> Path:
