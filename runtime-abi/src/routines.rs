@@ -123,6 +123,9 @@ pub const FLOAT_FLAG_ROUTINES: &[&str] = &[
     "llvm.aarch64.set.fpcr",
 ];
 
+/// The routines of the C library and of flang's runtime after which floating-point exceptions trap.
+pub const ENABLE_TRAPS: [&str; 2] = ["feenableexcept", "_FortranAfeenableexcept"];
+
 /// Whether `name` is one of OpenMP's routines, and would answer otherwise in another runtime.
 pub fn depends_on_runtime(name: &str) -> bool {
     const FAMILIES: &str = "omp_get_thread_num omp_get_num_threads omp_set_num_threads omp_in_ \

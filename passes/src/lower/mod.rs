@@ -35,6 +35,7 @@ mod support;
 mod sync;
 mod target;
 mod tasks;
+mod traps;
 mod variadic;
 
 use omplower_ir::{Build, Construct, Definition, Directive, Inst, Module, Op};
@@ -68,6 +69,7 @@ pub(crate) fn run(module: &mut Module, cx: &mut Context) -> Changed {
 
 fn instruction(b: &mut Lowerer, inst: Inst) {
     last::note_store(b, inst);
+    traps::pin(b, inst);
     if locks::append_with_shortcut(b, inst) {
         return;
     } else if !b.module[inst].op.is_construct() {
