@@ -36,6 +36,7 @@ pub fn trials() -> Vec<Trial> {
         levels_are_right_when_linked_with_clangs_regions,
         targets_start_in_a_limited_address_space,
         a_large_threadprivate_global_takes_memory_only_for_other_threads,
+    a_task_with_no_room_for_its_copy_says_where,
     a_failed_link_leaves_the_output_alone,
         a_shared_library_is_loaded_with_nothing_else,
         objects_link_with_the_libraries_that_output_names,
@@ -324,6 +325,22 @@ fn a_large_threadprivate_global_takes_memory_only_for_other_threads(folder: &Fol
     let said = folder.command("sh").args(["-c", &limited(2)]).output()?;
     assert_eq!(said.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&said.stderr).contains(":3:26: error: out of memory"));
+    Ok(())
+}
+
+fn a_task_with_no_room_for_its_copy_says_where(folder: &Folder) -> Outcome {
+    let program = "global @large: [125000000 x i64] = zero
+        func @main() -> i32 {
+          omp.task firstprivate([125000000 x i64] @large -> %own) {
+            %first = load i64, %own volatile
+            terminator
+          }
+          return 0
+        }";
+    folder.pipe(program, "build -")?.exits(0)?;
+    let said = folder.command("sh").args(["-c", "ulimit -v 1600000 && exec ./a.out"]).output()?;
+    assert_eq!(said.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&said.stderr).contains(":3:11: error: out of memory"));
     Ok(())
 }
 

@@ -166,7 +166,9 @@ fn reads_original(b: &Lowerer, copy: &Clause) -> bool {
 fn lay_out(b: &Lowerer, block: &mut Fields, clause: Clause) -> EarlyCopy {
     let Binding { original, allocate, .. } = binding_of(&clause);
     let layout = b.module.layout(variables::element_type(b, original));
-    let is_apart = allocate.is_some() || original.count.is_some() || layout.align > task::ALIGN;
+    // libomp crashes if it has no memory for a block.
+    let suits_block = layout.size <= task::UNLISTED_SIZE && layout.align <= task::ALIGN;
+    let is_apart = allocate.is_some() || original.count.is_some() || !suits_block;
     let size = if is_apart { b.module.layout(Type::PTR).size } else { layout.size };
     EarlyCopy { clause, offset: block.add_field(size), is_apart }
 }
