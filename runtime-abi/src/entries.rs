@@ -69,6 +69,7 @@ entries! {
     TEAM_NUM = Query omp_get_team_num() -> I32;
     NUM_TEAMS = Query omp_get_num_teams() -> I32;
     LEVEL = Query omp_get_level() -> I32;
+    ANCESTOR_THREAD_NUM = Query omp_get_ancestor_thread_num(level: I32) -> I32;
     MAX_THREADS = Query omp_get_max_threads() -> I32;
     /// Whether `OMP_CANCELLATION` is true.
     CAN_CANCEL = Query omp_get_cancellation() -> I32;

@@ -16,10 +16,11 @@
 //! task            =>   call @__kmpc_omp_task_alloc(.., @omp.guests > 0 ? 8192 : size, ..)
 //! ```
 
-use omplower_ir::{Arch, Build, IntPredicate, Op, Ordering, Os, Type, Value};
+use omplower_ir::{Arch, Build, IntPredicate, Op, Ordering, Os, Question, Type, Value};
 use omplower_runtime_abi::{self as abi, posix, task};
 
 use crate::lower::lowerer::Lowerer;
+use crate::lower::query;
 use crate::lower::support::{self, Counter, atomically};
 
 /// How many are in a region that may make tasks.
@@ -84,14 +85,22 @@ fn need_graph(b: &mut Lowerer) {
     when_guest(b, |b| support::set_counter(b, GUEST_EVENTS, 1));
 }
 
-/// A worker that leads a nested team passes for one too.
+/// Runs `then` if this thread is a guest. libomp's own workers last.
 pub fn when_guest(b: &mut Lowerer, then: impl FnOnce(&mut Lowerer)) {
-    let number = b.ask(abi::THREAD_NUM, args![]);
-    let is_primary = b.icmp(IntPredicate::Eq, number, 0);
-    b.if_then(is_primary, |b| {
+    let is_guest = support::ask_routine(b, "omp.is_guest", &[], Type::I1, |b, _| {
+        let no = b.int(Type::I1, 0);
+        let is_in_later_team = b.ask_whether(abi::TEAM_NUM, args![]);
+        b.if_then(is_in_later_team, |b| b.ret(Some(no)));
+        let levels = query::answer(b, Question::Level);
+        b.for_range(0, levels, |b, outer| {
+            let level = b.add(outer, 1);
+            let is_worker = b.ask_whether(abi::ANCESTOR_THREAD_NUM, args![level]);
+            b.if_then(is_worker, |b| b.ret(Some(no)));
+        });
         let is_later = is_later_thread(b);
-        b.if_then(is_later, then);
+        b.ret(Some(is_later));
     });
+    b.if_then(is_guest, then);
 }
 
 /// Whether this thread is not the one that the process began with.
