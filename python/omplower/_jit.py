@@ -39,6 +39,7 @@ _library_numbers = itertools.count()
 
 # The address of each variable of the whole program, as the first module that had it knew it.
 _shared: dict[str, int] = {}
+_THREAD_STATE = "omp.thread_state"
 _linking = threading.Lock()
 
 
@@ -76,6 +77,12 @@ def _link(
 ) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
     shared = {it.name for it in symbols if _is_of_whole_program(it)}
+    states = {_libraries.find_in(_THREAD_STATE, [library]) for library in libraries} - {None}
+    if _THREAD_STATE in shared and len(states) > 1:
+        raise LoadError(
+            "two libraries in `link` each keep their own record of a thread's region, so the "
+            "module's regions could not reach both; link one to the other, or pass `.o` files"
+        )
     found = {
         name: _libraries.find_in(name, libraries) or _shared.get(name) or _libraries.find(name, [])
         for name in shared
@@ -117,11 +124,9 @@ def _is_of_whole_program(symbol: _elf.Symbol) -> bool:
 
     A cache goes with one of the user's globals, whatever its name.
     """
-    return (
-        symbol.is_exported
-        and (symbol.is_common or symbol.is_weak)
-        and symbol.name.startswith((".gomp_critical_user_", "omp."))
-        and not symbol.name.endswith(".cache")
+    is_ours = symbol.name.startswith((".gomp_critical_user_", "omp."))
+    return symbol.name == _THREAD_STATE or (
+        is_ours and symbol.is_common and symbol.is_exported and not symbol.name.endswith(".cache")
     )
 
 

@@ -440,6 +440,11 @@ def test_a_library_knows_the_gangs_of_the_module_that_calls_it(tmp_path: Path) -
       }"""
     assert omplower.load(caller, link=[library]).f() == 4950
 
+    twin = tmp_path / "libtwin.so"
+    output(run(command(), "build", "--shared", source, "-o", twin))
+    with pytest.raises(omplower.LoadError, match="link one to the other"):
+        omplower.load(caller, link=[twin, library])
+
 
 def built(source: Path, text: str) -> Path:
     """The object file of `text`."""
