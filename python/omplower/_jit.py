@@ -6,7 +6,7 @@ import itertools
 import threading
 from typing import Any
 
-from . import _elf, _libraries
+from . import _elf, _libraries, _sharing
 from ._diagnostics import LoadError
 
 try:
@@ -37,9 +37,6 @@ define linkonce_odr i32 @pthread_atfork(ptr %before, ptr %parent, ptr %child) {
 
 _library_numbers = itertools.count()
 
-# The address of each variable of the whole program, as the first module that had it knew it.
-_shared: dict[str, int] = {}
-_THREAD_STATE = "omp.thread_state"
 _linking = threading.Lock()
 
 
@@ -76,18 +73,8 @@ def _link(
     objects: list[bytes], symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]
 ) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
-    shared = {it.name for it in symbols if _is_of_whole_program(it)}
-    states = {_libraries.find_in(_THREAD_STATE, [library]) for library in libraries} - {None}
-    if _THREAD_STATE in shared and len(states) > 1:
-        raise LoadError(
-            "two libraries in `link` each keep their own record of a thread's region, so the "
-            "module's regions could not reach both; link one to the other, or pass `.o` files"
-        )
-    found = {
-        name: _libraries.find_in(name, libraries) or _shared.get(name) or _libraries.find(name, [])
-        for name in shared
-    }
-    imported = {name: address for name, address in found.items() if address}
+    shared = _sharing.keys(symbols, libraries)
+    imported = {key[0]: found for key in shared if (found := _sharing.find(key, libraries))}
     for name, known in imported.items():
         builder.import_symbol(name, known)
     for image in objects:
@@ -114,20 +101,9 @@ def _link(
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
     addresses = {name: loaded[name] for name in exported}
-    for name in shared:
-        _shared.setdefault(name, imported.get(name) or addresses[name])
+    for key in shared:
+        _sharing.known.setdefault(key, imported.get(key[0]) or addresses[key[0]])
     return addresses
-
-
-def _is_of_whole_program(symbol: _elf.Symbol) -> bool:
-    """Whether it is the lock of a critical section, or what lowered code keeps for itself.
-
-    A cache goes with one of the user's globals, whatever its name.
-    """
-    is_ours = symbol.name.startswith((".gomp_critical_user_", "omp."))
-    return symbol.name == _THREAD_STATE or (
-        is_ours and symbol.is_common and symbol.is_exported and not symbol.name.endswith(".cache")
-    )
 
 
 def _link_static_part(module: Any, context: Any) -> None:

@@ -24,13 +24,8 @@ _HOW_TO_INSTALL = (
 
 def find(name: str, libraries: list[ctypes.CDLL]) -> int | None:
     """The address of a symbol, if libomp, the user's `libraries` or the system has it."""
-    addresses = (_address(library, name) for library in _search_order(name, libraries))
+    addresses = (address(library, name) for library in _search_order(name, libraries))
     return next(filter(None, addresses), None)
-
-
-def find_in(name: str, libraries: list[ctypes.CDLL]) -> int | None:
-    """The address of a symbol in the first of `libraries` that has it."""
-    return next(filter(None, (_address(library, name) for library in libraries)), None)
 
 
 def missing(name: str) -> LoadError:
@@ -89,7 +84,7 @@ def _libomp() -> ctypes.CDLL:
         files += [os.path.join(sys.prefix, "lib", name) for name in _LIBOMP_NAMES]
         files += _LIBOMP_NAMES
     for library in map(_try_to_open, files):
-        if library is not None and _address(library, _WITNESS):
+        if library is not None and address(library, _WITNESS):
             return library
     if named:
         raise LoadError(f"OMPLOWER_LIBOMP names {named}, which cannot be loaded or is not libomp")
@@ -111,7 +106,7 @@ def _try_to_open(file: str) -> ctypes.CDLL | None:
         return None
 
 
-def _address(library: ctypes.CDLL, name: str) -> int | None:
+def address(library: ctypes.CDLL, name: str) -> int | None:
     try:
         return ctypes.cast(library[name], ctypes.c_void_p).value
     except AttributeError:

@@ -446,6 +446,55 @@ def test_a_library_knows_the_gangs_of_the_module_that_calls_it(tmp_path: Path) -
         omplower.load(caller, link=[twin, library])
 
 
+def test_a_library_is_followed_to_the_one_that_it_is_bound_to(tmp_path: Path) -> None:
+    gangs = """func @NAME(%sum: ptr) {
+      acc.loop %i: i64 = 0 to 100 gang { rmw add %sum, %i relaxed  yield }
+      return
+    }"""
+    inner, outer = tmp_path / "libinner.so", tmp_path / "libouter.so"
+    (tmp_path / "inner.omp").write_text(gangs.replace("NAME", "inner"))
+    (tmp_path / "outer.omp").write_text(
+        gangs.replace("NAME", "outer")
+        + "func @inner(ptr) func @pass(%sum: ptr) { call @inner(%sum) return }"
+    )
+    output(run(command(), "build", "--shared", tmp_path / "inner.omp", "-o", inner))
+    output(run(command(), "build", "--shared", tmp_path / "outer.omp", "-X", inner, "-o", outer))
+    caller = """func @inner(ptr)
+      func @f() -> i64 {
+        %sum = alloca i64
+        store i64 0, %sum
+        acc.parallel num_gangs(5) { call @inner(%sum)  terminator }
+        %total = load i64, %sum
+        return %total
+      }"""
+    for link in [outer, inner], [inner]:
+        assert omplower.load(caller, link=link).f() == 4950
+
+
+def test_a_threadprivate_global_of_a_library_serves_many_threads(tmp_path: Path) -> None:
+    source, library = tmp_path / "data.omp", tmp_path / "libdata.so"
+    source.write_text(getter("far"))
+    output(run(command(), "build", "--shared", source, "-o", library))
+    caller = """global @far.data: i64
+      func @far() -> i64
+      func @f(%threads: i32) -> i64 {
+        %sum = alloca i64
+        store i64 0, %sum
+        omp.parallel num_threads(%threads) {
+          %theirs = call @far()
+          %own = omp.threadprivate @far.data
+          %ours = load i64, %own
+          %both = add %theirs, %ours
+          rmw add %sum, %both relaxed
+          terminator
+        }
+        %total = load i64, %sum
+        return %total
+      }"""
+    function = omplower.load(caller, link=[library]).f
+    assert [function(2), function(300)] == [28, 4200]
+
+
 def built(source: Path, text: str) -> Path:
     """The object file of `text`."""
     source.write_text(text)
