@@ -123,8 +123,16 @@ pub const FLOAT_FLAG_ROUTINES: &[&str] = &[
     "llvm.aarch64.set.fpcr",
 ];
 
-/// The routines of the C library and of flang's runtime after which floating-point exceptions trap.
-pub const ENABLE_TRAPS: [&str; 2] = ["feenableexcept", "_FortranAfeenableexcept"];
+/// Those of [`FLOAT_FLAG_ROUTINES`] after which floating-point exceptions may trap.
+pub const TRAP_ROUTINES: &[&str] = &[
+    "feenableexcept",
+    "feupdateenv",
+    "fesetenv",
+    "fesetmode",
+    "_FortranAfeenableexcept",
+    "llvm.x86.sse.ldmxcsr",
+    "llvm.aarch64.set.fpcr",
+];
 
 /// Whether `name` is one of OpenMP's routines, and would answer otherwise in another runtime.
 pub fn depends_on_runtime(name: &str) -> bool {

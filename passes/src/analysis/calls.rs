@@ -5,7 +5,7 @@ use omplower_ir::{
     MemoryEffects, Module, Op, ParamFlags, Part, Properties, Region, Symbol, Type, Unit, Value,
     Walk, postorder,
 };
-use omplower_runtime_abi::{self as abi, FLOAT_FLAG_ROUTINES};
+use omplower_runtime_abi::{self as abi, FLOAT_FLAG_ROUTINES, TRAP_ROUTINES};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::escaping;
@@ -23,6 +23,8 @@ pub(crate) struct CallGraph {
     forking_calls: Vec<(Symbol, Symbol)>,
     /// The module tests floating-point flags, or makes them trap.
     pub watches_float_flags: bool,
+    /// Whether it may also make floating-point exceptions trap.
+    pub enables_traps: bool,
     /// It has a definition of its own for a function that an operation may become.
     pub redefines_mathematics: bool,
 }
@@ -73,10 +75,16 @@ pub(crate) struct PointerUse {
 
 impl CallGraph {
     pub fn new(module: &Module) -> Self {
-        let watches_float_flags =
-            FLOAT_FLAG_ROUTINES.iter().any(|name| module.find_symbol(name).is_some());
+        let names_any = |names: &[&str]| names.iter().any(|it| module.find_symbol(it).is_some());
+        let [watches_float_flags, enables_traps] =
+            [FLOAT_FLAG_ROUTINES, TRAP_ROUTINES].map(names_any);
         let graph = Self::with_known(module, FxHashMap::default());
-        Self { watches_float_flags, redefines_mathematics: module.defines_library_name(), ..graph }
+        Self {
+            watches_float_flags,
+            enables_traps,
+            redefines_mathematics: module.defines_library_name(),
+            ..graph
+        }
     }
 
     /// What this graph of a whole module says of the symbols of one `unit`.
@@ -102,8 +110,8 @@ impl CallGraph {
         for (&symbol, summary) in &mut graph.summaries {
             summary.callers = summary.callers.max(self.callers_of(symbol));
         }
-        let Self { watches_float_flags, redefines_mathematics, .. } = *self;
-        Self { watches_float_flags, redefines_mathematics, ..graph }
+        let Self { watches_float_flags, enables_traps, redefines_mathematics, .. } = *self;
+        Self { watches_float_flags, enables_traps, redefines_mathematics, ..graph }
     }
 
     fn with_known(module: &Module, summaries: FxHashMap<Symbol, Summary>) -> Self {
@@ -118,6 +126,7 @@ impl CallGraph {
             recursive_groups: Vec::new(),
             forking_calls: Vec::new(),
             watches_float_flags: false,
+            enables_traps: false,
             redefines_mathematics: false,
         };
         let groups = groups_from_leaves_up(&known, &callees);

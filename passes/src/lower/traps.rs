@@ -1,4 +1,4 @@
-//! Keeps each division and square root where it stands, in a module that makes exceptions trap.
+//! Keeps divisions and mathematical functions where they stand, in a module that makes exceptions trap.
 //!
 //! LLVM takes them for harmless, and moves them out of the branch that guards them. It cannot move a
 //! volatile load.
@@ -7,23 +7,37 @@
 //! %q = fdiv %a, %b   =>   store %b, %slot;  %kept = load %slot volatile;  %q = fdiv %a, %kept
 //! ```
 
-use omplower_ir::{Access, BinaryOp, Build, Inst, Op, UnaryOp, Walk};
-use omplower_runtime_abi::ENABLE_TRAPS;
+use omplower_ir::{Access, BinaryOp, Build, Inst, Module, Op, Value, Walk};
 
 use super::lowerer::Lowerer;
+use crate::analysis::callee;
 
 /// Precedes `inst`.
 pub fn pin(b: &mut Lowerer, inst: Inst) {
-    let (Op::Binary { op: BinaryOp::Fdiv, rhs: operand, .. }
-    | Op::Unary { op: UnaryOp::Sqrt, value: operand, .. }) = b.module[inst].op
-    else {
-        return;
-    };
-    if ENABLE_TRAPS.iter().all(|name| b.module.find_symbol(name).is_none()) {
+    if !b.summaries.enables_traps {
         return;
     }
+    let Some(operand) = guarded_operand(b.module, inst) else { return };
     let (ty, address) = (b.ty(operand), b.spill(operand));
     let access = Access { volatile: true, ..Access::default() };
     let kept = b.value(Op::Load { ty, address, access });
     b.module[inst].op.map_uses(|value| if value == operand { kept } else { value });
+}
+
+/// A floating-point operand of `inst`, if that is dear enough for one more load not to matter.
+fn guarded_operand(module: &Module, inst: Inst) -> Option<Value> {
+    use BinaryOp::{Fadd, Fmul, Fsub};
+    let op = &module[inst].op;
+    let is_pinned = match op {
+        Op::Binary { op: Fadd | Fsub | Fmul, .. } => false,
+        Op::Binary { .. } | Op::Unary { .. } => op.uses_float_environment(),
+        _ => callee(module, inst).is_some_and(|it| module[it].name().starts_with("llvm.")),
+    };
+    let mut found = None;
+    op.each_use(|it| {
+        if module.as_constant(it).is_none() && module.holds_float(module.ty(it)) {
+            found = Some(it);
+        }
+    });
+    found.filter(|_| is_pinned)
 }

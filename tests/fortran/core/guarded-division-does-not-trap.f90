@@ -2,7 +2,7 @@
 ! only: x86_64
 module guarded
   implicit none
-  real(8) :: masked_result, guarded_result
+  real(8) :: masked_result, guarded_result, logarithm
 contains
   subroutine repeat(divisor, times)
     real(8), value :: divisor
@@ -12,6 +12,7 @@ contains
       call invert(divisor, masked_result)
       !$omp end masked
       if (divisor /= 0) guarded_result = 1 / sqrt(divisor)
+      if (divisor /= 0) logarithm = log(divisor) + divisor**(-3)
       !$omp barrier
     end do
   end subroutine
@@ -32,5 +33,6 @@ program main
   call repeat(merge(4d0, 0d0, omp_get_thread_num() == 0), 500)
   !$omp end parallel
   if (masked_result /= 0.25d0 .or. guarded_result /= 0.5d0) error stop 1
+  if (abs(logarithm - 1.40192d0) > 1d-4) error stop 2
   print '(a)', 'ok'
 end program
