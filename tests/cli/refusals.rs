@@ -36,9 +36,33 @@ end
 ";
 const COMPUTED_PARTS: &str = "subroutine s(a, k)
 integer :: a(9)
-!$omp parallel reduction(+: a(k + 1)) reduction(max: a(k))
+!$omp parallel reduction(+: a(next(k))) reduction(max: a(k))
 a(k) = max(a(k), 1)
 !$omp end parallel
+end
+";
+const PART_IN_TEAM: &str = "subroutine s(a)
+integer :: a(9)
+!$omp parallel do
+do j = 1, 9
+!$omp simd reduction(+: a(next(j)))
+do i = 1, 9
+a(next(j)) = a(next(j)) + i
+end do
+end do
+end
+";
+const OF_OPERATOR: &str = "type t
+integer :: k
+end type
+!$omp declare reduction(.plus. : t : omp_out = t(omp_out%k + omp_in%k)) initializer(omp_priv = t(0))
+end
+";
+const OF_COMPONENT: &str = "subroutine s
+type t
+integer :: k
+end type
+!$omp declare reduction(f : t : omp_out%k = omp_out%k + omp_in%k) initializer(omp_priv = t(0))
 end
 ";
 const ACC_IN_LOOP: &str = "integer :: t
@@ -120,9 +144,12 @@ end
 
 fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
     for (source, line, help) in [
-        (TWO_TYPES, 3, "a name of its own"),
-        (TWO_SCOPES, 8, "a name of its own"),
-        (COMPUTED_PARTS, 3, "reduce a scalar for each part"),
+        (TWO_TYPES, 2, "a name of its own"),
+        (TWO_SCOPES, 7, "a name of its own"),
+        (COMPUTED_PARTS, 3, "a variable of its own"),
+        (PART_IN_TEAM, 5, "a variable of its own"),
+        (OF_OPERATOR, 4, "a name such as `plus`"),
+        (OF_COMPONENT, 5, "assign all of it"),
         (HIDDEN_NAME, 6, "other than `x`"),
         (TWO_OLD_NAMES, 12, "other than `x`"),
         (LOST_BOUNDS, 4, "write its bounds out"),

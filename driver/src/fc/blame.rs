@@ -63,8 +63,18 @@ impl Search<'_, '_> {
         let (said, crash) = (String::from_utf8_lossy(messages), before_crash(messages));
         self.session.relay(crash.as_ref().map_or(messages, String::as_bytes));
         if let Some((message, hint)) = gaps::find(&said) {
+            let is_of_declaration = message.contains("a declared reduction");
             let mut error = Diagnostic::error(Code::Tool, message);
             error.location = stated_location(&said);
+            if is_of_declaration {
+                let line = error.location.as_ref().map_or(0, |it| it.line);
+                let mut places: Vec<_> =
+                    self.declared_reductions().into_iter().map(|it| it.0).collect();
+                // flang names the directive, its procedure, or something after it.
+                let next = places.iter().position(|it| it.line >= line);
+                error.location =
+                    next.map(|it| places.remove(it)).or(places.pop()).or(error.location);
+            }
             return Some(with_hint(error, hint));
         }
         if crash.is_none() && !said.contains(INVALID_MLIR) {
@@ -82,6 +92,14 @@ impl Search<'_, '_> {
             return Some(with_hint(error, &format!("add `{NEWER_OPENMP}`, with which it works")));
         }
         crash?;
+        let is_operator = |it: &(Location, String)| !it.1.starts_with(char::is_alphabetic);
+        if let Some((location, name)) = self.declared_reductions().into_iter().find(is_operator) {
+            let message =
+                format!("flang cannot compile a declared reduction of the operator `{name}`");
+            let hint =
+                "give it a name such as `plus`, here and in each `reduction` clause that uses it";
+            return Some(with_hint(Diagnostic::error(Code::Tool, message).at(location), hint));
+        }
         for flag in self.fortran.job.args.clone() {
             let text = flag.to_string_lossy();
             if OPTIONAL_FLAGS.iter().any(|it| text.starts_with(it))
@@ -109,6 +127,21 @@ impl Search<'_, '_> {
         self.try_out(&changed) == Verdict::Works
     }
 
+    /// Where each `declare reduction` is, and what it declares.
+    fn declared_reductions(&self) -> Vec<(Location, String)> {
+        let source = fs::read(&self.fortran.input).unwrap_or_default();
+        let source = String::from_utf8_lossy(&source);
+        let lines: Vec<&str> = source.lines().collect();
+        let declared = |directive: Directive| {
+            let words = lines[directive.lines.clone()].iter().filter_map(|it| it.trim().get(5..));
+            let mut text = words.collect::<String>().to_ascii_lowercase();
+            text.retain(|it| !it.is_whitespace() && it != '&');
+            let (name, _) = text.strip_prefix("declarereduction(")?.split_once(':')?;
+            Some((directive.location(&lines, &self.fortran.input), name.to_owned()))
+        };
+        directives(&lines).into_iter().filter_map(declared).collect()
+    }
+
     /// The first directive without which flang does not crash.
     fn guilty_directive(&mut self) -> Option<Location> {
         let (input, start) = (&self.fortran.input, Instant::now());
@@ -127,11 +160,7 @@ impl Search<'_, '_> {
                     .enumerate()
                     .map(|(number, line)| if is_kept(number) { line } else { "" });
                 match self.try_text(&kept.collect::<Vec<_>>().join("\n"))? {
-                    Verdict::Works => {
-                        let column = lines[directive.lines.start].find('$').unwrap_or(1) as u32;
-                        let (file, line) = place_after(&lines[..directive.lines.start], input);
-                        return Some(Location { file, line, column });
-                    }
+                    Verdict::Works => return Some(directive.location(&lines, input)),
                     Verdict::Crashes => break,
                     Verdict::Refuses => {}
                 }
@@ -181,6 +210,15 @@ impl Search<'_, '_> {
 struct Directive {
     lines: std::ops::Range<usize>,
     is_end: bool,
+}
+
+impl Directive {
+    /// Its place among the `lines` of `input`.
+    fn location(&self, lines: &[&str], input: &Path) -> Location {
+        let column = lines[self.lines.start].find('$').unwrap_or(1) as u32;
+        let (file, line) = place_after(&lines[..self.lines.start], input);
+        Location { file, line, column }
+    }
 }
 
 fn directives(lines: &[&str]) -> Vec<Directive> {

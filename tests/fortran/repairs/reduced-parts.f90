@@ -25,5 +25,11 @@ program main
     stats(2) = stats(2) + 2
   end do
   if (any(stats(:2) /= [26, 76, 101])) error stop 3
+  ! A region that uses the array whole keeps a whole copy for each part.
+  !$omp parallel do reduction(+: stats(1), stats(2))
+  do i = 1, 50
+    stats = stats + [0, 1, 2, 0, 0, 0]
+  end do
+  if (any(stats(:2) /= [26, 126, 201])) error stop 4
   print '(a)', 'ok'
 end program

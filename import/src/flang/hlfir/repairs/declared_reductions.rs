@@ -10,10 +10,11 @@
 
 use std::fmt::Write;
 
+use omplower_ir::Location;
 use rustc_hash::FxHashMap;
 
 use super::program::Program;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flang::hlfir::build::data_type;
 use crate::flang::hlfir::source::split;
 use crate::flang::hlfir::tree::{Op, Renaming};
@@ -44,11 +45,11 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
                 let name = p.tree[declared].string("sym_name");
                 let message =
                     format!("flang keeps only the first declaration of the reduction `{name}`");
-                return Err(p.refuse(
-                    op,
-                    message,
-                    "give each `declare reduction` a name of its own",
-                ));
+                let hint = "give each `declare reduction` a name of its own";
+                return Err(match last_declaration(p, op, name) {
+                    Some(location) => Error::at(location, message).hint(hint),
+                    None => p.refuse(op, message, hint),
+                });
             }
             if layers.is_described {
                 let define = || define_for_descriptor(p, declared, pointee(ty));
@@ -60,6 +61,14 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Where the reduction called `name` is last declared before `op`.
+fn last_declaration(p: &mut Program<'_, '_>, op: Op, name: &str) -> Option<Location> {
+    let (place, start) = (p.location(op)?, format!("!$ompdeclarereduction({name}:"));
+    let mut statements = p.whole_file(op).iter();
+    let found = statements.rfind(|it| it.last_line < place.line && it.text.starts_with(&start))?;
+    Some(Location { line: found.first_line, ..place })
 }
 
 /// Whether the procedure of `op` declares the reduction again before it, in other words.
