@@ -73,8 +73,8 @@ def _link(
     objects: list[bytes], symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]
 ) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
-    shared = _sharing.keys(symbols, libraries)
-    imported = {key[0]: found for key in shared if (found := _sharing.find(key, libraries))}
+    shared = {it.name for it in symbols if _sharing.is_shared(it)}
+    imported = {name: found for name in shared if (found := _sharing.find(name, libraries))}
     for name, known in imported.items():
         builder.import_symbol(name, known)
     for image in objects:
@@ -101,8 +101,8 @@ def _link(
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
     addresses = {name: loaded[name] for name in exported}
-    for key in shared:
-        _sharing.known.setdefault(key, imported.get(key[0]) or addresses[key[0]])
+    for name in shared:
+        _sharing.known.setdefault(name, imported.get(name) or addresses[name])
     return addresses
 
 

@@ -492,6 +492,7 @@ def test_a_threadprivate_global_of_a_library_serves_many_threads(tmp_path: Path)
         return %total
       }"""
     function = omplower.load(caller, link=[library]).f
+    # The module and the library each have a cache of the global, and only one of them grows.
     assert [function(2), function(300)] == [28, 4200]
 
 

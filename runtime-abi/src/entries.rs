@@ -160,6 +160,7 @@ entries! {
     /// clears `cache`, so that must not be unloaded before.
     THREADPRIVATE = Plain __kmpc_threadprivate_cached(
         loc: Ident, gtid: Thread, global: Ptr, size: I64, cache: Ptr) -> Ptr;
+    THREADPRIVATE_UNCACHED = Plain __kmpc_threadprivate(loc: Ident, gtid: Thread, global: Ptr, size: I64) -> Ptr;
 
     /// `entry` is `i32 (i32 gtid, ptr task)`. The block is not zeroed.
     TASK_ALLOC = Plain __kmpc_omp_task_alloc(

@@ -140,6 +140,9 @@ pub mod allocator {
 
 /// The runtime's copies of a threadprivate global. Its table of them is indexed by thread id.
 pub mod threadprivate {
+    /// The table of a cache has room for so many threads, if the program can have them. When it grows,
+    /// libomp tells only the last cache that has named the variable.
+    pub const LEAST_CAPACITY: i64 = 128;
     /// The runtime starts each copy on a cache line.
     pub const ALIGN: u64 = 64;
 }

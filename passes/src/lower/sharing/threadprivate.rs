@@ -65,8 +65,25 @@ pub fn address_of(b: &mut Lowerer, global: Symbol) -> Value {
     if align > abi::threadprivate::ALIGN {
         let copy = find(b);
         realign(b, copy, size, align, cache);
+    } else if key == address && !declared(b, global).linking.is_local() {
+        // Another library may have its own cache of the global, and then ours does not grow.
+        let (is_listed, answer) = (is_in_every_table(b), b.spill(address));
+        let look_up = |b: &mut Lowerer| {
+            let copy = find(b);
+            b.store(copy, answer);
+        };
+        b.if_else(is_listed, look_up, |b| {
+            let copy = b.ask(abi::THREADPRIVATE_UNCACHED, args![key, size as i64]);
+            b.store(copy, answer);
+        });
+        return b.load(Type::PTR, answer);
     }
     find(b)
+}
+
+fn is_in_every_table(b: &mut Lowerer) -> Value {
+    let thread = b.thread();
+    b.icmp(IntPredicate::Slt, thread, abi::threadprivate::LEAST_CAPACITY)
 }
 
 /// The address of a `field` of this thread's [state](thread_state).
@@ -80,6 +97,8 @@ pub fn state(b: &mut Lowerer, field: thread_state::Field) -> Value {
 fn make_if_room(b: &mut Lowerer, global: Symbol, cache: Value, make: impl FnOnce(&mut Lowerer)) {
     let (size, address) = (b.module.layout(declared(b, global).ty).size, b.module.address(global));
     let (null, thread, done) = (b.module.zero(Type::PTR), b.thread(), b.block("has.copy", &[]));
+    let is_listed = is_in_every_table(b);
+    b.if_else(is_listed, |_| {}, |b| b.jump(done, &[]));
     let table =
         b.value(Op::Load { ty: Type::PTR, address: cache, access: atomically(Ordering::Acquire) });
     let has_table = b.icmp(IntPredicate::Ne, table, null);
