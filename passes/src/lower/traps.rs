@@ -7,7 +7,7 @@
 //! %q = fdiv %a, %b   =>   store %b, %slot;  %kept = load %slot volatile;  %q = fdiv %a, %kept
 //! ```
 
-use omplower_ir::{Access, BinaryOp, Build, Inst, Module, Op, Value, Walk};
+use omplower_ir::{Access, BinaryOp, Build, Inst, Module, Op, Type, TypeData, Value, Walk};
 
 use super::lowerer::Lowerer;
 use crate::analysis::callee;
@@ -18,7 +18,10 @@ pub fn pin(b: &mut Lowerer, inst: Inst) {
         return;
     }
     let Some(operand) = guarded_operand(b.module, inst) else { return };
-    let (ty, address) = (b.ty(operand), b.spill(operand));
+    let ty = b.ty(operand);
+    let address = b.frame.scratch.get(&ty).copied().unwrap_or_else(|| b.slot(ty));
+    b.frame.scratch.insert(ty, address);
+    b.store(operand, address);
     let access = Access { volatile: true, ..Access::default() };
     let kept = b.value(Op::Load { ty, address, access });
     b.module[inst].op.map_uses(|value| if value == operand { kept } else { value });
@@ -31,13 +34,18 @@ fn guarded_operand(module: &Module, inst: Inst) -> Option<Value> {
     let is_pinned = match op {
         Op::Binary { op: Fadd | Fsub | Fmul, .. } => false,
         Op::Binary { .. } | Op::Unary { .. } => op.uses_float_environment(),
-        _ => callee(module, inst).is_some_and(|it| module[it].name().starts_with("llvm.")),
+        // LLVM knows the C library's functions as well as its own.
+        _ => callee(module, inst).is_some_and(|it| module.is_declaration(it)),
     };
     let mut found = None;
     op.each_use(|it| {
-        if module.as_constant(it).is_none() && module.holds_float(module.ty(it)) {
+        if module.as_constant(it).is_none() && is_float(module, module.ty(it)) {
             found = Some(it);
         }
     });
     found.filter(|_| is_pinned)
+}
+
+fn is_float(module: &Module, ty: Type) -> bool {
+    ty.is_float() || matches!(module[ty], TypeData::Vector { .. }) && module.holds_float(ty)
 }

@@ -2,6 +2,7 @@
 
 use omplower_ir::{Axis, Block, Build, Inst, Module, Op, Symbol, Type, Value};
 use omplower_runtime_abi as abi;
+use rustc_hash::FxHashMap;
 
 use super::Lowerer;
 use super::cleanups::{Cleanups, Exit};
@@ -19,6 +20,8 @@ pub struct Frame {
     pub seat: Option<Seat>,
     /// The current iteration of the enclosing `ordered(n)` loop.
     pub doacross: Vec<Place>,
+    /// For each type, a slot whose value matters only until the next instruction.
+    pub scratch: FxHashMap<Type, Value>,
 }
 
 /// The team that a barrier at the cursor would wait for.
@@ -61,6 +64,7 @@ impl Frame {
             team: Team::Callers,
             seat: None,
             doacross: Vec::new(),
+            scratch: FxHashMap::default(),
         }
     }
 
