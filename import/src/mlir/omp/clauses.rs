@@ -27,9 +27,13 @@ const OPERANDS: &[(Group, ClauseOf)] = &[
     (Group::Device, Clause::Device),
 ];
 
+/// Stands for `nowait` where a producer's own passes must not see that.
+pub const HIDDEN_NOWAIT: &str = "omplower.nowait";
+
 /// The clauses that are one unit property.
 const FLAGS: &[(&str, Clause)] = &[
     ("nowait", Clause::Nowait),
+    (HIDDEN_NOWAIT, Clause::Nowait),
     ("untied", Clause::Untied),
     ("mergeable", Clause::Mergeable),
     ("nogroup", Clause::Nogroup),

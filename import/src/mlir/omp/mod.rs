@@ -12,6 +12,7 @@ mod target;
 
 use omplower_ir::{Build, Clause, Constant, Directive, Op, Region, Shape, Value};
 
+pub use self::clauses::HIDDEN_NOWAIT;
 pub use self::groups::{Group, argument_order, operand_order};
 use self::header::{Argument, Header};
 pub use self::scan::check_no_scan;

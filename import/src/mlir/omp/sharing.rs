@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::groups::Group;
 use super::header::{Argument, Header};
 use super::recipes::broadcast;
-use super::target::{aliases, maps};
+use super::target::{aliases, device_addresses, maps};
 use crate::error::Result;
 use crate::mlir::body::Body;
 use crate::mlir::recipes;
@@ -22,7 +22,7 @@ type Allocators = FxHashMap<Value, Allocate>;
 /// Converts the clauses that give the region arguments, in the order of those.
 pub fn data_sharing<'a>(b: &mut Body<'_, 'a>, header: &mut Header<'a>) -> Result<()> {
     let mut allocators = allocators(b, header)?;
-    aliases(b, header, Group::HasDeviceAddr, Clause::HasDeviceAddr)?;
+    device_addresses(b, header)?;
     aliases(b, header, Group::HostEval, Clause::Capture)?;
     reductions(b, header, Group::InReduction, &mut allocators)?;
     maps(b, header)?;

@@ -130,3 +130,35 @@ pub(super) fn aliases<'a>(
     }
     Ok(())
 }
+
+/// Converts `has_device_addr`, which also lists the variable that holds an `is_device_ptr`. That is copied.
+pub(super) fn device_addresses<'a>(b: &mut Body<'_, 'a>, header: &mut Header<'a>) -> Result<()> {
+    for &name in header.groups.get(Group::HasDeviceAddr) {
+        let outside = b.lookup(name)?;
+        let map = b.described(name).ok().filter(|it| has_flag(it, "is_device_ptr"));
+        let pointer = map.map(|it| read_map(b, it)).transpose()?;
+        let (clause, inside) = match pointer.filter(|it| is_one_word(b, it.ty)) {
+            Some(info) => {
+                let binding = b.binding(Variable::plain(info.ty, outside));
+                (Clause::Firstprivate(binding), binding.copy)
+            }
+            None => {
+                let alias = b.alias(outside);
+                (Clause::HasDeviceAddr(alias), alias.inside)
+            }
+        };
+        header.clauses.push(clause);
+        header.arguments.push(Argument::Value(inside.0));
+    }
+    Ok(())
+}
+
+fn has_flag(map: &Operation<'_>, flag: &str) -> bool {
+    map.require("map_type").is_ok_and(|it| it.word().split('|').any(|it| it == flag))
+}
+
+/// Whether `ty` is a pointer, or a struct of nothing else, as Fortran's `c_ptr` is.
+fn is_one_word(b: &Body<'_, '_>, ty: Type) -> bool {
+    ty == Type::PTR
+        || matches!(b.module[ty], TypeData::Struct { .. }) && b.module.layout(ty).size == 8
+}

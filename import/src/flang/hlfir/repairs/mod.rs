@@ -16,6 +16,7 @@ mod copies;
 mod data_sharing;
 mod data_statements;
 mod declared_reductions;
+mod deferred_targets;
 mod derived_copies;
 mod derived_types;
 mod final_procedures;
@@ -90,6 +91,7 @@ const REPAIRS: &[(&str, Repair)] = &[
     ("workdistribute", workdistribute::run),
     ("array-assignments", array_assignments::run),
     ("rearranged-arrays", rearranged_arrays::run),
+    ("deferred-targets", deferred_targets::run),
     ("threadprivate-namelists", threadprivate_namelists::run),
 ];
 

@@ -6,8 +6,8 @@
 //! ```
 //!
 //! Once it has been told to take `firstprivate`, flang copies what it takes for a scalar: any
-//! string, and any variable that a host has got by USE. Yet it maps an equivalenced scalar, which
-//! OpenMP copies.
+//! string, and any variable that a host has got by USE. Yet it maps a scalar that is
+//! equivalenced or wider than 8 bytes, which OpenMP copies.
 
 use super::copies::copy_behind;
 use super::data_sharing::copied_items;
@@ -21,7 +21,7 @@ use crate::mlir::omp::Group;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for target in p.all(&["omp.target"]) {
-        copy_equivalenced_scalars(p, target);
+        copy_mapped_scalars(p, target);
         for item in p.tree.items(target).into_iter().rev() {
             if let Some(variable) = copied_aggregate(p, item)
                 && let Some(directive) = p.directive(target)
@@ -41,14 +41,17 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
 }
 
 /// Two names of the same memory stay mapped, since copies would part them.
-fn copy_equivalenced_scalars(p: &mut Program<'_, '_>, target: Op) {
+fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
     let tree = &p.tree;
     let maps = tree.clause(target, Group::Map).into_iter().filter_map(|it| tree.definer(it));
     let maps: Vec<(Op, Op)> =
         maps.filter_map(|it| Some((it, tree.declaration(tree[it].operands[0])?))).collect();
     for &(map, variable) in &maps {
         let tree = &p.tree;
-        if tree.equivalenced_bytes(variable).is_some()
+        // flang's way to say that it would copy the variable, if that fitted a register.
+        let is_wide = !tree[map].text("map_type").contains("from")
+            && tree[map].text("map_capture_type").contains("ByRef");
+        if (is_wide || tree.equivalenced_bytes(variable).is_some())
             && tree.number_type(variable).is_some()
             && tree[map].text("map_type").contains("implicit")
             && !maps.iter().any(|it| tree.are_aliases(variable, it.1))
