@@ -73,8 +73,8 @@ def _link(
     objects: list[bytes], symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]
 ) -> dict[str, int]:
     builder = llvm.JITLibraryBuilder()
-    shared = {it.name for it in symbols if _sharing.is_shared(it)}
-    imported = {name: found for name in shared if (found := _sharing.find(name, libraries))}
+    shared = _sharing.variables(symbols, libraries)
+    imported = {it.name: found for it in shared if (found := _sharing.find(it, libraries))}
     for name, known in imported.items():
         builder.import_symbol(name, known)
     for image in objects:
@@ -101,8 +101,8 @@ def _link(
     # libomp keeps pointers into the code and its data, so that is never unloaded.
     loaded.detach()
     addresses = {name: loaded[name] for name in exported}
-    for name in shared:
-        _sharing.known.setdefault(name, imported.get(name) or addresses[name])
+    for variable in shared:
+        _sharing.known.setdefault(variable, imported.get(variable.name) or addresses[variable.name])
     return addresses
 
 

@@ -1,6 +1,7 @@
 """Finds the variables that a module must share with libraries and with other modules."""
 
 import ctypes
+from typing import NamedTuple
 
 from . import _bindings, _elf, _libraries
 from ._diagnostics import LoadError
@@ -8,26 +9,48 @@ from ._diagnostics import LoadError
 _THREAD_STATE = "omp.thread_state"
 # The locks of critical sections, and what lowered code keeps for itself.
 _PREFIXES = (".gomp_critical_user_", "omp.")
+_CACHE = ".cache"
+
+
+class Variable(NamedTuple):
+    name: str
+    # For the cache of another file's threadprivate global, the address of that global.
+    owner: int | None = None
+
 
 # The address of each, as the first module that had it knew it.
-known: dict[str, int] = {}
+known: dict[Variable, int] = {}
 
 
-def is_shared(symbol: _elf.Symbol) -> bool:
-    """A cache goes with one of the user's globals, whatever its name."""
-    is_ours = symbol.name.startswith(_PREFIXES) and not symbol.name.endswith(".cache")
-    return symbol.name == _THREAD_STATE or is_ours and symbol.is_common and symbol.is_exported
+def variables(symbols: list[_elf.Symbol], libraries: list[ctypes.CDLL]) -> set[Variable]:
+    """Those among `symbols` that must be shared."""
+    defined = {it.name for it in symbols if it.is_defined}
+    imported = {it.name for it in symbols} - defined
+    found = {Variable(_THREAD_STATE)} if _THREAD_STATE in defined else set()
+    for name in (it.name for it in symbols if it.is_common and it.is_exported):
+        if not name.endswith(_CACHE):
+            if name.startswith(_PREFIXES):
+                found.add(Variable(name))
+        # libomp keeps only one cache of a global up to date.
+        elif (owner := name.removesuffix(_CACHE)) in imported:
+            found.add(Variable(name, _libraries.find(owner, libraries)))
+    return found
 
 
-def find(name: str, libraries: list[ctypes.CDLL]) -> int | None:
-    """The address of a shared variable, unless this module is the first to have it."""
-    linked = [address for library in libraries if (address := _in(library, name))]
-    if name == _THREAD_STATE and len(set(linked)) > 1:
+def find(variable: Variable, libraries: list[ctypes.CDLL]) -> int | None:
+    """The address of `variable`, unless this module is the first to have it."""
+
+    def address_in(library: ctypes.CDLL) -> int | None:
+        owner = variable.owner and _in(library, variable.name.removesuffix(_CACHE))
+        return _in(library, variable.name) if owner == variable.owner else None
+
+    linked = [address for library in libraries if (address := address_in(library))]
+    if variable.name == _THREAD_STATE and len(set(linked)) > 1:
         raise LoadError(
             "two libraries in `link` each keep their own record of a thread's region, so the "
             "module's regions could not reach both; link one to the other, or pass `.o` files"
         )
-    return linked[0] if linked else known.get(name) or _in(ctypes.CDLL(None), name)
+    return linked[0] if linked else known.get(variable) or address_in(ctypes.CDLL(None))
 
 
 def _in(library: ctypes.CDLL, name: str) -> int | None:

@@ -492,8 +492,16 @@ def test_a_threadprivate_global_of_a_library_serves_many_threads(tmp_path: Path)
         return %total
       }"""
     function = omplower.load(caller, link=[library]).f
-    # The module and the library each have a cache of the global, and only one of them grows.
     assert [function(2), function(300)] == [28, 4200]
+
+    # A namesake in another library, and a global that only looks like a cache, are their own.
+    source.write_text(getter("far").replace("7", "9"))
+    other = tmp_path / "libother.so"
+    output(run(command(), "build", "--shared", source, "-o", other))
+    assert omplower.load(caller, link=[other]).f(2) == 36
+    counter = """global common @f.cache = i64 0
+      func @count() -> i64 { %old = rmw add @f.cache, i64 1 relaxed  return %old }"""
+    assert [omplower.load(counter).count() for _ in range(2)] == [0, 0]
 
 
 def built(source: Path, text: str) -> Path:
