@@ -39,7 +39,7 @@ fn guarded_operand(module: &Module, inst: Inst) -> Option<Value> {
     };
     let mut found = None;
     op.each_use(|it| {
-        if module.as_constant(it).is_none() && is_float(module, module.ty(it)) {
+        if is_float(module, module.ty(it)) {
             found = Some(it);
         }
     });

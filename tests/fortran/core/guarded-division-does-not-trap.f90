@@ -2,7 +2,7 @@
 ! only: x86_64
 module guarded
   implicit none
-  real(8) :: masked_result, guarded_result, logarithm
+  real(8) :: masked_result, guarded_result, logarithm, power
 contains
   subroutine repeat(divisor, times)
     real(8), value :: divisor
@@ -13,6 +13,7 @@ contains
       !$omp end masked
       if (divisor /= 0) guarded_result = 1 / sqrt(divisor)
       if (divisor /= 0) logarithm = log(divisor) + divisor**(-3)
+      if (divisor /= 0) power = 0d0**(int(divisor) - 1)
       !$omp barrier
     end do
   end subroutine
@@ -33,6 +34,6 @@ program main
   call repeat(merge(4d0, 0d0, omp_get_thread_num() == 0), 500)
   !$omp end parallel
   if (masked_result /= 0.25d0 .or. guarded_result /= 0.5d0) error stop 1
-  if (abs(logarithm - 1.40192d0) > 1d-4) error stop 2
+  if (abs(logarithm - 1.40192d0) > 1d-4 .or. power /= 0) error stop 2
   print '(a)', 'ok'
 end program
