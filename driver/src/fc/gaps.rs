@@ -29,8 +29,8 @@ const GAPS: [(&str, &str, &str); 13] = [
     ),
     (
         "lastprivate clause in constructs other than",
-        "a copy of a common block that a later `lastprivate` names",
-        "name the variables of the block one by one",
+        "`lastprivate` on `teams`, or of a common block that a later `lastprivate` names",
+        "assign the variable in the last iteration, or name those of the block one by one",
     ),
     (
         "lastprivate clause with CONDITIONAL",

@@ -1,7 +1,14 @@
 ! A `target` copies wide scalars and device pointers, and a deferred one may be met many times.
 ! repair: target-copies
 ! repair: deferred-targets
+module on_device
+  implicit none
+  complex(8) :: resident = 0
+  !$omp declare target(resident)
+end module
+
 program main
+  use on_device
   use iso_c_binding
   implicit none
   real(8), target :: sums(20), stored(20)
@@ -27,6 +34,7 @@ program main
   !$omp end parallel
   if (any(sums /= [(54 * i, i=1, 20)]) .or. any(stored /= [(i, i=1, 20)])) error stop 1
   call store_to_copies(wide, place)
+  call store_to_originals
   print '(a)', 'ok'
 contains
   subroutine put(place, number)
@@ -35,6 +43,22 @@ contains
     real(8), pointer :: element
     call c_f_pointer(place, element)
     element = number
+  end subroutine
+
+  subroutine store_to_originals(absent)
+    type(c_ptr), optional :: absent
+    integer :: mapped
+    mapped = 0
+    !$omp target is_device_ptr(absent)
+    if (.not. present(absent)) resident = 7
+    !$omp end target
+    !$omp target data map(tofrom: mapped)
+    !$omp target defaultmap(to: scalar)
+    mapped = 8
+    !$omp end target
+    !$omp end target data
+    !$omp target update from(resident)
+    if (resident /= 7 .or. mapped /= 8) error stop 3
   end subroutine
 
   subroutine store_to_copies(wide, place)

@@ -21,6 +21,7 @@ use crate::mlir::omp::Group;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for target in p.all(&["omp.target"]) {
+        mend_maps(&mut p.tree, target);
         copy_mapped_scalars(p, target);
         for item in p.tree.items(target).into_iter().rev() {
             if let Some(variable) = copied_aggregate(p, item)
@@ -40,6 +41,24 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     Ok(())
 }
 
+fn flags<'a>(tree: &Tree<'a>, map: Op) -> Vec<&'a str> {
+    let text = tree[map].text("map_type").trim_end_matches('>');
+    text.rsplit(' ').next().unwrap_or(text).split('|').collect()
+}
+
+/// Keeps from being copied what `defaultmap` maps, and a device pointer that may be absent.
+fn mend_maps(tree: &mut Tree<'_>, target: Op) {
+    let entries = [Group::Map, Group::HasDeviceAddr].map(|it| tree.clause(target, it)).concat();
+    for map in entries.into_iter().filter_map(|it| tree.definer(it)).collect::<Vec<_>>() {
+        let (flags, variable) = (flags(tree, map), tree.declaration(tree[map].operands[0]));
+        if flags.contains(&"is_device_ptr") && variable.is_some_and(|it| tree.is(it, "optional")) {
+            tree[map].set("map_type", "#omp<clause_map_flags to>");
+        } else if flags.contains(&"to") && tree[map].text("map_capture_type").contains("ByCopy") {
+            tree[map].set("map_capture_type", "#omp<variable_capture_kind(ByRef)>");
+        }
+    }
+}
+
 /// Two names of the same memory stay mapped, since copies would part them.
 fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
     let tree = &p.tree;
@@ -49,7 +68,7 @@ fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
     for &(map, variable) in &maps {
         let tree = &p.tree;
         // flang's way to say that it would copy the variable, if that fitted a register.
-        let is_wide = !tree[map].text("map_type").contains("from")
+        let is_wide = flags(tree, map) == ["to", "implicit"]
             && tree[map].text("map_capture_type").contains("ByRef");
         if (is_wide || tree.equivalenced_bytes(variable).is_some())
             && tree.number_type(variable).is_some()
