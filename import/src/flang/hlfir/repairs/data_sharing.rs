@@ -66,7 +66,21 @@ fn is_implicit(p: &mut Program<'_, '_>, directive: &Statement, construct: Op, in
         let privatizer = p.symbol(p.tree[construct].list("private_syms")[item.position]);
         privatizer.is_some_and(|it| p.tree[it].text("data_sharing_type").contains("firstprivate"))
     });
-    is_first || p.names(construct, &directive.items("shared"), inner)
+    is_first
+        || p.names(construct, &directive.items("shared"), inner)
+        || is_reduced_by_team(p, directive, construct, inner)
+}
+
+/// flang does not count an array as listed for its reduced parts, and so applies `default` to it.
+fn is_reduced_by_team(
+    p: &mut Program<'_, '_>,
+    directive: &Statement,
+    construct: Op,
+    variable: Op,
+) -> bool {
+    TEAMS.contains(&p.tree[construct].name)
+        && p.names(construct, &copied_items(directive, &["reduction"]), variable)
+        && !p.names(construct, &copied_items(directive, &["private"]), variable)
 }
 
 /// What `construct` must do with `variable`, if we can tell and no clause asks for a copy.
@@ -82,7 +96,9 @@ fn required(
         [] if TASKS.contains(&p.tree[construct].name) => in_task(&p.tree, construct, variable),
         _ => None,
     };
-    if p.names(construct, &copied_items(directive, &["private", "reduction"]), variable) {
+    if is_reduced_by_team(p, directive, construct, variable) {
+        Some(Sharing::Shared)
+    } else if p.names(construct, &copied_items(directive, &["private", "reduction"]), variable) {
         None
     } else if p.names(construct, &directive.items("shared"), variable) {
         Some(Sharing::Shared)

@@ -52,6 +52,27 @@ fn dimensions(tree: &Tree<'_>, access: Op) -> Vec<Vec<Value>> {
     counts.map(|count| subscripts.by_ref().take(count).collect()).collect()
 }
 
+/// One of the `accesses` in `construct` that may select from several of the `sections` at once.
+pub fn spanning(
+    tree: &Tree<'_>,
+    construct: Op,
+    accesses: &[Op],
+    sections: &[Section],
+) -> Option<Op> {
+    let steady = Steady::new(tree, construct, &tree.inside(construct));
+    let keeps_to = |access: Op, section: &Section| {
+        let is = |limit: Option<Value>, it| limit.is_none_or(|limit| steady.same(tree, limit, it));
+        dimensions(tree, access).into_iter().zip(section).all(|(given, &[low, high])| {
+            match given[..] {
+                [first, last, _] => is(low, first) && is(high, last),
+                _ => true,
+            }
+        })
+    };
+    let spans = |&access: &Op| sections.iter().all(|it| !keeps_to(access, it));
+    accesses.iter().copied().find(spans).filter(|_| sections.len() > 1)
+}
+
 /// Makes each of the `accesses` in `construct` choose among the `original` and the declared `parts`.
 pub fn route(
     tree: &mut Tree<'_>,
