@@ -37,13 +37,12 @@ fn guarded_operand(module: &Module, inst: Inst) -> Option<Value> {
         // LLVM knows the C library's functions as well as its own.
         _ => callee(module, inst).is_some_and(|it| module.is_declaration(it)),
     };
-    let mut found = None;
-    op.each_use(|it| {
-        if is_float(module, module.ty(it)) {
-            found = Some(it);
-        }
-    });
-    found.filter(|_| is_pinned)
+    let mut floats = Vec::new();
+    op.each_use(|it| floats.extend(is_float(module, module.ty(it)).then_some(it)));
+    let variable = floats.iter().copied().find(|&it| module.as_constant(it).is_none());
+    // A power may have a constant base. An intrinsic's later constants may have to stay so.
+    let base = op.call().and_then(|it| it.args.first().copied()).filter(|it| floats.contains(it));
+    variable.or(base).filter(|_| is_pinned)
 }
 
 fn is_float(module: &Module, ty: Type) -> bool {
