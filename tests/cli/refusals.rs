@@ -131,6 +131,13 @@ integer, pointer, intent(in) :: p(:)
 end
 end
 ";
+const PART_BY_DEFAULT: &str = "integer :: a(3)
+!$omp teams distribute default(private) reduction(+: a(1))
+do i = 1, 9
+a(1) = a(1) + 1
+end do
+end
+";
 const LOST_LAST: &str = "common /c/ k
 !$omp parallel do lastprivate(/c/)
 do i = 1, 9
@@ -156,6 +163,7 @@ fn what_flang_has_lost_is_refused(folder: &Folder) -> Outcome {
         (LOST_BY_KEYWORD, 4, "write its bounds out"),
         (LOST_IN_INPUT, 4, "write its bounds out"),
         (LOST_IN_POINTER, 4, "write its bounds out"),
+        (PART_BY_DEFAULT, 2, "leave out `default`"),
         (LOST_LAST, 2, "one by one"),
         (ACC_IN_LOOP, 4, "a procedure of its own"),
     ] {

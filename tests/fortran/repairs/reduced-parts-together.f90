@@ -2,7 +2,7 @@
 ! repair: data-sharing
 program main
   implicit none
-  integer :: a(6), i
+  integer :: a(6), grid(3, 2), i
   a = 0
   !$omp parallel do reduction(+:a(1), a(2), a(3))
   do i = 1, 300000
@@ -17,5 +17,15 @@ program main
   a(6) = a(6) + 3
   !$omp end parallel
   if (any(a(4:) /= [0, 10, 3])) error stop 2
+  grid = 0
+  !$omp parallel do reduction(+:grid(:, 1), grid(1, 2), grid(2, 2), grid(3, 2))
+  do i = 1, 300000
+    grid(:, 2) = grid(:, 2) + 1
+  end do
+  !$acc parallel loop reduction(+:grid(:, 1), grid(:, 2))
+  do i = 1, 1000
+    grid(:, 1) = grid(:, 1) + 1
+  end do
+  if (any(grid(:, 1) /= 1000) .or. any(grid(:, 2) /= 300000)) error stop 3
   print '(a)', 'ok'
 end program

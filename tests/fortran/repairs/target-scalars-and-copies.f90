@@ -47,8 +47,16 @@ contains
 
   subroutine store_to_originals(absent)
     type(c_ptr), optional :: absent
-    integer :: mapped
+    integer :: mapped, in_block
+    common /block/ in_block
+    !$omp declare target(/block/)
     mapped = 0
+    in_block = 0
+    !$omp target
+    in_block = 9
+    !$omp end target
+    !$omp target update from(in_block)
+    if (in_block /= 9) error stop 4
     !$omp target is_device_ptr(absent)
     if (.not. present(absent)) resident = 7
     !$omp end target

@@ -37,6 +37,18 @@ pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
         declared.retain(|&it| p.tree[it].name == DECLARE);
 
         for &inner in &declared {
+            if p.tree.copied_by_code(inner).is_some_and(|it| it.1 == construct)
+                && is_reduced_by_team(p, &directive, construct, inner)
+            {
+                let name = p.tree.source_name(inner);
+                let message =
+                    format!("flang applies `default` to `{name}`, of which a part is reduced");
+                return Err(p.refuse(
+                    construct,
+                    message,
+                    "list the private variables, and leave out `default`",
+                ));
+            }
             if let Some(item) = copy_behind(&p.tree, inner).filter(|it| it.construct == construct)
                 && let Some(outer) = p.tree.original(construct, inner)
                 && let outer = originals.get(&outer).copied().unwrap_or(outer)

@@ -15,7 +15,7 @@ use super::program::Program;
 use crate::error::Result;
 use crate::flang::hlfir::clauses::Item;
 use crate::flang::hlfir::tree::{Op, Renaming, Tree};
-use crate::flang::hlfir::variables::DECLARE;
+use crate::flang::hlfir::variables::{DECLARE, STORAGE};
 use crate::flang::types::Layers;
 use crate::mlir::omp::Group;
 
@@ -59,6 +59,14 @@ fn mend_maps(tree: &mut Tree<'_>, target: Op) {
     }
 }
 
+/// The global that is `variable`, or is the common block that holds it.
+fn global_of(p: &Program<'_, '_>, variable: Op) -> Option<Op> {
+    let storage = p.tree.group(variable, STORAGE).first().copied();
+    let address =
+        p.tree.made_by(storage.unwrap_or(p.tree[variable].operands[0]), "fir.address_of")?;
+    p.symbol(p.tree[address].text("symbol"))
+}
+
 /// Two names of the same memory stay mapped, since copies would part them.
 fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
     let tree = &p.tree;
@@ -70,7 +78,12 @@ fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
         // flang's way to say that it would copy the variable, if that fitted a register.
         let is_wide = flags(tree, map) == ["to", "implicit"]
             && tree[map].text("map_capture_type").contains("ByRef");
-        if (is_wide || tree.equivalenced_bytes(variable).is_some())
+        // A module's file does not say which of its variables are `declare target`.
+        let global = global_of(p, variable);
+        let is_foreign = global.is_some_and(|it| tree[it].regions.iter().all(Vec::is_empty));
+        if global.is_some_and(|it| tree[it].get("omp.declare_target").is_some()) {
+            p.tree[map].set("map_capture_type", "#omp<variable_capture_kind(ByRef)>");
+        } else if (is_wide && !is_foreign || tree.equivalenced_bytes(variable).is_some())
             && tree.number_type(variable).is_some()
             && tree[map].text("map_type").contains("implicit")
             && !maps.iter().any(|it| tree.are_aliases(variable, it.1))

@@ -52,25 +52,55 @@ fn dimensions(tree: &Tree<'_>, access: Op) -> Vec<Vec<Value>> {
     counts.map(|count| subscripts.by_ref().take(count).collect()).collect()
 }
 
-/// One of the `accesses` in `construct` that may select from several of the `sections` at once.
-pub fn spanning(
-    tree: &Tree<'_>,
-    construct: Op,
-    accesses: &[Op],
-    sections: &[Section],
-) -> Option<Op> {
-    let steady = Steady::new(tree, construct, &tree.inside(construct));
-    let keeps_to = |access: Op, section: &Section| {
-        let is = |limit: Option<Value>, it| limit.is_none_or(|limit| steady.same(tree, limit, it));
-        dimensions(tree, access).into_iter().zip(section).all(|(given, &[low, high])| {
-            match given[..] {
-                [first, last, _] => is(low, first) && is(high, last),
-                _ => true,
-            }
-        })
+/// One of the `accesses` that may select from several of the `sections` at once.
+pub fn spanning(tree: &Tree<'_>, accesses: &[Op], sections: &[Section]) -> Option<Op> {
+    let agree = |one: Option<Value>, other: Option<Value>| match one.zip(other) {
+        Some((one, other)) => are_alike(tree, one, other),
+        None => one == other,
     };
-    let spans = |&access: &Op| sections.iter().all(|it| !keeps_to(access, it));
-    accesses.iter().copied().find(spans).filter(|_| sections.len() > 1)
+    let is_common = |dimension: usize| {
+        let [low, high] = sections[0][dimension];
+        sections.iter().all(|it| agree(it[dimension][0], low) && agree(it[dimension][1], high))
+    };
+    let is = |limit: Option<Value>, it| limit.is_none_or(|limit| are_alike(tree, limit, it));
+    let spans = |&access: &Op| {
+        let given = dimensions(tree, access);
+        let is_spelt_like = |section: &Section| {
+            given
+                .iter()
+                .zip(section)
+                .all(|(it, &[low, high])| is(low, it[0]) && is(high, it[it.len() / 2]))
+        };
+        given.iter().enumerate().any(|(dimension, it)| it.len() > 1 && !is_common(dimension))
+            && !sections.iter().any(is_spelt_like)
+    };
+    accesses.iter().copied().find(spans)
+}
+
+/// Whether two subscripts are the same number, or are computed in the same way.
+fn are_alike(tree: &Tree<'_>, one: Value, other: Value) -> bool {
+    if let Some((one, other)) = folded(tree, one).zip(folded(tree, other)) {
+        return one == other;
+    }
+    one == other
+        || source(tree, one).zip(source(tree, other)).is_some_and(|(left, right)| {
+            let position = |op: Op, value| tree[op].results.iter().position(|&it| it == value);
+            let mut operands = tree[left].operands.iter().zip(&tree[right].operands);
+            tree[left].name == tree[right].name
+                && tree[left].attributes == tree[right].attributes
+                && position(left, one).unwrap_or(0) == position(right, other).unwrap_or(0)
+                && operands.all(|(&one, &other)| are_alike(tree, one, other))
+        })
+}
+
+fn folded(tree: &Tree<'_>, value: Value) -> Option<i64> {
+    let op = source(tree, value)?;
+    let operand = |position: usize| folded(tree, tree[op].operands[position]);
+    match tree[op].name {
+        "arith.addi" => operand(0)?.checked_add(operand(1)?),
+        "arith.subi" => operand(0)?.checked_sub(operand(1)?),
+        _ => constant(tree, value)?.parse().ok(),
+    }
 }
 
 /// Makes each of the `accesses` in `construct` choose among the `original` and the declared `parts`.

@@ -55,7 +55,7 @@ fn route_array(p: &mut Program<'_, '_>, construct: Op, parts: &[(Op, Op)]) -> Re
         }
     }
     let sections: Vec<_> = parts.iter().map(|it| section(&mut p.tree, it.1)).collect();
-    if let Some(access) = accesses::spanning(&p.tree, construct, &routed, &sections) {
+    if let Some(access) = accesses::spanning(&p.tree, &routed, &sections) {
         return Err(refusal(p, access, p.tree.source_name(original)));
     }
     let parts: Vec<_> = copies.into_iter().zip(&sections).collect();

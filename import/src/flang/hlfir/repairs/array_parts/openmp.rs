@@ -87,7 +87,7 @@ fn narrow_array(p: &mut Program<'_, '_>, parts: &[Part<'_>]) -> Option<()> {
     let place = first_leaf(p, construct);
     let sections = parts.iter().map(|it| subscripts::section(p, place, &it.subscripts));
     let mut sections: Vec<Section> = sections.collect::<Option<_>>()?;
-    if accesses::spanning(&p.tree, construct, &routed, &sections).is_some() {
+    if accesses::spanning(&p.tree, &routed, &sections).is_some() {
         return None;
     }
     if let [section] = &mut sections[..] {
