@@ -72,6 +72,13 @@ contains
   subroutine store_to_copies(wide, place)
     complex(8) :: wide
     type(c_ptr) :: place
+    complex(8) :: wide_in_block
+    common /plain/ wide_in_block
+    wide_in_block = 1
+    !$omp target defaultmap(default)
+    wide_in_block = 2
+    !$omp end target
+    if (wide_in_block /= 1) error stop 5
     !$omp target is_device_ptr(place)
     wide = 0
     place = c_null_ptr

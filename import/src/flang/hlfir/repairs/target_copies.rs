@@ -80,7 +80,10 @@ fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
             && tree[map].text("map_capture_type").contains("ByRef");
         // A module's file does not say which of its variables are `declare target`.
         let global = global_of(p, variable);
-        let is_foreign = global.is_some_and(|it| tree[it].regions.iter().all(Vec::is_empty));
+        let is_foreign = global.is_some_and(|it| {
+            tree[it].string("sym_name").starts_with("_QM")
+                && tree[it].regions.iter().all(Vec::is_empty)
+        });
         if global.is_some_and(|it| tree[it].get("omp.declare_target").is_some()) {
             p.tree[map].set("map_capture_type", "#omp<variable_capture_kind(ByRef)>");
         } else if (is_wide && !is_foreign || tree.equivalenced_bytes(variable).is_some())
@@ -88,10 +91,10 @@ fn copy_mapped_scalars(p: &mut Program<'_, '_>, target: Op) {
             && tree[map].text("map_type").contains("implicit")
             && !maps.iter().any(|it| tree.are_aliases(variable, it.1))
             && let Some(directive) = p.directive(target)
-            && directive
-                .items("defaultmap")
-                .iter()
-                .all(|it| it.contains(':') && !it.ends_with("scalar") && !it.ends_with("all"))
+            && directive.items("defaultmap").iter().all(|it| {
+                it.starts_with("default")
+                    || it.contains(':') && !it.ends_with("scalar") && !it.ends_with("all")
+            })
             && !p.names(target, &copied_items(&directive, &["lastprivate", "reduction"]), variable)
         {
             p.tree[map].set("map_type", "#omp<clause_map_flags implicit>");
