@@ -17,6 +17,9 @@ pub const LENGTHS: usize = 2;
 const DUMMY_SCOPE: usize = 3;
 pub const STORAGE: usize = 4;
 
+/// The `indices` among the groups of an `hlfir.designate`.
+pub const SUBSCRIPTS: usize = 2;
+
 /// What only gives another view of its first operand, or a part of that.
 const VIEWS: &[&str] = &[
     "hlfir.designate",

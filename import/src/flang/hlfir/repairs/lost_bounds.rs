@@ -13,11 +13,8 @@ use super::program::Program;
 use crate::error::Result;
 use crate::flang::hlfir::source::Statement;
 use crate::flang::hlfir::tree::{Def, Op, Tree, Value};
-use crate::flang::hlfir::variables::{DECLARE, SHAPE};
+use crate::flang::hlfir::variables::{DECLARE, SHAPE, SUBSCRIPTS};
 use crate::flang::types::Layers;
-
-/// Among the groups of operands of `hlfir.designate`.
-const SUBSCRIPTS: usize = 2;
 
 pub fn run(p: &mut Program<'_, '_>) -> Result<()> {
     for copy in p.all(&[DECLARE]) {

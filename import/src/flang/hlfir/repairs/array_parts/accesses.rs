@@ -3,9 +3,7 @@
 use super::Section;
 use crate::flang::hlfir::build::{Builder, Predicate};
 use crate::flang::hlfir::tree::{Op, Renaming, Tree, Value};
-
-/// The `indices` among the groups of an `hlfir.designate`.
-const SUBSCRIPTS: usize = 2;
+use crate::flang::hlfir::variables::SUBSCRIPTS;
 
 /// The operations of `construct` that use one of the `copies`, or the descriptor that it holds.
 pub fn users(tree: &Tree<'_>, construct: Op, copies: &[Op]) -> Vec<Op> {

@@ -2,11 +2,8 @@
 
 use crate::flang::hlfir::repairs::program::Program;
 use crate::flang::hlfir::tree::{Op, Tree, Value};
-use crate::flang::hlfir::variables::{DECLARE, STORAGE};
+use crate::flang::hlfir::variables::{DECLARE, STORAGE, SUBSCRIPTS};
 use crate::flang::types::Layers;
-
-/// Among the groups of operands of an `hlfir.designate`.
-pub const SUBSCRIPTS: usize = 2;
 
 pub struct Place<'a> {
     /// What accesses it, and by which address.

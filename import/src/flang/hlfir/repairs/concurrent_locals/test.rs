@@ -1,10 +1,10 @@
 //! Tests, before a DO CONCURRENT runs, that two of its writes never meet in different iterations.
 
 use super::body::{Body, is_integer};
-use super::places::{Place, SUBSCRIPTS, are_equal};
+use super::places::{Place, are_equal};
 use crate::flang::hlfir::build::{Builder, Predicate};
 use crate::flang::hlfir::tree::{Renaming, Tree, Value};
-use crate::flang::hlfir::variables::SHAPE;
+use crate::flang::hlfir::variables::{SHAPE, SUBSCRIPTS};
 use crate::flang::types::{Layers, pointee};
 
 #[derive(Clone, Copy)]
