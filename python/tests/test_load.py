@@ -423,52 +423,40 @@ def test_modules_and_libraries_share_critical_sections(tmp_path: Path) -> None:
     assert total(module.near, module.far, module.beside, later.add) == 8000
 
 
-def test_a_library_knows_the_gangs_of_the_module_that_calls_it(tmp_path: Path) -> None:
-    source, library = tmp_path / "leaf.omp", tmp_path / "libleaf.so"
-    source.write_text("""func @gangs(%sum: ptr) {
-      acc.loop %i: i64 = 0 to 100 gang { rmw add %sum, %i relaxed  yield }
+def gang_library(folder: Path, name: str, more: str = "", *flags: str | Path) -> Path:
+    """A library whose function `name` has its caller's gangs add up the numbers below 100."""
+    source, library = folder / f"{name}.omp", folder / f"lib{name}.so"
+    source.write_text(f"""func @{name}(%sum: ptr) {{
+      acc.loop %i: i64 = 0 to 100 gang {{ rmw add %sum, %i relaxed  yield }}
       return
-    }""")
-    output(run(command(), "build", "--shared", source, "-o", library))
-    caller = """func @gangs(ptr)
-      func @f() -> i64 {
-        %sum = alloca i64
-        store i64 0, %sum
-        acc.parallel num_gangs(5) { call @gangs(%sum)  terminator }
-        %total = load i64, %sum
-        return %total
-      }"""
-    assert omplower.load(caller, link=[library]).f() == 4950
+    }} {more}""")
+    output(run(command(), "build", "--shared", source, *flags, "-o", library))
+    return library
 
-    twin = tmp_path / "libtwin.so"
-    output(run(command(), "build", "--shared", source, "-o", twin))
+
+GANGS_CALL_LEAF = """func @leaf(ptr)
+  func @f() -> i64 {
+    %sum = alloca i64
+    store i64 0, %sum
+    acc.parallel num_gangs(5) { call @leaf(%sum)  terminator }
+    %total = load i64, %sum
+    return %total
+  }"""
+
+
+def test_a_library_knows_the_gangs_of_the_module_that_calls_it(tmp_path: Path) -> None:
+    leaf = gang_library(tmp_path, "leaf")
+    assert omplower.load(GANGS_CALL_LEAF, link=[leaf]).f() == 4950
     with pytest.raises(omplower.LoadError, match="link one to the other"):
-        omplower.load(caller, link=[twin, library])
+        omplower.load(GANGS_CALL_LEAF, link=[gang_library(tmp_path, "twin"), leaf])
 
 
 def test_a_library_is_followed_to_the_one_that_it_is_bound_to(tmp_path: Path) -> None:
-    gangs = """func @NAME(%sum: ptr) {
-      acc.loop %i: i64 = 0 to 100 gang { rmw add %sum, %i relaxed  yield }
-      return
-    }"""
-    inner, outer = tmp_path / "libinner.so", tmp_path / "libouter.so"
-    (tmp_path / "inner.omp").write_text(gangs.replace("NAME", "inner"))
-    (tmp_path / "outer.omp").write_text(
-        gangs.replace("NAME", "outer")
-        + "func @inner(ptr) func @pass(%sum: ptr) { call @inner(%sum) return }"
-    )
-    output(run(command(), "build", "--shared", tmp_path / "inner.omp", "-o", inner))
-    output(run(command(), "build", "--shared", tmp_path / "outer.omp", "-X", inner, "-o", outer))
-    caller = """func @inner(ptr)
-      func @f() -> i64 {
-        %sum = alloca i64
-        store i64 0, %sum
-        acc.parallel num_gangs(5) { call @inner(%sum)  terminator }
-        %total = load i64, %sum
-        return %total
-      }"""
-    for link in [outer, inner], [inner]:
-        assert omplower.load(caller, link=link).f() == 4950
+    leaf = gang_library(tmp_path, "leaf")
+    uses_leaf = "func @leaf(ptr) func @pass(%sum: ptr) { call @leaf(%sum) return }"
+    outer = gang_library(tmp_path, "outer", uses_leaf, "-X", leaf)
+    for link in [outer, leaf], [leaf]:
+        assert omplower.load(GANGS_CALL_LEAF, link=link).f() == 4950
 
 
 def test_a_threadprivate_global_of_a_library_serves_many_threads(tmp_path: Path) -> None:
